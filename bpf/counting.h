@@ -78,7 +78,7 @@ static __always_inline int request_take(struct request *request, struct thread_c
 	thread->duty_from = 0; /* what it does from now on is for its own request */
 	thread->on_duty = false;
 	thread->turn++;
-	if (control.heap_process == thread->totals.pid)
+	if (control.heap_process == thread->totals.pid && now_ns < control.heap_until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 	return 0;
 }

@@ -136,7 +136,8 @@ int on_heap_call(struct pt_regs *regs)
 		return 0;
 	tally(TALLY_HEAP_PROBES, 1);
 	if (control.heap_process != HEAP_EVERY_PROCESS &&
-	    control.heap_process != thread->totals.pid)
+	    (control.heap_process != thread->totals.pid ||
+	     bpf_ktime_get_ns() >= control.heap_until_ns))
 		return 0;
 
 	union heap_cookie cookie = { .value = bpf_get_attach_cookie(regs) };

@@ -3,6 +3,7 @@
 #include "bpf/cgroups.h"
 #include "bpf/snapshot.h"
 #include "bpf/task_ids.h"
+#include "bpf/tracers.h"
 
 #define MAX_ANCESTORS 256
 #define WAKE_READER_BYTES (256 * 1024)
@@ -24,13 +25,14 @@ struct {
 	__type(value, struct thread_report);
 } report_scratch SEC(".maps");
 
-static __always_inline void note_own_namespace(void)
+static __always_inline void note_own_identity(void)
 {
 	struct task_struct *self = (void *)bpf_get_current_task();
 	struct pid *pid = BPF_CORE_READ(self, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
 	const struct upid *upid = upid_at(pid, level);
 
+	control.own_program = (__u64)BPF_CORE_READ(self, mm, exe_file);
 	control.pid_level = level;
 	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
 }
@@ -47,6 +49,7 @@ static __always_inline bool in_scope(struct task_struct *task)
 	__u32 pid = visible_id(task->group_leader);
 
 	return pid && pid != settings.own_pid &&
+	       (__u64)BPF_CORE_READ(task, mm, exe_file) != control.own_program &&
 	       (settings.scope == SCOPE_SYSTEM || in_target_cgroup(task_address(task)));
 }
 
@@ -204,6 +207,7 @@ static __always_inline int retire(struct task_struct *task, struct thread_clock 
 
 	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
 		return 0;
+	set_traced(thread, false);
 	if (!thread->reported && control.window_start_ns) {
 		struct thread_report *report = bpf_ringbuf_reserve(&exits, sizeof(*report), 0);
 		bool filling = bpf_ringbuf_query(&exits, BPF_RB_AVAIL_DATA) > WAKE_READER_BYTES;
@@ -267,6 +271,7 @@ static __always_inline void let_go(struct seq_file *out, struct thread_clock *th
 		return;
 	}
 	count_cut_wait(thread, report);
+	set_traced(thread, false);
 	atomic_add(&control.live_threads, -1);
 	bpf_map_delete_elem(&threads, &key);
 }
@@ -284,7 +289,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	if (!task)
 		return 0;
 	if (control.pass == PASS_FIND) {
-		note_own_namespace();
+		note_own_identity();
 		adopt_if_in_target(task);
 	} else if (control.pass == PASS_OPEN && !control.window_start_ns) {
 		control.window_start_ns = bpf_ktime_get_ns();
@@ -300,6 +305,8 @@ int visit_tasks(struct bpf_iter__task *ctx)
 
 	if (!thread || !report || thread->reported)
 		return 0;
+	if (!thread->gone)
+		follow_tracer(task, thread);
 	if (thread->owes_stack && thread->state == THREAD_WAITING && thread->wait.wants_stack)
 		snapshot_sleeper(task, thread);
 	thread->owes_stack = false;

@@ -4,6 +4,7 @@
 #include "bpf/snapshot.h"
 #include "bpf/syscalls.h"
 #include "bpf/task_ids.h"
+#include "bpf/tracers.h"
 
 #define LEAST_RIVALRY_NS (100 * NS_PER_US)
 #define STARVATION_NS NS_PER_MS
@@ -190,6 +191,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	now_ns = now_ns ?: bpf_ktime_get_ns();
 	if (prev_state & TASK_DEAD)
 		return thread_exited(prev, leaving, now_ns);
+	follow_tracer(prev, leaving);
 	if (!switch_out(prev, leaving, preempt, prev_state, now_ns))
 		return 0;
 

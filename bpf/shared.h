@@ -115,16 +115,17 @@ struct control {
 	__u32 burst_weight;
 	__u32 pass;	     /* what the task iterator does next */
 	__u64 pid_namespace; /* perfbpf's own, in which every reported id is given */
+	__u64 own_program;   /* the kernel's open file, which perfbpf shares with its keepers */
 	__u32 pid_level;
 	__u32 timer_cpu; /* the CPU whose samples also count the requests in flight */
 	bool saw_upstream;
 	bool timing_sampled;
-	bool untimed; /* the socket hooks are, or are about to be, detached */
-	bool gap_after_heap_burst;
-	__u32 most_stood_for;		     /* by one timed request */
+	bool untimed;	      /* the socket hooks are, or are about to be, detached */
+	__u32 most_stood_for; /* by one timed request */
 	__u8 sample_halvings, wake_halvings; /* of the rates of CPU samples and of wakes' */
 	bool tasks_moved;    /* between cgroups, since user space last cleared this */
 	__u32 heap_process;  /* whose allocations are counted now: a pid, HEAP_EVERY_PROCESS or 0 */
+	__u64 heap_until_ns; /* when the probes' lease ends */
 	__u64 slow_floor_ns; /* no faster request can be among the slowest */
 	__s64 live_threads __attribute__((aligned(64))); /* those not yet reported */
 	__u32 causes_taken;
@@ -133,6 +134,10 @@ struct control {
 	struct bucket_key model_key; /* for requests on a connection that was never timed */
 	__u64 next_wake_sample_ns;
 	__u64 in_flight_samples, in_flight_sum, in_flight_square_sum;
+	__s64 traced_threads;
+	__u64 tracer_alarms; /* raised so far */
+	__u32 traced_pid;    /* of the last one */
+	__u64 keepers_cpu_ns;
 	__u64 stackless_samples; /* the CPU timer's of the target, with samples_by_event */
 };
 

@@ -64,6 +64,7 @@ struct thread_clock {
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
 	__u32 gone;			  /* its last report is claimed */
+	__u32 traced;			  /* counted in control.traced_threads */
 	bool owes_stack; /* it was adopted asleep, and the iterator has not seen it yet */
 	__u64 last_cause_key;
 	__u32 last_cause;

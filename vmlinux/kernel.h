@@ -230,6 +230,7 @@ struct files_struct {
 
 struct mm_struct {
 	unsigned long start_code, end_code, start_stack;
+	struct file *exe_file;
 };
 
 struct task_struct {
@@ -238,7 +239,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
 	unsigned int __state;
-	unsigned int flags;
+	unsigned int flags, ptrace;
 	int on_cpu;
 	struct sched_entity se;
 	struct task_group *sched_task_group;

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.paths import PERFBPF, workload
+from harness.probes import leased_links
 from harness.processes import TIMEOUT_S, read_line, spawn, wait_until
 from harness.profiler import await_window, parse_profile
 
@@ -61,6 +62,17 @@ def resume(pid):
     os.kill(pid, signal.SIGCONT)
 
 
+@contextmanager
+def main_thread_held(pid):
+    """As if it were busy: the process's other threads run on."""
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(seize, pid, None, None) == ptrace(interrupt, pid, None, None) == 0
+    os.waitpid(pid, 0)
+    yield
+    assert ptrace(detach, pid, None, None) == 0
+
+
 class Watcher:
     """A running perfbpf, whose output file exists already."""
 
@@ -77,6 +89,7 @@ class Watcher:
         for path in Path(f"/proc/{self.pid}/fdinfo").iterdir():
             with suppress(FileNotFoundError, ProcessLookupError):
                 text += path.read_text()
+        self.objects |= {("link", number) for number in leased_links(self.pid)}
         found = re.findall(r"^(prog|map|link)_id:\s+(\d+)", text, re.M)
         self.objects |= {(kind, int(number)) for kind, number in found}
         return text

@@ -29,6 +29,8 @@ static void explain_no_requests(struct profile *profile)
 	const char *source = profile->requests.source;
 	const char *reason = "nothing that --request names completed in the window";
 
+	if (profile_why_unavailable(profile, "requests"))
+		return;
 	if (!source || text_is(source, "sockets")) {
 		reason = "no round trip was seen on an accepted socket; --request says what else "
 			 "a request is";

@@ -195,10 +195,7 @@ static const char *why_no_heap(const struct profile *profile)
 
 	if (*mode && strcmp(mode, "off") != 0 && profile->heap.count != UNKNOWN_COUNT)
 		return NULL;
-	vec_for_each(entry, &profile->unavailable)
-		if (strcmp(entry->name, "heap.count") == 0)
-			return entry->text;
-	return "the heap was not probed";
+	return profile_why_unavailable(profile, "heap.count") ?: "the heap was not probed";
 }
 
 static struct entry heap_entry(const struct comparison *comparison, enum side side,

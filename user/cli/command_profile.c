@@ -120,7 +120,7 @@ static const char *run_window(struct collector *collector, const struct options 
 		if (show_progress)
 			progress_draw(elapsed_s, duration_s);
 		if (!collector_run(collector, fmin(left_s, TICK_S)) && !signals_caught())
-			return "exit";
+			return collector_lost_probes(collector) ? "signal" : "exit";
 	}
 	return "signal";
 }

@@ -70,8 +70,13 @@ struct collector *collector_open(const struct collect_options *options, struct p
 				 struct error *err);
 /* Opens the window, lets a command run, and fills profile->target. */
 int collector_start(struct collector *collector, struct error *err);
-/* Collects for up to `seconds`, or until a signal is caught. False once the target has exited. */
+/*
+ * Collects for up to `seconds`, or until a signal is caught. False once the target has exited or,
+ * without totals_only, once the collector has lost its probes.
+ */
 bool collector_run(struct collector *collector, double seconds);
+/* Why the probes that the options asked for were removed, after "because"; NULL if they stand. */
+const char *collector_lost_probes(const struct collector *collector);
 /* Fills the target, window, heap, stacks and frames of an empty profile with the live census so
  * far. */
 void collector_census(struct collector *collector, struct profile *census);
@@ -81,8 +86,10 @@ void collector_census(struct collector *collector, struct profile *census);
  * gives the rest of the window, once.
  */
 int collector_interval(struct collector *collector, struct profile *interval, struct error *err);
-/* Whether it has met so many cgroups or ports, which it never forgets, that a new one should take
- * over. */
+/*
+ * Whether a new one should take over: it has lost its probes, or met too many cgroups or ports,
+ * which it never forgets.
+ */
 bool collector_is_worn(const struct collector *collector);
 double collector_elapsed_s(const struct collector *collector);
 /* Closes the window, detaches, and fills the rest of the profile but for window.ended_by. */

@@ -19,6 +19,7 @@
 #include "collect/target.h"
 #include "collect/timeline.h"
 #include "collect/timing.h"
+#include "collect/tracers.h"
 
 struct collector {
 	const struct collect_options *options;
@@ -27,6 +28,10 @@ struct collector {
 	struct markers *markers;
 	struct perfbpf_bpf *bpf;
 	struct ring_buffer *exits;
+	struct tracers tracers;
+	/* For the probes that the user asked for. Their loss ends the window. */
+	struct keeper keeper;
+	struct outage outage;
 	struct cpu_timers timers;
 	struct counter_watch counters;
 	struct arrivals arrivals;

@@ -101,7 +101,8 @@ bool collector_is_worn(const struct collector *collector)
 	size_t count = 0;
 
 	map_walk(endpoints, count_entry, &count);
-	return HASH_COUNT(collector->roster.places.by_key) > WORN_PLACES ||
+	return collector_lost_probes(collector) ||
+	       HASH_COUNT(collector->roster.places.by_key) > WORN_PLACES ||
 	       count > (size_t)bpf_map__max_entries(endpoints) / 4 * 3;
 }
 

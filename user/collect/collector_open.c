@@ -38,15 +38,34 @@ static int find_members(struct collector *collector, struct error *err)
 	return target_check_alive(&collector->target, err);
 }
 
+/* The option that keeps uprobes in the target throughout, or NULL. */
+static const char *uprobe_option(const struct collector *collector)
+{
+	if (collector->markers && markers_are_uprobes(collector->markers))
+		return "--request";
+	if (pauses_are_named(collector->pauses))
+		return "--pauses";
+	return heap_probes_throughout(collector->options->heap) ? "--heap" : NULL;
+}
+
 static int attach_probes(struct collector *collector, struct error *err)
 {
+	const char *option = uprobe_option(collector);
 	VEC(pid_t) pids = { 0 };
+	int result = option || collector->markers
+			     ? keeper_lease_standing(&collector->keeper, collector->bpf)
+			     : 0;
 
+	if (result)
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"cannot start a process to hold the probes: %s. Raise perfbpf's limits.",
+			strerror(-result));
 	roster_for_each(member, &collector->roster)
 		*vec_push(&pids) = member->pid;
 
 	struct marker_scope scope = { pids.items, pids.len, collector->target.program,
-				      collector->options->no_children };
+				      collector->options->no_children, &collector->keeper };
 	bool failed = (collector->markers &&
 		       markers_attach(collector->markers, collector->bpf, &scope, err)) ||
 		      (!collector->options->totals_only &&
@@ -54,6 +73,13 @@ static int attach_probes(struct collector *collector, struct error *err)
 			heap_attach(&collector->heap, &collector->target, err)));
 
 	vec_free(&pids);
+	/* The keeper has then placed none. */
+	if (option && tracers_present(&collector->tracers))
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"a debugger or tracer is attached to pid %u, and the probes of %s could "
+			"kill it beside a breakpoint. Detach that first, or leave out %s.",
+			collector->bpf->bss->control.traced_pid, option, option);
 	return failed ? -1 : 0;
 }
 
@@ -101,7 +127,8 @@ static void configure_details(struct collector *collector)
 	const struct collect_options *options = collector->options;
 
 	stacks_configure(collector->bpf, options->sample_hz);
-	heap_configure(&collector->heap, collector->bpf, &collector->stacks, options);
+	heap_configure(&collector->heap, collector->bpf, &collector->stacks, &collector->keeper,
+		       options);
 	cpu_timers_configure(&collector->timers, collector->bpf);
 	counters_configure(&collector->counters, collector->bpf);
 	pauses_configure(collector->pauses, collector->bpf);
@@ -134,15 +161,14 @@ static int load_programs(struct collector *collector, struct error *err)
 	collector->exits = ring_open(collector->bpf->maps.exits, on_thread_exit, collector, err);
 	if (!collector->exits)
 		return -1;
-	return 0;
+	return tracers_open(&collector->tracers, collector->bpf, err);
 }
 
 static int set_up(struct collector *collector, struct error *err)
 {
 	const struct collect_options *options = collector->options;
 
-	if (options->max_overhead &&
-	    (options->heap == HEAP_MODE_EXACT || options->heap == HEAP_MODE_LIVE))
+	if (options->max_overhead && heap_probes_throughout(options->heap))
 		return fail(
 			err, ERROR_USAGE,
 			"--max-overhead cannot limit a heap profile that probes every call. Use "
@@ -189,6 +215,9 @@ void collector_close(struct collector *collector)
 {
 	if (!collector)
 		return;
+	keeper_close(&collector->keeper);
+	syscall_table_close(&collector->syscalls);
+	tracers_close(&collector->tracers);
 	cpu_timers_stop(&collector->timers);
 	counters_close(&collector->counters);
 	if (collector->markers)

@@ -10,7 +10,9 @@
 #include "collect/runtime_queue.h"
 #include "collect/self_cost.h"
 #include "collect/traffic.h"
-#include "util/units.h"
+#include "util/clock.h"
+
+#define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */
 
 static const char *const loss_names[LOSSES] = {
 	[LOSS_SAMPLES] = "samples",
@@ -62,6 +64,45 @@ static void report_stacks(struct collector *collector)
 	stack_names_free(names);
 }
 
+static void remove_probes(struct collector *collector)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	heap_stop(&collector->heap, now_ns);
+	pauses_stop(collector->pauses, now_ns);
+	syscall_table_stop(&collector->syscalls, now_ns);
+	outage_begin(&collector->outage, keeper_loss(&collector->keeper));
+	outage_end(&collector->outage, now_ns);
+	keeper_release(&collector->keeper);
+	if (collector_lost_probes(collector))
+		profile_note(collector->profile,
+			     "The profile ended early: its probes were removed after %.2f s, "
+			     "because %s.",
+			     (double)(MAX(collector->outage.first_ns, collector->opened_ns) -
+				      collector->opened_ns) /
+				     NS_PER_S,
+			     collector_lost_probes(collector));
+}
+
+static void report_requests(struct collector *collector)
+{
+	struct profile *profile = collector->profile;
+
+	/* They would be divided by a window that went on without them. */
+	if (collector->markers &&
+	    outage_exceeds(&collector->outage, MOST_UNCOUNTED_SHARE, profile)) {
+		request_table_free(&collector->requests);
+		profile_unavailable(profile, "requests", collector_lost_probes(collector));
+	} else {
+		request_table_drain(&collector->requests, collector->bpf, &collector->roster, true);
+	}
+	roster_fold(&collector->roster);
+	request_table_report(&collector->requests, collector->bpf, collector_source(collector),
+			     profile);
+	if (collector->markers)
+		markers_report(collector->markers, profile);
+}
+
 int collector_finish(struct collector *collector, struct error *err)
 {
 	struct profile *profile = collector->profile;
@@ -77,15 +118,13 @@ int collector_finish(struct collector *collector, struct error *err)
 	profile->window.seconds =
 		(double)(control->window_end_ns - control->window_start_ns) / NS_PER_S;
 
-	heap_detach(&collector->heap);
+	remove_probes(collector);
 	collector_sample_memory(collector);
 
 	__s64 unreported = await_exiting_threads(collector);
 
 	cpu_timers_stop(&collector->timers);
 	perfbpf_bpf__detach(collector->bpf);
-	if (collector->markers)
-		markers_detach(collector->markers);
 
 	struct cpu_counts counts = programs_read_counts(collector->bpf);
 
@@ -94,12 +133,7 @@ int collector_finish(struct collector *collector, struct error *err)
 	profile->evidence.missed_switches = counts.tallies[TALLY_MISSED_SWITCHES];
 	collector_cut_interval(collector, profile->window.seconds, &collector->last_interval);
 	timeline_report(&collector->timeline, profile);
-	request_table_drain(&collector->requests, collector->bpf, &collector->roster, true);
-	roster_fold(&collector->roster);
-	request_table_report(&collector->requests, collector->bpf, collector_source(collector),
-			     profile);
-	if (collector->markers)
-		markers_report(collector->markers, profile);
+	report_requests(collector);
 	timing_report(&counts, profile);
 	timing_report_delay(&collector->timing, profile);
 	traffic_report(collector->bpf, &counts, profile);

@@ -156,8 +156,7 @@ static bool wait_for_events(struct collector *collector, __u64 ns)
 
 	ns = MIN(ns, longest_ns);
 
-	struct timespec timeout = { .tv_sec = (time_t)(ns / NS_PER_S),
-				    .tv_nsec = (long)(ns % NS_PER_S) };
+	struct timespec timeout = timespec_of(ns);
 	bool interrupted = ppoll(events, has_stacks ? 4 : 3, &timeout, NULL) < 0;
 
 	if (has_stacks)
@@ -176,9 +175,6 @@ static double busy_cores(const struct collector *collector)
 
 static __u64 step_heap(struct collector *collector, __u64 now_ns)
 {
-	/* Closing a probe can block for 100 ms, which a burst of syscall hooks must not last. */
-	if (syscall_table_in_burst(&collector->syscalls))
-		return NEVER_NS;
 	/* A burst is scaled by the requests that are seen in it. */
 	if (collector->options->heap == HEAP_MODE_SAMPLED &&
 	    !timing_is_plain(&collector->timing, now_ns))
@@ -188,10 +184,14 @@ static __u64 step_heap(struct collector *collector, __u64 now_ns)
 
 static __u64 step_details(struct collector *collector, __u64 now_ns)
 {
+	bool traced = tracers_present(&collector->tracers);
+
+	heap_follow_outages(&collector->heap, traced, now_ns);
+
 	__u64 syscalls_ns = syscall_table_step(&collector->syscalls, now_ns);
 	__u64 heap_ns = step_heap(collector, now_ns);
 
-	pauses_step(collector->pauses);
+	pauses_step(collector->pauses, traced);
 	if (memory_watch_due(collector->memory, now_ns))
 		collector_sample_memory(collector);
 	return MIN(syscalls_ns, heap_ns);
@@ -220,12 +220,19 @@ static __u64 step_signals(struct collector *collector, __u64 now_ns)
 	return MIN(MIN(details_ns, requests_ns), MIN(scan_ns, timeline_ns));
 }
 
+static bool can_go_on(struct collector *collector)
+{
+	outage_begin(&collector->outage, keeper_loss(&collector->keeper));
+	return !target_exited(collector) &&
+	       (collector->options->totals_only || !collector_lost_probes(collector));
+}
+
 bool collector_run(struct collector *collector, double seconds)
 {
 	__u64 now_ns = monotonic_ns(), end_ns = now_ns + (__u64)(seconds * NS_PER_S);
 	__u64 tick_ns = collector->options->totals_only ? TOTALS_TICK_NS : TICK_NS;
 
-	while (now_ns < end_ns && !target_exited(collector)) {
+	while (now_ns < end_ns && can_go_on(collector)) {
 		__u64 wake_ns = step_signals(collector, now_ns);
 
 		now_ns = monotonic_ns();
@@ -234,7 +241,12 @@ bool collector_run(struct collector *collector, double seconds)
 			break;
 		now_ns = monotonic_ns();
 	}
-	return !target_exited(collector);
+	return can_go_on(collector);
+}
+
+const char *collector_lost_probes(const struct collector *collector)
+{
+	return collector->outage.first_ns ? outage_cause(&collector->outage) : NULL;
 }
 
 const char *collector_source(const struct collector *collector)

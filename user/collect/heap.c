@@ -12,6 +12,9 @@
 #define FEWEST_REQUESTS 20
 /* With more of a burst spent in probes, the rate without them is anyone's guess. */
 #define MOST_PROBING_SHARE 0.5
+/* Of the window: what an exact count, and an estimate by time, can do without. */
+#define MOST_UNCOUNTED_SHARE 0.01
+#define MOST_UNSAMPLED_SHARE 0.1
 
 static const char *const mode_names[] = {
 	[HEAP_MODE_SAMPLED] = "sampled",
@@ -20,13 +23,13 @@ static const char *const mode_names[] = {
 	[HEAP_MODE_LIVE] = "live",
 };
 
-static bool probes_throughout(const struct heap_watch *heap)
+bool heap_probes_throughout(enum heap_mode mode)
 {
-	return heap->mode == HEAP_MODE_EXACT || heap->mode == HEAP_MODE_LIVE;
+	return mode == HEAP_MODE_EXACT || mode == HEAP_MODE_LIVE;
 }
 
 void heap_configure(struct heap_watch *heap, struct perfbpf_bpf *bpf, struct stacks *stacks,
-		    const struct collect_options *options)
+		    struct keeper *keeper, const struct collect_options *options)
 {
 	bool live = options->heap == HEAP_MODE_LIVE;
 
@@ -34,7 +37,8 @@ void heap_configure(struct heap_watch *heap, struct perfbpf_bpf *bpf, struct sta
 	heap->stacks = stacks;
 	heap->bursts.budget = options->heap_budget > 0 ? options->heap_budget : DEFAULT_HEAP_BUDGET;
 	heap->history_every_ns = FIRST_HISTORY_EVERY_NS;
-	heap_probes_init(&heap->probes, bpf, live);
+	heap_probes_init(&heap->probes, bpf,
+			 heap_probes_throughout(heap->mode) ? keeper : &heap->bursts.keeper, live);
 	if (heap->mode == HEAP_MODE_OFF)
 		heap->skipped = "--heap is off";
 	else if (!uprobes_prepare(bpf->progs.on_heap_call) && heap->mode == HEAP_MODE_SAMPLED)
@@ -61,7 +65,7 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 {
 	if (!heap->skipped)
 		heap->bursts.probe_ns = probe_cost_ns(heap->probes.bpf->progs.on_heap_call);
-	if (!probes_throughout(heap)) {
+	if (!heap_probes_throughout(heap->mode)) {
 		spaces_for_each_living(process, &heap->stacks->store.spaces)
 			if (!heap->skipped && !target->program)
 				heap_probes_survey(&heap->probes, process);
@@ -81,13 +85,32 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 	return 0;
 }
 
+void heap_follow_outages(struct heap_watch *heap, bool traced, uint64_t now_ns)
+{
+	if (heap->skipped)
+		return;
+	if (heap_probes_throughout(heap->mode)) {
+		outage_begin(&heap->outage, keeper_loss(heap->probes.keeper));
+		return;
+	}
+	if (heap->followed_ns && now_ns - heap->followed_ns > KEEPER_STANDING_NS)
+		outage_begin(&heap->outage, (struct lease_loss){ heap->followed_ns, false });
+	heap->followed_ns = now_ns;
+	if (!traced) {
+		outage_end(&heap->outage, now_ns);
+		return;
+	}
+	outage_begin(&heap->outage, (struct lease_loss){ now_ns, true });
+	heap_bursts_finish(&heap->bursts, &heap->probes, &heap->stacks->heap);
+}
+
 uint64_t heap_step(struct heap_watch *heap, double busy_cores, uint64_t now_ns)
 {
 	struct stacks *stacks = heap->stacks;
 
-	if (heap->skipped)
+	if (heap->skipped || heap->outage.since_ns)
 		return NEVER_NS;
-	if (!probes_throughout(heap))
+	if (!heap_probes_throughout(heap->mode))
 		return heap_bursts_step(&heap->bursts, &heap->probes, &stacks->heap,
 					&stacks->store.spaces, busy_cores, now_ns);
 	if (heap->mappings_seen != stacks->store.spaces.target_events)
@@ -103,10 +126,22 @@ uint64_t heap_step(struct heap_watch *heap, double busy_cores, uint64_t now_ns)
 	return heap->next_history_ns;
 }
 
-void heap_detach(struct heap_watch *heap)
+void heap_stop(struct heap_watch *heap, uint64_t now_ns)
 {
+	heap_follow_outages(heap, false, now_ns);
+	outage_end(&heap->outage, now_ns);
 	heap_bursts_finish(&heap->bursts, &heap->probes, &heap->stacks->heap);
-	heap_probes_detach(&heap->probes);
+}
+
+/* Bursts are scaled by requests where they saw enough, which holds through an outage too. */
+static bool lacks_too_much(const struct heap_watch *heap, const struct profile *profile)
+{
+	const struct burst_sums *bursts = &heap->stacks->heap.bursts;
+
+	if (heap_probes_throughout(heap->mode))
+		return outage_exceeds(&heap->outage, MOST_UNCOUNTED_SHARE, profile);
+	return outage_exceeds(&heap->outage, MOST_UNSAMPLED_SHARE, profile) &&
+	       (bursts->bursts < FEWEST_BURSTS || bursts->exposure[BY_REQUESTS] < FEWEST_REQUESTS);
 }
 
 /* Returns why the totals are unknown, or NULL. */
@@ -119,14 +154,16 @@ static const char *choose_scaling(const struct heap_watch *heap, const struct pr
 	*scaling = (struct heap_scaling){ .kind = HEAP_UNSCALABLE };
 	if (heap->skipped)
 		return heap->skipped;
+	if (lacks_too_much(heap, profile))
+		return outage_cause(&heap->outage);
 	if (heap->probes.obstacle && !heap->probes.was_attached)
 		return heap->probes.obstacle;
-	if (!probes_throughout(heap) && bursts->bursts < FEWEST_BURSTS)
+	if (!heap_probes_throughout(heap->mode) && bursts->bursts < FEWEST_BURSTS)
 		return "the window was too short for the budget to allow enough bursts; try --heap "
 		       "exact";
 	if (!heap->probes.was_attached)
 		return "no allocator was found in the target";
-	if (probes_throughout(heap))
+	if (heap_probes_throughout(heap->mode))
 		scaling->kind = HEAP_AS_SEEN;
 	else if (bursts->exposure[BY_REQUESTS] >= FEWEST_REQUESTS)
 		*scaling = (struct heap_scaling){ HEAP_ESTIMATED, BY_REQUESTS,
@@ -142,6 +179,8 @@ static const char *choose_scaling(const struct heap_watch *heap, const struct pr
 
 static void add_notes(struct heap_watch *heap, struct profile *profile)
 {
+	if (heap->mode == HEAP_MODE_SAMPLED)
+		outage_note(&heap->outage, "Allocations were not sampled", profile);
 	if (heap->probes.runtime)
 		profile_note(profile,
 			     "The heap of %s is its own, and the heap profile does not see it: "
@@ -175,5 +214,6 @@ void heap_report(struct heap_watch *heap, const struct roster *roster, struct st
 
 void heap_close(struct heap_watch *heap)
 {
+	keeper_close(&heap->bursts.keeper);
 	heap_probes_free(&heap->probes);
 }

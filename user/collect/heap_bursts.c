@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "collect/kernel_clock.h"
 #include "collect/loader.h"
 #include "util/clock.h"
 #include "util/random.h"
@@ -16,6 +17,8 @@
 #define FIRST_BURST_NS NS_PER_MS
 #define SHORTEST_BURST_NS (200 * NS_PER_US)
 #define WATCH_EVERY_NS (10 * NS_PER_MS) /* in a long burst, for a sudden rise of the rate */
+/* Each look renews the probes' lease for this long. */
+#define LEASE_NS (15 * NS_PER_MS)
 #define GROWTH 4
 /* An idle target earns as if it used this much of a core, or it would never be looked at. */
 #define LEAST_CORES 0.1
@@ -24,6 +27,24 @@ static double spent_ns(const struct heap_bursts *bursts, const struct cpu_counts
 {
 	return bursts->probe_ns * (double)(counts->tallies[TALLY_HEAP_PROBES] -
 					   bursts->counts.tallies[TALLY_HEAP_PROBES]);
+}
+
+/* The kernel side stops counting when the lease ends, however late perfbpf learns of it. */
+static bool renew(struct heap_bursts *bursts, const struct heap_probes *probes)
+{
+	uint64_t ends_ns = monotonic_ns() + LEASE_NS, kernel_ends_ns = kernel_clock_ns() + LEASE_NS;
+
+	if (!keeper_renew(&bursts->keeper, LEASE_NS))
+		return false;
+	bursts->lease_ends_ns = ends_ns;
+	probes->bpf->bss->control.heap_until_ns = kernel_ends_ns;
+	return true;
+}
+
+static void remove_probes(struct heap_bursts *bursts, struct heap_probes *probes)
+{
+	keeper_release(&bursts->keeper);
+	heap_probes_forget(probes);
 }
 
 static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
@@ -35,32 +56,49 @@ static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 	spaces_for_each_living(process, spaces)
 		if (!random_below(++bursts->processes))
 			chosen = process;
-	bursts->counts = programs_read_counts(probes->bpf);
-	if (!chosen)
+	if (!chosen || !keeper_is_free(&bursts->keeper))
 		return;
+	heap_probes_survey(probes, chosen);
+
+	/* Placing a probe visits every process that maps the file, and can wait for RCU. */
+	uint64_t from_ns = monotonic_ns();
+	uint64_t term_ns = MIN(LEASE_NS + 2 * bursts->attaching_ns, KEEPER_STANDING_NS);
+
+	if (keeper_lease(&bursts->keeper, probes->bpf, term_ns)) {
+		probes->obstacle = "no process could be started to hold the probes";
+		return;
+	}
 	heap_probes_attach(probes, chosen);
+	bursts->attaching_ns = MIN(monotonic_ns() - from_ns, term_ns);
+	if (!renew(bursts, probes)) {
+		remove_probes(bursts, probes);
+		return;
+	}
+	bursts->counts = programs_read_counts(probes->bpf);
 	bursts->pid = chosen->pid;
 	bursts->began_ns = monotonic_ns();
 	probes->bpf->bss->control.heap_process = chosen->pid;
 }
 
-/* Returns what its probes cost. */
+/* Returns what the probes have cost since the end of the burst before. */
 static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 			struct heap_sites *sites, uint64_t *length_ns)
 {
 	struct control *control = &probes->bpf->bss->control;
 
 	control->heap_process = 0;
-	control->untimed |= control->gap_after_heap_burst; /* detaching the probes takes long */
-	*length_ns = monotonic_ns() - bursts->began_ns;
+
+	uint64_t ended_ns = MIN(monotonic_ns(), bursts->lease_ends_ns);
+
+	ended_ns = MIN(ended_ns, keeper_loss(&bursts->keeper).at_ns ?: NEVER_NS);
+	*length_ns = MAX(ended_ns, bursts->began_ns) - bursts->began_ns;
 
 	struct cpu_counts counts = programs_read_counts(probes->bpf);
-	double counted_ns = spent_ns(bursts, &counts);
 
-	heap_probes_detach(probes);
-	counts = programs_read_counts(probes->bpf);
+	remove_probes(bursts, probes);
 
-	double probing_ns = fmin(counted_ns, (double)*length_ns);
+	int64_t unpaid_hits = counts.tallies[TALLY_HEAP_PROBES] - bursts->hits_paid;
+	double probing_ns = fmin(spent_ns(bursts, &counts), (double)*length_ns);
 	double exposure[EXPOSURES] = {
 		[BY_REQUESTS] = (double)(counts.tallies[TALLY_HEAP_REQUESTS] -
 					 bursts->counts.tallies[TALLY_HEAP_REQUESTS]),
@@ -72,7 +110,8 @@ static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 	bursts->open_ns += (double)*length_ns;
 	bursts->probing_ns += probing_ns;
 	bursts->pid = 0;
-	return spent_ns(bursts, &counts);
+	bursts->hits_paid += unpaid_hits;
+	return bursts->probe_ns * (double)unpaid_hits;
 }
 
 static uint64_t take_step(struct heap_bursts *bursts, struct heap_probes *probes,
@@ -108,7 +147,7 @@ static uint64_t take_step(struct heap_bursts *bursts, struct heap_probes *probes
 	if (now_ns < end_ns) {
 		struct cpu_counts counts = programs_read_counts(probes->bpf);
 
-		if (spent_ns(bursts, &counts) < 2 * per_period_ns)
+		if (spent_ns(bursts, &counts) < 2 * per_period_ns && renew(bursts, probes))
 			return bursts->next_step_ns = MIN(end_ns, now_ns + WATCH_EVERY_NS);
 	}
 
@@ -123,7 +162,7 @@ static uint64_t take_step(struct heap_bursts *bursts, struct heap_probes *probes
 	return bursts->next_step_ns = now_ns + random_below(2 * (period_ns - bursts->length_ns));
 }
 
-/* The target traps until perfbpf gets a CPU to detach, so that must not wait its turn. */
+/* A short burst lasts until perfbpf gets a CPU to end it, so that must not wait its turn. */
 uint64_t heap_bursts_step(struct heap_bursts *bursts, struct heap_probes *probes,
 			  struct heap_sites *sites, const struct spaces *spaces, double busy_cores,
 			  uint64_t now_ns)

@@ -10,6 +10,10 @@ struct heap_bursts {
 	double allowance_ns; /* of CPU time that the probes may still take */
 	uint64_t earned_until_ns;
 	uint64_t length_ns, began_ns, next_step_ns;
+	uint64_t attaching_ns; /* what the last burst took to begin */
+	uint64_t lease_ends_ns;
+	int64_t hits_paid;
+	struct keeper keeper;
 	pid_t pid;		    /* being probed, or 0 */
 	size_t processes;	    /* that it was chosen among */
 	struct cpu_counts counts;   /* when the burst began */
@@ -20,6 +24,6 @@ struct heap_bursts {
 uint64_t heap_bursts_step(struct heap_bursts *bursts, struct heap_probes *probes,
 			  struct heap_sites *sites, const struct spaces *spaces, double busy_cores,
 			  uint64_t now_ns);
-/* Ends the burst that the end of the window has cut. */
+/* Ends the burst, if there is one. */
 void heap_bursts_finish(struct heap_bursts *bursts, struct heap_probes *probes,
 			struct heap_sites *sites);

@@ -7,15 +7,16 @@
 #include "symbol/libraries.h"
 #include "symbol/regular_file.h"
 
-#define MAX_ATTACHMENTS 256 /* each takes some milliseconds to close */
+#define MAX_ATTACHMENTS 256 /* each takes a thread of the keeper */
 
 struct attachment {
 	uint64_t pid, device, inode;
 };
 
-void heap_probes_init(struct heap_probes *probes, struct perfbpf_bpf *bpf, bool live)
+void heap_probes_init(struct heap_probes *probes, struct perfbpf_bpf *bpf, struct keeper *keeper,
+		      bool live)
 {
-	*probes = (struct heap_probes){ bpf, live,
+	*probes = (struct heap_probes){ bpf, keeper, live,
 					.attached = KEY_TABLE(struct attachment, MAX_ATTACHMENTS) };
 }
 
@@ -83,17 +84,18 @@ static int attach_module(struct heap_probes *probes, struct module *module,
 		*vec_push(&uprobes) =
 			(struct uprobe){ .offset = probe->offset, .cookie = probe->cookie.value };
 
-	int result = uprobes_attach(&probes->links, probes->bpf->progs.on_heap_call,
-				    module->file->fd, &uprobes, pid);
+	int result = keeper_attach_uprobes(probes->keeper, probes->bpf->progs.on_heap_call,
+					   module->file->fd, &uprobes, pid);
 
 	vec_free(&uprobes);
-	if (uprobes_want_admin(result))
-		probes->obstacle = "without uprobe_multi, a probe needs CAP_SYS_ADMIN";
-	else if (result && result != -ESRCH)
-		probes->obstacle = "the kernel refused a probe on the allocator";
-	probes->cannot_count |= result && result != -ESRCH;
 	probes->was_attached |= !result;
-	return !result;
+	if (!result || result == -ESRCH || result == KEEPER_DECLINED)
+		return !result;
+	probes->obstacle = uprobes_want_admin(result)
+				   ? "without uprobe_multi, a probe needs CAP_SYS_ADMIN"
+				   : "the kernel refused a probe on the allocator";
+	probes->cannot_count = true;
+	return 0;
 }
 
 void heap_probes_survey(struct heap_probes *probes, const struct process_space *process)
@@ -109,19 +111,11 @@ int heap_probes_attach(struct heap_probes *probes, const struct process_space *p
 
 	/* Every wrapper is known before the first probe fires. */
 	heap_probes_survey(probes, process);
-	/* Links close one after another, so the busiest comes first. */
-	for (int c_library = 0; c_library <= 1; c_library++) {
-		vec_for_each(range, &process->code.ranges) {
-			const struct heap_plan *plan =
-				range->module && range->module->file
-					? plan_of(probes, range->module, false)
-					: NULL;
-
-			if (plan && (plan->allocator && is_c_library(plan->allocator)) == c_library)
-				attached +=
-					attach_module(probes, range->module, plan, process->pid);
-		}
-	}
+	vec_for_each(range, &process->code.ranges)
+		if (range->module && range->module->file)
+			attached +=
+				attach_module(probes, range->module,
+					      plan_of(probes, range->module, false), process->pid);
 	return attached;
 }
 
@@ -144,15 +138,14 @@ int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *
 	return attached;
 }
 
-void heap_probes_detach(struct heap_probes *probes)
+void heap_probes_forget(struct heap_probes *probes)
 {
-	uprobes_detach(&probes->links);
 	key_table_free(&probes->attached);
 }
 
 void heap_probes_free(struct heap_probes *probes)
 {
-	heap_probes_detach(probes);
+	heap_probes_forget(probes);
 	vec_for_each(row, &probes->modules) {
 		heap_plan_free(&row->plan);
 		if (row->owned)

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "collect/keeper.h"
 #include "collect/marker_search.h"
-#include "collect/skeleton.h"
 #include "collect/syscall_names.h"
 #include "symbol/usdt.h"
 #include "util/alloc.h"
@@ -16,8 +16,7 @@
 struct markers {
 	struct marker_spec spec;
 	const struct bpf_program *program;
-	struct uprobe_links uprobes;
-	VEC(struct bpf_link *) tracepoints;
+	struct keeper *keeper;
 	int escapes_fd; /* a copy, so that the report does not depend on the skeleton's life */
 	bool launched, has_shadowed_semaphore;
 };
@@ -59,6 +58,11 @@ const char *markers_source(const struct markers *markers)
 	return marker_source_name(markers->spec.source);
 }
 
+bool markers_are_uprobes(const struct markers *markers)
+{
+	return markers->spec.source != MARKER_SYSCALL;
+}
+
 static struct bpf_program *uprobe_program(const struct markers *markers,
 					  const struct perfbpf_bpf *bpf)
 {
@@ -70,7 +74,7 @@ void markers_configure(const struct markers *markers, struct perfbpf_bpf *bpf)
 {
 	bpf_map__set_max_entries(bpf->maps.marked_calls, OPEN_CALL_LIMIT);
 	bpf_program__set_autoload(bpf->progs.marked_thread_exit, true);
-	/* Their links are held here, not by the skeleton. */
+	/* Their links are held by a keeper, not by the skeleton. */
 	bpf_program__set_autoattach(bpf->progs.marked_thread_exit, false);
 	bpf_program__set_autoattach(bpf->progs.marked_sys_enter, false);
 	bpf_program__set_autoattach(bpf->progs.marked_sys_exit, false);
@@ -85,16 +89,15 @@ void markers_configure(const struct markers *markers, struct perfbpf_bpf *bpf)
 	}
 }
 
-static int attach_tracepoint(struct markers *markers, const struct bpf_program *program,
-			     struct error *err)
+static int attach_tracepoints(struct markers *markers, const struct bpf_program *first,
+			      const struct bpf_program *second, struct error *err)
 {
-	struct bpf_link *link = bpf_program__attach(program);
+	int result = keeper_attach_tracepoints(markers->keeper, first, second);
 
-	if (!link)
+	if (result)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot attach %s for --request: %s. Try without --request.",
-			    bpf_program__section_name(program), strerror(errno));
-	*vec_push(&markers->tracepoints) = link;
+			    bpf_program__section_name(first), strerror(-result));
 	return 0;
 }
 
@@ -103,8 +106,8 @@ static int attach_file(void *context, const struct searched_file *file, pid_t pi
 		       struct error *err)
 {
 	struct markers *markers = context;
-	int result = uprobes_attach(&markers->uprobes, markers->program, file->elf->fd,
-				    &file->probes, pid);
+	int result = keeper_attach_uprobes(markers->keeper, markers->program, file->elf->fd,
+					   &file->probes, pid);
 
 	if (result && result != -ESRCH)
 		return fail(
@@ -124,14 +127,13 @@ int markers_attach(struct markers *markers, struct perfbpf_bpf *bpf,
 	struct marker_search search = { .spec = &markers->spec };
 	int result;
 
-	if (attach_tracepoint(markers, bpf->progs.marked_thread_exit, err))
+	markers->keeper = scope->keeper;
+	if (attach_tracepoints(markers, bpf->progs.marked_thread_exit, NULL, err))
 		return -1;
 	/* The exit first, so that no call is opened whose end would be missed. */
-	if (markers->spec.source == MARKER_SYSCALL) {
-		if (attach_tracepoint(markers, bpf->progs.marked_sys_exit, err))
-			return -1;
-		return attach_tracepoint(markers, bpf->progs.marked_sys_enter, err);
-	}
+	if (!markers_are_uprobes(markers))
+		return attach_tracepoints(markers, bpf->progs.marked_sys_exit,
+					  bpf->progs.marked_sys_enter, err);
 	markers->escapes_fd = fcntl(bpf_map__fd(bpf->maps.marked_escapes), F_DUPFD_CLOEXEC, 0);
 	if (markers->escapes_fd < 0)
 		return fail(err, ERROR_CANNOT_PROFILE,
@@ -141,14 +143,6 @@ int markers_attach(struct markers *markers, struct perfbpf_bpf *bpf,
 	result = marker_search_attach(&search, scope, attach_file, markers, err);
 	marker_search_free(&search);
 	return result;
-}
-
-void markers_detach(struct markers *markers)
-{
-	uprobes_detach(&markers->uprobes);
-	vec_for_each(link, &markers->tracepoints)
-		bpf_link__destroy(*link);
-	vec_free(&markers->tracepoints);
 }
 
 /* In a process that was already running, the first mapping has become read-only. */
@@ -191,7 +185,6 @@ void markers_free(struct markers *markers)
 {
 	if (!markers)
 		return;
-	markers_detach(markers);
 	release_fd(&markers->escapes_fd);
 	marker_spec_free(&markers->spec);
 	free(markers);

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "collect/map_walk.h"
+#include "collect/outage.h"
 #include "collect/pauses_log.h"
 #include "collect/pauses_search.h"
 #include "collect/skeleton.h"
@@ -14,12 +16,14 @@
 /* Probes that nobody asked for may take 1% of a process's time, at about 4 us for each pause. */
 #define AFFORDABLE_PAUSES_PER_S 2500
 #define AFFORDABLE_BURST 5000
+#define MOST_UNTIMED_SHARE 0.5 /* of the window, for "no pause" to be said */
 
 struct pauses {
 	bool off;
 	struct marker_spec named; /* its provider is NULL unless the user named the markers */
 	const struct bpf_program *program;
-	struct uprobe_links named_links;
+	struct keeper *keeper; /* the search's, unless the markers are named */
+	struct outage outage;
 	struct pause_search search;
 	struct ring_buffer *events;
 	struct pause_log log;
@@ -37,6 +41,11 @@ struct pauses *pauses_open(const struct collect_options *options, struct error *
 		return pauses;
 	free(pauses);
 	return NULL;
+}
+
+bool pauses_are_named(const struct pauses *pauses)
+{
+	return pauses->named.provider;
 }
 
 void pauses_configure(struct pauses *pauses, struct perfbpf_bpf *bpf)
@@ -79,7 +88,7 @@ static int attach_named_file(void *context, const struct searched_file *file, pi
 	pause_probes_plan(&pauses->named, file->elf, &probes);
 
 	int result =
-		uprobes_attach(&pauses->named_links, pauses->program, file->elf->fd, &probes, pid);
+		keeper_attach_uprobes(pauses->keeper, pauses->program, file->elf->fd, &probes, pid);
 
 	vec_free(&probes);
 	if (result && result != -ESRCH)
@@ -109,11 +118,13 @@ int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct m
 		return 0;
 	}
 	if (!pauses->named.provider) {
-		pause_search_begin(&pauses->search, bpf->progs.pause_marker, scope);
+		pauses->keeper = &pauses->search.keeper;
+		pause_search_begin(&pauses->search, bpf, scope);
 		return 0;
 	}
 
 	pauses->program = bpf->progs.pause_marker;
+	pauses->keeper = scope->keeper;
 
 	int result = marker_search_attach(&search, scope, attach_named_file, pauses, err);
 
@@ -121,7 +132,23 @@ int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct m
 	return result;
 }
 
-void pauses_step(struct pauses *pauses)
+static bool forget_pause(const void *pauser, const void *pause, void *context)
+{
+	(void)pauser;
+	(void)pause;
+	(void)context;
+	return true;
+}
+
+/* A pause that was open when the probes went would end with a later one. */
+static void resume(struct pauses *pauses)
+{
+	map_walk(pauses->search.bpf->maps.open_pauses, forget_pause, NULL);
+	if (pause_search_resume(&pauses->search))
+		outage_end(&pauses->outage, monotonic_ns());
+}
+
+void pauses_step(struct pauses *pauses, bool traced)
 {
 	if (!pauses->events)
 		return;
@@ -130,7 +157,22 @@ void pauses_step(struct pauses *pauses)
 		pauses->gave_up_ns = monotonic_ns();
 		pause_search_stop(&pauses->search);
 	}
-	pause_search_step(&pauses->search);
+	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
+	if (pauses->named.provider || traced)
+		return;
+	if (pauses->outage.since_ns)
+		resume(pauses);
+	if (!pauses->outage.since_ns)
+		pause_search_step(&pauses->search);
+}
+
+void pauses_stop(struct pauses *pauses, uint64_t now_ns)
+{
+	if (!pauses->events)
+		return;
+	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
+	outage_end(&pauses->outage, now_ns);
+	pause_search_stop(&pauses->search);
 }
 
 static const char *markers_text(const struct marker_spec *spec, struct profile *profile)
@@ -156,8 +198,11 @@ static const char *probed_markers(const struct pauses *pauses, struct profile *p
 	return all;
 }
 
-static bool was_probed(const struct pauses *pauses, int64_t pid, uint64_t until_ns)
+static bool was_probed(const struct pauses *pauses, int64_t pid, uint64_t from_ns,
+		       uint64_t until_ns)
 {
+	if (until_ns > pauses->outage.first_ns && from_ns < pauses->outage.last_ns)
+		return false;
 	vec_for_each(process, &pauses->search.probed)
 		if (process->pid == pid)
 			return !pauses->gave_up_ns || until_ns <= pauses->gave_up_ns;
@@ -171,7 +216,7 @@ static void report_overlaps(const struct pauses *pauses, uint64_t window_start_n
 		uint64_t from_ns = window_start_ns + (int64_t)(request->at_s * NS_PER_S);
 		uint64_t to_ns = from_ns + (uint64_t)(request->response_ms * NS_PER_MS);
 
-		if (!was_probed(pauses, request->pid, to_ns)) {
+		if (!was_probed(pauses, request->pid, from_ns, to_ns)) {
 			request->pause_ms = NAN;
 			profile_unavailable(profile, "requests.slowest.pause_ms",
 					    "no pause markers were probed in its process");
@@ -183,10 +228,18 @@ static void report_overlaps(const struct pauses *pauses, uint64_t window_start_n
 	}
 }
 
+static bool was_kept_off(const struct pauses *pauses, const struct profile *profile)
+{
+	return !pauses->log.all.buckets.len &&
+	       outage_exceeds(&pauses->outage, MOST_UNTIMED_SHARE, profile);
+}
+
 static const char *why_unseen(const struct pauses *pauses, struct profile *profile)
 {
 	if (pauses->off)
 		return "turned off with --pauses off";
+	if (was_kept_off(pauses, profile))
+		return outage_cause(&pauses->outage);
 	if (uprobes_want_admin(-pauses->search.refusal))
 		return "without uprobe_multi, a probe needs CAP_SYS_ADMIN";
 	if (pauses->search.refusal)
@@ -204,6 +257,7 @@ static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
 
 	for (size_t i = 0; !profile->pauses.count && i < ARRAY_LEN(figures); i++)
 		profile_unavailable(profile, figures[i], "there was no pause in the window");
+	outage_note(&pauses->outage, "Pauses were not timed", profile);
 	if (!pauses->search.probed.len)
 		return;
 
@@ -225,13 +279,11 @@ void pauses_report(struct pauses *pauses, struct perfbpf_bpf *bpf, struct profil
 {
 	uint64_t window_start_ns = bpf->bss->control.window_start_ns;
 
-	uprobes_detach(&pauses->named_links);
-	pause_search_stop(&pauses->search);
 	if (pauses->events)
 		ring_buffer__consume(pauses->events);
 	profile_lost(profile, "pauses", (int64_t)bpf->bss->lost_pauses);
 	profile->pauses.markers = probed_markers(pauses, profile);
-	profile->pauses.seen = profile->pauses.markers;
+	profile->pauses.seen = profile->pauses.markers && !was_kept_off(pauses, profile);
 	if (profile->pauses.seen) {
 		pause_log_report(&pauses->log, profile);
 		report_gaps(pauses, window_start_ns, profile);
@@ -245,7 +297,6 @@ void pauses_close(struct pauses *pauses)
 {
 	if (!pauses)
 		return;
-	uprobes_detach(&pauses->named_links);
 	pause_search_free(&pauses->search);
 	ring_buffer__free(pauses->events);
 	pause_log_free(&pauses->log);

@@ -2,7 +2,6 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -23,35 +22,39 @@
 static bool uses_perf_events(const struct pause_search *search)
 {
 	/* Only uprobe_multi has an attach type. */
-	return !bpf_program__expected_attach_type(search->program);
+	return !bpf_program__expected_attach_type(search->bpf->progs.pause_marker);
+}
+
+static int attach(struct pause_search *search, const struct probed_process *process)
+{
+	struct keeper *keeper = &search->keeper;
+	int result = keeper->leased ? 0 : keeper_lease_standing(keeper, search->bpf);
+	uprobe_vec probes = { 0 };
+
+	pause_probes_plan(&process->runtime->spec, process->file, &probes);
+	result = result
+			 ?: keeper_attach_uprobes(keeper, search->bpf->progs.pause_marker,
+						  process->file->fd, &probes, process->pid);
+	vec_free(&probes);
+	if (!result || result == KEEPER_DECLINED)
+		return 0; /* they come when the search resumes */
+	if (result != -ESRCH) {
+		search->passed_over++;
+		search->refusal = -result;
+	}
+	return -1;
 }
 
 static void probe(struct pause_search *search, struct candidate *candidate,
 		  const struct pause_runtime *runtime, const struct elf_file *file)
 {
-	struct probed_process process = { .pid = candidate->pid, .runtime = runtime };
-	uprobe_vec probes = { 0 };
+	struct probed_process process = { candidate->pid, runtime, file };
 
 	candidate->probed = true;
-	if (search->probed.len >= (uses_perf_events(search) ? PERF_PROCESS_LIMIT : PROCESS_LIMIT)) {
+	if (search->probed.len >= (uses_perf_events(search) ? PERF_PROCESS_LIMIT : PROCESS_LIMIT))
 		search->passed_over++;
-		return;
-	}
-	pause_probes_plan(&runtime->spec, file, &probes);
-
-	int result =
-		uprobes_attach(&process.links, search->program, file->fd, &probes, process.pid);
-
-	vec_free(&probes);
-	if (!result) {
+	else if (!attach(search, &process))
 		*vec_push(&search->probed) = process;
-		return;
-	}
-	uprobes_detach(&process.links);
-	if (result != -ESRCH) {
-		search->passed_over++;
-		search->refusal = -result;
-	}
 }
 
 /* `program` is what the process is about to run, or NULL. */
@@ -72,12 +75,18 @@ static void find_runtime(struct pause_search *search, struct candidate *candidat
 	}
 }
 
-static void add_candidate(struct pause_search *search, pid_t pid)
+/* A candidate is dropped once it has exited, and its pid may then be a stranger's. */
+static bool is_candidate(const struct pause_search *search, pid_t pid)
 {
 	vec_for_each(candidate, &search->candidates)
 		if (candidate->pid == pid)
-			return;
-	if (pid > 0 && search->candidates.len < CANDIDATE_LIMIT)
+			return true;
+	return false;
+}
+
+static void add_candidate(struct pause_search *search, pid_t pid)
+{
+	if (pid > 0 && !is_candidate(search, pid) && search->candidates.len < CANDIDATE_LIMIT)
 		vec_push(&search->candidates)->pid = pid;
 }
 
@@ -128,10 +137,10 @@ void pause_search_step(struct pause_search *search)
 	}
 }
 
-void pause_search_begin(struct pause_search *search, const struct bpf_program *program,
+void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
 			const struct marker_scope *scope)
 {
-	search->program = program;
+	search->bpf = bpf;
 	search->no_children = scope->no_children;
 	search->began_ns = monotonic_ns();
 	for (int i = 0; i < PAUSE_RUNTIMES; i++)
@@ -149,36 +158,27 @@ void pause_search_begin(struct pause_search *search, const struct bpf_program *p
 		find_runtime(search, search->candidates.items, path);
 }
 
-static void *detach(void *links)
+bool pause_search_resume(struct pause_search *search)
 {
-	uprobes_detach(links);
-	return NULL;
+	keeper_release(&search->keeper);
+	if (!keeper_is_free(&search->keeper))
+		return false;
+	vec_for_each(process, &search->probed)
+		if (is_candidate(search, process->pid))
+			attach(search, process);
+	return true;
 }
 
-/* Closing a link waits for grace periods: those closed together share them, and hold up nothing. */
 void pause_search_stop(struct pause_search *search)
 {
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	vec_for_each(process, &search->probed)
-		if (!process->closing)
-			process->closing =
-				!pthread_create(&process->closer, NULL, detach, &process->links);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	keeper_release(&search->keeper);
 	vec_free(&search->candidates);
 }
 
 void pause_search_free(struct pause_search *search)
 {
 	pause_search_stop(search);
-	vec_for_each(process, &search->probed) {
-		if (process->closing)
-			pthread_join(process->closer, NULL);
-		else
-			uprobes_detach(&process->links);
-	}
+	keeper_close(&search->keeper);
 	for (int i = 0; i < PAUSE_RUNTIMES; i++)
 		marker_search_free(&search->files[i]);
 	vec_free(&search->probed);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <pthread.h>
-
+#include "collect/keeper.h"
 #include "collect/markers.h"
 #include "collect/pauses_plan.h"
 
@@ -19,13 +18,12 @@ struct candidate {
 struct probed_process {
 	pid_t pid;
 	const struct pause_runtime *runtime;
-	struct uprobe_links links;
-	bool closing; /* then `links` belongs to `closer` */
-	pthread_t closer;
+	const struct elf_file *file;
 };
 
 struct pause_search {
-	const struct bpf_program *program;
+	struct perfbpf_bpf *bpf;
+	struct keeper keeper;
 	bool no_children;
 	struct marker_search files[PAUSE_RUNTIMES];
 	VEC(struct candidate) candidates;
@@ -36,10 +34,12 @@ struct pause_search {
 	int refusal;	     /* the errno of the last failure to attach */
 };
 
-void pause_search_begin(struct pause_search *search, const struct bpf_program *program,
+void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
 			const struct marker_scope *scope);
 /* Looks for new children, and for runtimes that have been loaded since. */
 void pause_search_step(struct pause_search *search);
+/* After a lost lease, places the probes again. False if that has to wait. */
+bool pause_search_resume(struct pause_search *search);
 /* Detaches for good, in the background. `probed` remains. */
 void pause_search_stop(struct pause_search *search);
 void pause_search_free(struct pause_search *search);

@@ -37,7 +37,7 @@ static int find_offset(struct dl_phdr_info *object, size_t size, void *offset)
 	return 1;
 }
 
-static int attach_to_subject(struct uprobe_links *links, const struct bpf_program *program)
+static int attach_to_subject(struct links *links, const struct bpf_program *program)
 {
 	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct uprobe probe = { 0 };
@@ -50,16 +50,16 @@ static int attach_to_subject(struct uprobe_links *links, const struct bpf_progra
 
 int probe_try(const struct bpf_program *program)
 {
-	struct uprobe_links links = { 0 };
+	struct links links = { 0 };
 	int result = attach_to_subject(&links, program);
 
-	uprobes_detach(&links);
+	links_close(&links);
 	return result;
 }
 
 double probe_cost_ns(const struct bpf_program *program)
 {
-	struct uprobe_links links = { 0 };
+	struct links links = { 0 };
 	double cost_ns = GUESS_NS;
 
 	if (!attach_to_subject(&links, program)) {
@@ -70,6 +70,6 @@ double probe_cost_ns(const struct bpf_program *program)
 		cost_ns = REAL_OVER_MEASURED *
 			  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / CALLS;
 	}
-	uprobes_detach(&links);
+	links_close(&links);
 	return cost_ns;
 }

@@ -31,29 +31,38 @@ void syscall_table_configure(struct syscall_table *table, struct perfbpf_bpf *bp
 	bpf_program__set_autoload(bpf->progs.on_syscall_exit, mode != SYSCALLS_OFF);
 }
 
-static void detach_hooks(struct perfbpf_bpf *bpf)
+static void detach_hooks(struct syscall_table *table)
 {
-	bpf->bss->control.burst_end_ns = 0;
-	bpf_link__destroy(bpf->links.on_syscall_enter);
-	bpf_link__destroy(bpf->links.on_syscall_exit);
-	bpf->links.on_syscall_enter = bpf->links.on_syscall_exit = NULL;
+	table->bpf->bss->control.burst_end_ns = 0;
+	outage_end(&table->outage, monotonic_ns());
+	keeper_release(&table->keeper);
 }
 
 /* The kernel side ends the burst on time, however late perfbpf comes to detach the hooks. */
-static bool attach_hooks(struct perfbpf_bpf *bpf, __u32 weight, __u64 length_ns)
+static int attach_hooks(struct syscall_table *table, __u32 weight, __u64 length_ns)
 {
+	struct perfbpf_bpf *bpf = table->bpf;
 	volatile struct control *control = &bpf->bss->control;
+	int result = length_ns == NEVER_NS ? keeper_lease_standing(&table->keeper, bpf)
+					   : keeper_lease(&table->keeper, bpf, KEEPER_STANDING_NS);
 
-	bpf->links.on_syscall_exit = bpf_program__attach(bpf->progs.on_syscall_exit);
-	if (bpf->links.on_syscall_exit)
-		bpf->links.on_syscall_enter = bpf_program__attach(bpf->progs.on_syscall_enter);
-	if (!bpf->links.on_syscall_enter)
-		return false;
+	result = result
+			 ?: keeper_attach_tracepoints(&table->keeper, bpf->progs.on_syscall_exit,
+						      bpf->progs.on_syscall_enter);
+	if (result) {
+		keeper_release(&table->keeper);
+		return result;
+	}
 	control->burst_weight = weight;
 	control->burst_start_ns = kernel_clock_ns();
 	control->burst_end_ns =
 		length_ns == NEVER_NS ? NEVER_NS : control->burst_start_ns + length_ns;
-	return true;
+	return 0;
+}
+
+static bool is_exact(const struct syscall_table *table)
+{
+	return table->mode == SYSCALLS_AUTO || table->mode == SYSCALLS_EXACT;
 }
 
 /* One burst in each period, at a random moment, so that no rhythm of the target's can hide. */
@@ -68,13 +77,16 @@ int syscall_table_start(struct syscall_table *table, struct error *err)
 {
 	if (table->mode == SYSCALLS_SAMPLED)
 		plan_burst(table, monotonic_ns());
-	if (table->mode == SYSCALLS_OFF || table->mode == SYSCALLS_SAMPLED)
+	if (!is_exact(table))
 		return 0;
-	if (!attach_hooks(table->bpf, 1, NEVER_NS))
+
+	int result = attach_hooks(table, 1, NEVER_NS);
+
+	if (result)
 		return fail(
 			err, ERROR_CANNOT_PROFILE,
 			"cannot attach to the syscall tracepoints: %s. Run with --syscalls off.",
-			strerror(errno));
+			strerror(-result));
 	if (table->mode == SYSCALLS_AUTO) {
 		table->period_start_ns = monotonic_ns();
 		table->next_step_ns = table->period_start_ns + BURST_NS;
@@ -91,24 +103,37 @@ static void check_rate(struct syscall_table *table, __u64 now_ns)
 	table->next_step_ns = now_ns + MIN(RATE_CHECK_NS, now_ns - table->period_start_ns);
 	if ((double)hooks <= AFFORDABLE_HOOKS_PER_S * (elapsed_s + FLURRY_S))
 		return;
-	detach_hooks(table->bpf);
+	detach_hooks(table);
 	table->mode = SYSCALLS_SAMPLED;
 	plan_burst(table, now_ns);
 }
 
+static void restore_exact_counting(struct syscall_table *table)
+{
+	outage_begin(&table->outage, keeper_loss(&table->keeper));
+	if (!table->outage.since_ns)
+		return;
+	keeper_release(&table->keeper);
+	if (keeper_is_free(&table->keeper) && !attach_hooks(table, 1, NEVER_NS))
+		outage_end(&table->outage, monotonic_ns());
+}
+
 __u64 syscall_table_step(struct syscall_table *table, __u64 now_ns)
 {
+	if (is_exact(table))
+		restore_exact_counting(table);
 	if (now_ns < table->next_step_ns)
 		return table->next_step_ns;
 	if (table->mode == SYSCALLS_AUTO) {
 		check_rate(table, now_ns);
-	} else if (table->bpf->links.on_syscall_exit) {
-		detach_hooks(table->bpf);
+	} else if (table->keeper.leased) {
+		detach_hooks(table);
 		plan_burst(table, table->period_start_ns + BURST_NS * table->period_weight);
-	} else if (attach_hooks(table->bpf, table->period_weight, BURST_NS)) {
+	} else if (!keeper_is_free(&table->keeper)) {
+		table->next_step_ns = now_ns + NS_PER_MS;
+	} else if (!attach_hooks(table, table->period_weight, BURST_NS)) {
 		table->next_step_ns = monotonic_ns() + BURST_NS;
 	} else {
-		detach_hooks(table->bpf);
 		table->missed_bursts++;
 		plan_burst(table, table->period_start_ns + BURST_NS * table->period_weight);
 	}
@@ -117,7 +142,7 @@ __u64 syscall_table_step(struct syscall_table *table, __u64 now_ns)
 
 void syscall_table_thin(struct syscall_table *table, unsigned int halvings, __u64 now_ns)
 {
-	bool exact = table->mode == SYSCALLS_AUTO || table->mode == SYSCALLS_EXACT;
+	bool exact = is_exact(table);
 	unsigned int more = halvings - table->halvings;
 
 	if (!more)
@@ -126,14 +151,17 @@ void syscall_table_thin(struct syscall_table *table, unsigned int halvings, __u6
 	table->weight = MAX(SYSCALL_BURST_WEIGHT, (exact ? 1 : table->weight) << more);
 	if (!exact)
 		return;
-	detach_hooks(table->bpf);
+	detach_hooks(table);
 	table->mode = SYSCALLS_SAMPLED;
 	plan_burst(table, now_ns);
 }
 
-bool syscall_table_in_burst(const struct syscall_table *table)
+void syscall_table_stop(struct syscall_table *table, __u64 now_ns)
 {
-	return table->mode == SYSCALLS_SAMPLED && table->bpf->links.on_syscall_exit;
+	if (is_exact(table))
+		outage_begin(&table->outage, keeper_loss(&table->keeper));
+	outage_end(&table->outage, now_ns);
+	keeper_release(&table->keeper);
 }
 
 void syscall_table_add_unfinished(struct syscall_table *table, const struct thread_report *report)
@@ -204,6 +232,7 @@ void syscall_table_report(const struct syscall_table *table, struct profile *pro
 	}
 	profile->syscalls_mode =
 		profile_text(profile, table->mode == SYSCALLS_SAMPLED ? "sampled" : "exact");
+	outage_note(&table->outage, "Syscalls were not counted", profile);
 	profile_lost(profile, "syscall_bursts", table->missed_bursts);
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		struct syscall_counts sum = { .ns = table->unfinished_ns[slot] };
@@ -229,4 +258,9 @@ void syscall_table_report(const struct syscall_table *table, struct profile *pro
 		add_results(profile, row, &sum);
 	}
 	vec_sort(&profile->syscalls, syscalls_by_count);
+}
+
+void syscall_table_close(struct syscall_table *table)
+{
+	keeper_close(&table->keeper);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/skeleton.h"
+#include "collect/outage.h"
 
 struct syscall_table {
 	struct perfbpf_bpf *bpf;
 	enum syscalls_mode mode; /* SYSCALLS_AUTO stays so for as long as it is exact */
+	struct keeper keeper;
+	struct outage outage; /* of exact counting */
 	__u64 period_start_ns, next_step_ns;
 	__u64 unfinished_ns[SYSCALL_SLOTS];
 	int64_t missed_bursts;
@@ -25,7 +27,8 @@ int syscall_table_start(struct syscall_table *table, struct error *err);
 __u64 syscall_table_step(struct syscall_table *table, __u64 now_ns);
 /* From now on it counts at most 1 call in 2^halvings of those that it began by counting. */
 void syscall_table_thin(struct syscall_table *table, unsigned int halvings, __u64 now_ns);
-bool syscall_table_in_burst(const struct syscall_table *table);
+void syscall_table_stop(struct syscall_table *table, __u64 now_ns);
 /* Adds the wait that the window's end found a thread in. */
 void syscall_table_add_unfinished(struct syscall_table *table, const struct thread_report *report);
 void syscall_table_report(const struct syscall_table *table, struct profile *profile);
+void syscall_table_close(struct syscall_table *table);

@@ -38,7 +38,6 @@ bool timing_is_plain(struct timing *timing, __u64 now_ns)
 	if (timing->state != TIMING_WATCH || now_ns < timing->until_ns)
 		return timing->state == TIMING_ALL || timing->state == TIMING_TRIAL;
 	control->most_stood_for = 0;
-	control->gap_after_heap_burst = true;
 	return true;
 }
 
@@ -173,7 +172,6 @@ static void begin_gap(struct timing *timing)
 
 	timing->gap_began_ns = monotonic_ns();
 	control->untimed = true;
-	control->gap_after_heap_burst = false;
 	detach(&bpf->links.on_socket_read);
 	detach(&bpf->links.on_socket_write);
 	survey(timing, SURVEY_PAUSE);

@@ -74,8 +74,8 @@ bool uprobes_prepare(struct bpf_program *program)
 	return multi;
 }
 
-static int attach_singly(struct uprobe_links *links, const struct bpf_program *program,
-			 const char *path, const uprobe_vec *probes, pid_t pid)
+static int attach_singly(struct links *links, const struct bpf_program *program, const char *path,
+			 const uprobe_vec *probes, pid_t pid)
 {
 	for (size_t i = 0; i < probes->len; i++) {
 		const struct uprobe *probe = &probes->items[i];
@@ -91,10 +91,10 @@ static int attach_singly(struct uprobe_links *links, const struct bpf_program *p
 	return 0;
 }
 
-int uprobes_attach(struct uprobe_links *links, const struct bpf_program *program, int file_fd,
+int uprobes_attach(struct links *links, const struct bpf_program *program, int file_fd,
 		   const uprobe_vec *probes, pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", file_fd);
+	AUTO_FREE char *path = xasprintf("/proc/thread-self/fd/%d", file_fd);
 	int fd;
 
 	if (bpf_program__expected_attach_type(program) != ATTACH_UPROBE_MULTI)
@@ -112,7 +112,7 @@ bool uprobes_want_admin(int result)
 	return (result == -EACCES || result == -EPERM) && !privileges_held(CAPABILITY(SYS_ADMIN));
 }
 
-void uprobes_detach(struct uprobe_links *links)
+void links_close(struct links *links)
 {
 	vec_for_each(fd, &links->multi_fds)
 		close(*fd);

@@ -19,7 +19,7 @@ struct uprobe {
 
 typedef VEC(struct uprobe) uprobe_vec;
 
-struct uprobe_links {
+struct links {
 	VEC(int) multi_fds;
 	VEC(struct bpf_link *) singles;
 };
@@ -30,9 +30,9 @@ struct uprobe_links {
  */
 bool uprobes_prepare(struct bpf_program *program);
 bool uprobes_multi_works(void);
-/* Returns 0 or -errno. */
-int uprobes_attach(struct uprobe_links *links, const struct bpf_program *program, int file_fd,
+/* Returns 0 or -errno. For any process but perfbpf itself, it is a keeper that calls this. */
+int uprobes_attach(struct links *links, const struct bpf_program *program, int file_fd,
 		   const uprobe_vec *probes, pid_t pid);
 /* Whether that result is for want of CAP_SYS_ADMIN, which only perf uprobes need. */
 bool uprobes_want_admin(int result);
-void uprobes_detach(struct uprobe_links *links);
+void links_close(struct links *links);

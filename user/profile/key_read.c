@@ -7,21 +7,13 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 
-static const char *stated_reason(const struct profile *profile, const char *path)
-{
-	vec_for_each(entry, &profile->unavailable)
-		if (strcmp(text_or_empty(entry->name), path) == 0)
-			return entry->text;
-	return NULL;
-}
-
 /* The reason that the profile gives for the path or the closest of its parents, or NULL. */
 static const char *closest_reason(const struct profile *profile, const char *whole)
 {
 	AUTO_FREE char *path = xstrdup(whole);
 
 	for (;;) {
-		const char *reason = stated_reason(profile, path);
+		const char *reason = profile_why_unavailable(profile, path);
 		char *dot = strrchr(path, '.');
 
 		if (reason || !dot)
@@ -36,7 +28,7 @@ static const char *reason_for(const struct key *key, const struct profile *profi
 		closest_reason(profile, key->text) ?: closest_reason(profile, key->plain);
 
 	if (!reason && strncmp(key->plain, "heap.", strlen("heap.")) == 0)
-		return stated_reason(profile, "heap.count");
+		return profile_why_unavailable(profile, "heap.count");
 	return reason;
 }
 

@@ -73,6 +73,14 @@ void profile_unavailable(struct profile *profile, const char *path, const char *
 	*vec_push(&profile->unavailable) = new;
 }
 
+const char *profile_why_unavailable(const struct profile *profile, const char *path)
+{
+	vec_for_each(entry, &profile->unavailable)
+		if (text_is(entry->name, path))
+			return entry->text;
+	return NULL;
+}
+
 void profile_lost(struct profile *profile, const char *name, int64_t count)
 {
 	struct named_count new = { profile_text(profile, name), count };

@@ -536,6 +536,8 @@ void profile_note(struct profile *profile, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /* Sets or replaces the reason why the value at the dotted `path` is null. */
 void profile_unavailable(struct profile *profile, const char *path, const char *reason);
+/* NULL if no reason is set for exactly that path. */
+const char *profile_why_unavailable(const struct profile *profile, const char *path);
 /* Adds to the count of one way to lose data. */
 void profile_lost(struct profile *profile, const char *name, int64_t count);
 

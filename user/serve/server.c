@@ -69,7 +69,8 @@ static int read_interval(struct server *server, struct error *err)
 	struct profile interval = { 0 };
 	int result = collector_interval(server->source->collector, &interval, err);
 
-	if (result == 0) {
+	/* Without its requests, the CPU time would only spoil the cost of each. */
+	if (result == 0 && !collector_lost_probes(server->source->collector)) {
 		services_add(&server->services, &interval, server->options.grace_s);
 		profiler_observe(&server->pprof.profiler, &interval);
 	}
@@ -91,10 +92,16 @@ static void renew_if_worn(struct server *server)
 	if (!collector_is_worn(server->source->collector))
 		return;
 
+	const char *loss = collector_lost_probes(server->source->collector);
 	struct error ignored;
 	struct source *fresh = source_open(&server->target, &ignored);
 
-	server->next_renewal_ns = monotonic_ns() + RENEW_EVERY_NS;
+	if (loss)
+		server->options.record.say("the probes of --request were removed, because %s; %s",
+					   loss,
+					   fresh ? "they are back" : "the metrics stand still");
+	else
+		server->next_renewal_ns = monotonic_ns() + RENEW_EVERY_NS;
 	if (!fresh)
 		return;
 	read_interval(server, &ignored);

@@ -198,7 +198,8 @@ void services_add(struct services *services, const struct profile *interval, dou
 		set_budgets(service, services->seconds);
 	vec_for_each(loss, &interval->lost)
 		add_loss(services, loss);
-	services->self_cpu_s = interval->self_cost.cpu_s;
+	/* A new collector does not know what the last one's keepers used. */
+	services->self_cpu_s = fmax(services->self_cpu_s, interval->self_cost.cpu_s);
 	services->self_bytes = self_bytes == UNKNOWN_COUNT ? NAN : (double)self_bytes;
 }
 

@@ -61,18 +61,19 @@ def parse_profile(text):
 
 
 @contextmanager
-def profiling(pids, *options, until_exit=False):
+def profiling(pids, *options, until_exit=False, under=()):
     """Profiles a PID, or a list of them, during the block. The profile is filled in after it.
 
     A tuple is another target in perfbpf's words, such as ("--cgroup", path).
     The window is closed by SIGINT or, with `until_exit`, left to close by itself.
+    `under` is a command that runs perfbpf in its own place.
     """
     targets = ",".join(map(str, pids)) if isinstance(pids, list) else pids
     target = pids if isinstance(pids, tuple) else ("-p", targets)
     profile = Profile()
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "profile.json")
-        command = [PERFBPF, *target, "-d", 0, "-o", saved, *options]
+        command = [*under, PERFBPF, *target, "-d", 0, "-o", saved, *options]
         with spawn(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             opening = await_window(process)
             profile.profiler = process

@@ -1,0 +1,17 @@
+/* The keeper's own side. keeper.h says what it is for. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "collect/lease.h"
+#include "collect/skeleton.h"
+
+/* A request is announced by one int, with at most one descriptor, and answered by 0 or -errno. */
+union descriptor_message {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* For a child just forked, with every signal blocked. It exits when the socket closes. */
+void keeper_process_run(struct perfbpf_bpf *bpf, struct lease *lease, int socket)
+	__attribute__((noreturn));
