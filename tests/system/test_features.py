@@ -97,6 +97,32 @@ def test_without_btf(perfbpf):
     assert rows["programs"]["works"] is None
 
 
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_require_exits_3_where_nothing_can_be_profiled(copy, form):
+    plain = run(*as_user(), copy, "features", *form)
+    required = run(*as_user(), copy, "features", "--require", *form, check=False)
+
+    assert (plain.returncode, plain.stderr) == (0, "")
+    assert (required.returncode, required.stdout) == (3, plain.stdout)
+    (line,) = required.stderr.splitlines()
+    assert "lacks CAP_BPF and CAP_PERFMON" in line and "sudo" in line
+
+
+def test_require_names_the_feature_that_fails_and_not_those_that_rest_on_it(perfbpf):
+    result = run(*without_mount("/sys/kernel/btf"), perfbpf, "features", "--require", check=False)
+
+    assert result.returncode == 3
+    assert "feature btf fails" in result.stderr and "CONFIG_DEBUG_INFO_BTF" in result.stderr
+
+
+def test_require_exits_0_without_the_optional_features(perfbpf):
+    without = ("env", "PERFBPF_WITHOUT=socket_tracepoints,uprobe_multi,hardware_counters")
+    result = run(*without, perfbpf, "features", "--require", check=False)
+
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "NO   uprobe_multi" in result.stdout
+
+
 @pytest.mark.parametrize("words", ["extra", "--format pprof", "--view cpu", "-p 1", "-- true"])
 def test_wrong_usage(perfbpf, words):
     result = run(perfbpf, "features", *words.split(), check=False)

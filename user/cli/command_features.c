@@ -6,6 +6,17 @@
 #include "collect/features.h"
 #include "render/features.h"
 
+/* Each is tried after those that it rests on, so the first that fails is the one to mend. */
+static int require_profiling(const struct feature_report *report, struct error *err)
+{
+	vec_for_each(feature, &report->features)
+		if (feature->required && feature->state != FEATURE_WORKS)
+			return fail(err, ERROR_CANNOT_PROFILE,
+				    "cannot profile here: the feature %s fails (%s). Fix: %s.",
+				    feature->name, feature->why, feature->fix);
+	return 0;
+}
+
 int command_features(struct options *options, struct error *err)
 {
 	const char *format = options->render.format ?: "text";
@@ -13,8 +24,9 @@ int command_features(struct options *options, struct error *err)
 	struct feature_report report;
 
 	if (options->operands.len || options->rest)
-		return fail(err, ERROR_USAGE,
-			    "features takes no target or file: perfbpf features [--json].");
+		return fail(
+			err, ERROR_USAGE,
+			"features takes no target or file: perfbpf features [--json] [--require].");
 	if (!json && strcmp(format, "text") != 0)
 		return fail(err, ERROR_USAGE, "features has no format '%.80s'. Use text or json.",
 			    format);
@@ -25,6 +37,11 @@ int command_features(struct options *options, struct error *err)
 		render_features_json(stdout, &report);
 	else
 		render_features_text(stdout, &report);
+
+	int result = console_flush(err);
+
+	if (!result && options->require)
+		result = require_profiling(&report, err);
 	features_free(&report);
-	return console_flush(err);
+	return result;
 }

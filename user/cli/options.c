@@ -123,6 +123,8 @@ static const struct option_row rows[] = {
 	  "least time between any two (default: 1m)" },
 	{ OPTIONS_SERVE, 0, "record-size", "SIZE", CALL(set_record_size),
 	  "the oldest are removed beyond this (default: 256M)" },
+	{ OPTIONS_FEATURES, 0, "require", NULL, KEEP(require),
+	  "exit with 3 if perfbpf cannot profile here" },
 	{ OPTIONS_GENERAL, 'h', "help", NULL, KEEP(help), "show this help" },
 	{ OPTIONS_GENERAL, 0, "version", NULL, KEEP(version), "show the version" },
 };

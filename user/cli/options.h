@@ -20,6 +20,7 @@ enum option_group {
 	OPTIONS_SERVE = 1 << 7,
 	OPTIONS_INTERVAL = 1 << 8,
 	OPTIONS_VIEW = 1 << 9,
+	OPTIONS_FEATURES = 1 << 10,
 };
 
 struct gate_options {
@@ -40,6 +41,7 @@ struct options {
 	double interval_s; /* 0 if it was not given */
 	const char *output, *note;
 	bool heap_given;
+	bool require;
 	bool help, version;
 	VEC(char *) operands; /* the words before "--" that are not options */
 	char **rest;	      /* the words after "--", ending with NULL; NULL without a "--" */
