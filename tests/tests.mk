@@ -35,6 +35,8 @@ $(UNIT_PROGRAMS:=.o): | $(SKELETON)
 $(UNIT_PROGRAMS): %: %.o $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
+$(BUILD)/tests/unit/test_cpus: LDLIBS += -Wl,--wrap=syscall
+
 $(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/test_%
 	$<
 
@@ -51,7 +53,8 @@ $(foreach name,$(FUZZ_NAMES),\
 
 $(BUILD)/fuzz/fuzz_kernel_input: LDLIBS += -Wl,--wrap=fopen
 $(BUILD)/fuzz/fuzz_kernel_input: $(patsubst %,$(BUILD)/fuzz/user/collect/%.o,budgets_limits \
-	budgets_stack cgroup cgroup_mounts counters_events map_record memory_reading pauses_log procfs)
+	budgets_stack cgroup cgroup_mounts counters_events cpus map_record memory_reading pauses_log \
+	perf_access privileges procfs)
 
 $(FUZZ_PROGRAMS):
 	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

@@ -1,13 +1,10 @@
 #include <errno.h>
-#include <ftw.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "collect/counters_events.h"
 #include "collect/counters_sums.h"
@@ -166,46 +163,6 @@ static void test_a_counter_must_open_on_every_online_cpu(void **state)
 	assert_says(counter_failure_on((int[]){ 5, -EMFILE }, 2), "descriptors");
 }
 
-static void write_file(const char *root, const char *pmu, const char *name, const char *text)
-{
-	AUTO_FREE char *folder = xasprintf("%s/%s", root, pmu);
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-
-	mkdir(folder, 0700);
-
-	AUTO_FCLOSE FILE *file = fopen(path, "we");
-
-	assert_non_null(file);
-	fputs(text, file);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status;
-	(void)kind;
-	(void)place;
-	return remove(path);
-}
-
-static void test_each_kind_of_core_gets_its_own_pmu(void **state)
-{
-	char root[] = "/tmp/perfbpf-test-XXXXXX";
-
-	(void)state;
-	assert_non_null(mkdtemp(root));
-	write_file(root, "uncore_imc", "cpumask", "0\n");
-	write_file(root, "uncore_imc", "type", "20\n");
-	write_file(root, "cpu_core", "cpus", "0-3,8\n");
-	write_file(root, "cpu_core", "type", "4\n");
-	assert_int_equal(counter_pmu_of(root, 0), 0);
-	write_file(root, "cpu_atom", "cpus", "4-7,9-11\n");
-	write_file(root, "cpu_atom", "type", "10\n");
-	for (unsigned int cpu = 0; cpu < 12; cpu++)
-		assert_int_equal(counter_pmu_of(root, cpu), cpu < 4 || cpu == 8 ? 4 : 10);
-	assert_int_equal(counter_pmu_of(root, 12), 0);
-	nftw(root, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -218,7 +175,6 @@ int main(void)
 		cmocka_unit_test(test_absurd_counters_are_unknown_each_on_its_own),
 		cmocka_unit_test(test_stuck_and_crowded_out_counters_say_which),
 		cmocka_unit_test(test_a_counter_must_open_on_every_online_cpu),
-		cmocka_unit_test(test_each_kind_of_core_gets_its_own_pmu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,15 +24,6 @@ bool access_to_kernel_symbols(void)
 	return false;
 }
 
-bool access_to_perf_is_barred(void)
-{
-	AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-	char level[16];
-
-	return !privileges_held(CAPABILITY(SYS_ADMIN)) && file &&
-	       fgets(level, sizeof(level), file) && strtol(level, NULL, 10) > 2;
-}
-
 /* With hidepid, /proc says that a living process does not exist. */
 static bool is_denied(pid_t pid, const char *name)
 {

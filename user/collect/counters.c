@@ -1,4 +1,4 @@
-/* Opens the counters on every CPU, and starts and stops their reading. */
+/* Opens the counters on every online CPU, and starts and stops their reading. */
 #include "collect/counters.h"
 
 #include <errno.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "collect/counters_events.h"
+#include "collect/cpus.h"
 #include "collect/loader.h"
 #include "util/alloc.h"
 
@@ -49,13 +50,16 @@ static void close_counter(struct counter_watch *watch, enum counter counter)
 
 /* Returns the reason if it fails. */
 static const char *open_counter(struct counter_watch *watch, enum counter counter,
-				const __u32 *pmus)
+				const cpu_vec *online, const __u32 *pmus)
 {
 	AUTO_FREE int *results = xcalloc(watch->cpus, sizeof(*results));
 
 	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++)
-		watch->fds[COUNTERS * cpu + counter] = results[cpu] =
-			counter_open(counter_attr(counter), cpu, pmus[cpu]);
+		results[cpu] = -ENODEV;
+	vec_for_each(cpu, online)
+		results[*cpu] = counter_open(counter_attr(counter), *cpu, pmus[*cpu]);
+	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++)
+		watch->fds[COUNTERS * cpu + counter] = results[cpu];
 
 	const char *failure = counter_failure_on(results, watch->cpus);
 
@@ -64,10 +68,27 @@ static const char *open_counter(struct counter_watch *watch, enum counter counte
 	return failure;
 }
 
+__u32 counters_open(struct counter_watch *watch, const char *possible_path, const char *pmu_root)
+{
+	cpu_vec online = cpus_online(possible_path);
+	unsigned int cpus = online.len ? online.items[online.len - 1] + 1 : 1;
+	AUTO_FREE __u32 *pmus = xcalloc(cpus, sizeof(*pmus));
+	__u32 opened = 0;
+
+	watch->cpus = cpus;
+	watch->fds = xcalloc((size_t)COUNTERS * cpus, sizeof(*watch->fds));
+	vec_for_each(cpu, &online)
+		pmus[*cpu] = counter_pmu_of(pmu_root, *cpu);
+	for (int i = 0; i < COUNTERS; i++) {
+		watch->health[i].failure = open_counter(watch, i, &online, pmus);
+		opened |= watch->health[i].failure ? 0 : 1U << i;
+	}
+	vec_free(&online);
+	return opened;
+}
+
 void counters_configure(struct counter_watch *watch, struct perfbpf_bpf *bpf)
 {
-	unsigned int cpus = bpf->rodata->settings.cpu_count;
-	AUTO_FREE __u32 *pmus = xcalloc(cpus, sizeof(*pmus));
 	struct counter_settings *settings = &bpf->rodata->counter_settings;
 
 	if (feature_is_disabled("hardware_counters")) {
@@ -75,19 +96,12 @@ void counters_configure(struct counter_watch *watch, struct perfbpf_bpf *bpf)
 			watch->health[i].failure = "PERFBPF_WITHOUT turns the counters off";
 		return;
 	}
-	watch->cpus = cpus;
-	watch->fds = xcalloc((size_t)COUNTERS * cpus, sizeof(*watch->fds));
-	for (unsigned int cpu = 0; cpu < cpus; cpu++)
-		pmus[cpu] = counter_pmu_of(PMU_ROOT, cpu);
-	for (int i = 0; i < COUNTERS; i++) {
-		watch->health[i].failure = open_counter(watch, i, pmus);
-		settings->opened |= watch->health[i].failure ? 0 : 1U << i;
-	}
+	settings->opened = counters_open(watch, POSSIBLE_CPUS, PMU_ROOT);
 	if (!settings->opened)
 		return;
 	watch->bpf = bpf;
 	settings->reads_times = kernel_reads_times();
-	bpf_map__set_max_entries(bpf->maps.counter_fds, COUNTERS * cpus);
+	bpf_map__set_max_entries(bpf->maps.counter_fds, COUNTERS * watch->cpus);
 	bpf_map__set_max_entries(bpf->maps.counter_sums, MAX_PROCESSES);
 	bpf_program__set_autoload(bpf->progs.on_counted_switch, true);
 	bpf_program__set_autoload(bpf->progs.on_window_edge, true);

@@ -9,10 +9,12 @@
 struct counter_watch {
 	struct perfbpf_bpf *bpf; /* NULL if no counter could be opened */
 	int *fds;		 /* at COUNTERS * cpu + counter; negative where there is none */
-	unsigned int cpus;
+	unsigned int cpus;	 /* one more than the highest that is online */
 	struct counter_health health[COUNTERS];
 };
 
+/* Opens each counter that every online CPU has. Returns a bit for each, by enum counter. */
+__u32 counters_open(struct counter_watch *watch, const char *possible_path, const char *pmu_root);
 /* Opens the counters that this machine has. Without any, none of their programs is loaded. */
 void counters_configure(struct counter_watch *watch, struct perfbpf_bpf *bpf);
 int counters_attach(struct counter_watch *watch, struct error *err);

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collect/cpus.h"
+#include "collect/perf_access.h"
 #include "profile/profile.h"
 #include "util/alloc.h"
 
@@ -55,27 +57,15 @@ static bool read_pmu_file(const char *root, const char *pmu, const char *name, c
 	AUTO_FREE char *path = xasprintf("%s/%s/%s", root, pmu, name);
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
 
-	return file && fgets(line, size, file);
+	if (file && !fgets(line, size, file))
+		*line = '\0';
+	return file;
 }
 
-/* A list such as "0-3,8". */
-static bool lists_cpu(const char *list, unsigned int cpu)
-{
-	for (char *end;; list = end + 1) {
-		unsigned long first = strtoul(list, &end, 10), last = first;
-
-		if (end == list)
-			return false;
-		if (*end == '-')
-			last = strtoul(end + 1, &end, 10);
-		if (first <= cpu && cpu <= last)
-			return true;
-		if (*end != ',')
-			return false;
-	}
-}
-
-/* Only the PMUs of cores have a file "cpus"; the others have "cpumask". */
+/*
+ * Only the PMUs of cores have a file "cpus"; the others have "cpumask". Intel's list only the CPUs
+ * that are online, so a kind of core can have none.
+ */
 __u32 counter_pmu_of(const char *pmu_root, unsigned int cpu)
 {
 	DIR *folder = opendir(pmu_root);
@@ -89,7 +79,7 @@ __u32 counter_pmu_of(const char *pmu_root, unsigned int cpu)
 		if (!read_pmu_file(pmu_root, pmu->d_name, "cpus", line, sizeof(line)))
 			continue;
 		kinds++;
-		if (lists_cpu(line, cpu) &&
+		if (cpu_list_has(line, cpu) &&
 		    read_pmu_file(pmu_root, pmu->d_name, "type", line, sizeof(line)))
 			type = (__u32)strtoul(line, NULL, 10);
 	}
@@ -148,6 +138,11 @@ int counter_open(struct perf_event_attr attr, unsigned int cpu, __u32 pmu)
 
 static const char *open_failure(int result)
 {
+	bool denied = result == -EACCES || result == -EPERM || result == -ENOSYS;
+	const struct perf_refusal *refusal = denied ? perf_refusal() : NULL;
+
+	if (refusal)
+		return refusal->why;
 	switch (-result) {
 	case ENOENT:
 	case ENODEV:
@@ -158,7 +153,7 @@ static const char *open_failure(int result)
 		       "mode";
 	case EACCES:
 	case EPERM:
-		return "opening a counter needs root or CAP_PERFMON";
+		return "a security module or the hypervisor forbids the counter";
 	case EBUSY:
 		return "another program has the counters to itself";
 	case EMFILE:

@@ -6,12 +6,18 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "collect/cpus.h"
+#include "collect/perf_access.h"
 #include "util/alloc.h"
 #include "util/random.h"
 #include "util/units.h"
 
 static int fail_event(const struct counter_event *event, const char *failure, struct error *err)
 {
+	const struct perf_refusal *refusal = perf_refusal();
+
+	if (refusal)
+		return perf_fail(refusal, err);
 	return fail(err, ERROR_CANNOT_PROFILE,
 		    "cannot sample by %s: %s. Leave out --event to sample by time.", event->name,
 		    failure);
@@ -80,8 +86,8 @@ static int start_timer(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
 
 /* A fixed period gives every sample the same weight. Pinned, it takes no turns with the counters.
  */
-static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf, unsigned int hz,
-		       struct error *err)
+static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
+		       const cpu_vec *cpus, unsigned int hz, struct error *err)
 {
 	const struct counter_event *event = timers->event;
 	const struct perf_event_attr attr = {
@@ -91,17 +97,29 @@ static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
 		.pinned = true,
 		.disabled = true,
 	};
-	__u32 cpus = bpf->rodata->settings.cpu_count;
-	AUTO_FREE int *results = xcalloc(cpus, sizeof(*results));
+	AUTO_FREE int *results = xcalloc(cpus->len, sizeof(*results));
 
-	for (__u32 cpu = 0; cpu < cpus; cpu++)
-		results[cpu] = attach(timers, bpf->progs.on_event_sample,
-				      counter_open(attr, cpu, counter_pmu_of(PMU_ROOT, cpu)),
-				      attr.sample_period);
+	vec_for_each(cpu, cpus)
+		results[cpu - cpus->items] =
+			attach(timers, bpf->progs.on_event_sample,
+			       counter_open(attr, *cpu, counter_pmu_of(PMU_ROOT, *cpu)),
+			       attr.sample_period);
 
-	const char *failure = counter_failure_on(results, cpus);
+	const char *failure = counter_failure_on(results, cpus->len);
 
 	return failure ? fail_event(event, failure, err) : 0;
+}
+
+static int fail_timers(int result, struct error *err)
+{
+	const struct perf_refusal *refusal = perf_refusal();
+
+	if (refusal)
+		return perf_fail(refusal, err);
+	return fail(err, ERROR_CANNOT_PROFILE,
+		    "cannot start the sampling timers: %s. perfbpf needs sysfs, and room under "
+		    "ulimit -n for a few descriptors a CPU.",
+		    strerror(-result));
 }
 
 /*
@@ -109,28 +127,36 @@ static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
  * target's own rhythm, and with the other CPUs: in a virtual machine an interrupt stalls a client
  * just long enough for its server's sample to find it idle.
  */
-int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
-		     struct error *err)
+static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, const cpu_vec *cpus,
+			unsigned int hz, struct error *err)
 {
 	const __u64 steps = 1000000;
 
-	for (__u32 cpu = 0; cpu < bpf->rodata->settings.cpu_count; cpu++) {
+	vec_for_each(cpu, cpus) {
 		double share = (1 + (double)random_below(steps) / (double)steps) / 3;
 
 		if (!timers->links.len)
-			bpf->bss->control.timer_cpu = cpu;
+			bpf->bss->control.timer_cpu = *cpu;
 
-		int result = start_timer(timers, bpf, cpu, hz * share)
-				     ?: start_timer(timers, bpf, cpu, hz * (1 - share));
+		int result = start_timer(timers, bpf, *cpu, hz * share)
+				     ?: start_timer(timers, bpf, *cpu, hz * (1 - share));
 
-		if (result && result != -ENODEV) /* an offline CPU */
-			return fail(err, ERROR_CANNOT_PROFILE,
-				    "cannot start the sampling timer on CPU %u: %s. perfbpf needs "
-				    "root, "
-				    "and perf_event_open not to be filtered.",
-				    cpu, strerror(-result));
+		if (result && result != -ENODEV) /* it has just gone offline */
+			return fail_timers(result, err);
 	}
-	return timers->event ? start_event(timers, bpf, hz, err) : 0;
+	return timers->links.len ? 0 : fail_timers(-ENODEV, err);
+}
+
+int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
+		     struct error *err)
+{
+	cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
+	int result = start_timers(timers, bpf, &cpus, hz, err);
+
+	if (!result && timers->event)
+		result = start_event(timers, bpf, &cpus, hz, err);
+	vec_free(&cpus);
+	return result;
 }
 
 void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,

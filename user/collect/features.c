@@ -1,8 +1,8 @@
 #include "collect/features.h"
 
-#include "collect/access.h"
 #include "collect/counters_events.h"
 #include "collect/features_trials.h"
+#include "collect/perf_access.h"
 #include "collect/privileges.h"
 #include "util/alloc.h"
 
@@ -52,14 +52,13 @@ static void try_counter(struct feature_report *report, enum counter counter)
 	const char *why = feature_is_switched_off(feature, "hardware_counters")
 				  ? NULL
 				  : counter_probe(counter);
+	const struct perf_refusal *refusal = perf_refusal();
 	const char *fix =
-		privileges_held(CAPABILITY(PERFMON)) || privileges_held(CAPABILITY(SYS_ADMIN))
-			? "use a machine, or a VM with a virtual PMU, whose counters are free"
-			: "run it with sudo, or add CAP_PERFMON";
+		refusal ? refusal->fix
+			: "use a machine, or a VM with a virtual PMU, whose counters are free";
 
 	if (why)
-		feature_fails(feature, access_to_perf_is_barred() ? PERF_BARRED_FIX : fix, "%s",
-			      why);
+		feature_fails(feature, fix, "%s", why);
 	if (feature->state != FEATURE_WORKS)
 		feature->lost = "the count, the rates made from it, and --event with it";
 }

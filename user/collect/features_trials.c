@@ -9,6 +9,7 @@
 #include "collect/cpu_timers.h"
 #include "collect/loader.h"
 #include "collect/map_events.h"
+#include "collect/perf_access.h"
 #include "collect/privileges.h"
 #include "collect/probe_cost.h"
 #include "collect/uprobes.h"
@@ -62,7 +63,11 @@ void try_bpf(struct trials *trials, struct feature *feature)
 
 	trials->can_load = !result;
 	if (denied && lacking)
-		feature_fails(feature, "run it with sudo, or with CAP_BPF and CAP_PERFMON",
+		feature_fails(feature,
+			      perf_is_closed_to_users()
+				      ? "run it with sudo, or with CAP_BPF and CAP_PERFMON after "
+					"you " PERF_PARANOID_FIX
+				      : "run it with sudo, or with CAP_BPF and CAP_PERFMON",
 			      "perfbpf lacks %s", lacking);
 	else if (denied)
 		feature_fails(feature, "run it on the host, or in a privileged container",
@@ -130,7 +135,9 @@ void try_programs(struct trials *trials, struct feature *feature)
 
 static const char *perf_fix(const char *otherwise)
 {
-	return access_to_perf_is_barred() ? PERF_BARRED_FIX : otherwise;
+	const struct perf_refusal *refusal = perf_refusal();
+
+	return refusal ? refusal->fix : otherwise;
 }
 
 void try_sampling(struct trials *trials, struct feature *feature)
@@ -140,7 +147,7 @@ void try_sampling(struct trials *trials, struct feature *feature)
 
 	if (rests_on(feature, trials->bpf, "programs") &&
 	    cpu_timers_start(&timers, trials->bpf, TRIAL_HZ, &err))
-		fails_with(feature, perf_fix("allow perf_event_open in the seccomp filter"), &err);
+		fails_with(feature, perf_fix("mount sysfs, and raise ulimit -n"), &err);
 	cpu_timers_stop(&timers);
 }
 
@@ -154,10 +161,8 @@ void try_perf_buffers(struct trials *trials, struct feature *feature)
 	struct map_events *events = map_events_open(&err);
 
 	if (!events)
-		fails_with(
-			feature,
-			perf_fix("allow perf_event_open, and raise ulimit -l or add CAP_IPC_LOCK"),
-			&err);
+		fails_with(feature,
+			   perf_fix("mount sysfs, and raise ulimit -l or add CAP_IPC_LOCK"), &err);
 	map_events_close(events);
 }
 

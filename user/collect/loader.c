@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collect/call_classes.h"
+#include "collect/perf_access.h"
 #include "collect/privileges.h"
 #include "util/alloc.h"
 #include "util/units.h"
@@ -26,6 +27,11 @@ bool feature_is_disabled(const char *name)
 
 static int fail_permission(struct error *err)
 {
+	if (geteuid() && perf_is_closed_to_users())
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"cannot load BPF programs: permission denied. Run it with sudo, or with "
+			"CAP_BPF and CAP_PERFMON after you " PERF_PARANOID_FIX ".");
 	return fail(err, ERROR_CANNOT_PROFILE, "cannot load BPF programs: permission denied. %s",
 		    geteuid() ? "Run it with sudo, or with CAP_BPF and CAP_PERFMON."
 			      : "This root lacks CAP_BPF or CAP_PERFMON, or the kernel is locked "

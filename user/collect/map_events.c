@@ -6,9 +6,10 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "collect/access.h"
+#include "collect/cpus.h"
 #include "collect/kernel_clock.h"
 #include "collect/map_record.h"
+#include "collect/perf_access.h"
 #include "util/alloc.h"
 
 #define RING_PAGES 32
@@ -33,9 +34,9 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	return LIBBPF_PERF_EVENT_CONT;
 }
 
-struct map_events *map_events_open(struct error *err)
+/* Returns 0 or -errno. */
+static int open_rings(struct map_events *events, const cpu_vec *cpus)
 {
-	struct map_events *events = xcalloc(1, sizeof(*events));
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_SOFTWARE,
@@ -52,23 +53,39 @@ struct map_events *map_events_open(struct error *err)
 		.watermark = true,
 		.wakeup_watermark = 1,
 	};
+	LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = (int)cpus->len, .cpus = cpus->items,
+		    .map_keys = cpus->items);
 
 	events->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "map_events", sizeof(int),
-					sizeof(int), libbpf_num_possible_cpus(), NULL);
+					sizeof(int), cpus->items[cpus->len - 1] + 1, NULL);
 	if (events->map_fd >= 0)
 		events->rings = perf_buffer__new_raw(events->map_fd, RING_PAGES, &attr, on_record,
-						     events, NULL);
-	if (events->rings)
+						     events, &options);
+	return events->rings ? 0 : -errno;
+}
+
+struct map_events *map_events_open(struct error *err)
+{
+	struct map_events *events = xcalloc(1, sizeof(*events));
+	cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
+
+	events->map_fd = -1;
+
+	int result = cpus.len ? open_rings(events, &cpus) : -ENODEV;
+
+	vec_free(&cpus);
+	if (!result)
 		return events;
 
-	int reason = errno;
+	const struct perf_refusal *refusal = perf_refusal();
 
-	fail(err, ERROR_CANNOT_PROFILE, "cannot follow mappings with a perf event: %s. %s",
-	     strerror(reason),
-	     reason == EACCES && access_to_perf_is_barred()
-		     ? "Run it with sudo, " PERF_BARRED_FIX "."
-		     : "perfbpf needs perf_event_open not to be filtered, and CAP_IPC_LOCK or room "
-		       "under ulimit -l.");
+	if (refusal)
+		perf_fail(refusal, err);
+	else
+		fail(err, ERROR_CANNOT_PROFILE,
+		     "cannot follow mappings with a perf event: %s. perfbpf needs sysfs, and "
+		     "CAP_IPC_LOCK or room under ulimit -l.",
+		     strerror(-result));
 	map_events_close(events);
 	return NULL;
 }
