@@ -22,4 +22,4 @@ def test_the_remedy_for_debians_paranoid_level_works(played):
     (line,) = played.text("stderr").splitlines()
     assert "does not honour CAP_PERFMON" in line
     assert "set kernel.perf_event_paranoid to 2" in line
-    assert "perfbpf can profile here" in played.text("features")
+    assert "perfbpf can profile here" in played.text("report")

@@ -6,9 +6,9 @@ as_user() {
 		--inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon "$@"
 }
 
-level=/proc/sys/kernel/perf_event_paranoid
-cat $level >level
+setting=/proc/sys/kernel/perf_event_paranoid
+cat $setting >level
 as_user perfbpf --event cycles -- true 2>stderr || echo $? >refused
-echo 2 >$level
-as_user perfbpf features --require >features
-cat level >$level
+echo 2 >$setting
+as_user perfbpf features --require >report
+cat level >$setting
