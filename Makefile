@@ -36,6 +36,13 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(BUILD)/skel/perfbpf.skel.h
 
+# A build that differs from BASE_BUILD only in its BPF programs takes every other object from it.
+ifdef BASE_BUILD
+BASE_OBJECTS := $(SOURCES:%.c=$(BASE_BUILD)/%.o)
+SHARED_OBJECTS := $(patsubst %.d,%.o,$(shell grep -L $(notdir $(SKELETON)) $(BASE_OBJECTS:.o=.d)))
+OBJECTS := $(SHARED_OBJECTS) $(filter-out $(SHARED_OBJECTS:$(BASE_BUILD)/%=$(BUILD)/%),$(OBJECTS))
+endif
+
 .DELETE_ON_ERROR:
 .PHONY: all clean
 all: $(BUILD)/perfbpf
@@ -50,6 +57,17 @@ $(BUILD)/%.o: %.c
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+# Names the compiler of the BPF objects, and is out of date when CLANG is another.
+BPF_COMPILER := $(BUILD)/bpf/compiler
+CLANG_VERSION := $(shell $(CLANG) --version 2>&1 | head -n 1)
+ifneq ($(file <$(BPF_COMPILER)),$(CLANG_VERSION))
+.PHONY: $(BPF_COMPILER)
+endif
+$(BPF_OBJECTS): $(BPF_COMPILER)
+$(BPF_COMPILER):
+	@mkdir -p $(@D)
+	$(CLANG) --version | head -n 1 > $@
 
 $(BUILD)/bpf/perfbpf.o: $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $@ $^

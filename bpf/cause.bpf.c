@@ -32,7 +32,7 @@ struct {
 } stack_words SEC(".maps");
 
 /* The return addresses into the program near the top of the stack, and whatever looks like one. */
-__noinline __u64 mix_callers(__u64 sp, __u64 code_start, __u64 code_bytes)
+__global __u64 mix_callers(__u64 sp, __u64 code_start, __u64 code_bytes)
 {
 	__u32 first = 0;
 	struct stack_words *stack = bpf_map_lookup_elem(&stack_words, &first);
@@ -55,7 +55,7 @@ static __always_inline __u32 find_cause(__u64 key)
 }
 
 /* 0 if `limit` causes exist already. */
-__noinline int create_cause(struct thread_clock *thread, __u64 key, __u32 object_kind, __u32 limit)
+__global int create_cause(struct thread_clock *thread, __u64 key, __u32 object_kind, __u32 limit)
 {
 	if (!thread || FIRST_CAUSE + control.causes_taken >= limit)
 		return 0;
@@ -78,7 +78,7 @@ __noinline int create_cause(struct thread_clock *thread, __u64 key, __u32 object
 }
 
 /* The finest cause that there is room for: place and object, place, kind of call, or reason. */
-__noinline int choose_cause(struct thread_clock *thread, __u64 kind_key, __u64 place_key)
+__global int choose_cause(struct thread_clock *thread, __u64 kind_key, __u64 place_key)
 {
 	if (!thread)
 		return 0;

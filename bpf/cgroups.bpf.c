@@ -24,7 +24,7 @@ static __always_inline struct cgroup *cgroup_in_hierarchy(struct css_set *set)
 }
 
 /* A cgroup begins with its own state, whose parent is that of the parent cgroup. */
-__noinline int is_within_target(__u64 address)
+__global int is_within_target(__u64 address)
 {
 	struct cgroup *cgroup = (void *)address;
 

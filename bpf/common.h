@@ -54,6 +54,22 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 		checked;                                                                           \
 	})
 
+/*
+ * A function that the verifier checks once, on its own, and of which a caller may assume nothing.
+ * The compiler would: from the body, it bounds the result and drops checks of it. A weak function
+ * could be replaced at link time, so its body tells the compiler nothing either.
+ */
+#define __global __weak __noinline
+
+/* What a bpf_loop callback returns. The verifier must see a 0 or a 1, even where that is a bool. */
+static __always_inline long stop_if(bool done)
+{
+	long result = done;
+
+	asm volatile("%0 &= 1" : "+r"(result));
+	return result;
+}
+
 static __always_inline bool window_is_open(void)
 {
 	return control.window_end_ns == FOREVER_NS;

@@ -62,7 +62,7 @@ static __always_inline bool is_open(int counter)
 }
 
 /* Global, like add_gain(), so that the verifier does not multiply its paths by the counters. */
-__noinline int read_counter(__u32 counter, struct counter_reading *reading)
+__global int read_counter(__u32 counter, struct counter_reading *reading)
 {
 	__u64 index = (__u64)COUNTERS * bpf_get_smp_processor_id() + counter;
 
@@ -81,8 +81,8 @@ __noinline int read_counter(__u32 counter, struct counter_reading *reading)
 	return 0;
 }
 
-__noinline int add_gain(struct counter_reading *sum, const struct counter_reading *first,
-			const struct counter_reading *last, __u64 ran_ns, __u64 weight)
+__global int add_gain(struct counter_reading *sum, const struct counter_reading *first,
+		      const struct counter_reading *last, __u64 ran_ns, __u64 weight)
 {
 	if (!sum || !first || !last)
 		return 0;
@@ -125,7 +125,7 @@ static __always_inline void spend(struct stint *stint, __u64 ns)
 }
 
 /* The reads lie outside a stint's time, so that those which are read are no longer than others. */
-__noinline int begin_stint(__u64 task, __u64 process_id, bool drawn)
+__global int begin_stint(__u64 task, __u64 process_id, bool drawn)
 {
 	struct stint *stint = this_cpu_stint();
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -148,7 +148,7 @@ __noinline int begin_stint(__u64 task, __u64 process_id, bool drawn)
 }
 
 /* If an unexpected task has the CPU, a switch was missed, and the counts are not the process's. */
-__noinline int end_stint(void)
+__global int end_stint(void)
 {
 	struct stint *stint = this_cpu_stint();
 
@@ -222,7 +222,7 @@ int on_window_edge(void *ctx)
 }
 
 /* The rest of a long stint is always read: left to chance, one could outweigh all the others. */
-__noinline int cut_long_stint(void)
+__global int cut_long_stint(void)
 {
 	if (!counter_settings.opened)
 		return 0;

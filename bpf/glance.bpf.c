@@ -35,19 +35,19 @@ static __always_inline struct user_buffer buffer_of_read(long bytes)
 	return buffer;
 }
 
-int step_glance(struct glance *glance)
+__global int step_glance(struct glance *glance)
 {
 	return glance && glance_step(glance);
 }
 
-int begin_glance(struct glance *glance)
+__global int begin_glance(struct glance *glance)
 {
 	return glance && glance_begin(glance);
 }
 
 static long take_step(__u32 index, struct glance **glance)
 {
-	return !step_glance(*glance);
+	return stop_if(!step_glance(*glance));
 }
 
 static __always_inline void note_tls_record(struct connection *connection,

@@ -36,7 +36,7 @@ struct {
 	__type(value, struct live_block);
 } live_blocks SEC(".maps");
 
-__noinline int release_block(__u64 process_id, __u64 address)
+__global int release_block(__u64 process_id, __u64 address)
 {
 	__u64 key = mix(mix(0, process_id), address);
 	const struct live_block *found =
@@ -80,7 +80,7 @@ static __always_inline void keep_block(struct thread_clock *thread, const struct
 }
 
 /* The return address past the known wrappers; 0 if the allocator has called itself. */
-__noinline __u64 find_site(__u64 return_address, __u64 sp, __u64 bp)
+__global __u64 find_site(__u64 return_address, __u64 sp, __u64 bp)
 {
 	for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
 		struct call_key key = { user_word(return_address - sizeof(__u64)),

@@ -38,8 +38,8 @@ static __always_inline __u64 step_back(struct look *look, __u64 to_ns)
 }
 
 /* The first look finds the cause of the longest wait; the second sums. Returns whether to go on. */
-__noinline int look_at_episode(struct thread_clock *waker, struct snapshot_subject *subject,
-			       struct look *look, __u32 age)
+__global int look_at_episode(struct thread_clock *waker, struct snapshot_subject *subject,
+			     struct look *look, __u32 age)
 {
 	if (!waker || !subject || !look)
 		return false;

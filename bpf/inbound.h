@@ -47,7 +47,7 @@ static __always_inline struct request_start recall_overtaken(struct connection *
 	return newer;
 }
 
-__noinline int answer_overtaken(struct connection *connection, struct thread_clock *thread)
+__global int answer_overtaken(struct connection *connection, struct thread_clock *thread)
 {
 	if (!connection)
 		return 0;
@@ -61,7 +61,7 @@ __noinline int answer_overtaken(struct connection *connection, struct thread_clo
 	return 0;
 }
 
-__noinline int abandon_overtaken(struct connection *connection, __u64 now_ns)
+__global int abandon_overtaken(struct connection *connection, __u64 now_ns)
 {
 	if (!connection || !connection->overtaken.holder)
 		return 0;

@@ -100,7 +100,7 @@ static long search_next_word(__u32 index, struct word_search *search)
 	__u64 word = user_word(search->end - (index + 1ULL) * sizeof(word));
 
 	search->found = (word & CODE_ADDRESS_MASK) == search->wanted;
-	return search->found;
+	return stop_if(search->found);
 }
 
 /*

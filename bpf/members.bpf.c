@@ -30,7 +30,7 @@ static __always_inline void note_own_identity(void)
 	struct task_struct *self = (void *)bpf_get_current_task();
 	struct pid *pid = BPF_CORE_READ(self, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
-	const struct upid *upid = upid_at(pid, level);
+	struct upid *upid = upid_at(pid, level);
 
 	control.own_program = (__u64)BPF_CORE_READ(self, mm, exe_file);
 	control.pid_level = level;
@@ -121,7 +121,7 @@ static long visit_ancestor(__u32 depth, struct ancestry *ancestry)
 		return 1;
 	}
 	ancestry->task = BPF_CORE_READ(task, real_parent);
-	return !pid || !settings.follow_children;
+	return stop_if(!pid || !settings.follow_children);
 }
 
 /* Once the window is open, a root's pid may be a stranger's. */

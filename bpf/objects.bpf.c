@@ -50,7 +50,7 @@ struct path_walk {
 };
 
 /* One step towards the root. bpf_d_path() is not allowed in the scheduler's tracepoints. */
-__noinline int step_up(struct path_walk *walk, struct object *object)
+__global int step_up(struct path_walk *walk, struct object *object)
 {
 	if (!walk || !object || object->length >= PATH_BYTES)
 		return false;

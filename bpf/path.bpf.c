@@ -41,7 +41,7 @@ static __always_inline int charge_phase(struct request *request, __u64 phase, __
 }
 
 /* Notes the cause of the wait that reaches back to `from_ns`. The smallest of too many yields. */
-__noinline int charge_cause(struct request *request, __u32 cause, __u32 phase, __u64 from_ns)
+__global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u64 from_ns)
 {
 	if (!request || !cause || phase >= WAIT_REASONS)
 		return 0;
@@ -86,7 +86,7 @@ static __always_inline __u64 helper_during(const struct request *request,
 	return thread->last_helper;
 }
 
-__noinline int walk_episode(struct request *request, struct thread_clock *thread, __u32 index)
+__global int walk_episode(struct request *request, struct thread_clock *thread, __u32 index)
 {
 	if (!request || !thread)
 		return STEP_STOP;
@@ -132,7 +132,7 @@ __noinline int walk_episode(struct request *request, struct thread_clock *thread
 	return walk->at_ns <= walk->until_ns ? STEP_STOP : STEP_ON;
 }
 
-__noinline int walk_thread(struct request *request, struct thread_clock *thread)
+__global int walk_thread(struct request *request, struct thread_clock *thread)
 {
 	if (!request || !thread)
 		return 0;

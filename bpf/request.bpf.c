@@ -9,7 +9,7 @@ struct {
 	__type(value, __u64[STAGES]);
 } bucket_causes SEC(".maps");
 
-__noinline int add_causes(struct request *request, __s64 sign)
+__global int add_causes(struct request *request, __s64 sign)
 {
 	if (!request)
 		return 0;
@@ -28,7 +28,7 @@ __noinline int add_causes(struct request *request, __s64 sign)
 	return 0;
 }
 
-__noinline int add_phases(struct bucket *bucket, struct request *request, __s64 sign)
+__global int add_phases(struct bucket *bucket, struct request *request, __s64 sign)
 {
 	if (!bucket || !request)
 		return 0;

@@ -49,7 +49,7 @@ static __always_inline void enter_state(struct thread_clock *thread, __u32 was, 
 }
 
 /* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
-__noinline __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
+__global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
 {
 	if (!thread)
 		return 0;
@@ -125,7 +125,7 @@ static __always_inline void measure_edges(struct task_struct *task, struct threa
 }
 
 /* Global, so that the verifier checks it once and not for every path that leads here. */
-__noinline int classify_own_wait(struct thread_clock *thread, __u32 task_state)
+__global int classify_own_wait(struct thread_clock *thread, __u32 task_state)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -242,8 +242,7 @@ static __always_inline void pass_work(struct thread_clock *waker, struct thread_
 }
 
 /* What the end of a wait tells about it. */
-__noinline int learn_from_waker(struct thread_clock *waker, struct thread_clock *woken,
-				__u64 now_ns)
+__global int learn_from_waker(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns)
 {
 	if (!waker || !woken)
 		return 0;
@@ -272,7 +271,7 @@ static __always_inline bool may_have_ended(struct task_struct *task, enum wait_r
 }
 
 /* Fills in who the current task is. False if its stack is of no interest. */
-__noinline int describe_waker(struct snapshot_subject *subject, struct thread_clock *woken)
+__global int describe_waker(struct snapshot_subject *subject, struct thread_clock *woken)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 

@@ -10,7 +10,7 @@ struct {
 } slowest SEC(".maps");
 
 /* The request's own place, if an earlier write of its reply took one; else the fastest one's. */
-__noinline int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
+__global int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
 {
 	__u64 least_ns = FOREVER_NS;
 	int place = 0;

@@ -9,7 +9,7 @@ static __always_inline bool is_readable(const struct copy_plan *plan, __u64 page
 }
 
 /* Returns whether to go on. A hole too long to probe is skipped: its end is found from the top. */
-__noinline int plan_next_page(struct copy_plan *plan)
+__global int plan_next_page(struct copy_plan *plan)
 {
 	if (!plan)
 		return false;
@@ -39,7 +39,7 @@ __noinline int plan_next_page(struct copy_plan *plan)
 
 static long take_plan_step(__u32 index, struct copy_plan **plan)
 {
-	return !plan_next_page(*plan);
+	return stop_if(!plan_next_page(*plan));
 }
 
 int plan_copy(struct copy_plan *plan)

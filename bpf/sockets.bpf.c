@@ -45,12 +45,12 @@ static __always_inline __u32 note_endpoint(struct sock *sk)
 	return key.endpoint;
 }
 
-__noinline int abandon_requests(struct connection *connection)
+__global int abandon_requests(struct connection *connection)
 {
 	return connection ? inbound_closed(connection) : 0;
 }
 
-__noinline int forget_connection(struct connection *connection, __u64 key)
+__global int forget_connection(struct connection *connection, __u64 key)
 {
 	if (!connection)
 		return 0;
@@ -95,7 +95,7 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 }
 
 /* The target's first read or write on a socket. */
-__noinline int meet_socket(__u64 address)
+__global int meet_socket(__u64 address)
 {
 	struct sock *sk = (void *)address;
 	enum direction direction = direction_of(sk);
@@ -213,7 +213,7 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 }
 
 /* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */
-__noinline int prepare_for_stamp(__u64 address)
+__global int prepare_for_stamp(__u64 address)
 {
 	struct sock *sk = (void *)address;
 	struct connection *connection = live_connection(sk);

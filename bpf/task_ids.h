@@ -2,7 +2,8 @@
 
 #include "bpf/common.h"
 
-static __always_inline const struct upid *upid_at(struct pid *pid, __u32 level)
+/* Not const: BPF_CORE_READ declares a variable of the type that it reads, and then writes it. */
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
 	return (void *)pid + bpf_core_field_offset(pid->numbers) +
 	       (__u64)level * bpf_core_type_size(struct upid);
@@ -12,7 +13,7 @@ static __always_inline const struct upid *upid_at(struct pid *pid, __u32 level)
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	const struct upid *upid = upid_at(pid, control.pid_level);
+	struct upid *upid = upid_at(pid, control.pid_level);
 
 	if (BPF_CORE_READ(pid, level) < control.pid_level ||
 	    (__u64)BPF_CORE_READ(upid, ns) != control.pid_namespace)
@@ -25,7 +26,7 @@ static __always_inline __u32 inner_id(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
-	const struct upid *upid = upid_at(pid, level);
+	struct upid *upid = upid_at(pid, level);
 
 	return level > control.pid_level ? BPF_CORE_READ(upid, nr) : 0;
 }

@@ -13,7 +13,7 @@ struct throttling {
 	bool now;
 };
 
-__noinline int add_quota(struct throttling *throttling, __u64 address)
+__global int add_quota(struct throttling *throttling, __u64 address)
 {
 	struct cfs_bandwidth *bandwidth = (void *)address;
 

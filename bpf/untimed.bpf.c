@@ -39,7 +39,7 @@ static __always_inline __s32 due(const struct untimed *untimed)
 }
 
 /* Adds `times` mean requests to a bucket. */
-__noinline int repeat_mean(struct bucket *bucket, __u64 times)
+__global int repeat_mean(struct bucket *bucket, __u64 times)
 {
 	__u64 count = bucket ? bucket->count : 0, added_ns = 0;
 
@@ -102,7 +102,7 @@ static __always_inline void set_adrift(struct connection *connection)
 	connection->unwatched_reply = false;
 }
 
-__noinline int survey_connection(struct connection *connection, __u64 address)
+__global int survey_connection(struct connection *connection, __u64 address)
 {
 	enum survey_step step = control.survey.step;
 	struct sock *sk = (void *)address;

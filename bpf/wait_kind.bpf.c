@@ -48,7 +48,7 @@ static __always_inline void set_object(struct thread_clock *thread, enum object_
 }
 
 /* The file or the peer behind a descriptor. */
-__noinline int set_object_of_file(struct thread_clock *thread, __u64 address)
+__global int set_object_of_file(struct thread_clock *thread, __u64 address)
 {
 	struct file *file = (void *)address;
 
@@ -121,14 +121,17 @@ static __always_inline void classify_socket(struct thread_clock *thread, struct 
 {
 	const struct connection *connection = connection_of(sk);
 	enum direction direction = connection ? connection->direction : direction_of(sk);
+	bool has_caller = !connection || connection->caller;
 
+	/* Or the test for NULL is merged with those below, where Linux 6.1 cannot follow it. */
+	barrier_var(has_caller);
 	if (direction == DIRECTION_PAIR) {
 		if (reads)
 			awaits_event(thread, WAIT_PIPE);
 		else
 			held_up(thread, WAIT_PIPE);
-	} else if (!reads || (direction == DIRECTION_OUTBOUND && has_request(thread)) ||
-		   (direction == DIRECTION_OUTBOUND && (!connection || connection->caller))) {
+	} else if (!reads ||
+		   (direction == DIRECTION_OUTBOUND && (has_request(thread) || has_caller))) {
 		held_up(thread, WAIT_NETWORK);
 	} else if (direction == DIRECTION_INBOUND) {
 		awaits_work(thread, WAIT_NETWORK);
