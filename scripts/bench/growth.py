@@ -1,6 +1,6 @@
 """Measures how perfbpf's own CPU time and memory grow with ten times the job. Needs root.
 
-    make all workloads && sudo python3 scripts/bench/growth.py build/perfbpf build/workloads
+make all workloads && sudo python3 scripts/bench/growth.py build/perfbpf build/workloads
 """
 
 import argparse

@@ -28,7 +28,7 @@
 #define RETAA 0xd65f0bff
 #define LDXR 0xc85f7c01 /* ldxr x1, [x0] */
 #define STXR 0xc8027c01 /* stxr w2, x1, [x0] */
-#define CBZ_X1(words) (0xb4000001 | ((words)&0x7ffff) << 5)
+#define CBZ_X1(words) (0xb4000001 | (0x7ffff & (words)) << 5)
 
 #define WORDS(...) (const uint32_t[]){ __VA_ARGS__ }, sizeof((const uint32_t[]){ __VA_ARGS__ })
 

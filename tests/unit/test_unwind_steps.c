@@ -189,18 +189,16 @@ static void test_every_instruction_unwinds_to_the_real_calls(void **state)
 }
 
 #define BUILT_BY(compiler)                                                                         \
-	{                                                                                          \
-		compiler, test_every_instruction_unwinds_to_the_real_calls, NULL, NULL, compiler   \
-	}
+	compiler, test_every_instruction_unwinds_to_the_real_calls, NULL, NULL, compiler
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		BUILT_BY("gcc -s"),
-		BUILT_BY("gcc -s -static"),
-		BUILT_BY("gcc -g -static -fno-asynchronous-unwind-tables"),
-		BUILT_BY("musl-gcc -s"),
-		BUILT_BY("musl-gcc -s -static"),
+		{ BUILT_BY("gcc -s") },
+		{ BUILT_BY("gcc -s -static") },
+		{ BUILT_BY("gcc -g -static -fno-asynchronous-unwind-tables") },
+		{ BUILT_BY("musl-gcc -s") },
+		{ BUILT_BY("musl-gcc -s -static") },
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

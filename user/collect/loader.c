@@ -146,19 +146,16 @@ int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 
 	malloc_trim(0); /* libbpf has just freed its copy of the kernel's types */
 
-#define HOOK(name)                                                                                 \
-	{                                                                                          \
-		bpf->progs.name, &bpf->links.name                                                  \
-	}
+#define HOOK(name) bpf->progs.name, &bpf->links.name
 	/* What ends a thing is attached before what begins it. */
 	const struct {
 		struct bpf_program *program;
 		struct bpf_link **link;
 	} hooks[] = {
-		HOOK(on_switch),	 HOOK(on_waking),      HOOK(on_fork),
-		HOOK(on_cgroup_move),	 HOOK(on_tcp_destroy), HOOK(on_socket_write),
-		HOOK(on_socket_syscall), HOOK(on_socket_read), HOOK(on_data_ready),
-		HOOK(on_tcp_segment),	 HOOK(visit_tasks),
+		{ HOOK(on_switch) },	     { HOOK(on_waking) },      { HOOK(on_fork) },
+		{ HOOK(on_cgroup_move) },    { HOOK(on_tcp_destroy) }, { HOOK(on_socket_write) },
+		{ HOOK(on_socket_syscall) }, { HOOK(on_socket_read) }, { HOOK(on_data_ready) },
+		{ HOOK(on_tcp_segment) },    { HOOK(visit_tasks) },
 	};
 #undef HOOK
 

@@ -8,14 +8,12 @@
 
 #define NAMING_SITE_LIMIT 8
 #define PAIR(in_file, of_provider, first, second)                                                  \
-	{                                                                                          \
-		.option = "--pauses", .source = MARKER_USDT, .file = (in_file),                    \
-		.provider = (of_provider), .start = (first), .done = (second)                      \
-	}
+	.option = "--pauses", .source = MARKER_USDT, .file = (in_file), .provider = (of_provider), \
+	.start = (first), .done = (second)
 
 const struct pause_runtime pause_runtimes[PAUSE_RUNTIMES] = {
-	{ PAIR("python3", "python", "gc__start", "gc__done"), .start_gives_generation = true },
-	{ PAIR("jvm", "hotspot", "gc__begin", "gc__end"), .naming_marker = "vmops__begin" },
+	{ { PAIR("python3", "python", "gc__start", "gc__done") }, .start_gives_generation = true },
+	{ { PAIR("jvm", "hotspot", "gc__begin", "gc__end") }, .naming_marker = "vmops__begin" },
 };
 
 static const enum pause_argument argument_in[] = {

@@ -292,14 +292,14 @@ static const char *after(const char *prefix, const char *text)
 /* Placement new, and overloads that take an arena, have other parameters. */
 static bool is_operator(const char *symbol, enum heap_call *call)
 {
-	const char *new = after("_Znwm", symbol) ?: after("_Znam", symbol);
-	const char *delete = after("_ZdlPv", symbol) ?: after("_ZdaPv", symbol);
+	const char *of_new = after("_Znwm", symbol) ?: after("_Znam", symbol);
+	const char *of_delete = after("_ZdlPv", symbol) ?: after("_ZdaPv", symbol);
 
-	if (!new && !delete)
+	if (!of_new && !of_delete)
 		return false;
-	*call = new ? HEAP_MALLOC : HEAP_FREE;
+	*call = of_new ? HEAP_MALLOC : HEAP_FREE;
 	return matches_any(operator_parameters, ARRAY_LEN(operator_parameters),
-			   new ?: delete + (*delete == 'm'));
+			   of_new ?: of_delete + (*of_delete == 'm'));
 }
 
 static bool is_member(const char *symbol, enum heap_call *call)

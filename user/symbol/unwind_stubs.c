@@ -17,10 +17,7 @@ struct pattern {
 	size_t before; /* how many of the bytes precede the address */
 };
 
-#define PATTERN(machine, bytes, before)                                                            \
-	{                                                                                          \
-		machine, bytes, sizeof(bytes) - 1, before                                          \
-	}
+#define PATTERN(machine, bytes, before) machine, bytes, sizeof(bytes) - 1, before
 
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 #define X86_SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
@@ -28,36 +25,36 @@ struct pattern {
 #define ARM_SIGRETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
 
 static const struct pattern signal_returns[] = {
-	PATTERN(EM_X86_64, X86_SIGRETURN, 0),
-	PATTERN(EM_AARCH64, ARM_SIGRETURN, 0),
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 0) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 0) },
 };
 
 static const struct pattern signal_returns_under_way[] = {
-	PATTERN(EM_X86_64, X86_SIGRETURN, 7),
-	PATTERN(EM_X86_64, X86_SIGRETURN, 9),
-	PATTERN(EM_AARCH64, ARM_SIGRETURN, 4),
-	PATTERN(EM_AARCH64, ARM_SIGRETURN, 8),
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 7) },
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 9) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 4) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 8) },
 };
 
 static const struct pattern clone_returns[] = {
 	/* glibc: syscall; test %rax, %rax; jl; jz; ret */
-	PATTERN(EM_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74?\xc3", 2),
+	{ PATTERN(EM_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74?\xc3", 2) },
 	/* musl: syscall; test %eax, %eax; jnz; xor %ebp, %ebp */
-	PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2),
+	{ PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2) },
 };
 
 static const struct pattern thread_starts[] = {
 	/* musl: xor %ebp, %ebp; pop %rdi; call *%r9 */
-	PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6),
+	{ PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6) },
 };
 
 static const struct pattern process_starts[] = {
-	PATTERN(EM_X86_64, "\x31\xed", 0),     /* xor %ebp, %ebp */
-	PATTERN(EM_X86_64, "\x48\x31\xed", 0), /* xor %rbp, %rbp */
-	PATTERN(EM_X86_64, "\x48\x89\xe7", 0), /* mov %rsp, %rdi */
+	{ PATTERN(EM_X86_64, "\x31\xed", 0) },	   /* xor %ebp, %ebp */
+	{ PATTERN(EM_X86_64, "\x48\x31\xed", 0) }, /* xor %rbp, %rbp */
+	{ PATTERN(EM_X86_64, "\x48\x89\xe7", 0) }, /* mov %rsp, %rdi */
 };
 
-static const struct pattern branch_target = PATTERN(EM_X86_64, "\xf3\x0f\x1e\xfa", 0);
+static const struct pattern branch_target = { PATTERN(EM_X86_64, "\xf3\x0f\x1e\xfa", 0) };
 
 static bool matches(const struct elf_file *file, uint64_t address, const struct pattern *pattern)
 {
