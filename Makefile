@@ -17,12 +17,13 @@ else
 MULTIARCH := $(shell $(CC) -print-multiarch)
 endif
 
-LIBRARIES := libbpf libelf libdw zlib jansson libseccomp capstone liblzma libmicrohttpd
+LIBRARIES := libbpf libelf libdw zlib jansson libseccomp capstone liblzma
+LIBRARIES += libevent_extra libevent_core libutf8proc
 CFLAGS ?= -O2 -g
 ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/skel \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)
 ALL_CFLAGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -fstack-protector-strong $(CFLAGS)
-LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) ncursesw) -liberty -lm
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(ARCH) -I. -fdebug-prefix-map=$(CURDIR)=. \
 	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)

@@ -193,6 +193,29 @@ def test_stalled_and_garbage_clients_hold_up_no_one():
         assert serve.process.stderr.read() == b""
 
 
+def test_head_has_no_body_and_a_client_that_closed_its_side_gets_every_answer():
+    with batch() as job, serving("-p", job.pid, "--listen", ":0") as serve:
+        with connect(serve.address) as client:
+            client.sendall(b"HEAD / HTTP/1.1\r\nHost: test\r\n\r\n" + http_get("/"))
+            client.shutdown(socket.SHUT_WR)
+            head, get, body = client.makefile("rb").read().split(b"\r\n\r\n")
+    for headers in head, get:
+        assert headers.startswith(b"HTTP/1.1 200 OK\r\n")
+        assert b"Content-Length: %d" % len(body) in headers.split(b"\r\n")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [b"GET /", b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"],
+    ids=["path", "chunk"],
+)
+def test_a_line_without_an_end_is_cut_off(start):
+    with batch() as job, serving("-p", job.pid, "--listen", ":0") as serve:
+        with connect(serve.address) as client, pytest.raises(ConnectionError):
+            client.sendall(start + b"0" * (64 << 20))
+        assert serve.ask("/metrics")[0] == 200
+
+
 def test_counters_go_on_when_a_worn_collector_is_replaced(loopback_only):
     def answer_on(ports):
         for port in ports:

@@ -135,8 +135,8 @@ def test_top_survives_resizing_and_ctrl_z_and_always_restores_the_terminal(publi
         os.kill(screen.programs()[0], signal.SIGTERM)
         screen.expect_restored(0)
 
-        screen.type("env", "TERM=none", PERFBPF, "top", "-p", job.pid)
-        screen.expect("unknown terminal 'none'")
+        screen.type("env", "TERM=dumb", PERFBPF, "top", "-p", job.pid)
+        screen.expect("top needs a terminal")
         screen.expect_restored(2)
 
         screen.start_top("-p", job.pid)

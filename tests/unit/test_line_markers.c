@@ -95,6 +95,16 @@ static void test_utf16_is_read_in_both_byte_orders(void **state)
 	assert_int_equal(original_of(big, sizeof(big) - 1, "L", 2), 7);
 }
 
+static void test_utf16_joins_surrogates_and_ends_at_a_lone_one(void **state)
+{
+	static const char bytes[] = "\xff\xfe\xe9\0\x3d\xd8\xc8\xdc\x3d\xd8x\0";
+	struct source_text text = source_text_parse(bytes, sizeof(bytes) - 1);
+
+	(void)state;
+	assert_string_equal(source_text_line(&text, 1), "\u00e9\U0001f4c8");
+	source_text_free(&text);
+}
+
 static void test_a_prefix_is_one_word(void **state)
 {
 	(void)state;
@@ -109,6 +119,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_line_takes_the_nearest_marker_however_the_file_is_saved),
 		cmocka_unit_test(test_utf16_is_read_in_both_byte_orders),
+		cmocka_unit_test(test_utf16_joins_surrogates_and_ends_at_a_lone_one),
 		cmocka_unit_test(test_a_prefix_is_one_word),
 	};
 

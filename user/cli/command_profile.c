@@ -13,6 +13,7 @@
 #include "cli/target_options.h"
 #include "cli/ticker.h"
 #include "profile/save.h"
+#include "symbol/debug_file_server.h"
 #include "util/alloc.h"
 #include "util/output.h"
 
@@ -222,6 +223,10 @@ int command_profile(struct options *options, struct error *err)
 		profile_note(&profile, "%s", options->note);
 	result = measure(options, &ticker, &profile, &command, err);
 	if (result == 0) {
+		AUTO_FREE char *download_note = debug_file_download_note();
+
+		if (download_note)
+			profile_note(&profile, "%s", download_note);
 		analyze_profile(&profile);
 		result = publish(options, &ticker, &profile, err);
 	}

@@ -21,6 +21,7 @@ struct top {
 	struct collector *collector;
 	struct profile window; /* the collector's */
 	bool target_exited;
+	struct screen *screen;
 	struct top_view view;
 	struct top_detail detail;
 };
@@ -60,14 +61,15 @@ static int take_interval(struct top *top, struct error *err)
 /* False to quit. */
 static bool take_keys(struct top *top)
 {
-	for (int key = top_screen_key(); key != TOP_KEY_NONE; key = top_screen_key()) {
+	for (int key = top_screen_key(top->screen); key != TOP_KEY_NONE;
+	     key = top_screen_key(top->screen)) {
 		enum top_action action = top_press(&top->view, key);
 
 		if (action == TOP_QUIT)
 			return false;
 		if (action == TOP_OPEN_DETAIL)
 			top_detail_start(&top->detail, &top->view, top->options);
-		top_screen_draw(&top->view);
+		top_screen_draw(top->screen, &top->view);
 		if (action == TOP_CLOSE_DETAIL)
 			top_detail_cancel(&top->detail);
 	}
@@ -76,7 +78,7 @@ static bool take_keys(struct top *top)
 
 static int show(struct top *top, struct error *err)
 {
-	top_screen_draw(&top->view);
+	top_screen_draw(top->screen, &top->view);
 	/* A terminal that has hung up is none any more, also where SIGHUP is ignored. */
 	while (!signals_caught() && isatty(STDIN_FILENO) && take_keys(top)) {
 		double left_s = top->due_s - collector_elapsed_s(top->collector);
@@ -84,7 +86,7 @@ static int show(struct top *top, struct error *err)
 		if (left_s <= 0 && take_interval(top, err) < 0)
 			return -1;
 		if (top_detail_poll(&top->detail, &top->view) || left_s <= 0)
-			top_screen_draw(&top->view);
+			top_screen_draw(top->screen, &top->view);
 		if (left_s > 0 && !collector_run(top->collector, fmin(left_s, KEY_POLL_S))) {
 			top->target_exited = true;
 			break;
@@ -95,15 +97,14 @@ static int show(struct top *top, struct error *err)
 
 static int show_on_screen(struct top *top, struct error *err)
 {
-	struct screen *screen;
 	int result;
 
 	signals_catch(0);
-	screen = top_screen_open(err);
-	if (!screen)
+	top->screen = top_screen_open(err);
+	if (!top->screen)
 		return -1;
 	result = show(top, err);
-	top_screen_close(screen);
+	top_screen_close(top->screen);
 	if (top->target_exited)
 		console_say("the target has exited");
 	return result;

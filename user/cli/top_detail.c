@@ -10,6 +10,7 @@
 #include "analyze/analyze.h"
 #include "render/figure.h"
 #include "render/render.h"
+#include "symbol/debug_file_server.h"
 #include "util/alloc.h"
 
 static void add_pid(struct collect_options *options, const struct process *process)
@@ -66,6 +67,10 @@ static void write_report(FILE *out, const struct collect_options *options)
 	struct error err;
 
 	if (measure(options, &profile, &err) == 0) {
+		AUTO_FREE char *download_note = debug_file_download_note();
+
+		if (download_note)
+			profile_note(&profile, "%s", download_note);
 		analyze_profile(&profile);
 		for (size_t i = 0; i < ARRAY_LEN(views); i++) {
 			render_profile(out, &profile, &(struct render_options){ .view = views[i] },
@@ -82,7 +87,7 @@ static _Noreturn void run_child(int report, const struct collect_options *option
 {
 	FILE *out = must(fdopen(report, "w"));
 
-	/* Out of reach of Ctrl-Z, whose handler would have it reset the terminal too. */
+	/* Out of reach of Ctrl-C and Ctrl-Z, which are for the screen's process. */
 	setsid();
 	signal(SIGTERM, SIG_DFL);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)

@@ -1,8 +1,7 @@
-/* /debug/pprof/: a client's connection is suspended until the profiler has its answer. */
+/* /debug/pprof/: a client waits until the profiler has its answer. */
 #pragma once
 
-#include <microhttpd.h>
-
+#include "serve/http.h"
 #include "serve/profiler.h"
 
 #define PPROF_PREFIX "/debug/pprof/"
@@ -14,11 +13,11 @@ struct pprof_routes {
 };
 
 /* For any path under PPROF_PREFIX. */
-enum MHD_Result pprof_routes_answer(struct pprof_routes *routes, struct MHD_Connection *connection,
-				    const char *path);
+void pprof_routes_answer(struct pprof_routes *routes, struct http_client *connection,
+			 const char *path);
 /* Answers those who can be. */
 void pprof_routes_step(struct pprof_routes *routes);
 /* Whether it needs another step soon. */
 bool pprof_routes_are_busy(const struct pprof_routes *routes);
-/* Before the daemon stops, which no suspended connection may outlive. */
+/* Tells those who wait. Call it before http_close(). */
 void pprof_routes_close(struct pprof_routes *routes);

@@ -38,7 +38,8 @@ struct server {
 	struct service_limits limits;
 	struct pprof_routes pprof;
 	struct recorder recorder;
-	struct MHD_Response *metrics; /* the last answer */
+	char *metrics; /* the last answer */
+	size_t metrics_size;
 	uint64_t stale_ns, next_read_ns, next_renewal_ns;
 };
 
@@ -113,9 +114,9 @@ static void renew_if_worn(struct server *server)
 
 static void render_answer(struct server *server)
 {
-	char *body = NULL;
-	size_t size = 0;
-	FILE *out = must(open_memstream(&body, &size));
+	free(server->metrics);
+
+	FILE *out = must(open_memstream(&server->metrics, &server->metrics_size));
 
 	server->services.collections = server->pprof.profiler.collections;
 	server->services.waiting_clients = server->pprof.clients.len;
@@ -123,47 +124,51 @@ static void render_answer(struct server *server)
 	server->services.failed_recordings = server->recorder.failed;
 	render_metrics(out, &server->services, server->options.version);
 	fclose(out);
-	if (server->metrics)
-		MHD_destroy_response(server->metrics);
-	server->metrics = http_response(METRICS_CONTENT_TYPE, must(body), size);
+	must(server->metrics);
 	server->stale_ns = monotonic_ns() + FRESH_NS;
 }
 
-static enum MHD_Result answer_metrics(struct server *server, struct MHD_Connection *connection)
+static void answer_metrics(struct server *server, struct http_client *client)
 {
 	struct error err;
 
 	if (monotonic_ns() >= server->stale_ns) {
-		if (read_interval(server, &err))
-			return http_say(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, err.text);
+		if (read_interval(server, &err)) {
+			http_say(client, STATUS_INTERNAL_ERROR, err.text);
+			return;
+		}
 		render_answer(server);
 	}
-	return MHD_queue_response(connection, MHD_HTTP_OK, server->metrics);
+	http_reply(client, STATUS_OK, METRICS_CONTENT_TYPE, server->metrics, server->metrics_size);
 }
 
-static enum MHD_Result answer_index(struct server *server, struct MHD_Connection *connection)
+static void answer_index(struct server *server, struct http_client *client)
 {
 	(void)server;
-	return http_say(connection, MHD_HTTP_OK,
-			"perfbpf serves /metrics, and " PPROF_PREFIX "profile, block and allocs.");
+	http_say(client, STATUS_OK,
+		 "perfbpf serves /metrics, and " PPROF_PREFIX "profile, block and allocs.");
 }
 
 static const struct route {
 	const char *path;
-	enum MHD_Result (*answer)(struct server *server, struct MHD_Connection *connection);
+	void (*answer)(struct server *server, struct http_client *client);
 } routes[] = {
 	{ "/", answer_index },
 	{ "/metrics", answer_metrics },
 };
 
-static enum MHD_Result answer(void *server, struct MHD_Connection *connection, const char *path)
+static void answer(void *server, struct http_client *client, const char *path)
 {
-	for (size_t i = 0; i < ARRAY_LEN(routes); i++)
-		if (strcmp(path, routes[i].path) == 0)
-			return routes[i].answer(server, connection);
+	for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
+		if (strcmp(path, routes[i].path) == 0) {
+			routes[i].answer(server, client);
+			return;
+		}
+	}
 	if (strncmp(path, PPROF_PREFIX, strlen(PPROF_PREFIX)) == 0)
-		return pprof_routes_answer(&((struct server *)server)->pprof, connection, path);
-	return http_say(connection, MHD_HTTP_NOT_FOUND, "No such page. Try /metrics.");
+		pprof_routes_answer(&((struct server *)server)->pprof, client, path);
+	else
+		http_say(client, STATUS_NOT_FOUND, "No such page. Try /metrics.");
 }
 
 static int start_listening(struct server *server, struct error *err)
@@ -238,8 +243,7 @@ void server_close(struct server *server)
 		http_step(server->http); /* tells those who waited */
 	http_close(server->http);
 	recorder_close(&server->recorder);
-	if (server->metrics)
-		MHD_destroy_response(server->metrics);
+	free(server->metrics);
 	source_close(server->source);
 	service_limits_free(&server->limits);
 	services_free(&server->services);

@@ -1,39 +1,85 @@
+/*
+ * This runs elfutils' client, debuginfod-find. Its library has no static form, and with curl it
+ * brings some thirty others.
+ */
 #include "symbol/debug_file_server.h"
 
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#define LOOK_UP(library, name) ((__typeof__(name) *)dlsym(library, #name))
+#include "util/alloc.h"
 
-static int download_with(void *library, const char *build_id)
+static atomic_int obstacle; /* the errno with which the client last failed to start */
+
+/* 0 or an errno. */
+static int start_client(const char *build_id, int output, pid_t *pid)
 {
-	__auto_type begin = LOOK_UP(library, debuginfod_begin);
-	__auto_type find = LOOK_UP(library, debuginfod_find_debuginfo);
-	__auto_type end = LOOK_UP(library, debuginfod_end);
-	debuginfod_client *client = begin && find && end ? begin() : NULL;
-	int fd;
+	char *const argv[] = { "debuginfod-find", "debuginfo", (char *)build_id, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	int result;
 
-	if (!client)
-		return -1;
-	fd = find(client, (const unsigned char *)build_id, 0, NULL); /* length 0: the ID is hex */
-	end(client);
-	return fd;
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	/* It complains of every file that no server has. */
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	result = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return result;
 }
 
 int debug_file_download(const char *build_id)
 {
 	const char *urls = secure_getenv("DEBUGINFOD_URLS"); /* not with file capabilities */
-	void *library;
-	int fd;
+	char path[PATH_MAX] = { 0 };			     /* in the client's cache */
+	int ends[2], result;
+	pid_t pid;
 
 	if (!urls || !*urls)
 		return -1;
-	/* Not linked: with curl it brings some thirty libraries, which every start would load. */
-	library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
-	if (!library)
+	if (pipe2(ends, O_CLOEXEC)) {
+		obstacle = errno;
 		return -1;
-	fd = download_with(library, build_id);
-	dlclose(library);
-	return fd;
+	}
+	result = start_client(build_id, ends[1], &pid);
+	close(ends[1]);
+
+	AUTO_CLOSE int output = ends[0];
+
+	if (result) {
+		obstacle = result;
+		return -1;
+	}
+
+	ssize_t size = TEMP_FAILURE_RETRY(read(output, path, sizeof(path) - 1));
+
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	if (size <= 0 || path[size - 1] != '\n')
+		return -1;
+	path[size - 1] = '\0';
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+char *debug_file_download_note(void)
+{
+	if (!obstacle)
+		return NULL;
+	return xasprintf(
+		"DEBUGINFOD_URLS was not used: cannot run debuginfod-find: %s. Install it "
+		"(Debian's package debuginfod), or copy the debug files to /usr/lib/debug.",
+		strerror(obstacle));
 }

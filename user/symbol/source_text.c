@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <linux/magic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 
 #include "symbol/regular_file.h"
 #include "util/alloc.h"
+#include "util/unicode.h"
 
 #define MAX_TRIES 100000
 #define MAX_TOTAL_BYTES ((size_t)256 << 20)
@@ -25,15 +25,9 @@ static bool starts_with(const char *bytes, size_t size, const char *mark)
 /* What precedes the first invalid character. */
 static char *from_utf16(const char *bytes, size_t *size)
 {
-	size_t room = 2 * *size;
-	char *text = xcalloc(room + 1, 1), *in = (char *)bytes, *out = text;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	char *text = xcalloc(*size + 1, 2);
 
-	if (converter != (iconv_t)-1) {
-		iconv(converter, &in, size, &out, &room);
-		iconv_close(converter);
-	}
-	*size = out - text;
+	unicode_from_utf16(bytes, *size, text, size);
 	return text;
 }
 

@@ -1,12 +1,11 @@
 #include "util/saved_text.h"
 
-#include <iconv.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/unicode.h"
 
 static const struct {
 	const char *saved;
@@ -17,17 +16,11 @@ static const struct {
 };
 
 /* Returns the end of what was written, or NULL. */
-static char *from_utf16(const char *data, size_t size, char *out, size_t room)
+static char *from_utf16(const char *data, size_t size, char *out)
 {
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	char *in = (char *)data;
-	bool whole;
+	size_t length;
 
-	if ((intptr_t)converter == -1)
-		return NULL;
-	whole = iconv(converter, &in, &size, &out, &room) != (size_t)-1;
-	iconv_close(converter);
-	return whole ? out : NULL;
+	return unicode_from_utf16(data, size, out, &length) ? out + length : NULL;
 }
 
 static char next_plain(const char **text)
@@ -45,7 +38,7 @@ char *saved_text(const char *data, size_t size)
 {
 	bool utf16 = size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2));
 	char *text = xcalloc(size + 1, 2), *out = text;
-	char *end = utf16 ? from_utf16(data, size, text, 2 * size) : mempcpy(text, data, size);
+	char *end = utf16 ? from_utf16(data, size, text) : mempcpy(text, data, size);
 
 	if (end != text + strlen(text)) {
 		free(text);
