@@ -1,6 +1,20 @@
 #include "cli/target_options.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include "util/alloc.h"
+
+/* A fresh chroot has none, and every target would seem to have no name, threads or code. */
+static int check_proc(struct error *err)
+{
+	struct statfs filesystem;
+
+	if (statfs("/proc", &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC)
+		return 0;
+	return fail(err, ERROR_CANNOT_PROFILE,
+		    "cannot see any process: /proc is not mounted. Run: mount -t proc proc /proc");
+}
 
 static int check_one_target(const struct options *options, struct error *err)
 {
@@ -30,7 +44,7 @@ static int check_one_target(const struct options *options, struct error *err)
 	if (collect->no_children && !chosen->has_descendants)
 		return fail(err, ERROR_USAGE, "--no-children does not apply to %s. Leave it out.",
 			    chosen->usage);
-	return 0;
+	return check_proc(err);
 }
 
 int target_options_check(const struct options *options, struct error *err)

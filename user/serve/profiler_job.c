@@ -65,7 +65,7 @@ static _Noreturn void become_job(const struct job *job, char **argv, int input, 
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	setpgid(0, 0); /* Ctrl-C is for the parent */
 	if (input == JOB_NO_INPUT)
-		input = open("/dev/null", O_RDONLY);
+		input = memfd_create("empty", 0); /* a bare root has no /dev/null */
 	else
 		lseek(input, 0, SEEK_SET);
 	if (dup2(job->messages, STDERR_FILENO) >= 0 && dup2(job->output, STDOUT_FILENO) >= 0 &&
