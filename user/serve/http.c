@@ -158,8 +158,13 @@ static void on_close(struct evhttp_connection *connection, void *context)
 /* libevent's limits do not cover the line that gives a chunk's size. */
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *stream)
 {
-	if (change->n_added && evbuffer_get_length(input) > MAX_UNPARSED_BYTES)
-		shutdown(bufferevent_getfd(stream), SHUT_RDWR);
+	const struct linger reset = { .l_onoff = 1 }; /* or the sender waits on a closed window */
+	int fd = bufferevent_getfd(stream);
+
+	if (!change->n_added || evbuffer_get_length(input) <= MAX_UNPARSED_BYTES)
+		return;
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	shutdown(fd, SHUT_RDWR);
 }
 
 /* A timeout is not enough: a client that sends a byte now and then would keep its place. */
