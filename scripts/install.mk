@@ -1,12 +1,13 @@
 # make install, make uninstall   under $(DESTDIR)$(PREFIX)
 # make manual                    the man page and the completions, from the binary's --help
-# make deb                       $(BUILD)/perfbpf_VERSION_ARCHITECTURE.deb
+# make deb                       $(BUILD)/perfbpf_VERSION_ARCHITECTURE.deb, with the static program
 
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 ZSH_COMPLETIONS ?= share/zsh/site-functions
 
 MANUAL := $(addprefix $(BUILD)/perfbpf.,man bash zsh fish)
+INSTALLED_PROGRAM ?= $(BUILD)/perfbpf
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
 # SOURCE:PLACE, where PLACE is under the prefix. Both install and uninstall read this table.
@@ -27,7 +28,7 @@ manual: $(MANUAL)
 $(MANUAL): $(BUILD)/perfbpf.%: $(BUILD)/perfbpf $(wildcard scripts/manual/*.*)
 	$(PYTHON) -B scripts/manual/generate.py $(abspath $<) $* > $@
 
-install: $(BUILD)/perfbpf $(MANUAL)
+install: $(INSTALLED_PROGRAM) $(MANUAL)
 	install -D -m 755 $< '$(INSTALL_ROOT)/bin/perfbpf'
 	sed 's|/usr/bin/perfbpf|$(PREFIX)/bin/perfbpf|' packaging/systemd/perfbpf.service | \
 		install -D -m 644 /dev/stdin '$(INSTALL_ROOT)/$(INSTALLED_UNIT)'
@@ -40,8 +41,10 @@ uninstall:
 	@for folder in '$(INSTALL_ROOT)'/share/doc/perfbpf '$(INSTALL_ROOT)'/share/perfbpf; do \
 		test ! -d "$$folder" || find "$$folder" -type d -empty -delete || exit; done
 
-deb: $(BUILD)/perfbpf $(MANUAL)
+deb: static $(MANUAL)
 	rm -rf $(BUILD)/deb
 	$(MAKE) --no-print-directory install DESTDIR=$(abspath $(BUILD))/deb/debian/perfbpf \
-		PREFIX=/usr ZSH_COMPLETIONS=share/zsh/vendor-completions
+		PREFIX=/usr ZSH_COMPLETIONS=share/zsh/vendor-completions \
+		INSTALLED_PROGRAM=$(STATIC)/perfbpf
+	install -m 644 $(STATIC)/NOTICES $(BUILD)/deb/debian/perfbpf/usr/share/doc/perfbpf
 	scripts/make-deb $(abspath $(BUILD))/deb $(abspath $(BUILD))

@@ -1,6 +1,6 @@
 # make lint runs every linter, in parallel; lint-format, lint-tidy and the others run one.
 
-LINT_C := $(shell find user bpf vmlinux tests scripts examples -name '*.[ch]')
+LINT_C := $(shell find user bpf vmlinux tests scripts examples packaging -name '*.[ch]')
 LINT_PYTHON := $(shell find scripts tests -name '*.py')
 LINT_SHELL := $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell=' scripts tests packaging .ci)
 # A stamp per file, so that clang-tidy reads again only what may have changed.

@@ -1,8 +1,8 @@
-# make arm64           perfbpf and the guests' workloads for arm64, in $(BUILD)/arm64
+# make arm64           perfbpf, dynamic and static, and the guests' workloads for arm64, in $(BUILD)/arm64
 # make test-kernels    tests/kernels, in QEMU; KERNEL_TESTS and PYTEST_FLAGS narrow it
 
 KERNEL_TESTS ?= tests/kernels
-ARM64_GOALS ?= guest-programs
+ARM64_GOALS ?= guest-programs static
 GUEST_WORKLOADS := $(sort $(shell sed -n 's/^\# workloads://p' tests/kernels/scenes/*.sh))
 
 .PHONY: arm64 guest-programs test-kernels

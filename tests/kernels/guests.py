@@ -55,6 +55,10 @@ def boot(guest, scenes, folder):
     for name, script in scripts.items():
         commands += _writing(f"/{name}.sh", script) + f"play {name}\n"
     options = ["-a", guest.architecture, "-o", folder, "-t", str(BOOT_LIMIT_S)]
+    if "static" in scripts:
+        static = folder / "perfbpf-static"  # a guest's programs share one folder
+        static.symlink_to(ARM64_BUILD.resolve() / "static/perfbpf")
+        options += ["-p", static]
     options += [word for path in _programs(guest, scripts.values()) for word in ("-p", path)]
     command = [ROOT / "scripts/guest", *options, guest.kernel, commands]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")

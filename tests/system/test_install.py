@@ -1,9 +1,8 @@
-"""A clone of HEAD is built once, then installed by make and as a Debian package."""
+"""A clone of HEAD is built once, then installed by make. tests/static has the package."""
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,17 +28,6 @@ def make(clone, *arguments):
     subprocess.run(command, cwd=clone, env=environment, timeout=BUILD_TIMEOUT_S, check=True)
 
 
-def dpkg(root, *arguments):
-    """With a database of its own, which holds no dependency."""
-    private = (f"--root={root}", f"--log={root}.log", "--force-script-chrootless")
-    return run("dpkg", *private, "--force-depends", *arguments)
-
-
-def dpkg_install(root, package):
-    (root / "var/lib/dpkg").mkdir(parents=True)
-    dpkg(root, "--install", package)
-
-
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
@@ -54,15 +42,9 @@ def built():
         run("git", "clone", "--depth=1", ROOT.as_uri(), clone, env=environment)
         make(clone, "install", f"PREFIX={prefix}")
         make(clone, "install", f"PREFIX={STAGED_PREFIX}", f"DESTDIR={stage}")
-        make(clone, "deb")
-        (package,) = (clone / "build").glob("*.deb")
-        package = Path(shutil.move(package, top))
-        dpkg_install(top / "root", package)
         # Nothing that is installed may lean on the place where it was built.
         clone = clone.rename(top / "moved")
-        yield SimpleNamespace(
-            clone=clone, prefix=prefix, stage=stage, package=package, packaged=top / "root/usr"
-        )
+        yield SimpleNamespace(clone=clone, prefix=prefix, stage=stage)
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +58,9 @@ def options(built):
     return {name: set(row.findall(text)) for name, text in helps.items()}
 
 
-@pytest.mark.parametrize("way", ["prefix", "packaged"])
-def test_the_installed_program_profiles_a_server(built, way, tmp_path, monkeypatch):
+def test_the_installed_program_profiles_a_server(built, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    binary = getattr(built, way) / "bin/perfbpf"
+    binary = built.prefix / "bin/perfbpf"
     with servers.known() as server:
         with profiling_by([binary], server.pid, "-o", "saved.json") as profile:
             closed_loop(server.address, b"compute 2000\n", each=50)
@@ -99,35 +80,9 @@ def test_destdir_is_not_in_the_files_and_uninstall_removes_only_them(built):
     assert not list(staged.rglob("perfbpf"))
 
 
-def test_one_version_everywhere(built):
-    version = run("dpkg-deb", "--field", built.package, "Version").stdout.strip()
-    assert run(built.packaged / "bin/perfbpf", "--version").stdout == f"perfbpf {version}\n"
-    assert f'"perfbpf {version}"' in (built.prefix / "share/man/man1/perfbpf.1").read_text()
-
-
-def test_the_package_depends_on_each_library_that_it_links(built):
-    depends = run("dpkg-deb", "--field", built.package, "Depends").stdout
-    dynamic = run("readelf", "--dynamic", built.packaged / "bin/perfbpf").stdout
-    needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
-    assert "libbpf.so.1" in needed
-    found = run("dpkg", "--search", *(f"*/{library}" for library in needed)).stdout
-    for library in needed:
-        owners = re.findall(rf"^([^:\n]+).*/{re.escape(library)}$", found, re.M)
-        assert set(owners) & set(re.split(r"[\s,]+", depends)), library
-
-
-def test_the_package_enables_nothing_and_is_removed_whole(built, tmp_path):
-    root = tmp_path / "root"
-    dpkg_install(root, built.package)
-    installed = {name for name in files_in(root) if not name.startswith("var/lib/dpkg/")}
-    assert f"usr/{UNIT}" in installed
-    assert all(name.startswith("usr/") and ".wants" not in name for name in installed)
-    run("md5sum", "--check", root / "var/lib/dpkg/info/perfbpf.md5sums", cwd=root)
-    licences = (root / "usr/share/doc/perfbpf/copyright").read_text()
-    for library in (built.clone / "user/render/html/vendor").glob("*.js"):
-        assert library.name in licences
-    dpkg(root, "--purge", "perfbpf")
-    assert not installed & files_in(root)
+def test_the_man_page_has_the_programs_version(built):
+    version = run(built.prefix / "bin/perfbpf", "--version").stdout.strip()
+    assert f'"{version}"' in (built.prefix / "share/man/man1/perfbpf.1").read_text()
 
 
 def test_systemd_accepts_the_unit_and_finds_it_confined(built):
@@ -138,7 +93,7 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(built):
 
 
 def test_the_man_page_has_each_commands_options(built, options):
-    page = run("man", "--warnings", "-E", "ascii", "-M", built.packaged / "share/man", "perfbpf")
+    page = run("man", "--warnings", "-E", "ascii", "-M", built.prefix / "share/man", "perfbpf")
     assert page.stderr == ""
     parts = re.split(r"^   perfbpf ?(\w*)$", page.stdout, flags=re.M)
     sections = dict(zip(parts[1::2], parts[2::2]))
@@ -181,7 +136,7 @@ def zsh_offers(share, lines):
         zpty -r z out '*editing*'; zpty -d z
     """
     with tempfile.NamedTemporaryFile("r") as replies:
-        names = {"FOLDER": share / "zsh/vendor-completions", "REPLIES": replies.name}
+        names = {"FOLDER": share / "zsh/site-functions", "REPLIES": replies.name}
         environment = {"PATH": os.environ["PATH"], "TERM": "vt100", "SETUP": setup, **names}
         run("zsh", "-f", "-c", script, "zsh", *lines, env=environment, errors="replace")
         return replies.read().splitlines()
@@ -202,5 +157,5 @@ def test_shells_complete(built, options, offers, tmp_path, monkeypatch):
         "perfbpf -o sav": {"saved.json"},
         "perfbpf -- sha256su": {"sha256sum"},
     }
-    replies = offers(built.packaged / "share", list(expected))
+    replies = offers(built.prefix / "share", list(expected))
     assert dict(zip(expected, (set(reply.split()) for reply in replies))) == expected
