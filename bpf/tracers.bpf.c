@@ -7,7 +7,7 @@ struct {
 	__uint(max_entries, 4096);
 } tracer_alarms SEC(".maps");
 
-__noinline int set_traced(struct thread_clock *thread, __u32 traced)
+__global int set_traced(struct thread_clock *thread, __u32 traced)
 {
 	__u32 was = traced ? 0 : 1;
 
