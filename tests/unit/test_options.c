@@ -53,6 +53,22 @@ static void test_pids_add_up_and_a_command_keeps_its_own_options(void **state)
 	options_free(&options);
 }
 
+static void test_another_commands_option_spoils_no_abbreviation_and_is_refused(void **state)
+{
+	char *shortened[] = { "perfbpf", "--req=syscall:read", NULL };
+	char *foreign[] = { "perfbpf", "--require", NULL };
+	struct options options;
+	struct error err;
+
+	(void)state;
+	assert_int_equal(options_parse(2, shortened, ~OPTIONS_FEATURES, &options, &err), 0);
+	assert_string_equal(options.collect.request, "syscall:read");
+	options_free(&options);
+	assert_int_equal(options_parse(2, foreign, ~OPTIONS_FEATURES, &options, &err), -1);
+	assert_non_null(strstr(err.text, "does not apply"));
+	options_free(&options);
+}
+
 static void test_any_words_give_valid_options_or_a_usage_error(void **state)
 {
 	static char *const words[] = { "-p", "-d",  "-F",	"-o",	      "--",  "-",
@@ -117,6 +133,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_durations_have_units_and_nothing_else),
 		cmocka_unit_test(test_pids_add_up_and_a_command_keeps_its_own_options),
+		cmocka_unit_test(
+			test_another_commands_option_spoils_no_abbreviation_and_is_refused),
 		cmocka_unit_test(test_any_words_give_valid_options_or_a_usage_error),
 		cmocka_unit_test(test_sizes_and_percentages_are_read_strictly),
 	};

@@ -135,17 +135,26 @@ struct getopt_tables {
 	struct option names[ARRAY_LEN(rows) + 1];
 };
 
-static struct getopt_tables make_getopt_tables(void)
+static bool spells_out(const char *word, const char *name)
+{
+	return strncmp(word, "--", 2) == 0 && strcspn(word + 2, "=") == strlen(name) &&
+	       strncmp(word + 2, name, strlen(name)) == 0;
+}
+
+/* Another command's option is known only in full, so that it makes no abbreviation ambiguous. */
+static struct getopt_tables make_getopt_tables(unsigned int groups, const char *word)
 {
 	struct getopt_tables tables = { .letters = "-:" };
 	char *end = tables.letters + strlen(tables.letters);
+	struct option *name = tables.names;
 
 	for (int i = 0; i < (int)ARRAY_LEN(rows); i++) {
-		tables.names[i] = (struct option){
-			.name = rows[i].name,
-			.has_arg = rows[i].value ? required_argument : no_argument,
-			.val = FIRST_LONG_CODE + i,
-		};
+		if (rows[i].group & groups || spells_out(word, rows[i].name))
+			*name++ = (struct option){
+				.name = rows[i].name,
+				.has_arg = rows[i].value ? required_argument : no_argument,
+				.val = FIRST_LONG_CODE + i,
+			};
 		if (rows[i].letter)
 			*end++ = rows[i].letter;
 		if (rows[i].letter && rows[i].value)
@@ -189,13 +198,12 @@ static int apply(int code, const char *word, unsigned int groups, struct options
 int options_parse(int argc, char **argv, unsigned int groups, struct options *options,
 		  struct error *err)
 {
-	struct getopt_tables tables = make_getopt_tables();
-
 	*options = (struct options){ .collect.sample_hz = DEFAULT_SAMPLE_HZ,
 				     .collect.heap_budget = DEFAULT_HEAP_BUDGET,
 				     .duration_s = NAN };
 	optind = 0; /* makes getopt start afresh */
 	for (int at = 1; at < argc; at = optind) {
+		struct getopt_tables tables = make_getopt_tables(groups, argv[at]);
 		int code;
 
 		if (strcmp(argv[at], "--") == 0) {
