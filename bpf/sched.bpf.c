@@ -155,10 +155,10 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread_c
 	charge_syscall_cpu(thread, thread->wait.slot, now_ns);
 	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
 
-	/* Another CPU can begin to wake a task before its switch is traced. */
+	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
 	task_state = *(volatile unsigned int *)&task->__state;
 	if (task_state == TASK_WAKING || task_state == TASK_RUNNING)
-		end_wait(thread, now_ns);
+		end_wait(thread, now_ns + 1);
 	return thread->wait.wants_stack;
 }
 

@@ -62,8 +62,9 @@ def test_exited_processes_keep_their_counts_when_they_are_summed(stand_ins):
     profile = counted("children", 700)
     (summed,) = [row for row in profile["processes"] if row["pid"] == 0]
     children = sum(thread["count"] for thread in summed["threads"])
-    assert summed["counters"]["cache_references"] == approx(children * CHILD_FAULTS, rel=0.3)
-    assert profile["counters"]["cache_references"] == approx(700 * CHILD_FAULTS, rel=0.3)
+    for counters, processes in (summed["counters"], children), (profile["counters"], 700):
+        assert counters["page_faults"] > processes * CHILD_FAULTS
+        assert counters["cache_references"] == approx(counters["page_faults"], rel=0.1)
     assert profile["lost"]["counter_readings"] == 0
 
 

@@ -5,6 +5,7 @@ import time
 
 from pytest import approx
 
+from harness.cgroups import cgroup
 from harness.processes import SERVER_CPU, batch, neighbours
 from harness.profiler import profile_of, profiling
 from harness.truth import cpu_meter, life_s, run_queue_s, settle
@@ -62,14 +63,17 @@ def test_exec_from_a_thread_that_is_not_the_leader_keeps_the_time():
 
 
 def test_short_threads_keep_their_time_and_memory_stays_flat():
-    with batch() as job:
+    with cgroup() as group, batch() as job:
         with profiling(job.pid) as few:
             job.do("threads", 100)
             job.do("spin", 200)  # so that this profile, too, has stacks to name
-        with profiling(job.pid) as many, cpu_meter(job.pid) as kernel:
+        group.add(job.pid)
+        with profiling(job.pid) as many:
             job.do("threads", 10_000)
+            settle(job.pid)
+        kernel_s = group.cpu_s()
     assert many.pids == {job.pid}
-    assert many["cpu"]["seconds"] == approx(kernel.seconds, rel=0.02)
+    assert many["cpu"]["seconds"] == approx(kernel_s, rel=0.005)
     assert sum(thread["count"] for thread in many.threads) == 10_001
     assert len(many.threads) < 1000
     assert many["self_cost"]["rss_bytes"] < few["self_cost"]["rss_bytes"] + 4 * 2**20

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop, connect
+from harness.loads import closed_loop, connect, slow_disk
 from harness.paths import workload
 from harness.processes import CLIENT_CPU, SERVER_CPU, batch, spawn, wait_until
 from harness.profiler import profile_of, profiling
@@ -18,12 +18,19 @@ from harness.waits import wait_in, waker_share
 DURATIONS_US = [10_000] * 29 + [60_000]
 
 
-def profile_requests(file, requests, *options):
-    """Returns the profile, and the account of each request."""
+def profile_requests(file, requests, *options, then_slowly=False):
+    """Returns the profile, and the account of each request.
+
+    A quick disk can answer before the thread is off its CPU, which tests the count. `then_slowly`
+    asks again of a slow one: the kernel's account has the wake-up as sleep, so times need that.
+    """
     with servers.waiting(file) as server, connect(server.address) as connection:
         ask(connection, "nap")
         with profiling(server.pid, *options) as profile:
             accounts = [ask(connection, *request) for request in requests]
+            if then_slowly:
+                with slow_disk(file.parent):
+                    accounts += [ask(connection, *request) for request in requests]
         (profile.feeder,) = descendants(server.pid)
     assert_sums(profile)
     return profile, accounts
@@ -54,25 +61,26 @@ def test_a_wait_has_its_reason_and_exact_figures(tmp_path, verb, reason, syscall
 
 
 def test_a_page_fault_names_the_line_that_touched_the_page(disk_dir):
-    profile, accounts = profile_requests(disk_dir / "data", [("evict",), ("touch",)] * 300)
+    requests = [("evict",), ("touch",)] * 100
+    profile, accounts = profile_requests(disk_dir / "data", requests, then_slowly=True)
     touches = accounts[1::2]
     sleeps = sum(account.sleeps for account in touches)
     assert sleeps > 30, "the page was not read from a disk"
     wait = wait_in(profile, "touching_page")
     assert (wait["reason"], wait["idle"], wait["syscall"]) == ("page_fault", False, "")
-    assert wait["count"] == approx(sleeps, rel=0.02)
-    assert wait["seconds"] * 1000 == approx(sum(each.asleep_ms for each in touches), rel=0.3)
+    assert wait["count"] == approx(sleeps, abs=1)
+    assert wait["seconds"] * 1000 == approx(sum(each.asleep_ms for each in touches), rel=0.15)
     assert 0 < wait["p50_ms"] <= wait["p99_ms"] <= wait["max_ms"]
     assert_stacks_pass(profile, wait, "touching_page", "serve_connection")
 
 
 def test_the_sleeps_inside_a_sync_are_one_wait_for_the_disk(disk_dir):
-    profile, accounts = profile_requests(disk_dir / "data", [("sync",)] * 300)
+    profile, accounts = profile_requests(disk_dir / "data", [("sync",)] * 100, then_slowly=True)
     wait = only(profile, syscall="fdatasync")
     assert (wait["reason"], wait["idle"], wait["function"]) == ("disk", False, "syncing")
     assert wait["object"] == str(disk_dir / "data")
-    assert 0.9 * 300 <= wait["count"] <= sum(account.sleeps for account in accounts)
-    assert wait["seconds"] * 1000 == approx(sum(each.asleep_ms for each in accounts), rel=0.3)
+    assert wait["count"] == approx(sum(account.sleeps for account in accounts), rel=0.02)
+    assert wait["seconds"] * 1000 == approx(sum(each.asleep_ms for each in accounts), rel=0.15)
     assert_stacks_pass(profile, wait, "syncing", "serve_connection")
 
 

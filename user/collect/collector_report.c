@@ -96,7 +96,6 @@ static void report_requests(struct collector *collector)
 	} else {
 		request_table_drain(&collector->requests, collector->bpf, &collector->roster, true);
 	}
-	roster_fold(&collector->roster);
 	request_table_report(&collector->requests, collector->bpf, collector_source(collector),
 			     profile);
 	if (collector->markers)
@@ -137,6 +136,8 @@ int collector_finish(struct collector *collector, struct error *err)
 	timing_report(&counts, profile);
 	timing_report_delay(&collector->timing, profile);
 	traffic_report(collector->bpf, &counts, profile);
+	counters_drain(&collector->counters, &collector->roster);
+	roster_fold(&collector->roster);
 	counters_report(&collector->counters, &collector->roster, profile);
 	processes_report(&collector->roster, profile);
 	syscall_table_report(&collector->syscalls, profile);

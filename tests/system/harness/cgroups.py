@@ -45,9 +45,16 @@ class Cgroup:
             (self.mount / above.relative_to("/") / "cgroup.subtree_control").write_text("+cpu")
         (self.folder / "cpu.max").write_text(f"{quota_us} {period_us}")
 
+    def _stat(self):
+        return dict(line.split() for line in (self.folder / "cpu.stat").read_text().splitlines())
+
+    def cpu_s(self):
+        """On version 2. Unlike a process's CPU clock, it has the end of each thread's exit."""
+        return int(self._stat()["usage_usec"]) / 1e6
+
     def throttled_s(self):
         """By cpu.stat, which adds a throttled spell only when it ends."""
-        stat = dict(line.split() for line in (self.folder / "cpu.stat").read_text().splitlines())
+        stat = self._stat()
         if self.is_version_1:
             return int(stat["throttled_time"]) / 1e9
         return int(stat["throttled_usec"]) / 1e6
