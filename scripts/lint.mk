@@ -1,14 +1,16 @@
 # make lint runs every linter, in parallel; lint-format, lint-tidy and the others run one.
+# make lint-analyzer runs clang-tidy's path-sensitive checks, which take longer than all the rest.
 
 LINT_C := $(shell find user bpf vmlinux tests scripts examples packaging -name '*.[ch]')
 LINT_PYTHON := $(shell find scripts tests -name '*.py')
 LINT_SHELL := $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell=' scripts tests packaging .ci)
 # A stamp per file, so that clang-tidy reads again only what may have changed.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
+ANALYZER_STAMPS := $(TIDY_STAMPS:.ok=.analyzed)
 TIDY_INPUTS := $(filter %.h,$(LINT_C)) $(shell find .clang-tidy user bpf tests -name .clang-tidy)
 LINTERS := lint-mypy lint-tidy lint-format lint-shellcheck lint-black lint-flake8 lint-html
 
-.PHONY: lint $(LINTERS)
+.PHONY: lint lint-analyzer $(LINTERS)
 lint:
 	@$(MAKE) --no-print-directory --keep-going --output-sync \
 		$(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(LINTERS)
@@ -17,16 +19,22 @@ lint-format:
 	@clang-format --dry-run --Werror $(LINT_C)
 
 lint-tidy: $(TIDY_STAMPS)
+lint-analyzer: $(ANALYZER_STAMPS)
 
 # The analyzer assumes that system headers free nothing, and would see a leak in the skeleton.
-$(BUILD)/tidy/%.ok: TIDY_FLAGS = $(ALL_CPPFLAGS) --no-system-header-prefix=bpf/
-$(BUILD)/tidy/%.bpf.ok: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/%.ok: %.c $(TIDY_INPUTS)
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
-	@touch $@
+TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS) --no-system-header-prefix=bpf/)
+OTHER_CHECKS := -bugprone-*,-cert-*,-misc-*,-performance-*,-readability-*
+define tidy
+@mkdir -p $(@D)
+@clang-tidy --quiet --checks='$1' $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+@touch $@
+endef
 
-$(filter $(BUILD)/tidy/user/collect/% $(BUILD)/tidy/tests/unit/%,$(TIDY_STAMPS)): $(SKELETON)
+$(BUILD)/tidy/%.ok: %.c $(TIDY_INPUTS) | $(SKELETON)
+	$(call tidy,-clang-analyzer-*)
+
+$(BUILD)/tidy/%.analyzed: %.c $(TIDY_INPUTS) | $(SKELETON)
+	$(call tidy,$(OTHER_CHECKS))
 
 lint-shellcheck:
 	@shellcheck --external-sources $(LINT_SHELL)

@@ -5,7 +5,7 @@ CLANG_oldest ?= $(call first_installed,clang-14 clang-17)
 CLANG_newest ?= $(call first_installed,clang-19 clang-18)
 
 LOAD_ALL := $(BUILD)/tests/compilers/load_all
-$(LOAD_ALL).o $(BUILD)/tidy/tests/compilers/load_all.ok: $(SKELETON)
+$(LOAD_ALL).o: $(SKELETON)
 $(LOAD_ALL): $(LOAD_ALL).o
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 

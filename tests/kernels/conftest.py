@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "guests")
+pytest.register_assert_rewrite("guests")
 
 from guests import SUPPORTED, Played, boot  # noqa: E402
 
@@ -44,9 +44,6 @@ def boots(request, tmp_path_factory):
 
 
 @pytest.fixture
-def played(request, guest, boots, tmp_path):
-    """What the test's scene left. A second try of a test boots again, for that scene alone."""
-    scene = scene_of(request.node)
-    if getattr(request.node, "execution_count", 1) > 1:
-        return Played(boot(guest, [scene], tmp_path) / scene)
-    return Played(boots[guest].result() / scene)
+def played(request, guest, boots):
+    """What the test's scene left."""
+    return Played(boots[guest].result() / scene_of(request.node))

@@ -4,9 +4,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-from roots import STATIC, Root  # noqa: E402
+from roots import STATIC, Root
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "ordeal")
+pytest.register_assert_rewrite("ordeal")
 
 from ordeal import storming  # noqa: E402
 

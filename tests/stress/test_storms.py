@@ -24,9 +24,8 @@ def test_two_runs_both_count_every_task_of_fork_and_thread_storms(storm):
         storm.do("forks", forks)
         storm.do("threads", threads)
         for profile in first.finish(), second.finish():
-            lost = profile["lost"]["threads"] + profile["lost"]["thread_exits"]
-            assert thread_count(profile) + lost == 1 + forks + threads
-            assert lost < threads / 2
+            assert thread_count(profile) == 1 + forks + threads
+            assert profile["lost"]["threads"] == profile["lost"]["thread_exits"] == 0
 
 
 def test_switches_at_the_machines_top_rate_keep_their_time(storm):
@@ -75,7 +74,8 @@ def test_a_mix_of_stressors_passes_its_own_checks(tmp_path):
     assert target.returncode == 0 and " successful run" in said, said
     used_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     assert profile["window"]["ended_by"] == "exit"
-    assert profile["cpu"]["seconds"] == approx(used_s, rel=0.1) or profile["lost"]["thread_exits"]
+    assert profile["cpu"]["seconds"] == approx(used_s, rel=0.1)
+    assert profile["lost"]["thread_exits"] == 0
 
 
 def test_a_target_that_is_stopped_and_then_killed_in_a_storm_keeps_its_time(storm):

@@ -10,10 +10,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-from harness import paths  # noqa: E402
-from harness.processes import run  # noqa: E402
+from harness import paths
+from harness.processes import run
 
 
 @pytest.fixture(scope="session")

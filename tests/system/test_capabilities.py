@@ -135,6 +135,7 @@ def test_uprobes_need_sys_admin_only_without_multi_links(copy, public):
         assert_includes(parse_profile(result.stdout), FAMILY)
 
 
+@pytest.mark.alone
 def test_ipc_lock_lifts_the_limit_on_perf_buffers(copy, public):
     """Each user may lock 516 KB a CPU for perf, and a profile takes 132 KB."""
 

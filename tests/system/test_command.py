@@ -33,6 +33,7 @@ def test_missing_command_is_exit_127(perfbpf, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.timed
 def test_cpu_time_is_what_getrusage_says():
     profile = profile_of("--", workload("batch"), "spin", 500, "rusage", 0)
     rusage_s = int(re.search(r"rusage_us (\d+)", profile.stdout)[1]) / 1e6
@@ -40,6 +41,7 @@ def test_cpu_time_is_what_getrusage_says():
     assert profile["verdict"]["kind"] == "busy"
 
 
+@pytest.mark.timed
 def test_command_that_mostly_sleeps_is_blocked():
     profile = profile_of("--", workload("batch"), "spin", 100, "sleep", 1000)
     assert profile["verdict"]["kind"] == "blocked"
@@ -47,6 +49,7 @@ def test_command_that_mostly_sleeps_is_blocked():
     assert life_s(profile) == approx(profile["window"]["seconds"], rel=0.01)
 
 
+@pytest.mark.timed
 def test_waiting_for_a_child_is_idle():
     profile = profile_of("--", workload("batch"), "fork", 300)
     child, parent = profile["processes"]

@@ -1,10 +1,11 @@
-"""perfbpf curve, on a stepped load on nginx."""
+"""perfbpf curve, on a stepped load on a server whose requests have a known cost."""
 
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pytest import approx
 
 from harness import servers
 from harness.comparing import compare, refusal, save, with_numbers
@@ -13,56 +14,57 @@ from harness.paths import PERFBPF, ROOT
 from harness.processes import SERVER_CPU, run
 from harness.profiler import profile_of, profiling
 
+pytestmark = pytest.mark.alone
+
 OLD = ROOT / "tests/fixtures/format-1.json.gz"
-REQUEST = b"GET /gzip HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n"
-LAST_CHUNK = b"\r\n0\r\n\r\n"
+REQUEST, MOST = b"compute 4000\n", 250  # a second
 CLIENTS = 16
 FLAT_OUT = float("inf")
 
 
 def offer(clients, per_second, seconds):
-    """Random arrivals at that rate, as far as the server keeps up. Returns the rate answered."""
+    """Random arrivals at that rate, as far as the server keeps up."""
 
     def client(seed, connection):
-        generator, due, count = random.Random(seed), start, 0
+        generator, due = random.Random(seed), start
         while True:
             due += generator.expovariate(per_second / CLIENTS)
             if max(due, time.monotonic()) > start + seconds:
-                return count
+                return
             time.sleep(max(due - time.monotonic(), 0))
-            round_trip(connection, REQUEST, LAST_CHUNK)
-            count += 1
+            round_trip(connection, REQUEST)
 
     start = time.monotonic()
     with ThreadPoolExecutor(CLIENTS) as pool:
-        return sum(pool.map(client, range(CLIENTS), clients.connections)) / seconds
+        list(pool.map(client, range(CLIENTS), clients.connections))
 
 
 @pytest.fixture(scope="module")
 def steps():
-    """Profiles at a twentieth, a half and all of what nginx can do, and one over such steps."""
+    """Profiles at a tenth, a half and all of what the server can do, and one over such steps."""
     profiles = {}
-    with servers.nginx(cpu=SERVER_CPU) as nginx, Clients(nginx.address, CLIENTS) as clients:
-        most = offer(clients, FLAT_OUT, 0.5)
-        for name, rate in ("low", most / 20), ("half", most / 2), ("full", FLAT_OUT):
-            with profiling(nginx.pid) as profiles[name]:
-                offer(clients, rate, 1.5)
-        with profiling(nginx.pid) as profiles["rising"]:
-            for rate, seconds in (most / 10, 1.2), (most / 2, 1), (FLAT_OUT, 2):
-                offer(clients, rate, seconds)
+    with servers.known("loop", cpu=SERVER_CPU) as server:
+        with Clients(server.address, CLIENTS) as clients:
+            for name, rate in ("low", MOST / 10), ("half", MOST / 2), ("full", FLAT_OUT):
+                with profiling(server.pid) as profiles[name]:
+                    offer(clients, rate, 1)
+            with profiling(server.pid) as profiles["rising"]:
+                for rate, seconds in (MOST / 10, 1.1), (MOST / 2, 1), (FLAT_OUT, 1.9):
+                    offer(clients, rate, seconds)
     return profiles
 
 
-def test_the_ceiling_projected_at_half_load_is_near_the_one_measured(tmp_path, steps):
+def test_the_ceiling_projected_at_half_load_is_the_one_measured(tmp_path, steps):
     low, half, full, _ = save(tmp_path, **steps)
     light, whole = compare("curve", low, half), compare("curve", full, low, half)
     reached = steps["full"]["requests"]["per_second"]
-    # Other work on nginx's CPU can keep it from having all of that.
+    # Other work on the server's CPU can keep it from having all of that.
     had = steps["full"]["cpu"]["utilization"]
-    assert 0.3 < light["ceiling"]["projected"] / (reached / had) < 3
+    assert light["ceiling"]["projected"] == approx(MOST, rel=0.1)
+    assert light["ceiling"]["projected"] == approx(reached / had, rel=0.1)
     rates = [point["per_second"] for point in whole["points"]]
     assert rates == sorted(rates) and reached in rates
-    assert rates[0] <= whole["knee"]["per_second"] <= 3 * reached / had
+    assert rates[0] <= whole["knee"]["per_second"] <= MOST
     if had > 0.91:
         assert whole["ceiling"]["measured"] == rates[-1]
 

@@ -49,6 +49,7 @@ def serving(server, request, each, clients=1):
     return profile
 
 
+@pytest.mark.timed
 def test_a_slow_upstream_is_named_until_its_answer_is_cached(tmp_path):
     with servers.known() as upstream, servers.waiting(tmp_path / "data") as server:
         faulty = serving(server, f"ask {upstream.port}", 30)
@@ -59,6 +60,7 @@ def test_a_slow_upstream_is_named_until_its_answer_is_cached(tmp_path):
     assert "slow_upstream" not in ids(mended)
 
 
+@pytest.mark.timed
 def test_a_sleep_in_each_request_is_a_long_wait(tmp_path):
     with servers.waiting(tmp_path / "data") as server:
         faulty = serving(server, "nap 10000", 30)
@@ -71,6 +73,7 @@ def test_a_sleep_in_each_request_is_a_long_wait(tmp_path):
     "rule, fault, cure, mark",
     [("major_faults", "refault", "retouch", "touch"), ("long_wait", "reread", "read", "read")],
 )
+@pytest.mark.timed
 def test_data_that_comes_from_the_disk_is_named_until_it_stays_in_memory(
     disk_dir, rule, fault, cure, mark
 ):
@@ -100,6 +103,7 @@ def run_before_others(group, pid):
     group.add(pid)
 
 
+@pytest.mark.timed
 def test_one_saturated_thread_is_named_only_while_requests_queue_for_it():
     with cgroup("cpu") as group, servers.known("loop") as server:
         run_before_others(group, server.pid)
@@ -118,6 +122,7 @@ def spinning(job, ms):
     return profile
 
 
+@pytest.mark.timed
 def test_a_job_is_throttled_until_its_quota_is_raised():
     with cgroup("cpu") as group, batch(SERVER_CPU) as job:
         group.add(job.pid)
@@ -139,6 +144,7 @@ def test_a_profile_of_the_machine_names_the_throttled_group():
     assert quota.path[1:] in finding["text"]
 
 
+@pytest.mark.timed
 def test_a_job_is_starved_until_it_gets_priority_and_is_then_healthy():
     with cgroup("cpu") as group, batch(SERVER_CPU) as job:
         with neighbours(3, SERVER_CPU):
@@ -162,6 +168,7 @@ def collecting(requests):
     return profile
 
 
+@pytest.mark.timed
 def test_collector_pauses_are_named_when_they_make_the_tail():
     finding = first(collecting((b"." * 20 + b"g") * 10), "gc_pauses")
     assert "10 collector pauses" in finding["text"] and "generation 2" in finding["text"]

@@ -27,9 +27,13 @@ OPT_IN = {
 BECAUSE = "a debugger or tracer was attached"
 
 
+def breakpoints_in(patient, addresses):
+    return [f"break {patient.busy_place}", *(f"break *{address:#x}" for address in addresses)]
+
+
 def debug_once(debugger, patient, addresses, is_probed):
     """Breaks wherever a probe was. Returns whether one was there when gdb came."""
-    commands = [f"break {patient.busy_place}", *(f"break *{address:#x}" for address in addresses)]
+    commands = breakpoints_in(patient, addresses)
     spin_until(is_probed, "a probe")
     debugger.start(f"attach {patient.pid}", *commands, "continue", "detach", "delete")
     overlapped = True
@@ -63,14 +67,28 @@ def test_fifty_debuggers_that_come_during_a_burst_harm_nothing():
     assert site(profile, "churning")["count_share"] > 0.99
 
 
-@pytest.mark.parametrize("without, tries", [("", 10), ("uprobe_multi", 2)])
-def test_pause_probes_make_way_for_a_debugger_and_come_back(without, tries, monkeypatch):
+def debug_late(debugger, patient, addresses, _):
+    """For probes that are perf events, which the kernel is slow to remove."""
+    debugger.do(f"attach {patient.pid}")
+    wait_until(lambda: patient.traps() == [], "the probes to go")
+    debugger.do(*breakpoints_in(patient, addresses))
+    debugger.start("continue", "detach", "delete")
+    patient.ask()
+    assert "Breakpoint" in debugger.finish()
+    patient.expect_well()
+    return True
+
+
+@pytest.mark.parametrize(
+    "without, debug, tries", [("", debug_once, 10), ("uprobe_multi", debug_late, 1)]
+)
+def test_pause_probes_make_way_for_a_debugger_and_come_back(without, debug, tries, monkeypatch):
     monkeypatch.setenv("PERFBPF_WITHOUT", without)
     with collecting() as patient, gdb() as debugger:
         with profiling(patient.pid, "--heap", "off") as profile:
             addresses, is_probed = patient.trap_watcher()
             for _ in range(tries):
-                assert debug_once(debugger, patient, addresses, is_probed)
+                assert debug(debugger, patient, addresses, is_probed)
             wait_until(lambda: patient.traps() == addresses, "the probes to come back")
             for _ in range(100):
                 patient.check()

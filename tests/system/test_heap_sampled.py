@@ -1,5 +1,6 @@
 """The default mode, held to --heap exact on Redis."""
 
+import subprocess
 from collections import Counter
 
 import pytest
@@ -7,17 +8,10 @@ from pytest import approx
 
 from harness import servers
 from harness.heap import EXACT
-from harness.loads import redis_benchmark
-from harness.processes import CLIENT_CPU, SERVER_CPU
-from harness.profiler import profiling
+from harness.processes import CLIENT_CPU, SERVER_CPU, run, spawn, wait_until
+from harness.profiler import profile_of
 
-REQUESTS = 100_000  # in both modes, as what a connection allocates does not scale with them
-
-
-def profile_sets(server, count, *options):
-    with profiling(server.pid, *options) as profile:
-        redis_benchmark(server, count, "-c", 4, "-d", 100, cpu=CLIENT_CPU)
-    return profile
+pytestmark = pytest.mark.alone
 
 
 def by_function(profile, member):
@@ -33,19 +27,23 @@ def top_five(profile):
 
 @pytest.fixture(scope="module")
 def redis():
+    """Under a steady load of SETs, whose connections are made already."""
     with servers.redis(cpu=SERVER_CPU) as server:
-        redis_benchmark(server, 100)
-        yield server
+        target = ("-h", servers.HOST, "-p", server.port)
+        load = ("redis-benchmark", *target, "-t", "set", "-n", 10**7, "-c", 4, "-d", 100, "-q")
+        with spawn(*load, cpu=CLIENT_CPU, stdout=subprocess.DEVNULL):
+            wait_until(lambda: run("redis-cli", *target, "dbsize").stdout == "1\n", "the load")
+            yield server
 
 
 @pytest.fixture(scope="module")
 def exact(redis):
-    return profile_sets(redis, REQUESTS, *EXACT)
+    return profile_of("-p", redis.pid, "-d", 0.5, *EXACT)
 
 
 @pytest.fixture(scope="module")
 def sampled(redis):
-    return profile_sets(redis, REQUESTS, "--heap-budget", 10)
+    return profile_of("-p", redis.pid, "-d", 6)
 
 
 def test_redis_has_jemalloc_and_sites_past_its_wrappers(exact):
@@ -53,12 +51,14 @@ def test_redis_has_jemalloc_and_sites_past_its_wrappers(exact):
     assert not [name for name in top_five(exact) if name.startswith(("zmalloc", "ztry", "zcalloc"))]
     # SET has three arguments, and each becomes an object.
     assert exact["heap"]["per_request"] >= 3
-    assert exact["heap"]["per_request"] == approx(exact["heap"]["count"] / REQUESTS, rel=0.01)
+    assert exact["heap"]["per_request"] == approx(
+        exact["heap"]["count"] / exact["requests"]["count"], rel=0.01
+    )
 
 
 def test_sampled_is_the_default_and_sees_a_small_part(sampled):
     assert sampled["heap"]["mode"] == "sampled"
-    assert 0 < sampled["heap"]["observed"] < sampled["heap"]["count"] / 2
+    assert 0 < sampled["heap"]["observed"] < sampled["heap"]["count"] / 50
 
 
 def test_sampled_ranks_the_same_five_sites(exact, sampled):
@@ -76,21 +76,22 @@ def test_the_truth_is_inside_the_error_bars(exact, sampled, member):
     rows = [(name, truths[name], estimates[name], errors[name]) for name in top_five(exact)]
     rows.append(("all", exact["heap"][member], sampled["heap"][member], sampled["heap"][error]))
 
+    scale = sampled["requests"]["count"] / exact["requests"]["count"]
     for name, truth, estimate, half_width in rows:
-        assert estimate == approx(truth, abs=2 * half_width), name
-        assert 0 < half_width < truth / 2, name
+        assert estimate == approx(scale * truth, abs=2 * half_width), name
+        assert 0 < half_width < scale * truth / 4, name
 
 
-def test_a_smaller_budget_probes_fewer_calls(redis, sampled):
-    default = profile_sets(redis, REQUESTS // 2)
+def test_a_larger_budget_probes_more_calls(redis, sampled):
+    generous = profile_of("-p", redis.pid, "-d", 1.5, "--heap-budget", 10)
 
-    assert 2 * default["heap"]["observed"] < sampled["heap"]["observed"] / 2
+    assert generous["heap"]["observed"] / 1.5 > 3 * sampled["heap"]["observed"] / 6
 
 
 def test_without_uprobe_multi_sampling_is_skipped_with_the_reason(redis, monkeypatch):
     monkeypatch.setenv("PERFBPF_WITHOUT", "uprobe_multi")
-    profile = profile_sets(redis, 1000)
+    profile = profile_of("-p", redis.pid, "-d", 0.2)
 
     assert (profile["heap"]["count"], profile["heap"]["sites"]) == (None, [])
     assert "--heap exact" in profile["unavailable"]["heap.count"]
-    assert profile["requests"]["count"] == approx(1000, rel=0.01)
+    assert profile["requests"]["count"] > 0

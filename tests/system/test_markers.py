@@ -120,6 +120,7 @@ def test_a_deleted_program_is_probed(tmp_path):
 
 
 @pytest.mark.parametrize("file", ["", "c:", "libc.so.6:"])
+@pytest.mark.alone
 def test_a_library_is_searched_before_and_after_the_start(file):
     request = f"uprobe:{file}nanosleep"
     assert launched(request, "markers", "plain", COUNT)["requests"]["count"] == 2 * COUNT

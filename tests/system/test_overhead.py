@@ -1,5 +1,6 @@
 """--max-overhead thins what is optional, keeps the totals right, and says what it did."""
 
+import pytest
 from pytest import approx
 
 from harness.paths import PERFBPF
@@ -13,6 +14,7 @@ def spinning_profile(*options):
     return profile
 
 
+@pytest.mark.timed
 def test_costly_sampling_is_thinned_and_still_adds_up():
     profile = spinning_profile("-F", 4000, "--max-overhead", 2)
     assert profile["self_cost"]["thinned"]["cpu_stacks"] >= 4

@@ -44,6 +44,7 @@ def is_trapped(pid):
 
 
 @pytest.mark.parametrize("without", ["", "uprobe_multi"])
+@pytest.mark.timed
 def test_python_pauses_match_its_callbacks_and_spare_a_stranger(without, monkeypatch):
     monkeypatch.setenv("PERFBPF_WITHOUT", without)
     with waiting(PYTHON, SCRIPT, "collect") as python:
@@ -75,6 +76,7 @@ def test_a_python_that_a_command_starts_later_is_found():
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial"])
+@pytest.mark.timed
 def test_jvm_pauses_match_its_log(collector, tmp_path):
     log = tmp_path / "gc.log"
     options = [f"-XX:+Use{collector}GC", "-Xms128m", "-Xmx128m", "-Xmn16m", f"-Xlog:gc:file={log}"]
@@ -94,6 +96,7 @@ def test_a_named_pair_is_timed():
     assert profile["pauses"]["kinds"] == []
 
 
+@pytest.mark.timed
 def test_only_the_slow_requests_that_collected_overlap_a_pause():
     with waiting(PYTHON, SCRIPT, "serve") as python, profiling(python.pid) as profile:
         python.stdin.write(b"\n")

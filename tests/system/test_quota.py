@@ -4,6 +4,7 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import pytest
 from pytest import approx
 
 from harness import servers
@@ -26,6 +27,7 @@ def throttle_meter(group):
     meter.seconds = group.throttled_s() - before
 
 
+@pytest.mark.timed
 def test_a_saturated_server_is_throttled_and_its_ceiling_is_its_throughput():
     with cgroup("cpu") as group, servers.known("loop", cpu=SERVER_CPU) as server:
         group.add(server.pid)
@@ -42,6 +44,7 @@ def test_a_saturated_server_is_throttled_and_its_ceiling_is_its_throughput():
     assert profile["capacity"]["ceiling"] == approx(throughput, rel=0.15)
 
 
+@pytest.mark.timed
 def test_a_server_stopped_on_its_way_out_of_epoll_wait_is_throttled_not_idle():
     """With one client and cheap requests, the quota runs out around the wait for the next."""
     with cgroup("cpu") as group, servers.known("loop", cpu=SERVER_CPU) as server:
@@ -56,6 +59,7 @@ def test_a_server_stopped_on_its_way_out_of_epoll_wait_is_throttled_not_idle():
     assert profile["verdict"]["kind"] == "throttled"
 
 
+@pytest.mark.timed
 def test_the_tightest_quota_up_the_tree_throttles_a_job():
     with cgroup("cpu") as parent, batch(SERVER_CPU) as job:
         middle = parent.child("middle")
@@ -68,6 +72,7 @@ def test_the_tightest_quota_up_the_tree_throttles_a_job():
     assert profile["time"]["throttled_s"] == approx(kernel.seconds, rel=0.1)
 
 
+@pytest.mark.timed
 def test_waiting_for_a_cpu_within_the_quota_is_not_throttling():
     with cgroup("cpu") as group, batch(SERVER_CPU) as job, neighbours(2, SERVER_CPU):
         group.add(job.pid)

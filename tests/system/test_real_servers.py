@@ -63,6 +63,7 @@ def test_nginx_as_a_proxy_does_not_count_upstream_round_trips():
 
 
 @pytest.mark.usefixtures("each_socket_path")
+@pytest.mark.timed
 def test_nginx_as_a_proxy_waits_on_the_network():
     with servers.go() as upstream, servers.nginx(upstream) as proxy:
         with profiling(proxy.pid) as profile:
@@ -113,6 +114,7 @@ def test_language_runtime_under_wrk(start):
     assert_plain_count(profile, count)
 
 
+@pytest.mark.timed
 def test_one_parked_client_does_not_decide_the_verdict_of_a_loaded_redis():
     with servers.redis(cpu=SERVER_CPU) as redis, profiling(redis.pid) as profile:
         with connect(redis.address) as parked, connect(redis.address) as pusher:

@@ -2,7 +2,6 @@
 
 import ssl
 import time
-from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -22,11 +21,7 @@ def counts_by_port(profile):
     return {port["port"]: port["count"] for port in profile["requests"]["ports"]}
 
 
-def has_ipv6_loopback():
-    addresses = Path("/proc/net/if_inet6")
-    return addresses.exists() and f"{1:032x}" in addresses.read_text()
-
-
+@pytest.mark.timed
 def test_requests_are_split_by_port_and_by_process():
     with servers.known() as quick, servers.known() as slow, servers.known() as stranger:
         with profiling([quick.pid, slow.pid]) as profile:
@@ -52,8 +47,7 @@ def test_unix_socket(public_dir):
     assert (port["port"], port["path"], port["count"]) == (0, str(path), 50)
 
 
-@pytest.mark.skipif(not has_ipv6_loopback(), reason="this machine has no ::1")
-def test_ipv6():
+def test_ipv6(loopback_only):
     with servers.known(address="::1") as server, profiling(server.pid) as profile:
         closed_loop(("::1", server.port), QUICK, each=50)
     assert counts_by_port(profile) == {server.port: 50}
@@ -118,7 +112,7 @@ def test_no_state_carries_over_to_a_reused_descriptor():
 @pytest.mark.parametrize(
     "version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"]
 )
-def test_tls_handshake_is_not_counted_or_a_caveat_says_so(version):
+def test_a_tls_handshake_is_not_a_request(version):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     context.minimum_version = context.maximum_version = version
@@ -126,23 +120,26 @@ def test_tls_handshake_is_not_counted_or_a_caveat_says_so(version):
         for _ in range(100):
             with context.wrap_socket(connect((servers.HOST, nginx.ports["tls"]))) as connection:
                 round_trip(connection, http_get())
-    assert profile["traffic"]["tls_handshakes"] == 100
-    assert profile["requests"]["count"] == 100 or "tls_handshakes" in profile.caveats
+    assert profile["traffic"]["tls_handshakes"] == profile["requests"]["count"] == 100
+    assert profile.caveats == {"tls_handshakes"}
 
 
-def test_pipelining_gives_the_true_count_or_a_caveat():
+def test_a_pipelined_batch_is_one_round_trip_with_a_caveat():
     with servers.redis() as redis, profiling(redis.pid) as profile:
         redis_benchmark(redis, 1600, "-P", 16, "-c", 1)
-    assert profile["requests"]["count"] == approx(1600, rel=0.01) or "pipelined" in profile.caveats
+    assert profile["requests"]["count"] == 1 + 1600 // 16
+    assert profile.caveats == {"pipelined"}
 
 
-def test_http2_gives_the_true_count_or_a_caveat():
+@pytest.mark.parametrize("streams, least, most", [(1, 200, 203), (20, 10, 50)])
+def test_http2_is_counted_in_round_trips_with_a_caveat(streams, least, most):
     with servers.nginx() as nginx, profiling(nginx.pid) as profile:
-        result = run(
-            "h2load", "-n", 200, "-m", 20, f"http://{servers.HOST}:{nginx.ports['http2']}/"
-        )
+        url = f"http://{servers.HOST}:{nginx.ports['http2']}/"
+        result = run("h2load", "-n", 200, "-m", streams, url)
     assert "200 succeeded" in result.stdout
-    assert profile["requests"]["count"] == 200 or "multiplexed" in profile.caveats
+    # The connection's settings take a round trip or two more.
+    assert least <= profile["requests"]["count"] <= most
+    assert profile.caveats == {"multiplexed"}
 
 
 def test_memcached_noreply_is_reported_as_unanswered_reads():

@@ -13,7 +13,7 @@ from harness.processes import CLIENT_CPU, SERVER_CPU, run
 from harness.profiler import profiling
 from harness.truth import assert_trustworthy
 
-pytestmark = pytest.mark.usefixtures("each_socket_path")
+pytestmark = [pytest.mark.timed, pytest.mark.usefixtures("each_socket_path")]
 
 
 def assert_agrees_with_the_client(profile, load):

@@ -1,7 +1,6 @@
 """Syscall counts, errors and time."""
 
 import platform
-import time
 
 import pytest
 from pytest import approx
@@ -27,6 +26,7 @@ def test_counts_and_errors_are_exact_from_the_first_instruction(program):
     assert counts == {"getppid": (1000, 0), "close": (100, 100), "exit_group": (1, 0)}
 
 
+@pytest.mark.timed
 def test_exact_mode_on_a_running_process():
     with batch() as job, batch() as stranger, profiling(job.pid, "--syscalls", "exact") as profile:
         job.do("getppid", 12_345)
@@ -39,17 +39,17 @@ def test_exact_mode_on_a_running_process():
     assert profile.syscalls["clock_nanosleep"]["total_s"] == approx(0.3, rel=0.1)
 
 
-def test_sampled_mode_estimates_the_counts():
-    with batch() as job, profiling(job.pid, "--syscalls", "sampled") as profile:
-        count, deadline = 0, time.monotonic() + 3
-        while time.monotonic() < deadline:
-            job.do("getppid", 100)
-            count += 100
-            time.sleep(0.001)
+@pytest.mark.timed
+def test_sampled_mode_estimates_the_rate_of_calls():
+    with batch() as job:
+        job.start("steadily")
+        profile = profile_of("-p", job.pid, "-d", 2, "--syscalls", "sampled")
     assert profile["syscalls_mode"] == "sampled"
-    assert count / 2 < profile.syscalls["getppid"]["count"] < count * 2
+    per_second = profile.syscalls["getppid"]["count"] / profile["window"]["seconds"]
+    assert per_second == approx(10_000, rel=0.1)
 
 
+@pytest.mark.timed
 def test_off_mode_has_no_table_and_still_sees_requests():
     with servers.known() as server, profiling(server.pid, "--syscalls", "off") as profile:
         load = closed_loop(server.address, b"sleep 10000\n", each=30)

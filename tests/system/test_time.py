@@ -3,6 +3,7 @@
 import signal
 import time
 
+import pytest
 from pytest import approx
 
 from harness.cgroups import cgroup
@@ -23,6 +24,7 @@ def test_thread_asleep_through_the_window_is_counted_for_all_of_it():
     assert waiting_s == approx(profile["window"]["seconds"], rel=0.01)
 
 
+@pytest.mark.timed
 def test_thread_running_through_the_window_is_counted_for_all_of_it():
     with batch(SERVER_CPU) as job:
         job.start("spin", 60_000)
@@ -32,6 +34,7 @@ def test_thread_running_through_the_window_is_counted_for_all_of_it():
     assert profile["verdict"]["kind"] == "busy"
 
 
+@pytest.mark.timed
 def test_spinning_thread_preempted_by_neighbours_is_runnable_not_blocked():
     with batch(SERVER_CPU) as job, neighbours(3, SERVER_CPU):
         with profiling(job.pid) as profile, cpu_meter(job.pid) as kernel:

@@ -5,11 +5,13 @@ from pytest import approx
 
 from harness import servers
 from harness.loads import redis_benchmark
-from harness.processes import CLIENT_CPU, SERVER_CPU, run
+from harness.processes import CLIENT_CPU, SERVER_CPU, run, wait_until
 from harness.profiler import profiling
 from harness.truth import assert_trustworthy
 
-MANY = 120_000
+pytestmark = pytest.mark.timed
+
+MANY = 60_000
 
 
 @pytest.fixture
@@ -18,31 +20,45 @@ def redis(public_dir):
         yield server
 
 
+def is_sampling(profiler):
+    """The hook on TCP's states is attached only then."""
+    links = run("sh", "-c", f"cat /proc/{profiler.pid}/fdinfo/*", check=False).stdout
+    return "inet_sock_set_state" in links
+
+
 def sampled_profile(redis, *later_loads):
-    """On a disturbed machine perfbpf rightly goes on timing all, so it gets a few tries."""
-    for _ in range(5):
-        with profiling(redis.pid) as profile:
-            redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
-            for count, *options in later_loads:
-                redis_benchmark(redis, count, *options, cpu=CLIENT_CPU)
-        sent = MANY + sum(count for count, *_ in later_loads)
-        assert profile["requests"]["count"] == approx(sent, rel=0.003)
-        if profile["requests"]["untimed"] > MANY / 10:
-            return profile
-    pytest.fail("timing was never sampled")
+    """Sampling starts after a trial and a stall can end it, so the load lasts until it has held."""
+    sampling, loads = [], []
+
+    def load(count, *options):
+        redis_benchmark(redis, count, *options, cpu=CLIENT_CPU)
+        loads.append(1 + count)
+
+    def has_held():
+        load(MANY)
+        sampling.append(is_sampling(profile.profiler))
+        return sampling[-2:] == [True, True]
+
+    with profiling(redis.pid) as profile:
+        wait_until(has_held, "timing to be sampled")
+        for later in later_loads:
+            load(*later)
+    assert profile["requests"]["count"] == approx(sum(loads), rel=0.001)
+    assert profile["requests"]["untimed"] > MANY / 4
+    return profile
 
 
 def test_sampled_timing_counts_every_request_and_keeps_their_times(redis):
     sampled = sampled_profile(redis)
     with profiling(redis.pid, "--timing", "exact") as exact:
-        redis_benchmark(redis, MANY // 2, cpu=CLIENT_CPU)
+        redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
     requests = sampled["requests"]
     assert any("--timing exact" in note for note in sampled["notes"])
-    assert exact["requests"]["untimed"] == 0
-    assert 0.1 < requests["response_ms"]["p50"] / exact["requests"]["response_ms"]["p50"] < 10
+    assert (exact["requests"]["count"], exact["requests"]["untimed"]) == (1 + MANY, 0)
     assert sum(row["requests"]["count"] for row in sampled["intervals"] if row["requests"]) == (
         approx(requests["count"], abs=1)
     )
+    assert 0.5 < requests["response_ms"]["p50"] / exact["requests"]["response_ms"]["p50"] < 2
     assert_trustworthy(sampled)
 
 
@@ -52,8 +68,8 @@ def test_connections_that_come_and_go_between_watches_are_counted(redis):
 
 
 def test_traffic_that_tcp_cannot_count_is_all_timed(redis, public_dir):
-    over_unix = ["redis-benchmark", "-s", public_dir / "socket", "-t", "set", "-n", MANY // 2]
+    over_unix = ["redis-benchmark", "-s", public_dir / "socket", "-t", "set", "-n", MANY]
     with profiling(redis.pid) as profile:
         run(*over_unix, cpu=CLIENT_CPU)
-    assert profile["requests"]["count"] == approx(MANY // 2, abs=2)
+    assert profile["requests"]["count"] == 1 + MANY
     assert profile["requests"]["untimed"] == 0

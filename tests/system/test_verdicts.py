@@ -11,6 +11,8 @@ from harness.processes import SERVER_CPU, batch, neighbours
 from harness.profiler import profile_of, profiling
 from harness.truth import assert_trustworthy, life_s
 
+pytestmark = pytest.mark.timed
+
 
 def profile_under_load(server, request, each, clients=1):
     """Connects first, so that every thread lives through the whole window."""

@@ -44,6 +44,7 @@ def profile_requests(file, requests, *options, then_slowly=False):
         ("pipe", "pipe", "read", "reading_pipe"),
     ],
 )
+@pytest.mark.timed
 def test_a_wait_has_its_reason_and_exact_figures(tmp_path, verb, reason, syscall, function):
     # A writer inside the target would take the request over, and its own wait would be the cause.
     options = ["--no-children"] if verb == "pipe" else []
@@ -60,6 +61,7 @@ def test_a_wait_has_its_reason_and_exact_figures(tmp_path, verb, reason, syscall
     assert_stacks_pass(profile, wait, function, "serve_connection")
 
 
+@pytest.mark.timed
 def test_a_page_fault_names_the_line_that_touched_the_page(disk_dir):
     requests = [("evict",), ("touch",)] * 100
     profile, accounts = profile_requests(disk_dir / "data", requests, then_slowly=True)
@@ -74,6 +76,7 @@ def test_a_page_fault_names_the_line_that_touched_the_page(disk_dir):
     assert_stacks_pass(profile, wait, "touching_page", "serve_connection")
 
 
+@pytest.mark.timed
 def test_the_sleeps_inside_a_sync_are_one_wait_for_the_disk(disk_dir):
     profile, accounts = profile_requests(disk_dir / "data", [("sync",)] * 100, then_slowly=True)
     wait = only(profile, syscall="fdatasync")
@@ -84,6 +87,7 @@ def test_the_sleeps_inside_a_sync_are_one_wait_for_the_disk(disk_dir):
     assert_stacks_pass(profile, wait, "syncing", "serve_connection")
 
 
+@pytest.mark.timed
 def test_a_sleep_is_ended_by_the_timer_and_the_verdict_names_its_line(tmp_path):
     profile, _ = profile_requests(tmp_path / "data", [("nap", 10_000)] * 30)
     wait, line = wait_in(profile, "napping"), marked_line("waits.c", "nap")
@@ -107,6 +111,7 @@ def test_a_waker_in_another_process_is_named(tmp_path, in_target):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1", "unix"])
+@pytest.mark.timed
 def test_a_blocking_call_to_another_server_names_its_address(public_dir, host):
     path = str(public_dir / "socket")
     with servers.known(address=path if host == "unix" else host) as upstream:
@@ -143,6 +148,7 @@ def test_waits_that_span_the_whole_window_have_their_stacks(tmp_path):
     assert_sums(profile)
 
 
+@pytest.mark.timed
 def test_parked_threads_are_one_idle_wait():
     with servers.known() as server, profiling(server.pid) as profile:
         closed_loop(server.address, b"sleep 10000\n", each=20)
@@ -154,6 +160,7 @@ def test_parked_threads_are_one_idle_wait():
     assert_sums(profile)
 
 
+@pytest.mark.timed
 def test_starvation_names_the_processes_that_had_the_cpu():
     with batch(SERVER_CPU) as job, batch(SERVER_CPU) as first, batch(SERVER_CPU) as second:
         with batch(CLIENT_CPU) as elsewhere:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from types import SimpleNamespace
 
 import pytest
 from pytest import approx
@@ -13,23 +12,12 @@ from harness.profiler import profiling
 from harness.stacks import marked_line
 from harness.waits import ask, assert_sums, cause, only, part_ms, wait_in, waker_share
 
+pytestmark = pytest.mark.timed
+
 HOLD_US = 5000
 
 
-@pytest.fixture(scope="module")
-def stalls(tmp_path_factory):
-    """A request sleeps for 3 ms, but every hundredth for 100 ms, from another function."""
-    with servers.waiting(tmp_path_factory.mktemp("stalls") / "data") as server:
-        with connect(server.address) as usual, connect(server.address) as unlucky:
-            with profiling(server.pid) as profile:
-                for number in range(1, 1001):
-                    ask(usual if number % 100 else unlucky, "stall", 3000)
-            peer = "{}:{}".format(*unlucky.getsockname())
-    return SimpleNamespace(profile=profile, server=server, peer=peer)
-
-
-def test_the_mean_and_the_tail_have_their_own_causes(stalls):
-    profile = stalls.profile
+def assert_mean_and_tail_have_their_own_causes(profile):
     mean, tail = (profile["requests"]["path"][which] for which in ("mean", "tail"))
     usual, stall = wait_in(profile, "napping"), wait_in(profile, "compacting")
     assert (usual["count"], stall["count"]) == (990, 10)
@@ -42,14 +30,13 @@ def test_the_mean_and_the_tail_have_their_own_causes(stalls):
     assert_sums(profile)
 
 
-def test_the_ten_slowest_requests_have_their_time_peer_and_split(stalls):
-    profile, server = stalls.profile, stalls.server
+def assert_slowest_have_their_time_peer_and_split(profile, server, peer):
     slowest = profile["requests"]["slowest"]
     times_ms = [request["response_ms"] for request in slowest]
     assert len(slowest) == 10 and times_ms == sorted(times_ms, reverse=True)
     assert times_ms[0] == approx(profile["requests"]["response_ms"]["max"], rel=0.001)
     for request in slowest:
-        assert (request["peer"], request["port"]) == (stalls.peer, server.port)
+        assert (request["peer"], request["port"]) == (peer, server.port)
         assert request["pid"] == server.pid != request["tid"]
         split_ms = [*request["queued_ms"].values(), *request["served_ms"].values()]
         assert sum(split_ms) == approx(request["response_ms"], rel=0.01)
@@ -59,6 +46,18 @@ def test_the_ten_slowest_requests_have_their_time_peer_and_split(stalls):
     arrivals_s = sorted(request["at_s"] for request in slowest)
     assert all(later - earlier > 0.39 for earlier, later in zip(arrivals_s, arrivals_s[1:]))
     assert 0.29 < arrivals_s[0] and arrivals_s[-1] < profile["window"]["seconds"]
+
+
+def test_rare_stalls_are_the_tails_cause_and_the_slowest_requests(tmp_path):
+    """A request sleeps for 3 ms, but every hundredth for 100 ms, from another function."""
+    with servers.waiting(tmp_path / "data") as server:
+        with connect(server.address) as usual, connect(server.address) as unlucky:
+            with profiling(server.pid) as profile:
+                for number in range(1, 1001):
+                    ask(usual if number % 100 else unlucky, "stall", 3000)
+            peer = "{}:{}".format(*unlucky.getsockname())
+    assert_mean_and_tail_have_their_own_causes(profile)
+    assert_slowest_have_their_time_peer_and_split(profile, server, peer)
 
 
 def test_a_busy_server_has_a_tail_that_waits(tmp_path):

@@ -16,6 +16,8 @@ from harness.truth import descendants, settle
 from harness.waits import assert_sums, blocked, cause, describe, only, part_ms, seconds
 from harness.waits import waker_share
 
+pytestmark = pytest.mark.timed
+
 # pg_stat_activity calls a backend waiting until it has a CPU again. Commits that take as long as
 # on a slow disk keep the cores free, so that the queue for them is not part of the comparison.
 SLOW_COMMITS = "PGOPTIONS=-c commit_delay=2000 -c commit_siblings=0"

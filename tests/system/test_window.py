@@ -14,6 +14,7 @@ from harness.profiler import WINDOW_OPEN, parse_profile, profile_of, profiling
 
 
 @pytest.mark.parametrize("duration, seconds", [("1", 1), ("0.7", 0.7), ("500ms", 0.5)])
+@pytest.mark.timed
 def test_duration_closes_the_window(duration, seconds):
     with batch() as job:
         profile = profile_of("-p", job.pid, "-d", duration)
@@ -23,6 +24,7 @@ def test_duration_closes_the_window(duration, seconds):
     assert seconds * 0.99 <= profile["window"]["seconds"] < seconds + 0.15
 
 
+@pytest.mark.timed
 def test_ctrl_c_ends_early_and_still_reports():
     with batch() as job, profiling(job.pid, "-d", 60) as profile:
         opened = time.time()

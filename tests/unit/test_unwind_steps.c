@@ -1,5 +1,6 @@
 /* Steps through a program, and compares each unwound stack with the calls that it really made. */
 #include <fcntl.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -200,7 +201,12 @@ int main(void)
 		{ BUILT_BY("musl-gcc -s") },
 		{ BUILT_BY("musl-gcc -s -static") },
 	};
+	cpu_set_t here;
 
+	/* A step that wakes another CPU takes five times as long. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	sched_setaffinity(0, sizeof(here), &here);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
 #else

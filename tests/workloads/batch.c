@@ -31,6 +31,18 @@ static void call_getppid(long times)
 		syscall(SYS_getppid);
 }
 
+/* One call every 100 microseconds, by the wall clock, without an end. */
+static void call_steadily(long unused __attribute__((unused)))
+{
+	long long due_us = wall_us();
+
+	for (;; due_us += 100) {
+		while (wall_us() < due_us)
+			;
+		syscall(SYS_getppid);
+	}
+}
+
 static void *tick(void *unused)
 {
 	name_thread("timer");
@@ -118,6 +130,7 @@ static const struct {
 	{ "spin", spin },
 	{ "sleep", nap },
 	{ "getppid", call_getppid },
+	{ "steadily", call_steadily },
 	{ "timers", start_timers },
 	{ "threads", churn_threads },
 	{ "exec", exec_from_thread },

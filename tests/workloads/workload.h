@@ -22,6 +22,14 @@ static inline long long thread_cpu_us(void)
 	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
+static inline long long wall_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
 /* By the thread's CPU clock, so the cost is the same however often it is preempted. */
 static inline void compute_us(long us)
 {

@@ -144,7 +144,6 @@ http {{
         listen {host}:{http2} http2;
         listen {host}:{port};
         location / {{ return 200 "ok\\n"; }}
-        location /gzip {{ gzip on; gzip_types *; gzip_comp_level 6; alias page.txt; }}
         location /proxy/ {{ proxy_pass http://behind/; }}
         location /beside/ {{ proxy_pass http://beside/; }}
     }}
@@ -157,7 +156,6 @@ def nginx(upstream=None, cpu=None, beside=None):
     """A master and two workers, with ports "tls" and "http2".
 
     /proxy/ leads to the server `upstream`, and /beside/ to the server `beside`.
-    /gzip compresses a page, which costs far more than asking for it.
     """
     port, tls, http2 = free_ports(3)
     behind = {"upstream": upstream, "beside": beside}
@@ -168,8 +166,6 @@ def nginx(upstream=None, cpu=None, beside=None):
         run(*f"openssl req -x509 {key} -subj /CN=localhost -out cert.pem".split(), cwd=folder)
         config = NGINX_CONFIG.format(host=HOST, port=port, tls=tls, http2=http2, **behind)
         Path(folder, "nginx.conf").write_text(config)
-        Path(folder, "page.txt").write_text(" ".join(str(i**3 % 997) for i in range(6000)))
-        os.chmod(Path(folder, "page.txt"), 0o644)
         program = shutil.which("nginx") or "/usr/sbin/nginx"
         command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with _daemon(port, *command, cpu=cpu, stop=signal.SIGTERM) as server:
