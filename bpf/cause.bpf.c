@@ -143,7 +143,8 @@ __hidden int assign_cause(struct task_struct *task, struct thread_clock *thread,
 	if (cause && cause->object_kind == OBJECT_VARIOUS)
 		thread->last_cause_key = 0;
 	wait->wants_stack = false;
-	if (cause && cause->wants_stack && (!is_current || ring_has_room())) {
+	/* The first is taken in any case: there may be no other, and a full ring counts a loss. */
+	if (cause && cause->wants_stack && (!is_current || !cause->sampled_ns || ring_has_room())) {
 		wait->wants_stack = true;
 		cause->wants_stack = false;
 	}

@@ -27,9 +27,10 @@ def test_rings_that_fill_while_perfbpf_is_busy_lose_only_what_it_says(storm):
             storm.do("milliseconds", 1000 * SCALE)  # longer than a lease
             storm.do("threads", threads)
             storm.do("blocks", 1000)
+            storm.do("causes", 100)
         profile = watcher.finish()
     lost = profile["lost"]
-    assert lost["samples"] and lost["thread_exits"]
+    assert lost["samples"] and lost["thread_exits"] and lost["wait_stacks"]
     assert sum(thread["count"] for thread in profile.threads) + lost["thread_exits"] == 1 + threads
     assert profile["cpu_profile"]["count"] + lost["samples"] > 0.9 * 4999 * SCALE
     assert size_classes(profile["heap"])[32] == 1000

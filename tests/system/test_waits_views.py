@@ -16,6 +16,8 @@ from harness.stacks import FAST, marked_line, report
 from harness.truth import life_s
 from harness.waits import ask, only, wait_in
 
+pytestmark = pytest.mark.alone
+
 HOSTILE_FILE = b"evil;file\nforged 9\x1b[31m<script>%s%n\xff\xc2\x9b"
 
 
