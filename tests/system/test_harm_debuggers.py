@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import re
 import struct
 import time
 from contextlib import closing
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.heap import site
+from harness.on_demand import fetch, serving
 from harness.paths import PERFBPF
 from harness.probes import churning, collecting, gdb, spin_until
 from harness.processes import run, wait_until
@@ -145,6 +147,22 @@ def test_a_mode_that_probes_throughout_ends_when_a_debugger_comes(mode):
         assert patient.traps() == []
     assert notes_with(profile, "ended early", BECAUSE)
     assert profile["window"]["ended_by"] == "signal"
+
+
+def test_serve_takes_out_the_probes_of_a_request_and_counts_on_after_the_debugger():
+    def requests():
+        text = fetch(server, "/metrics")[1].decode()
+        return sum(map(float, re.findall(r"^perfbpf_requests_total\S* (\S+)", text, re.M)))
+
+    with churning() as patient, gdb() as debugger:
+        with serving("-p", patient.pid, *OPT_IN["request"][1]) as server:
+            addresses, is_probed = patient.trap_watcher()
+            assert debug_once(debugger, patient, addresses, is_probed)
+            wait_until(lambda: patient.traps() == addresses, "the probes to come back")
+            before = requests()
+            wait_until(lambda: requests() > before, "a request to be counted")
+        patient.check()
+        assert patient.traps() == []
 
 
 def test_two_perfbpfs_leave_each_other_and_the_target_whole():

@@ -99,5 +99,6 @@ def test_deep_queue_at_a_rate_that_detaches_the_arrival_hook():
         output = run(*command, "EVAL", script, 0, cpu=CLIENT_CPU).stdout
     (client,) = csv.DictReader(output.splitlines())
     mean_ms = profile["requests"]["response_ms"]["mean"]
-    assert mean_ms == approx(float(client["avg_latency_ms"]), rel=0.1)
+    # The client's figure also has the time that replies wait for it to read them.
+    assert 0.8 < mean_ms / float(client["avg_latency_ms"]) < 1.05
     assert profile["verdict"]["kind"] == "busy"

@@ -12,6 +12,7 @@ from harness.truth import assert_trustworthy
 pytestmark = pytest.mark.timed
 
 MANY = 60_000
+FEW_CLIENTS = ("-c", 4)  # with many, R leaps whenever either side is held up
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def sampled_profile(redis, *later_loads):
         loads.append(1 + count)
 
     def has_held():
-        load(MANY)
+        load(MANY, *FEW_CLIENTS)
         sampling.append(is_sampling(profile.profiler))
         return sampling[-2:] == [True, True]
 
@@ -51,7 +52,7 @@ def sampled_profile(redis, *later_loads):
 def test_sampled_timing_counts_every_request_and_keeps_their_times(redis):
     sampled = sampled_profile(redis)
     with profiling(redis.pid, "--timing", "exact") as exact:
-        redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
+        redis_benchmark(redis, MANY, *FEW_CLIENTS, cpu=CLIENT_CPU)
     requests = sampled["requests"]
     assert any("--timing exact" in note for note in sampled["notes"])
     assert (exact["requests"]["count"], exact["requests"]["untimed"]) == (1 + MANY, 0)
