@@ -2,7 +2,8 @@
 #include "bpf/task_ids.h"
 #include "bpf/thread.h"
 
-#define LONGEST_TURN_NS (20 * NS_PER_MS) /* real-time tasks keep no count of theirs */
+#define LONGEST_TURN_NS (20 * NS_PER_MS)
+#define MAX_RT_PRIO 100
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH); /* short-lived processes give way to lasting ones */
@@ -10,6 +11,14 @@ struct {
 	__type(key, __u32);
 	__type(value, struct rival_counts);
 } rivals SEC(".maps");
+
+/* A real-time task keeps no record of where its turn began, so its mean turn stands in. */
+static __always_inline __u64 turn_ns(const struct task_struct *task)
+{
+	if (task->prio < MAX_RT_PRIO)
+		return task->se.sum_exec_runtime / (task->nvcsw + task->nivcsw + 1);
+	return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+}
 
 int charge_rival(__u64 longest_ns)
 {
@@ -24,7 +33,6 @@ int charge_rival(__u64 longest_ns)
 		rival->in_target = thread_of(task);
 	}
 	BPF_CORE_READ_INTO(&rival->name, task, group_leader, comm);
-	atomic_add(&rival->ns, min_u64(min_u64(longest_ns, LONGEST_TURN_NS),
-				       task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime));
+	atomic_add(&rival->ns, min_u64(min_u64(longest_ns, LONGEST_TURN_NS), turn_ns(task)));
 	return 0;
 }

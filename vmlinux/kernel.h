@@ -241,6 +241,8 @@ struct task_struct {
 	unsigned int __state;
 	unsigned int flags, ptrace;
 	int on_cpu;
+	int prio;
+	unsigned long nvcsw, nivcsw;
 	struct sched_entity se;
 	struct task_group *sched_task_group;
 	struct css_set *cgroups;

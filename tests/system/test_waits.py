@@ -1,6 +1,7 @@
 """Each reason to wait: its object, its stack, its waker, and figures that match the kernel's."""
 
 import statistics
+import sys
 
 import pytest
 from pytest import approx
@@ -16,6 +17,7 @@ from harness.waits import ask, assert_stacks_pass, assert_sums, blocked, cause, 
 from harness.waits import wait_in, waker_share
 
 DURATIONS_US = [10_000] * 29 + [60_000]
+BRIEF_TURNS = "import time\nwhile True: time.sleep(0.005)"
 
 
 def profile_requests(file, requests, *options, then_slowly=False):
@@ -166,13 +168,15 @@ def test_starvation_names_the_processes_that_had_the_cpu():
         with batch(CLIENT_CPU) as elsewhere:
             for neighbour in first, second, elsewhere:
                 neighbour.start("spin", 30_000)
-            with profiling(job.pid) as profile:
-                job.do("spin", 400)
+            # It runs often, but for a hundredth of the time.
+            with spawn("chrt", "--fifo", 1, sys.executable, "-Sc", BRIEF_TURNS, cpu=SERVER_CPU):
+                with profiling(job.pid) as profile:
+                    job.do("spin", 400)
     rivals = {rival["pid"]: rival for rival in profile["rivals"]}
     assert profile["verdict"]["kind"] == "starved"
     assert set(list(rivals)[:2]) == {first.pid, second.pid}
     for pid in first.pid, second.pid:
         assert (rivals[pid]["name"], rivals[pid]["in_target"]) == ("batch", False)
-        assert rivals[pid]["share"] == approx(0.5, abs=0.2)
+        assert rivals[pid]["share"] == approx(0.5, abs=0.15)
     assert elsewhere.pid not in rivals
     assert str(profile["rivals"][0]["pid"]) in profile.stdout
