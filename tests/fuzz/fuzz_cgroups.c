@@ -14,7 +14,7 @@ static void parse_mounts(FILE *file)
 {
 	struct cgroup_places places = cgroup_places_parse(file);
 
-	rewind(file);
+	fseek(file, 0, SEEK_SET);
 
 	struct cgroup_mounts mounts = cgroup_mounts_parse(file, &places);
 
@@ -36,7 +36,7 @@ static void parse_state(FILE *file)
 	struct containers containers = { 0 };
 
 	for (int format = 0; format < CONTAINER_STATES; format++) {
-		rewind(file);
+		fseek(file, 0, SEEK_SET);
 		containers_parse(&containers, format, "id", file);
 	}
 	vec_for_each(container, &containers.all)

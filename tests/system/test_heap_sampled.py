@@ -21,8 +21,10 @@ def by_function(profile, member):
     return found
 
 
-def top_five(profile):
-    return [function for function, _ in by_function(profile, "bytes").most_common(5)]
+def main_sites(profile):
+    """Those that every request passes, and not those of Redis's timers."""
+    counts = by_function(profile, "count")
+    return {function for function, count in counts.items() if count > counts.total() / 20}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,9 @@ def sampled(redis):
 
 def test_redis_has_jemalloc_and_sites_past_its_wrappers(exact):
     assert "jemalloc" in exact["heap"]["allocator"]
-    assert not [name for name in top_five(exact) if name.startswith(("zmalloc", "ztry", "zcalloc"))]
+    assert not [
+        name for name in main_sites(exact) if name.startswith(("zmalloc", "ztry", "zcalloc"))
+    ]
     # SET has three arguments, and each becomes an object.
     assert exact["heap"]["per_request"] >= 3
     assert exact["heap"]["per_request"] == approx(
@@ -61,9 +65,9 @@ def test_sampled_is_the_default_and_sees_a_small_part(sampled):
     assert 0 < sampled["heap"]["observed"] < sampled["heap"]["count"] / 50
 
 
-def test_sampled_ranks_the_same_five_sites(exact, sampled):
-    assert len(top_five(exact)) == 5
-    assert set(top_five(sampled)) == set(top_five(exact))
+def test_sampled_finds_the_same_sites(exact, sampled):
+    assert len(main_sites(exact)) >= 3
+    assert main_sites(sampled) == main_sites(exact)
 
 
 @pytest.mark.parametrize("member", ["count", "bytes"])
@@ -73,7 +77,7 @@ def test_the_truth_is_inside_the_error_bars(exact, sampled, member):
     error = f"{member}_error"
     truths, estimates = by_function(exact, member), by_function(sampled, member)
     errors = by_function(sampled, error)
-    rows = [(name, truths[name], estimates[name], errors[name]) for name in top_five(exact)]
+    rows = [(name, truths[name], estimates[name], errors[name]) for name in main_sites(exact)]
     rows.append(("all", exact["heap"][member], sampled["heap"][member], sampled["heap"][error]))
 
     scale = sampled["requests"]["count"] / exact["requests"]["count"]

@@ -8,11 +8,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
 from harness import servers
 from harness.processes import CLIENT_CPU, SERVER_CPU, run
 from harness.profiler import profiling
+
+pytestmark = pytest.mark.timed
 
 
 def arrival_links(pid):

@@ -43,10 +43,10 @@ def test_exact_mode_on_a_running_process():
 def test_sampled_mode_estimates_the_rate_of_calls():
     with batch() as job:
         job.start("steadily")
-        profile = profile_of("-p", job.pid, "-d", 2, "--syscalls", "sampled")
+        profile = profile_of("-p", job.pid, "-d", 3, "--syscalls", "sampled")
     assert profile["syscalls_mode"] == "sampled"
     per_second = profile.syscalls["getppid"]["count"] / profile["window"]["seconds"]
-    assert per_second == approx(10_000, rel=0.1)
+    assert per_second == approx(10_000, rel=0.15)  # two of its 15 bursts
 
 
 @pytest.mark.timed

@@ -2,11 +2,14 @@
 
 import time
 
+import pytest
 from pytest import approx
 
 from harness import servers
 from harness.loads import connect, round_trip
 from harness.profiler import profiling
+
+pytestmark = pytest.mark.timed
 
 STATES = ("on_cpu_s", "runnable_s", "throttled_s", "blocked_s", "idle_s")
 PING, PONG = b"PING\r\n", b"+PONG\r\n"

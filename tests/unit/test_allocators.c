@@ -189,7 +189,7 @@ static void test_debians_allocators_are_probed_where_objdump_agrees(void **state
 		{ "/usr/lib/x86_64-linux-musl/libc.so", "musl" },
 		{ LIBRARIES "libjemalloc.so.2", "jemalloc" },
 		{ LIBRARIES "libtcmalloc_minimal.so.4", "tcmalloc" },
-		{ LIBRARIES "libmimalloc.so.2", "mimalloc" },
+		{ LIBRARIES "libmimalloc.so", "mimalloc" },
 	};
 
 	(void)state;

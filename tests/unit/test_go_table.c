@@ -44,7 +44,7 @@ static FILE *facts_of(const char *name)
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
-	rewind(facts);
+	fseek(facts, 0, SEEK_SET);
 	return facts;
 }
 

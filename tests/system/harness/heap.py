@@ -13,7 +13,7 @@ LIVE = ("--heap", "live")
 LIBRARIES = {
     "jemalloc": "libjemalloc.so.2",
     "tcmalloc": "libtcmalloc_minimal.so.4",
-    "mimalloc": "libmimalloc.so.2",
+    "mimalloc": "libmimalloc.so",
 }
 
 # For each site, how many blocks of each size.
