@@ -12,8 +12,10 @@ from harness.processes import batch, run
 FAILING_ONCE = """
 import os, signal, time
 import pytest
+from harness import disturbance
 from harness.processes import run
 
+disturbance.LONGEST_WAIT_S = 1
 tried = set()
 
 def is_first(name):

@@ -132,6 +132,7 @@ static void check_function(const struct subject *subject, const char *name, bool
 	const struct function *function = named(subject, name);
 	listing lines = objdump(subject->module->path, function->address,
 				function->address + function->size);
+	const struct line *first = lines.items + is(lines.items, "endbr");
 	bool straight = true;
 	size_t entries = 0;
 
@@ -142,7 +143,7 @@ static void check_function(const struct subject *subject, const char *name, bool
 		if (probe && probe->cookie.call != HEAP_RETURN) {
 			entries++;
 			assert_true(straight);
-			assert_true(is_emulated || (!is_cheap && line == lines.items));
+			assert_true(is_emulated || (!is_cheap && line == first));
 		}
 		straight &= !is_emulated;
 		if (is(line, "ret") && strcmp(name, "free") != 0)
@@ -199,7 +200,8 @@ static void test_debians_allocators_are_probed_where_objdump_agrees(void **state
 		assert_string_equal(subject.plan.allocator, cases[i][1]);
 		check_boundaries(&subject);
 		check_function(&subject, "malloc", true);
-		check_function(&subject, "free", true);
+		/* mimalloc 3 overwrites the pointer before its first branch. */
+		check_function(&subject, "free", strcmp(cases[i][1], "mimalloc") != 0);
 		check_function(&subject, "calloc", false);
 		check_function(&subject, "realloc", false);
 		check_function(&subject, "posix_memalign", false);

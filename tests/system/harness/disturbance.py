@@ -1,15 +1,17 @@
 """Whether anything but the tests took the CPUs during a measurement. perfbpf has no say in it."""
 
 import os
+import sys
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from .processes import CLIENT_CPU, SERVER_CPU, neighbours
+from .processes import CLIENT_CPU, SERVER_CPU, spawn
 from .truth import descendants
 
 MOST_TAKEN = 0.1  # of one CPU
-LONGEST_WAIT_S = 20
+LONGEST_WAIT_S = 90
+WAKING_AND_WORKING = "import time\nwhile True: time.sleep(0.001); sum(range(50000))"
 KERNEL_THREAD = 0x00200000
 
 
@@ -36,13 +38,13 @@ class Meter:
 
 
 def await_calm():
-    """Disturbances come in spells. A hypervisor's shows only on CPUs that have work."""
+    """Disturbances come in spells. A hypervisor's shows on CPUs that wake and have work."""
     deadline = time.monotonic() + LONGEST_WAIT_S
-    with ExitStack() as spinning:
+    with ExitStack() as working:
         for cpu in CLIENT_CPU, SERVER_CPU:
-            spinning.enter_context(neighbours(1, cpu))
+            working.enter_context(spawn(sys.executable, "-Sc", WAKING_AND_WORKING, cpu=cpu))
         while time.monotonic() < deadline:
             meter = Meter()
-            time.sleep(0.5)
+            time.sleep(1)
             if meter.taken() < MOST_TAKEN / 2:
                 return
