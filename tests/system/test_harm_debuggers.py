@@ -18,6 +18,9 @@ from harness.probes import churning, collecting, gdb, spin_until
 from harness.processes import run, wait_until
 from harness.profiler import profiling
 
+# The kernel places and removes no uprobe while any process on the machine is in fork().
+pytestmark = pytest.mark.alone
+
 GENEROUS = ("--heap-budget", 20)
 NAMED_PAUSES = ("--pauses", "usdt:python:gc__start,gc__done")
 OPT_IN = {

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from pytest import approx
 
 from harness.paths import PERFBPF, workload
@@ -59,6 +60,7 @@ def test_each_process_has_its_own_numbers_and_verdict(tmp_path):
     assert re.search(r"batch.*redis-server", summary, re.DOTALL)
 
 
+@pytest.mark.alone
 def test_two_thousand_processes_and_twenty_thousand_threads_lose_nothing(tmp_path):
     script = f'mkfifo born; {workload("crowd")} 2000 10 >born & read -r ready <born; exec "$@"'
     # Holding this many rows to the schema would take longer than all the rest.

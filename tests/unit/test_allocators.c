@@ -132,7 +132,6 @@ static void check_function(const struct subject *subject, const char *name, bool
 	const struct function *function = named(subject, name);
 	listing lines = objdump(subject->module->path, function->address,
 				function->address + function->size);
-	const struct line *first = lines.items + is(lines.items, "endbr");
 	bool straight = true;
 	size_t entries = 0;
 
@@ -143,7 +142,7 @@ static void check_function(const struct subject *subject, const char *name, bool
 		if (probe && probe->cookie.call != HEAP_RETURN) {
 			entries++;
 			assert_true(straight);
-			assert_true(is_emulated || (!is_cheap && line == first));
+			assert_true(is_emulated || (!is_cheap && line == lines.items));
 		}
 		straight &= !is_emulated;
 		if (is(line, "ret") && strcmp(name, "free") != 0)
