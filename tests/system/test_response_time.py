@@ -94,7 +94,8 @@ def test_long_reply_runs_to_the_last_write():
 
 def test_deep_queue_at_a_rate_that_detaches_the_arrival_hook():
     script = "local sum = 0 for i = 1, 5000 do sum = sum + i end return sum"
-    with servers.redis(cpu=SERVER_CPU) as redis, profiling(redis.pid) as profile:
+    exact = ("--timing", "exact")  # a quick machine reaches the rate at which timing is sampled
+    with servers.redis(cpu=SERVER_CPU) as redis, profiling(redis.pid, *exact) as profile:
         command = ["redis-benchmark", "-p", redis.port, "-c", 100, "-n", 30_000, "--csv"]
         output = run(*command, "EVAL", script, 0, cpu=CLIENT_CPU).stdout
     (client,) = csv.DictReader(output.splitlines())
