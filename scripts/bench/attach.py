@@ -120,9 +120,9 @@ def measure_attached(
         time.sleep(SETTLE_S)
 
         pids = [each.process.pid for each in running]
-        opened, cpu_before_ns = time.monotonic_ns(), sum(map(processes.cpu_ns, pids))
+        opened, cpu_before_ns = time.monotonic_ns(), sum(map(processes.family_cpu_ns, pids))
         values = subject.measure(seconds)
-        used_ns = sum(map(processes.cpu_ns, pids)) - cpu_before_ns
+        used_ns = sum(map(processes.family_cpu_ns, pids)) - cpu_before_ns
         attached_cores = used_ns / (time.monotonic_ns() - opened)
         map_bytes = sum(map(processes.bpf_map_bytes, pids))
 

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,16 @@ def cpu_ns(pid: int) -> int:
     """The CPU time of the threads that the process has now."""
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(thread.read_text().split()[0]) for thread in threads)
+
+
+def family_cpu_ns(pid: int) -> int:
+    """With its living children's, and that of all their exited threads: perfbpf has keepers."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    total = 0
+    for member in pid, *map(int, children):
+        with suppress(OSError):
+            total += time.clock_gettime_ns(~member << 3 | 2)  # as clock_getcpuclockid(3) gives
+    return total
 
 
 def switch_counts(pid: int) -> tuple[int, int]:
