@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import Clients, connect
+from harness.loads import Clients, connect, slow_disk
 from harness.profiler import profiling
 from harness.stacks import marked_line
 from harness.waits import ask, assert_sums, cause, only, part_ms, wait_in, waker_share
@@ -90,7 +90,7 @@ def test_a_chain_of_lock_and_pipe_ends_at_the_disk(disk_dir):
     file = disk_dir / "data"
     with servers.waiting(file) as server, Clients(server.address) as client:
         client.run(b"chain 0\n", 1)
-        with profiling(server.pid) as profile:
+        with profiling(server.pid) as profile, slow_disk(disk_dir):
             client.run_thinking(b"hold_busy 0\n", each=100, think_ms=3)
     lock = cause(profile, "mean")
     pipe = only(profile, function="holding_for_pipe", reason="pipe")
