@@ -1,5 +1,6 @@
 """serve under /debug/pprof/, on a program with a known hot function, lock and allocation site."""
 
+import ctypes
 import os
 import re
 import signal
@@ -18,6 +19,9 @@ from harness.processes import run, spawn, wait_until
 from harness.truth import descendants
 
 COLLECTIONS = "perfbpf_profile_collections_total"
+WAITING = "perfbpf_profile_clients"
+SILENCE_S = 10  # after which serve drops a client
+PIDFD_GETFD = 438
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +115,7 @@ def test_an_unknown_profile_names_the_known_ones(served):
 def test_waiting_clients_are_bounded_and_learn_why_a_collection_failed(served):
     with ExitStack() as stack:
         waiting = [stack.enter_context(ask(served, "profile?seconds=60")) for _ in range(16)]
-        wait_until(lambda: sample(served, "perfbpf_profile_clients") == 16, "all to wait")
+        wait_until(lambda: sample(served, WAITING) == 16, "all to wait")
         assert fetch(served, "/debug/pprof/block")[0] == 503
         child = collecting_child(served)
         sockets = set(re.findall(r"socket:\S+", open_files(served.pid)))
@@ -124,6 +128,36 @@ def test_waiting_clients_are_bounded_and_learn_why_a_collection_failed(served):
             more = waiting[0].recv(4096)
             assert more, answer
             answer += more
+
+
+def fill_other_end(server, connection):
+    """Leaves the server's socket as the last of many unread answers would."""
+    ends = [f"0100007F:{port:04X}" for port in (server.port, connection.getsockname()[1])]
+    rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+    (name,) = [f"socket:[{row[9]}]" for row in rows if row[1:3] == ends]
+    (fd,) = [fd for fd in Path(f"/proc/{server.pid}/fd").iterdir() if fd.resolve().name == name]
+    pidfd = os.pidfd_open(server.pid)
+    copy = ctypes.CDLL(None).syscall(PIDFD_GETFD, pidfd, int(fd.name), 0)
+    os.close(pidfd)
+    with socket.socket(fileno=copy) as theirs:
+        theirs.send(bytes(1 << 20))
+        theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+
+
+def test_a_client_that_reads_no_100_continue_can_wait_past_the_timeout():
+    headers = b"Host: test\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n"
+    with spawn("sleep", 600) as target, serving("-p", target.pid) as server:
+        with socket.socket() as connection:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            connection.connect(server.address)
+            assert fetch(server, "/")[0] == 200
+            fill_other_end(server, connection)
+            for part in (b"GET /debug/pprof/profile?seconds=30 HTTP/1.1\r\n" + headers, b"!"):
+                connection.sendall(part)
+                assert fetch(server, "/")[0] == 200
+            time.sleep(SILENCE_S + 1)
+            assert sample(server, WAITING) == 1
+        wait_until(lambda: sample(server, WAITING) == 0, "the client to be forgotten")
 
 
 def is_gone(pid):

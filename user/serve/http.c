@@ -136,6 +136,8 @@ static void on_request(struct evhttp_request *request, void *context)
 	AUTO_FREE char *path = must(evhttp_uridecode(encoded ?: "", false, NULL));
 
 	client->request = request;
+	/* An unsent "100 Continue" could time out, and that would free a client that waits. */
+	bufferevent_disable(stream_of(client), EV_WRITE);
 	if (evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)) {
 		client->turn = ++http->turns;
 		http->handler(http->context, client, path);
