@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ static atomic_int obstacle; /* the errno with which the client last failed to st
 static int start_client(const char *build_id, int output, pid_t *pid)
 {
 	char *const argv[] = { "debuginfod-find", "debuginfo", (char *)build_id, NULL };
+	/* It complains of every file that no server has, and a bare root has no /dev/null. */
+	AUTO_CLOSE int complaints = memfd_create("complaints", MFD_CLOEXEC);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t none;
@@ -34,8 +37,7 @@ static int start_client(const char *build_id, int output, pid_t *pid)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	/* It complains of every file that no server has. */
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
 	result = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
