@@ -37,7 +37,7 @@ def is_count(value):
 def is_about_time(failure):
     place = Path(traceback.extract_tb(failure.__traceback__)[-1].filename)
     counts = any(is_count(left) and not isinstance(right, float) for left, right in compared)
-    return not counts and place.name not in RUNNERS
+    return bool(compared) and not counts and place.name not in RUNNERS
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -30,6 +30,10 @@ def test_count():
     assert (99 if is_first("count") else 100) == pytest.approx(100, rel=0.001)
 
 @pytest.mark.timed
+def test_loss():
+    assert not is_first("loss")
+
+@pytest.mark.timed
 def test_crash():
     run("false" if is_first("crash") else "true")
 
@@ -54,6 +58,7 @@ def test_a_disturbance_repeats_only_a_comparison_of_times(tmp_path):
     assert outcomes == {
         "FAILED test_once.py::test_unmarked",
         "FAILED test_once.py::test_count",
+        "FAILED test_once.py::test_loss",
         "FAILED test_once.py::test_crash",
         "REPEATED test_once.py::test_time:",
         "PASSED test_once.py::test_time",
