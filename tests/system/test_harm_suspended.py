@@ -83,9 +83,22 @@ def test_pause_probes_and_syscall_hooks_go_within_a_second_and_come_back(way):
             wait_until(lambda: len(leased_links(pid)) == links, "the probes to come back")
             for _ in range(20):
                 patient.check()
-    assert profile["pauses"]["count"] == profile.syscalls["write"]["count"] == 20
+    assert profile["pauses"]["count"] == 20
+    assert (profile["syscalls"], profile["syscalls_mode"]) == ([], "off")
+    assert BECAUSE in profile["unavailable"]["syscalls"]
     for effect in ("Pauses were not timed", "Syscalls were not counted"):
         assert [note for note in profile["notes"] if effect in note and BECAUSE in note]
+
+
+def test_sampled_syscalls_are_unavailable_if_the_window_ends_in_a_suspension():
+    with WAYS["ctrl_z"]() as (_, suspend), churning() as patient:
+        with profiling(patient.pid, "--syscalls", "sampled", until_exit=True) as profile:
+            time.sleep(0.5)
+            with suspended(suspend, profile.profiler.pid):
+                time.sleep(ALL_ENDS_S + 0.5)
+                profile.profiler.send_signal(signal.SIGINT)
+    assert profile["syscalls"] == [] and BECAUSE in profile["unavailable"]["syscalls"]
+    assert not [note for note in profile["notes"] if "counting was off" in note]
 
 
 def test_counts_that_a_suspension_cut_short_are_not_given_as_whole():

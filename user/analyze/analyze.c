@@ -67,7 +67,8 @@ static void note_syscalls_mode(struct profile *profile)
 	if (text_is(profile->syscalls_mode, "sampled"))
 		profile_note(profile, "Syscalls were sampled, so their figures are estimates; "
 				      "--syscalls exact counts each.");
-	else if (text_is(profile->syscalls_mode, "off"))
+	else if (text_is(profile->syscalls_mode, "off") &&
+		 !profile_why_unavailable(profile, "syscalls"))
 		profile_note(profile, "Syscall counting was off; --syscalls exact turns it on.");
 }
 

@@ -77,7 +77,7 @@ static void add_syscalls(const struct comparison *comparison, enum side side, st
 			SYSCALL_BURST_WEIGHT * CALLS_IN_A_ROW / comparison->divisors[side];
 		table->note = "Sampled, so the noise is wide; --syscalls exact counts each call.";
 	} else if (strcmp(mode, "exact") != 0) {
-		table->missing[side] = "syscall counting was off";
+		table->missing[side] = "syscalls were not counted";
 		return;
 	}
 	vec_for_each(call, &profile->syscalls) {

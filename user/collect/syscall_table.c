@@ -18,6 +18,7 @@
 /* For the whole machine, two for each call: about 0.3% of one core. */
 #define AFFORDABLE_HOOKS_PER_S 50000
 #define FLURRY_S 0.25
+#define MOST_UNCOUNTED_SHARE 0.01 /* of the window */
 
 void syscall_table_configure(struct syscall_table *table, struct perfbpf_bpf *bpf,
 			     enum syscalls_mode mode)
@@ -71,6 +72,11 @@ static void plan_burst(struct syscall_table *table, __u64 period_start_ns)
 	table->period_start_ns = period_start_ns;
 	table->period_weight = table->weight;
 	table->next_step_ns = period_start_ns + random_below(BURST_NS * (table->period_weight - 1));
+}
+
+static __u64 period_end_ns(const struct syscall_table *table)
+{
+	return table->period_start_ns + BURST_NS * table->period_weight;
 }
 
 int syscall_table_start(struct syscall_table *table, struct error *err)
@@ -128,14 +134,14 @@ __u64 syscall_table_step(struct syscall_table *table, __u64 now_ns)
 		check_rate(table, now_ns);
 	} else if (table->keeper.leased) {
 		detach_hooks(table);
-		plan_burst(table, table->period_start_ns + BURST_NS * table->period_weight);
+		plan_burst(table, period_end_ns(table));
 	} else if (!keeper_is_free(&table->keeper)) {
 		table->next_step_ns = now_ns + NS_PER_MS;
 	} else if (!attach_hooks(table, table->period_weight, BURST_NS)) {
 		table->next_step_ns = monotonic_ns() + BURST_NS;
 	} else {
 		table->missed_bursts++;
-		plan_burst(table, table->period_start_ns + BURST_NS * table->period_weight);
+		plan_burst(table, period_end_ns(table));
 	}
 	return table->next_step_ns;
 }
@@ -160,6 +166,9 @@ void syscall_table_stop(struct syscall_table *table, __u64 now_ns)
 {
 	if (is_exact(table))
 		outage_begin(&table->outage, keeper_loss(&table->keeper));
+	/* Late bursts are made up for one after another, unless the window ends first. */
+	if (table->mode == SYSCALLS_SAMPLED && now_ns > period_end_ns(table) + KEEPER_STANDING_NS)
+		outage_begin(&table->outage, (struct lease_loss){ period_end_ns(table), false });
 	outage_end(&table->outage, now_ns);
 	keeper_release(&table->keeper);
 }
@@ -225,14 +234,17 @@ void syscall_table_report(const struct syscall_table *table, struct profile *pro
 	 */
 	bool sees_every_entry =
 		table->mode == SYSCALLS_EXACT && text_is(profile->target.kind, "command");
+	bool cut_short = outage_exceeds(&table->outage, MOST_UNCOUNTED_SHARE, profile);
 
-	if (table->mode == SYSCALLS_OFF) {
+	outage_note(&table->outage, "Syscalls were not counted", profile);
+	if (cut_short)
+		profile_unavailable(profile, "syscalls", outage_cause(&table->outage));
+	if (table->mode == SYSCALLS_OFF || cut_short) {
 		profile->syscalls_mode = profile_text(profile, "off");
 		return;
 	}
 	profile->syscalls_mode =
 		profile_text(profile, table->mode == SYSCALLS_SAMPLED ? "sampled" : "exact");
-	outage_note(&table->outage, "Syscalls were not counted", profile);
 	profile_lost(profile, "syscall_bursts", table->missed_bursts);
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		struct syscall_counts sum = { .ns = table->unfinished_ns[slot] };

@@ -8,7 +8,7 @@ struct syscall_table {
 	struct perfbpf_bpf *bpf;
 	enum syscalls_mode mode; /* SYSCALLS_AUTO stays so for as long as it is exact */
 	struct keeper keeper;
-	struct outage outage; /* of exact counting */
+	struct outage outage;
 	__u64 period_start_ns, next_step_ns;
 	__u64 unfinished_ns[SYSCALL_SLOTS];
 	int64_t missed_bursts;

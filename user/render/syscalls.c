@@ -19,9 +19,14 @@ void view_syscalls(const struct page *page)
 	const struct profile *profile = page->profile;
 	double requests = profile->requests.seen ? count_value(profile->requests.count) : NAN;
 	bool off = text_is(profile->syscalls_mode, "off");
+	const char *reason = page_reason(page, "syscalls");
 	char per_unit[32];
 
 	page_title(page);
+	if (reason) {
+		page_paragraph(page, "Syscalls", STYLE_BOLD, 2, "unavailable: %s.", reason);
+		return;
+	}
 	if (!profile->syscalls.len) {
 		fputs(off ? "Syscall counting was off; --syscalls exact turns it on.\n"
 			  : "No syscalls were seen.\n",
