@@ -86,10 +86,21 @@ static __always_inline bool joins_at_birth(struct task_struct *parent, struct ta
 	return thread_of(parent) && (child->tgid == parent->tgid || settings.follow_children);
 }
 
+static int thread_left(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-	if (window_has_closed() || !joins_at_birth(parent, child))
+	if (window_has_closed())
+		return 0;
+
+	bool joins = joins_at_birth(parent, child);
+	/* With CLONE_INTO_CGROUP. User space counts on hearing that a member's child has left. */
+	bool born_outside = !joins && settings.scope == SCOPE_CGROUP && thread_of(parent);
+
+	if (!joins && can_have_heirs() && (thread_of(parent) || is_heir(parent)))
+		add_heir(child);
+	if (!joins && !born_outside)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -97,6 +108,8 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
 	if (!thread)
 		return 0;
+	if (born_outside)
+		return thread_left(child, thread, now_ns);
 
 	struct episode *birth = begin_episode(thread, now_ns);
 
@@ -236,6 +249,12 @@ __hidden int thread_exited(struct task_struct *task, struct thread_clock *thread
 	return retire(task, thread, now_ns, false);
 }
 
+static __noinline int thread_left(struct task_struct *task, struct thread_clock *thread,
+				  __u64 now_ns)
+{
+	return retire(task, thread, now_ns, true);
+}
+
 /* A whole process moves at once, and only the task iterator reaches its other threads. */
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
@@ -246,10 +265,12 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 
 	if (!thread && (outside || settings.scope != SCOPE_CGROUP))
 		return 0;
+	if (thread && outside)
+		add_heir(task);
 	if (window_is_open() && !thread)
 		adopt_if_in_target(task);
 	else if (window_is_open() && thread && outside)
-		retire(task, thread, bpf_ktime_get_ns(), true);
+		thread_left(task, thread, bpf_ktime_get_ns());
 	if (control.tasks_moved)
 		return 0;
 	control.tasks_moved = true;

@@ -184,6 +184,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread_clock *leaving = scheduled_thread(prev);
 
 	if (!leaving) {
+		if (can_have_heirs() && prev->ptrace)
+			outsider_is_traced(prev);
 		if (!now_ns && prev->pid && !settings.totals_only)
 			note_strangers_turn();
 		return 0;

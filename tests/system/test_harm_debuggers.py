@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.cgroups import cgroup
 from harness.heap import site
 from harness.on_demand import fetch, serving
 from harness.paths import PERFBPF
@@ -100,6 +101,56 @@ def test_pause_probes_make_way_for_a_debugger_and_come_back(without, debug, trie
         assert patient.traps() == []
     assert notes_with(profile, "Pauses were not timed", BECAUSE)
     assert 100 <= profile["pauses"]["count"] <= 100 + 2 * tries
+
+
+def test_a_child_that_only_inherited_the_probes_is_rid_of_them_for_a_debugger():
+    with collecting() as parent, gdb() as debugger:
+        with profiling(parent.pid, "--heap", "off", "--no-children"):
+            addresses, _ = parent.trap_watcher()
+            child = parent.fork()
+            assert child.traps() == addresses
+            assert debug_once(debugger, child, *child.trap_watcher())
+            wait_until(lambda: parent.traps() == addresses, "the probes to come back")
+            assert child.traps() == []
+        child.check()
+
+
+def test_a_process_that_left_the_cgroup_is_rid_of_its_probes_for_a_debugger():
+    with cgroup() as top, collecting() as stayer, collecting() as leaver, gdb() as debugger:
+        inside, outside = top.child("inside"), top.child("outside")
+        inside.add(stayer.pid)
+        inside.add(leaver.pid)
+        with profiling(("--cgroup", inside.folder), "--heap", "off"):
+            addresses, _ = stayer.trap_watcher()
+            watcher = leaver.trap_watcher()
+            outside.add(leaver.pid)
+            assert debug_once(debugger, leaver, *watcher)
+            wait_until(lambda: stayer.traps() == addresses, "the probes to come back")
+            time.sleep(0.1)
+            assert leaver.traps() == []
+        leaver.check()
+
+
+def test_a_child_born_in_another_cgroup_is_rid_of_the_probes_for_a_debugger():
+    with cgroup() as inside, cgroup() as outside, collecting() as parent, gdb() as debugger:
+        inside.add(parent.pid)
+        with profiling(("--cgroup", inside.folder), "--heap", "off"):
+            addresses, _ = parent.trap_watcher()
+            child = parent.fork(outside.folder)
+            assert debug_once(debugger, child, *child.trap_watcher())
+            wait_until(lambda: parent.traps() == addresses, "the probes to come back")
+            time.sleep(0.3)
+            assert child.traps() == []
+
+
+def test_a_child_in_another_cgroup_is_not_probed():
+    with cgroup() as top, collecting() as parent:
+        child = parent.fork()
+        top.add(parent.pid)
+        with profiling(("--cgroup", top.folder), "--heap", "off"):
+            parent.trap_watcher()
+            time.sleep(0.3)
+            assert child.traps() == []
 
 
 def test_a_debugger_that_was_there_first_keeps_its_breakpoint():

@@ -77,6 +77,8 @@ int collector_start(struct collector *collector, struct error *err);
 bool collector_run(struct collector *collector, double seconds);
 /* Why the probes that the options asked for were removed, after "because"; NULL if they stand. */
 const char *collector_lost_probes(const struct collector *collector);
+/* Whether a debugger or tracer is attached to the target now. */
+bool collector_is_traced(const struct collector *collector);
 /* Fills the target, window, heap, stacks and frames of an empty profile with the live census so
  * far. */
 void collector_census(struct collector *collector, struct profile *census);

@@ -69,7 +69,8 @@ static int attach_probes(struct collector *collector, struct error *err)
 	bool failed = (collector->markers &&
 		       markers_attach(collector->markers, collector->bpf, &scope, err)) ||
 		      (!collector->options->totals_only &&
-		       (pauses_attach(collector->pauses, collector->bpf, &scope, err) ||
+		       (pauses_attach(collector->pauses, collector->bpf, &scope,
+				      &collector->stacks.store.spaces, err) ||
 			heap_attach(&collector->heap, &collector->target, err)));
 
 	vec_free(&pids);

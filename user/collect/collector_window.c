@@ -146,22 +146,23 @@ static void take_exits(struct collector *collector)
 static bool wait_for_events(struct collector *collector, __u64 ns)
 {
 	const struct target *target = &collector->target;
-	struct pollfd events[4] = {
+	struct pollfd events[5] = {
 		{ .fd = ring_buffer__epoll_fd(collector->exits), .events = POLLIN },
 		{ .fd = target->program ? target->roots.items[0].pidfd : -1, .events = POLLIN },
+		{ .fd = keeper_alarms_fd(&collector->keeper), .events = POLLIN },
 		{ .fd = collector->options->wake_fd ?: -1, .events = POLLIN },
 	};
 	bool has_stacks = !collector->options->totals_only;
-	__u64 longest_ns = has_stacks ? stacks_prepare_poll(&collector->stacks, events + 2) : ns;
+	__u64 longest_ns = has_stacks ? stacks_prepare_poll(&collector->stacks, events + 3) : ns;
 
 	ns = MIN(ns, longest_ns);
 
 	struct timespec timeout = timespec_of(ns);
-	bool interrupted = ppoll(events, has_stacks ? 4 : 3, &timeout, NULL) < 0;
+	bool interrupted = ppoll(events, has_stacks ? 5 : 4, &timeout, NULL) < 0;
 
 	if (has_stacks)
-		stacks_consume(&collector->stacks, events + 2);
-	return !interrupted && (has_stacks || !events[2].revents);
+		stacks_consume(&collector->stacks, events + 3);
+	return !interrupted && (has_stacks || !events[3].revents);
 }
 
 static double busy_cores(const struct collector *collector)
@@ -186,6 +187,8 @@ static __u64 step_details(struct collector *collector, __u64 now_ns)
 {
 	bool traced = tracers_present(&collector->tracers);
 
+	if (traced)
+		keeper_yield_to_tracer(&collector->keeper);
 	heap_follow_outages(&collector->heap, traced, now_ns);
 
 	__u64 syscalls_ns = syscall_table_step(&collector->syscalls, now_ns);
@@ -237,7 +240,8 @@ bool collector_run(struct collector *collector, double seconds)
 
 		now_ns = monotonic_ns();
 		wake_ns = MIN(MIN(wake_ns, end_ns), now_ns + tick_ns);
-		if (wake_ns > now_ns && !wait_for_events(collector, wake_ns - now_ns))
+		if (wake_ns > now_ns && can_go_on(collector) &&
+		    !wait_for_events(collector, wake_ns - now_ns))
 			break;
 		now_ns = monotonic_ns();
 	}
@@ -247,6 +251,11 @@ bool collector_run(struct collector *collector, double seconds)
 const char *collector_lost_probes(const struct collector *collector)
 {
 	return collector->outage.first_ns ? outage_cause(&collector->outage) : NULL;
+}
+
+bool collector_is_traced(const struct collector *collector)
+{
+	return collector->bpf->bss->control.traced_threads > 0;
 }
 
 const char *collector_source(const struct collector *collector)

@@ -102,8 +102,25 @@ bool keeper_renew(struct keeper *keeper, uint64_t term_ns)
 
 	if (!is_running(keeper->lease, now_ns))
 		return false;
-	keeper->lease->until_ns = now_ns + term_ns;
+	if (atomic_exchange(&keeper->lease->until_ns, now_ns + term_ns) > now_ns + term_ns) {
+		const enum keeper_message word = KEEPER_LEASE_SHORTENED;
+
+		send(keeper->socket, &word, sizeof(word), MSG_NOSIGNAL | MSG_DONTWAIT);
+	}
 	return true;
+}
+
+int keeper_alarms_fd(const struct keeper *keeper)
+{
+	return keeper->leased && keeper->lease->active && keeper->lease->has_uprobes
+		       ? bpf_map__fd(keeper->bpf->maps.tracer_alarms)
+		       : -1;
+}
+
+void keeper_yield_to_tracer(struct keeper *keeper)
+{
+	if (keeper->leased && is_running(keeper->lease, monotonic_ns()))
+		lease_yield_to_tracer(keeper->lease);
 }
 
 /* In a thread of its own, so that a perfbpf that is merely busy loses nothing. */
@@ -138,9 +155,9 @@ static int submit_request(const struct keeper *keeper, int file_fd)
 	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
 							 .cmsg_level = SOL_SOCKET,
 							 .cmsg_type = SCM_RIGHTS } };
-	int result = 0;
-	struct iovec word = { &result, sizeof(result) };
-	struct msghdr message = { .msg_iov = &word,
+	enum keeper_message word = KEEPER_ATTACH;
+	int result;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &word, sizeof(word) },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = file_fd < 0 ? 0 : sizeof(control) };
@@ -162,6 +179,7 @@ int keeper_attach_uprobes(struct keeper *keeper, const struct bpf_program *progr
 
 	if (probes->len > LEASE_MOST_UPROBES)
 		return -E2BIG;
+	keeper->lease->has_uprobes = true;
 	request->uprobe_program = program;
 	request->pid = pid;
 	request->uprobe_count = probes->len;

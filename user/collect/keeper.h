@@ -47,6 +47,10 @@ int keeper_attach_uprobes(struct keeper *keeper, const struct bpf_program *progr
 int keeper_attach_tracepoints(struct keeper *keeper, const struct bpf_program *first,
 			      const struct bpf_program *second);
 
+/* Readable when a tracer comes, or -1 if that would not end the lease. */
+int keeper_alarms_fd(const struct keeper *keeper);
+/* For whoever has taken an alarm, which the keeper may then not see. */
+void keeper_yield_to_tracer(struct keeper *keeper);
 struct lease_loss keeper_loss(struct keeper *keeper);
 /* Ends the lease, if there is one, and does not wait for the links to close. */
 void keeper_release(struct keeper *keeper);

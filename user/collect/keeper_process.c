@@ -26,7 +26,6 @@ struct keeper_process {
 	int socket, alarms;
 	int file_fd; /* of the request in hand */
 	sem_t request_taken;
-	bool has_uprobes; /* under the present lease */
 	uint64_t reported_cpu_ns;
 
 	pthread_mutex_t lock; /* for what follows */
@@ -124,19 +123,16 @@ static void enforce_lease(struct keeper_process *keeper)
 
 	if (!lease->active)
 		return;
-	if (now_ns >= until_ns) {
+	if (now_ns >= until_ns)
 		lease_end(lease, until_ns);
-	} else if (keeper->has_uprobes &&
-		   (poll(&alarm, 1, 0) > 0 || keeper->bpf->bss->control.traced_threads > 0)) {
-		lease->ended_by_tracer = true;
-		lease_end(lease, now_ns);
-	}
+	else if (poll(&alarm, 1, 0) > 0 || keeper->bpf->bss->control.traced_threads > 0)
+		lease_yield_to_tracer(lease);
 }
 
 static void take_request(struct keeper_process *keeper)
 {
 	union descriptor_message control = { 0 };
-	int word;
+	enum keeper_message word;
 	struct msghdr message = { .msg_iov = &(struct iovec){ &word, sizeof(word) },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
@@ -144,10 +140,11 @@ static void take_request(struct keeper_process *keeper)
 
 	if (recvmsg(keeper->socket, &message, 0) <= 0)
 		_exit(0);
+	if (word == KEEPER_LEASE_SHORTENED)
+		return;
 	keeper->file_fd = -1;
 	if (message.msg_controllen)
 		memcpy(&keeper->file_fd, CMSG_DATA(&control.header), sizeof(int));
-	keeper->has_uprobes |= keeper->lease->request.uprobe_program != NULL;
 	enforce_lease(keeper);
 
 	int result = keeper->lease->active ? start_holder(keeper) : KEEPER_DECLINED;
@@ -217,7 +214,8 @@ static void wait_for_work(struct keeper_process *keeper)
 	bool active = keeper->lease->active;
 	struct pollfd events[] = {
 		{ .fd = keeper->socket, .events = POLLIN },
-		{ .fd = active && keeper->has_uprobes ? keeper->alarms : -1, .events = POLLIN },
+		{ .fd = active && keeper->lease->has_uprobes ? keeper->alarms : -1,
+		  .events = POLLIN },
 	};
 	uint64_t now_ns = monotonic_ns(), until_ns = active ? keeper->lease->until_ns : NEVER_NS;
 	struct timespec timeout = timespec_of(MIN(MAX(until_ns, now_ns) - now_ns, LOOK_EVERY_NS));

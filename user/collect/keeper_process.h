@@ -6,7 +6,12 @@
 #include "collect/lease.h"
 #include "collect/skeleton.h"
 
-/* A request is announced by one int, with at most one descriptor, and answered by 0 or -errno. */
+/* Each comes with at most one descriptor. */
+enum keeper_message {
+	KEEPER_ATTACH,		/* the lease's request, which is answered with 0 or -errno */
+	KEEPER_LEASE_SHORTENED, /* its timers are set for a later end */
+};
+
 union descriptor_message {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];

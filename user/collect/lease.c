@@ -17,6 +17,14 @@ void lease_end(struct lease *lease, uint64_t at_ns)
 	syscall(SYS_futex, &lease->active, FUTEX_WAKE, INT_MAX, NULL);
 }
 
+void lease_yield_to_tracer(struct lease *lease)
+{
+	if (!lease->active || !lease->has_uprobes)
+		return;
+	lease->ended_by_tracer = true;
+	lease_end(lease, monotonic_ns());
+}
+
 bool lease_wait(struct lease *lease, uint64_t ns)
 {
 	const struct timespec timeout = timespec_of(ns);

@@ -22,11 +22,13 @@ struct lease {
 	_Atomic uint32_t holders;  /* threads that have links, or are still closing them */
 	_Atomic uint64_t until_ns; /* perfbpf moves it on for as long as it runs */
 	_Atomic uint64_t ended_ns;
-	_Atomic bool ended_by_tracer;
+	_Atomic bool has_uprobes, ended_by_tracer;
 	struct link_request request;
 };
 
 /* Has every holder close its links. The first to call it sets `ended_ns`. */
 void lease_end(struct lease *lease, uint64_t at_ns);
+/* Ends it if it is running and has uprobes. */
+void lease_yield_to_tracer(struct lease *lease);
 /* Returns false once the lease has ended, and true if `ns` have passed first. */
 bool lease_wait(struct lease *lease, uint64_t ns);

@@ -100,7 +100,7 @@ static int attach_named_file(void *context, const struct searched_file *file, pi
 }
 
 int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct marker_scope *scope,
-		  struct error *err)
+		  const struct spaces *spaces, struct error *err)
 {
 	struct marker_search search = { .spec = &pauses->named };
 
@@ -119,7 +119,7 @@ int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct m
 	}
 	if (!pauses->named.provider) {
 		pauses->keeper = &pauses->search.keeper;
-		pause_search_begin(&pauses->search, bpf, scope);
+		pause_search_begin(&pauses->search, bpf, scope, spaces);
 		return 0;
 	}
 
@@ -157,6 +157,8 @@ void pauses_step(struct pauses *pauses, bool traced)
 		pauses->gave_up_ns = monotonic_ns();
 		pause_search_stop(&pauses->search);
 	}
+	if (traced)
+		keeper_yield_to_tracer(pauses->keeper);
 	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
 	if (pauses->named.provider || traced)
 		return;

@@ -5,6 +5,7 @@
 #include "collect/markers.h"
 
 struct pauses;
+struct spaces;
 
 /* Parses options->pauses. */
 struct pauses *pauses_open(const struct collect_options *options, struct error *err);
@@ -14,7 +15,7 @@ bool pauses_are_named(const struct pauses *pauses);
 void pauses_configure(struct pauses *pauses, struct perfbpf_bpf *bpf);
 /* Fails only for markers that the user named. */
 int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct marker_scope *scope,
-		  struct error *err);
+		  const struct spaces *spaces, struct error *err);
 /* Called about 20 times a second. */
 void pauses_step(struct pauses *pauses, bool traced);
 /* At the window's end. */

@@ -110,7 +110,9 @@ static void look_at(struct pause_search *search, size_t index, uint64_t now_ns)
 	candidate->next_look_ns = now_ns + MIN(delay_ns, LONGEST_DELAY_NS);
 	if (candidate->looks < SEARCHING_LOOKS) {
 		candidate->looks++;
-		find_runtime(search, candidate, NULL);
+		/* A child can be in another cgroup. */
+		if (spaces_is_member(search->spaces, candidate->pid))
+			find_runtime(search, candidate, NULL);
 	}
 	if (!add_children(search, candidate->pid))
 		search->candidates.items[index] =
@@ -138,9 +140,10 @@ void pause_search_step(struct pause_search *search)
 }
 
 void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
-			const struct marker_scope *scope)
+			const struct marker_scope *scope, const struct spaces *spaces)
 {
 	search->bpf = bpf;
+	search->spaces = spaces;
 	search->no_children = scope->no_children;
 	search->began_ns = monotonic_ns();
 	for (int i = 0; i < PAUSE_RUNTIMES; i++)
@@ -164,7 +167,8 @@ bool pause_search_resume(struct pause_search *search)
 	if (!keeper_is_free(&search->keeper))
 		return false;
 	vec_for_each(process, &search->probed)
-		if (is_candidate(search, process->pid))
+		if (is_candidate(search, process->pid) &&
+		    spaces_is_member(search->spaces, process->pid))
 			attach(search, process);
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "collect/keeper.h"
 #include "collect/markers.h"
 #include "collect/pauses_plan.h"
+#include "collect/spaces.h"
 
 struct candidate {
 	pid_t pid;
@@ -23,6 +24,7 @@ struct probed_process {
 
 struct pause_search {
 	struct perfbpf_bpf *bpf;
+	const struct spaces *spaces;
 	struct keeper keeper;
 	bool no_children;
 	struct marker_search files[PAUSE_RUNTIMES];
@@ -35,7 +37,7 @@ struct pause_search {
 };
 
 void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
-			const struct marker_scope *scope);
+			const struct marker_scope *scope, const struct spaces *spaces);
 /* Looks for new children, and for runtimes that have been loaded since. */
 void pause_search_step(struct pause_search *search);
 /* After a lost lease, places the probes again. False if that has to wait. */

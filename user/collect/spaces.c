@@ -94,6 +94,13 @@ void spaces_set_member(struct spaces *spaces, pid_t pid, bool in_target)
 		read_from_proc(spaces, process);
 }
 
+bool spaces_is_member(const struct spaces *spaces, pid_t pid)
+{
+	const struct process_space *process = find(spaces, pid);
+
+	return process && process->in_target;
+}
+
 static void on_fork(struct spaces *spaces, const struct map_event *event)
 {
 	struct process_space *parent = find(spaces, event->parent),

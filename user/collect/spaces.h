@@ -39,6 +39,7 @@ int spaces_open(struct spaces *spaces, bool follow_children, struct error *err);
 struct process_space *spaces_process(struct spaces *spaces, pid_t pid);
 /* A process has joined the target, or left it. */
 void spaces_set_member(struct spaces *spaces, pid_t pid, bool in_target);
+bool spaces_is_member(const struct spaces *spaces, pid_t pid);
 /* Applies the changes up to a time of the kernel's clock. */
 void spaces_advance(struct spaces *spaces, uint64_t time_ns);
 void spaces_close(struct spaces *spaces);

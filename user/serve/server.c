@@ -41,6 +41,7 @@ struct server {
 	char *metrics; /* the last answer */
 	size_t metrics_size;
 	uint64_t stale_ns, next_read_ns, next_renewal_ns;
+	bool stands_still; /* and has said so */
 };
 
 static void source_close(struct source *source)
@@ -93,16 +94,19 @@ static void renew_if_worn(struct server *server)
 	if (!collector_is_worn(server->source->collector))
 		return;
 
-	const char *loss = collector_lost_probes(server->source->collector);
+	const struct collector *worn = server->source->collector;
+	const char *loss = collector_lost_probes(worn);
 	struct error ignored;
-	struct source *fresh = source_open(&server->target, &ignored);
+	struct source *fresh =
+		loss && collector_is_traced(worn) ? NULL : source_open(&server->target, &ignored);
 
-	if (loss)
+	if (loss && (fresh || !server->stands_still))
 		server->options.record.say("the probes of --request were removed, because %s; %s",
 					   loss,
 					   fresh ? "they are back" : "the metrics stand still");
-	else
+	if (!loss)
 		server->next_renewal_ns = monotonic_ns() + RENEW_EVERY_NS;
+	server->stands_still = loss && !fresh;
 	if (!fresh)
 		return;
 	read_interval(server, &ignored);

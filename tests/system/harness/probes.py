@@ -15,9 +15,22 @@ from .processes import TIMEOUT_S, read_line, run, spawn
 from .truth import descendants
 
 COLLECTING = """
-import gc, os, sys
+import ctypes, gc, os, struct, sys
+
+def fork(into=None):
+    if not into:
+        return os.fork()
+    # clone3 with CLONE_INTO_CGROUP, and SIGCHLD
+    arguments = struct.pack("Q24xQ40xQ", 1 << 33, 17, os.open(into, os.O_RDONLY))
+    return ctypes.PyDLL(None).syscall(435, arguments, len(arguments))
+
 gc.freeze()
 for line in sys.stdin:
+    if line.startswith("fork"):  # the child answers from now on
+        if fork(*line.split()[1:]):
+            os.wait()
+            break
+        continue
     gc.collect()
     os.write(1, b"well\\n")
 """
@@ -29,8 +42,8 @@ PRESENT, OF_A_FILE = 1 << 63, 1 << 61
 class Patient:
     """A process that answers each line with "well"."""
 
-    def __init__(self, process, busy_place):
-        self.process, self.pid = process, process.pid
+    def __init__(self, process, busy_place, pid=None):
+        self.process, self.pid = process, pid or process.pid
         self.busy_place = busy_place  # in gdb's words: code that it runs before it answers
         self.check()
         self.code = []
@@ -50,6 +63,13 @@ class Patient:
 
     def expect_well(self):
         assert read_line(self.process.stdout) == "well\n", f"it ended: {self.process.wait()}"
+
+    def fork(self, into_cgroup=""):
+        """Of a collecting one. Returns the child."""
+        self.process.stdin.write(f"fork {into_cgroup}\n".encode())
+        self.check()
+        (child,) = set(descendants(self.pid)) - {self.pid}
+        return Patient(self.process, self.busy_place, child)
 
     def _read(self, name, size, at):
         with open(f"/proc/{self.pid}/{name}", "rb", buffering=0) as file:
