@@ -65,6 +65,17 @@ def test_exec_from_a_thread_that_is_not_the_leader_keeps_the_time():
     assert profile["time"]["on_cpu_s"] == approx(0.6, rel=0.1)
 
 
+@pytest.mark.alone
+def test_the_threads_of_a_stranger_cost_no_mappings_while_perfbpf_is_held_up():
+    with batch() as job, batch() as stranger, profiling(job.pid) as profile:
+        profile.profiler.send_signal(signal.SIGSTOP)
+        stranger.do("threads", 4000)
+        profile.profiler.send_signal(signal.SIGCONT)
+        time.sleep(0.2)
+        stranger.do("threads", 10)  # the kernel tells of a loss with its next record
+    assert profile["lost"]["mappings"] == 0
+
+
 def test_short_threads_keep_their_time_and_memory_stays_flat():
     with cgroup() as group, batch() as job:
         with profiling(job.pid) as few:

@@ -10,9 +10,12 @@
 #include "collect/kernel_clock.h"
 #include "collect/map_record.h"
 #include "collect/perf_access.h"
+#include "collect/privileges.h"
 #include "util/alloc.h"
 
-#define RING_PAGES 32
+/* For each CPU. Every process writes to it, also while perfbpf waits its turn for a CPU. */
+#define RING_PAGES 128
+#define UNPRIVILEGED_RING_PAGES 32 /* three such fit the locked memory that any user is allowed */
 
 struct map_events {
 	int map_fd; /* libbpf's reader wants one */
@@ -55,11 +58,12 @@ static int open_rings(struct map_events *events, const cpu_vec *cpus)
 	};
 	LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = (int)cpus->len, .cpus = cpus->items,
 		    .map_keys = cpus->items);
+	size_t pages = privileges_held(CAPABILITY(IPC_LOCK)) ? RING_PAGES : UNPRIVILEGED_RING_PAGES;
 
 	events->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "map_events", sizeof(int),
 					sizeof(int), cpus->items[cpus->len - 1] + 1, NULL);
 	if (events->map_fd >= 0)
-		events->rings = perf_buffer__new_raw(events->map_fd, RING_PAGES, &attr, on_record,
+		events->rings = perf_buffer__new_raw(events->map_fd, pages, &attr, on_record,
 						     events, &options);
 	return events->rings ? 0 : -errno;
 }
