@@ -136,6 +136,8 @@ static void test_churn_needs_enough_samples_and_no_probe_on_every_call(void **st
 	assert_null(found(&p, "allocation_churn"));
 	add_samples(&p, 2, 3, "free", NULL);
 	assert_int_equal(found(&p, "allocation_churn")->line, 2);
+	add_samples(&p, 20, 3, "free", NULL);
+	assert_int_equal(found(&p, "allocation_churn")->line, 2);
 	p.heap.mode = "exact";
 	assert_null(found(&p, "allocation_churn"));
 	profile_free(&p);

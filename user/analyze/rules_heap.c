@@ -17,13 +17,15 @@
 #define MAX_RSS_COST 0.3 /* a rise of RSS can also be a cache that fills */
 
 /* clang-format off */
-static const char *const allocator_functions[] = {
-	"malloc", "calloc", "realloc", "free", "cfree", "posix_memalign", "aligned_alloc",
-	"*libc_malloc*", "*libc_calloc", "*libc_realloc", "*libc_free", "_int_malloc", "_int_free*",
-	"operator new*", "operator delete*", "je_*alloc*", "je_free*", "tc_*alloc", "tc_free",
-	"tc_new*", "tc_delete*", "mi_*alloc*", "mi_free*", "__rust_*alloc*", "runtime.mallocgc",
-	"runtime.gcBgMarkWorker", "runtime.bgsweep", NULL,
-};
+#define ALLOCATING \
+	"malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc", "*libc_malloc*", \
+	"*libc_calloc", "*libc_realloc", "_int_malloc", "operator new*", "je_*alloc*", "tc_*alloc", \
+	"tc_new*", "mi_*alloc*", "__rust_alloc*", "__rust_realloc", "runtime.mallocgc"
+#define FREEING \
+	"free", "cfree", "*libc_free", "_int_free*", "operator delete*", "je_free*", "tc_free", \
+	"tc_delete*", "mi_free*", "__rust_dealloc", "runtime.gcBgMarkWorker", "runtime.bgsweep"
+static const char *const allocating_functions[] = { ALLOCATING, NULL };
+static const char *const allocator_functions[] = { ALLOCATING, FREEING, NULL };
 /* clang-format on */
 
 static const struct heap_site *busiest_site(const struct heap *heap)
@@ -69,7 +71,9 @@ void find_allocation_churn(struct profile *profile)
 		"Allocate once and reuse the block: keep a buffer or a pool, put small objects on "
 		"the stack, or take them from an arena.");
 
-	finding_at_frame(finding, part.hottest);
+	/* Freeing can cost as much, but the line to change is the one that allocates. */
+	finding_at_frame(finding,
+			 cpu_part_under(profile, allocating_functions).hottest ?: part.hottest);
 	finding_at_site(finding, site);
 }
 
