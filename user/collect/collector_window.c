@@ -146,23 +146,34 @@ static void take_exits(struct collector *collector)
 static bool wait_for_events(struct collector *collector, __u64 ns)
 {
 	const struct target *target = &collector->target;
-	struct pollfd events[5] = {
-		{ .fd = ring_buffer__epoll_fd(collector->exits), .events = POLLIN },
-		{ .fd = target->program ? target->roots.items[0].pidfd : -1, .events = POLLIN },
-		{ .fd = keeper_alarms_fd(&collector->keeper), .events = POLLIN },
-		{ .fd = collector->options->wake_fd ?: -1, .events = POLLIN },
+	/* The two entries of the stacks take the place of wake_fd. */
+	enum {
+		EXITS,
+		COMMAND,
+		ALARMS,
+		WAKE,
+		STACKS = WAKE
+	};
+	struct pollfd events[STACKS + 2] = {
+		[EXITS] = { .fd = ring_buffer__epoll_fd(collector->exits), .events = POLLIN },
+		[COMMAND] = { .fd = target->program ? target->roots.items[0].pidfd : -1,
+			      .events = POLLIN },
+		[ALARMS] = { .fd = keeper_alarms_fd(&collector->keeper), .events = POLLIN },
+		[WAKE] = { .fd = collector->options->wake_fd ?: -1, .events = POLLIN },
 	};
 	bool has_stacks = !collector->options->totals_only;
-	__u64 longest_ns = has_stacks ? stacks_prepare_poll(&collector->stacks, events + 3) : ns;
+	__u64 longest_ns =
+		has_stacks ? stacks_prepare_poll(&collector->stacks, events + STACKS) : ns;
 
 	ns = MIN(ns, longest_ns);
 
 	struct timespec timeout = timespec_of(ns);
-	bool interrupted = ppoll(events, has_stacks ? 5 : 4, &timeout, NULL) < 0;
+	bool interrupted =
+		ppoll(events, has_stacks ? ARRAY_LEN(events) : WAKE + 1, &timeout, NULL) < 0;
 
 	if (has_stacks)
-		stacks_consume(&collector->stacks, events + 3);
-	return !interrupted && (has_stacks || !events[3].revents);
+		stacks_consume(&collector->stacks, events + STACKS);
+	return !interrupted && (has_stacks || !events[WAKE].revents);
 }
 
 static double busy_cores(const struct collector *collector)
@@ -255,7 +266,7 @@ const char *collector_lost_probes(const struct collector *collector)
 
 bool collector_is_traced(const struct collector *collector)
 {
-	return collector->bpf->bss->control.traced_threads > 0;
+	return tracers_attached(collector->bpf);
 }
 
 const char *collector_source(const struct collector *collector)

@@ -12,6 +12,7 @@
 
 #include "collect/cgroup_mounts.h"
 #include "collect/keeper.h"
+#include "collect/tracers.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -125,7 +126,7 @@ static void enforce_lease(struct keeper_process *keeper)
 		return;
 	if (now_ns >= until_ns)
 		lease_end(lease, until_ns);
-	else if (poll(&alarm, 1, 0) > 0 || keeper->bpf->bss->control.traced_threads > 0)
+	else if (poll(&alarm, 1, 0) > 0 || tracers_attached(keeper->bpf))
 		lease_yield_to_tracer(lease);
 }
 

@@ -17,13 +17,20 @@ int tracers_open(struct tracers *tracers, struct perfbpf_bpf *bpf, struct error 
 	return tracers->alarms ? 0 : -1;
 }
 
+bool tracers_attached(const struct perfbpf_bpf *bpf)
+{
+	const volatile struct control *control = &bpf->bss->control;
+
+	return control->traced_threads > 0;
+}
+
 /* Keepers poll the same ring, so an alarm stays in it until its tracer has gone. */
 bool tracers_present(struct tracers *tracers)
 {
 	const volatile struct control *control = &tracers->bpf->bss->control;
 	__u64 alarms = control->tracer_alarms;
 
-	if (control->traced_threads > 0)
+	if (tracers_attached(tracers->bpf))
 		return true;
 	if (alarms == tracers->alarms_taken)
 		return false;

@@ -14,6 +14,8 @@ struct tracers {
 };
 
 int tracers_open(struct tracers *tracers, struct perfbpf_bpf *bpf, struct error *err);
+/* Whether one is attached now. It takes no alarm. */
+bool tracers_attached(const struct perfbpf_bpf *bpf);
 /* Whether one is attached, or has come and gone since the last call. */
 bool tracers_present(struct tracers *tracers);
 void tracers_close(struct tracers *tracers);
