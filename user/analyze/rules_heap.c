@@ -72,9 +72,11 @@ void find_allocation_churn(struct profile *profile)
 		"the stack, or take them from an arena.");
 
 	/* Freeing can cost as much, but the line to change is the one that allocates. */
-	finding_at_frame(finding,
-			 cpu_part_under(profile, allocating_functions).hottest ?: part.hottest);
-	finding_at_site(finding, site);
+	if (site)
+		finding_at_site(finding, site);
+	else
+		finding_at_frame(finding, cpu_part_under(profile, allocating_functions).hottest
+						  ?: part.hottest);
 }
 
 static const char *say_leak_gain(struct profile *profile, double mb_per_hour, double hours)
