@@ -54,23 +54,27 @@ __hidden int add_heir(struct task_struct *task)
 	return 0;
 }
 
+/* NULL unless the task is an heir that has not called exec since. */
+static __always_inline __u64 *standing_inheritance(struct task_struct *task)
+{
+	__u64 *space = inheritance_of(task, 0);
+
+	return space && *space && *space == (__u64)BPF_CORE_READ(task, mm) ? space : NULL;
+}
+
 __hidden int is_heir(struct task_struct *task)
 {
-	const __u64 *space = inheritance_of(task, 0);
-
-	return space && *space && *space == (__u64)BPF_CORE_READ(task, mm);
+	return standing_inheritance(task) != NULL;
 }
 
 /* One alarm is enough: the probes then go from every process, and come back only in the target. */
 __hidden int outsider_is_traced(struct task_struct *task)
 {
-	if (!is_heir(task))
+	__u64 *space = standing_inheritance(task);
+
+	if (!space)
 		return 0;
-
-	__u64 *space = inheritance_of(task, 0);
-
-	if (space)
-		*space = 0;
+	*space = 0;
 	raise_alarm(visible_id(task->group_leader));
 	return 0;
 }
