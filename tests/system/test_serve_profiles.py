@@ -16,6 +16,7 @@ from harness import users
 from harness.on_demand import fetch, sample, serving
 from harness.paths import workload
 from harness.processes import run, spawn, wait_until
+from harness.servers import tcp_table
 from harness.truth import descendants
 
 COLLECTIONS = "perfbpf_profile_collections_total"
@@ -133,8 +134,7 @@ def test_waiting_clients_are_bounded_and_learn_why_a_collection_failed(served):
 def fill_other_end(server, connection):
     """Leaves the server's socket as the last of many unread answers would."""
     ends = [f"0100007F:{port:04X}" for port in (server.port, connection.getsockname()[1])]
-    rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
-    (name,) = [f"socket:[{row[9]}]" for row in rows if row[1:3] == ends]
+    (name,) = [f"socket:[{row[9]}]" for row in tcp_table() if row[1:3] == ends]
     (fd,) = [fd for fd in Path(f"/proc/{server.pid}/fd").iterdir() if fd.resolve().name == name]
     pidfd = os.pidfd_open(server.pid)
     copy = ctypes.CDLL(None).syscall(PIDFD_GETFD, pidfd, int(fd.name), 0)

@@ -41,9 +41,12 @@ def free_ports(count):
     return ports
 
 
+def tcp_table():
+    return [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+
+
 def _is_listening(port):
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
+    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in tcp_table())
 
 
 @contextmanager
