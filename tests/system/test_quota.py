@@ -74,10 +74,11 @@ def test_the_tightest_quota_up_the_tree_throttles_a_job():
 
 @pytest.mark.timed
 def test_waiting_for_a_cpu_within_the_quota_is_not_throttling():
-    with cgroup("cpu") as group, batch(SERVER_CPU) as job, neighbours(2, SERVER_CPU):
+    """In the tests' own group, the neighbours would lose weight to its work on other CPUs."""
+    with cgroup("cpu") as group, cgroup("cpu") as theirs, batch(SERVER_CPU) as job:
         group.add(job.pid)
         group.set_quota(1.5)
-        with profiling(job.pid) as profile:
+        with neighbours(2, SERVER_CPU, theirs), profiling(job.pid) as profile:
             job.do("spin", 100)
         assert group.throttled_s() == 0
     assert profile["cpu"]["cores"] == 1  # by its affinity

@@ -101,9 +101,12 @@ def batch(cpu=None):
 
 
 @contextmanager
-def neighbours(count, cpu):
+def neighbours(count, cpu, group=None):
     """Processes that spin on one CPU."""
     with ExitStack() as stack:
         for _ in range(count):
-            stack.enter_context(batch(cpu)).start("spin", TIMEOUT_S * 1000)
+            neighbour = stack.enter_context(batch(cpu))
+            if group:
+                group.add(neighbour.pid)
+            neighbour.start("spin", TIMEOUT_S * 1000)
         yield
