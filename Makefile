@@ -32,9 +32,10 @@ ifdef SANITIZE
 ALL_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
 
-SOURCES := $(wildcard user/*/*.c)
+sources_in = $(sort $(shell find $1 -name '*.c'))
+SOURCES := $(call sources_in,user)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,bpf))
 SKELETON := $(BUILD)/skel/perfbpf.skel.h
 
 # A build that differs from BASE_BUILD only in its BPF programs takes every other object from it.

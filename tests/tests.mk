@@ -17,7 +17,7 @@ UNIT_RUNS := $(UNIT_NAMES:%=test-unit-%)
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz/fuzz_%)
 FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
-FUZZ_SOURCES := $(wildcard $(patsubst %,user/%/*.c,util profile analyze render symbol))
+FUZZ_SOURCES := $(call sources_in,$(addprefix user/,util profile analyze render binary runtimes))
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 # The objects of one fuzz target. A first line `/* links: a.c b.c */` adds sources.
@@ -52,9 +52,10 @@ $(foreach name,$(FUZZ_NAMES),\
 	$(eval $(BUILD)/fuzz/fuzz_$(name): $(call fuzz_objects,tests/fuzz/fuzz_$(name).c)))
 
 $(BUILD)/fuzz/fuzz_kernel_input: LDLIBS += -Wl,--wrap=fopen
-$(BUILD)/fuzz/fuzz_kernel_input: $(patsubst %,$(BUILD)/fuzz/user/collect/%.o,budgets_limits \
-	budgets_stack cgroup cgroup_mounts counters_events cpus map_record memory_reading pauses_log \
-	perf_access privileges procfs)
+$(BUILD)/fuzz/fuzz_kernel_input: $(patsubst %,$(BUILD)/fuzz/user/collect/%.o,\
+	cgroups/mounts cgroups/quota stacks/map_record \
+	$(addprefix kernel/,cpus perf_access perf_events privileges procfs) \
+	$(addprefix signals/,gc/log limits/stack limits/usage memory/reading))
 
 $(FUZZ_PROGRAMS):
 	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -66,4 +67,4 @@ $(FUZZ_RUNS): fuzz-%: $(BUILD)/fuzz/fuzz_%
 		-print_final_stats=1 -artifact_prefix=$<. $<.corpus $(wildcard tests/fuzz/seeds/$*)
 	@echo '$@: ok'
 
--include $(UNIT_PROGRAMS:=.d) $(wildcard $(BUILD)/fuzz/*/*/*.d)
+-include $(UNIT_PROGRAMS:=.d) $(shell find $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collect/skeleton.h"
+#include "collect/kernel/skeleton.h"
 
 static bool has_hook(const struct btf *kernel, const struct bpf_program *program)
 {

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/allocators.h"
-#include "symbol/instruction_set.h"
+#include "binary/allocators/allocators.h"
+#include "binary/disasm/instruction_set.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

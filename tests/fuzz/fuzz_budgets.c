@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/budget.h"
-#include "render/gate.h"
+#include "analyze/check/budget.h"
+#include "render/reports/gate.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,10 +1,10 @@
-/* links: user/collect/cgroup_[lm]*.c user/collect/containers.c user/collect/procfs.c */
+/* links: user/collect/cgroups/[clm]*.c user/collect/kernel/procfs.c */
 #include <stdint.h>
 #include <string.h>
 
-#include "collect/cgroup_layout.h"
-#include "collect/cgroup_mounts.h"
-#include "collect/containers.h"
+#include "collect/cgroups/containers.h"
+#include "collect/cgroups/layout.h"
+#include "collect/cgroups/mounts.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

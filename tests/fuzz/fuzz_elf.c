@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/call_sites.h"
-#include "symbol/function_starts.h"
-#include "symbol/mappings.h"
-#include "symbol/usdt.h"
+#include "binary/disasm/call_sites.h"
+#include "binary/elf/function_starts.h"
+#include "binary/elf/mappings.h"
+#include "binary/elf/usdt.h"
 #include "util/alloc.h"
 
 #define FUNCTIONS_TRIED 8

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/go_table.h"
+#include "runtimes/go/pclntab.h"
 
 #define TEXT_START 0x1000
 #define TEXT_BYTES 40

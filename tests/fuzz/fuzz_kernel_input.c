@@ -1,13 +1,13 @@
 /* The input as every file of /proc, /sys and the cgroups, as a perf record, and as pauses. */
 #include <string.h>
 
-#include "collect/budgets_stack.h"
-#include "collect/cgroup.h"
-#include "collect/counters_events.h"
-#include "collect/map_record.h"
-#include "collect/memory_reading.h"
-#include "collect/pauses_log.h"
-#include "collect/procfs.h"
+#include "collect/cgroups/quota.h"
+#include "collect/kernel/perf_events.h"
+#include "collect/kernel/procfs.h"
+#include "collect/signals/gc/log.h"
+#include "collect/signals/limits/stack.h"
+#include "collect/signals/memory/reading.h"
+#include "collect/stacks/map_record.h"
 #include "util/alloc.h"
 #include "util/units.h"
 

@@ -1,7 +1,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "symbol/line_markers.h"
+#include "binary/source/line_markers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

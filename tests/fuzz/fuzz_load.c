@@ -1,13 +1,13 @@
 /* Whatever loads must render, save, load again, and then save the same bytes. */
 #include <string.h>
 
-#include "analyze/curve.h"
-#include "analyze/diff.h"
-#include "profile/load.h"
-#include "profile/save.h"
-#include "render/curve.h"
-#include "render/diff.h"
+#include "analyze/compare/curve.h"
+#include "analyze/compare/diff.h"
+#include "profile/file/load.h"
+#include "profile/file/save.h"
 #include "render/render.h"
+#include "render/reports/curve.h"
+#include "render/reports/diff.h"
 #include "util/alloc.h"
 
 static void render_all(const struct profile *profile)

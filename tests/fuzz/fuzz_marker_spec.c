@@ -1,9 +1,9 @@
-/* links: user/collect/marker_spec.c */
+/* links: user/collect/probes/marker_spec.c */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/marker_spec.h"
+#include "collect/probes/marker_spec.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

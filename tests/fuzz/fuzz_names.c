@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/demangle.h"
-#include "symbol/names.h"
+#include "binary/symbolize/demangle.h"
+#include "binary/symbolize/names.h"
 #include "util/alloc.h"
 
 #define BYTES_TRIED 512

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/unwind.h"
+#include "binary/unwind/unwind.h"
 #include "util/alloc.h"
 
 #define CODE 0x10000

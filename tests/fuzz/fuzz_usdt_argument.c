@@ -1,7 +1,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "symbol/usdt.h"
+#include "binary/elf/usdt.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

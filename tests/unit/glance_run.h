@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bpf/glance.h"
+#include "bpf/protocol/detect.h"
 
 static inline struct glance glance_run(const uint8_t *bytes, size_t size)
 {

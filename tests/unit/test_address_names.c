@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbol/address_names.h"
+#include "binary/symbolize/address_names.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */

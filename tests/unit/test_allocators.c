@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "symbol/allocator_names.h"
-#include "symbol/allocators.h"
-#include "symbol/regular_file.h"
+#include "binary/allocators/allocators.h"
+#include "binary/allocators/names.h"
+#include "binary/elf/regular_file.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbol/call_sites.h"
-#include "symbol/imports.h"
-#include "symbol/instructions.h"
-#include "symbol/unwind_arm64.h"
+#include "binary/disasm/call_sites.h"
+#include "binary/disasm/instructions.h"
+#include "binary/elf/imports.h"
+#include "binary/unwind/arm64.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "analyze/baseline.h"
-#include "analyze/budget.h"
+#include "analyze/check/baseline.h"
+#include "analyze/check/budget.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */

@@ -3,9 +3,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "collect/cgroup_layout.h"
-#include "collect/cgroup_mounts.h"
-#include "collect/containers.h"
+#include "collect/cgroups/containers.h"
+#include "collect/cgroups/layout.h"
+#include "collect/cgroups/mounts.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */

@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "profile/load.h"
+#include "profile/file/load.h"
 #include "profile/stacks.h"
 #include "render/render.h"
 #include "util/alloc.h"

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "collect/counters.h"
-#include "collect/counters_events.h"
+#include "collect/kernel/perf_events.h"
+#include "collect/signals/counters/counters.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

@@ -1,8 +1,8 @@
 /* Curves of constructed profiles: one queue, whose server takes 1 ms a request. */
 #include "served_profile.h"
 
-#include "analyze/curve.h"
-#include "render/curve.h"
+#include "analyze/compare/curve.h"
+#include "render/reports/curve.h"
 #include "util/alloc.h"
 
 static const char *const files[] = { "a", "b", "c" };

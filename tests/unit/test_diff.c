@@ -1,8 +1,8 @@
 /* Diffs of constructed profiles. */
 #include "served_profile.h"
 
-#include "analyze/diff.h"
-#include "analyze/noise.h"
+#include "analyze/compare/diff.h"
+#include "analyze/compare/noise.h"
 
 struct run {
 	struct profile before, after;

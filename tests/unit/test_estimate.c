@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "collect/estimate.h"
+#include "collect/signals/heap/estimate.h"
 
 #include <cmocka.h>
 

@@ -1,7 +1,7 @@
 /* The rules on a program's own code, on both sides of their thresholds. */
 #include "served_profile.h"
 
-#include "analyze/findings.h"
+#include "analyze/findings/findings.h"
 
 #define LIBC "/lib/libc.so.6"
 

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbol/go_layout.h"
-#include "symbol/go_table.h"
+#include "runtimes/go/layout.h"
+#include "runtimes/go/pclntab.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */

@@ -1,6 +1,6 @@
 #include "served_profile.h"
 
-#include "profile/load.h"
+#include "profile/file/load.h"
 #include "render/render.h"
 #include "util/alloc.h"
 #include "util/escape.h"

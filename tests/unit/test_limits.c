@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "collect/budgets_limits.h"
+#include "collect/signals/limits/usage.h"
 
 #define ROUNDS 50
 #define NO_SUCH_PID 99999999

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "symbol/line_markers.h"
+#include "binary/source/line_markers.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

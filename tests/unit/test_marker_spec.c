@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/marker_spec.h"
-#include "collect/syscall_names.h"
+#include "collect/kernel/syscall_names.h"
+#include "collect/probes/marker_spec.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */

@@ -3,10 +3,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "symbol/demangle.h"
-#include "symbol/names.h"
-#include "symbol/range_index.h"
-#include "symbol/regular_file.h"
+#include "binary/elf/range_index.h"
+#include "binary/elf/regular_file.h"
+#include "binary/symbolize/demangle.h"
+#include "binary/symbolize/names.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

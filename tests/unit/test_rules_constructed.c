@@ -4,7 +4,7 @@
  */
 #include "served_profile.h"
 
-#include "analyze/findings.h"
+#include "analyze/findings/findings.h"
 
 #define BILLION 1000000000LL
 

@@ -10,8 +10,8 @@
 #undef fail /* util/error.h has its own */
 
 #include "profile/fields.h"
-#include "profile/load.h"
-#include "profile/save.h"
+#include "profile/file/load.h"
+#include "profile/file/save.h"
 #include "util/alloc.h"
 
 #define CORE                                                                                       \

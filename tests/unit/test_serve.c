@@ -1,7 +1,7 @@
 /* The table of services, its text for Prometheus, and the address of --listen. */
 #include "served_profile.h"
 
-#include "render/metrics.h"
+#include "render/prometheus/metrics.h"
 #include "serve/address.h"
 #include "serve/services.h"
 #include "util/alloc.h"

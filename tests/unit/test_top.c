@@ -2,7 +2,7 @@
 #include "served_profile.h"
 
 #include "cli/ticker.h"
-#include "render/top_layout.h"
+#include "render/top/layout.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 

@@ -1,8 +1,8 @@
 /* Series with a known slope, or none. */
 #include "served_profile.h"
 
-#include "analyze/memory.h"
-#include "analyze/trend.h"
+#include "analyze/derive/memory.h"
+#include "analyze/derive/trend.h"
 #include "util/alloc.h"
 #include "util/units.h"
 

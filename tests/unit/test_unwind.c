@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "symbol/unwind.h"
+#include "binary/unwind/unwind.h"
 #include "util/alloc.h"
 
 #undef fail

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbol/unwind.h"
+#include "binary/unwind/unwind.h"
 #include "util/alloc.h"
 
 #undef fail

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "symbol/usdt.h"
+#include "binary/elf/usdt.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

@@ -1,7 +1,7 @@
 /* Paths, chains and ceilings of profiles whose answers are known, and their views. */
 #include "served_profile.h"
 
-#include "profile/load.h"
+#include "profile/file/load.h"
 #include "render/render.h"
 #include "util/alloc.h"
 #include "util/escape.h"

@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-#include "analyze/beside.h"
-#include "analyze/capacity.h"
-#include "analyze/caveats.h"
-#include "analyze/chain.h"
-#include "analyze/checks.h"
-#include "analyze/counters.h"
-#include "analyze/cpu.h"
-#include "analyze/findings.h"
+#include "analyze/derive/capacity.h"
+#include "analyze/derive/chain.h"
+#include "analyze/derive/counters.h"
+#include "analyze/derive/cpu.h"
+#include "analyze/derive/memory.h"
+#include "analyze/derive/path.h"
+#include "analyze/derive/split.h"
+#include "analyze/findings/findings.h"
 #include "analyze/laws.h"
-#include "analyze/memory.h"
-#include "analyze/path.h"
-#include "analyze/rows.h"
-#include "analyze/split.h"
-#include "analyze/verdict.h"
+#include "analyze/verdict/beside.h"
+#include "analyze/verdict/caveats.h"
+#include "analyze/verdict/checks.h"
+#include "analyze/verdict/rows.h"
+#include "analyze/verdict/verdict.h"
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"
 

@@ -1,8 +1,8 @@
 #include "cli/gate.h"
 
 #include "cli/console.h"
-#include "profile/load.h"
-#include "render/gate.h"
+#include "profile/file/load.h"
+#include "render/reports/gate.h"
 #include "util/alloc.h"
 #include "util/input.h"
 

@@ -1,8 +1,8 @@
 /* What --budget, --budgets and --baseline hold a profile to, saved or just taken. */
 #pragma once
 
-#include "analyze/baseline.h"
-#include "analyze/budget.h"
+#include "analyze/check/baseline.h"
+#include "analyze/check/budget.h"
 #include "cli/options.h"
 
 #define STATUS_BROKEN 1

@@ -1,10 +1,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/version.h"
-#include "collect/privileges.h"
+#include "collect/kernel/privileges.h"
 #include "util/alloc.h"
 
 struct command {

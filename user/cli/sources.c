@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/relocate.h"
+#include "analyze/derive/relocate.h"
+#include "binary/source/line_markers.h"
 #include "profile/stacks.h"
-#include "symbol/line_markers.h"
 #include "util/alloc.h"
 #include "util/key_table.h"
 

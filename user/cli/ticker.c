@@ -6,8 +6,8 @@
 
 #include "analyze/analyze.h"
 #include "cli/console.h"
-#include "profile/save.h"
-#include "render/interval_lines.h"
+#include "profile/file/save.h"
+#include "render/reports/interval_lines.h"
 
 #define LINES_PER_TITLES 20
 

@@ -2,8 +2,8 @@
 #include <sys/param.h>
 
 #include "collect/collector.h"
-#include "collect/loader.h"
-#include "collect/map_walk.h"
+#include "collect/kernel/loader.h"
+#include "collect/kernel/map_walk.h"
 #include "collect/self_cost.h"
 #include "util/clock.h"
 

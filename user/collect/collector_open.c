@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "collect/collector.h"
-#include "collect/loader.h"
-#include "collect/ring.h"
+#include "collect/kernel/loader.h"
+#include "collect/kernel/ring.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 

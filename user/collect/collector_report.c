@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "collect/collector.h"
-#include "collect/loader.h"
-#include "collect/processes.h"
-#include "collect/procfs.h"
-#include "collect/rivals.h"
-#include "collect/runtime_queue.h"
+#include "collect/kernel/loader.h"
+#include "collect/kernel/procfs.h"
 #include "collect/self_cost.h"
-#include "collect/traffic.h"
+#include "collect/signals/offcpu/preemptors.h"
+#include "collect/signals/requests/runtime_queue.h"
+#include "collect/signals/requests/traffic.h"
+#include "collect/target/processes.h"
 #include "util/clock.h"
 
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */

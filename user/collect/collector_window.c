@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "collect/collector.h"
-#include "collect/procfs.h"
+#include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "collect/map_walk.h"
-#include "collect/processes.h"
+#include "collect/kernel/map_walk.h"
+#include "collect/target/processes.h"
 #include "util/alloc.h"
 
 #define EXITS_PER_FOLD 1024

@@ -1,7 +1,7 @@
 /* Cuts the kernel's running totals into intervals that add up to the window. */
 #pragma once
 
-#include "collect/request_table.h"
+#include "collect/signals/requests/table.h"
 
 /* All zeroes is a new one. */
 struct intervals {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "collect/map_walk.h"
-#include "collect/procfs.h"
+#include "collect/kernel/map_walk.h"
+#include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 

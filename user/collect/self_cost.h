@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collect/skeleton.h"
+#include "collect/kernel/skeleton.h"
 #include "profile/profile.h"
 
 enum cost {

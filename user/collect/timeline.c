@@ -1,6 +1,6 @@
 #include "collect/timeline.h"
 
-#include "collect/groups.h"
+#include "collect/target/groups.h"
 
 #define MAX_ROWS 256
 #define SLIVER_S 0.09

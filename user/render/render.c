@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "profile/save.h"
-#include "render/html.h"
-#include "render/views.h"
-#include "render/weighted.h"
+#include "profile/file/save.h"
+#include "render/html/html.h"
+#include "render/stacks/weighted.h"
+#include "render/views/views.h"
 #include "util/alloc.h"
 
 struct view {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/procfs.h"
+#include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 
 void target_words_settings(const struct collect_options *options, word_list *words)

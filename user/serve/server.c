@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/metrics.h"
+#include "render/prometheus/metrics.h"
 #include "serve/address.h"
 #include "serve/http.h"
 #include "serve/pprof_routes.h"
-#include "serve/recorder.h"
+#include "serve/recorder/recorder.h"
 #include "serve/service_limits.h"
 #include "serve/services.h"
 #include "util/alloc.h"

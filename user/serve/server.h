@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "serve/recorder_options.h"
+#include "serve/recorder/options.h"
 
 #define DEFAULT_GRACE_S 300.0
 

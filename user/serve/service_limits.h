@@ -1,7 +1,7 @@
 /* Keeps each service's budgets of memory, descriptors and tasks up to date, at a bounded cost. */
 #pragma once
 
-#include "collect/budgets_limits.h"
+#include "collect/signals/limits/usage.h"
 #include "profile/service.h"
 
 /* All zeroes is a new one. */

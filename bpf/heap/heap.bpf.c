@@ -1,0 +1,201 @@
+/*
+ * Counts allocations by call site, and with `live` keeps each block until it is freed. A result is
+ * read at the allocator's own `ret`: a return probe would rewrite the target's stack.
+ */
+#include "bpf/buckets.h"
+#include "bpf/heap/types.h"
+#include "bpf/stack/snapshot.h"
+#include "bpf/user_frame.h"
+
+#define MAX_WRAPPERS 4
+#define MAP_ANONYMOUS 0x20
+#define ABSURD_BYTES (1ULL << 47) /* such a call fails */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, struct call_key);
+	__type(value, struct call_rule);
+} call_rules SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 32768);
+	__type(key, __u64);
+	__type(value, struct site_counts);
+} heap_sites SEC(".maps");
+
+/* User space gives it its size when it is needed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct live_block);
+} live_blocks SEC(".maps");
+
+__global int release_block(__u64 process_id, __u64 address)
+{
+	__u64 key = mix(mix(0, process_id), address);
+	const struct live_block *found =
+		address && settings.track_blocks ? bpf_map_lookup_elem(&live_blocks, &key) : NULL;
+
+	if (!found)
+		return 0;
+
+	struct live_block block = *found;
+	struct site_counts *site = bpf_map_lookup_elem(&heap_sites, &block.site);
+
+	if (!bpf_map_delete_elem(&live_blocks, &key) && site)
+		atomic_add(&site->live_bytes, -block.bytes);
+	return 0;
+}
+
+static __always_inline void keep_block(struct thread_clock *thread, const struct pt_regs *regs)
+{
+	struct allocation *call = &thread->allocation;
+	__u64 address = PT_REGS_RC(regs), process_id = thread->totals.process_id;
+
+	if (!call->awaits_result || regs->sp != call->entry_sp)
+		return;
+	call->awaits_result = false;
+	if (call->result_at)
+		address = (__u32)address ? 0 : user_word(call->result_at);
+
+	struct live_block block = { call->site, call->bytes, bpf_ktime_get_ns() };
+	struct site_counts *site = bpf_map_lookup_elem(&heap_sites, &block.site);
+	__u64 key = mix(mix(0, process_id), address);
+
+	if (!address || !site)
+		return;
+	release_block(process_id, address); /* one that was freed by a way that has no probe */
+	if (bpf_map_update_elem(&live_blocks, &key, &block, BPF_NOEXIST)) {
+		count_loss(LOSS_LIVE_BLOCKS);
+		return;
+	}
+	atomic_add(&site->live_bytes, block.bytes);
+	site->peak_bytes = max_u64(site->peak_bytes, site->live_bytes);
+}
+
+/* The return address past the known wrappers; 0 if the allocator has called itself. */
+__global __u64 find_site(__u64 return_address, __u64 sp, __u64 bp)
+{
+	for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
+		struct call_key key = { user_word(return_address - sizeof(__u64)),
+					return_address & CALL_KEY_PAGE_MASK };
+		const struct call_rule *rule = bpf_map_lookup_elem(&call_rules, &key);
+
+		if (!rule)
+			break;
+		if (rule->internal)
+			return 0;
+
+		sp = (rule->from_bp ? bp : sp) + rule->frame_bytes;
+		if (rule->saved_bp_offset)
+			bp = user_word(sp + rule->saved_bp_offset);
+		return_address = user_word(sp + rule->return_address_offset) & CODE_ADDRESS_MASK;
+	}
+	return return_address;
+}
+
+/* Returns how many calls the site has had, this one included. */
+static __always_inline __u64 count_call(__u64 key, __u64 bytes, bool is_mmap)
+{
+	struct site_counts *site = lookup_or_create(&heap_sites, &key);
+	__u64 size_class = bytes > 1 ? highest_bit(bytes - 1) + 1 : 0;
+
+	if (!site) {
+		count_loss(LOSS_HEAP_SITES);
+		return 0;
+	}
+	site->is_mmap = is_mmap;
+	atomic_add(&site->bytes, bytes);
+	atomic_add(&site->by_size[bounded(size_class, SIZE_CLASSES)], 1);
+	return __sync_fetch_and_add(&site->count, 1) + 1;
+}
+
+static __always_inline __u64 bytes_asked(enum heap_call call, const __u64 args[4])
+{
+	if (call == HEAP_MALLOC)
+		return args[0];
+	if (call == HEAP_CALLOC)
+		return args[0] * args[1];
+	if (call == HEAP_REALLOCARRAY)
+		return args[1] * args[2];
+	return call == HEAP_POSIX_MEMALIGN ? args[2] : args[1];
+}
+
+SEC("?uprobe")
+int on_heap_call(struct pt_regs *regs)
+{
+	struct thread_clock *thread = current_thread();
+
+	if (!thread || !window_is_open())
+		return 0;
+	tally(TALLY_HEAP_PROBES, 1);
+	if (control.heap_process != HEAP_EVERY_PROCESS &&
+	    (control.heap_process != thread->totals.pid ||
+	     bpf_ktime_get_ns() >= control.heap_until_ns))
+		return 0;
+
+	union heap_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
+	__u64 args[4] = { PT_REGS_PARM1(regs), PT_REGS_PARM2(regs), PT_REGS_PARM3(regs),
+			  PT_REGS_PARM4(regs) };
+	bool resizes = cookie.call == HEAP_REALLOC || cookie.call == HEAP_REALLOCARRAY;
+	bool is_mmap = cookie.call == HEAP_MMAP;
+
+	if (cookie.call == HEAP_RETURN) {
+		keep_block(thread, regs);
+		return 0;
+	}
+	/* Before the allocator can give the address to another thread. */
+	if (cookie.call == HEAP_FREE || resizes)
+		release_block(thread->totals.process_id, args[0]);
+
+	__u64 bytes = bytes_asked(cookie.call, args), entry_sp = regs->sp + cookie.pushed_bytes;
+
+	if (cookie.call == HEAP_FREE || (resizes && args[0] && !bytes) || bytes >= ABSURD_BYTES ||
+	    (is_mmap && !(args[3] & MAP_ANONYMOUS)))
+		return 0;
+
+	__u64 return_address = return_address_of(regs, entry_sp), bp = PT_REGS_FP(regs);
+
+	if (!is_mmap)
+		return_address = find_site(return_address, entry_sp + CALL_PUSHES_BYTES,
+					   cookie.frame_is_linked ? user_word(bp) : bp);
+
+	struct allocation *last = &thread->allocation;
+	/* Forked workers have one layout, and so share their sites. */
+	__u64 site = mix(mix(is_mmap, bpf_get_current_task_btf()->mm->start_code), return_address);
+	bool is_tail_call = last->function != cookie.function && last->entry_sp == entry_sp &&
+			    last->site == site && last->bytes == bytes;
+
+	if (!return_address || is_tail_call)
+		return 0;
+	if (!is_mmap)
+		*last = (struct allocation){
+			entry_sp,	 site,
+			bytes,		 cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0,
+			cookie.function, settings.track_blocks
+		};
+
+	__u64 count = count_call(site, bytes, is_mmap);
+
+	if (!count || count & (count - 1))
+		return 0;
+
+	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_HEAP);
+
+	subject.site = site;
+	subject.address = return_address;
+	subject.weight = count;
+	/* Without room, a site's first call still sends its address, which names it. */
+	subject.kernel_only = !ring_has_room();
+	if (subject.kernel_only && count > 1)
+		return 0;
+	if (!take_snapshot(regs, &subject))
+		count_loss(LOSS_HEAP_STACKS);
+	return 0;
+}

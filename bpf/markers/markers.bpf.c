@@ -1,0 +1,259 @@
+/*
+ * --request: requests that a function, a pair of USDT markers or a syscall delimits. A function's
+ * end is seen at its own `ret`: a return probe would rewrite the stack, which kills Go, fibers and
+ * code that throws.
+ */
+#include "bpf/markers/types.h"
+#include "bpf/request/request.h"
+#include "bpf/user_frame.h"
+
+const volatile long marked_syscall = -1;
+const volatile long marked_compat_syscall = -1;
+
+/* Who makes a call. A goroutine may end one on another thread than it began it on. */
+struct caller {
+	__u64 process;
+	__u64 id; /* the thread's key, or the goroutine's address */
+};
+
+struct marked_call {
+	struct request request;
+	__u64 depth; /* of the stack at the entry */
+	__u64 return_address;
+	bool restarting;
+};
+
+/* Where a probe found its caller's stack. */
+struct frame {
+	__u64 sp;
+	__u64 depth; /* grows with each nested call */
+	__u64 return_address;
+};
+
+/* The outermost open call of each caller. User space gives it its size when it is needed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, struct caller);
+	__type(value, struct marked_call);
+} marked_calls SEC(".maps");
+
+/* How many requests ended at a jump instead of a return. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} marked_escapes SEC(".maps");
+
+static __always_inline struct caller caller_of(const struct thread_clock *thread)
+{
+	return (struct caller){ thread->totals.process_id, thread->key };
+}
+
+/* Takes the place of a call that never ended. */
+static __always_inline struct marked_call *begin_call(const struct caller *caller,
+						      struct thread_clock *thread)
+{
+	struct marked_call *call = lookup_or_create(&marked_calls, caller);
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (!call) {
+		count_loss(LOSS_REQUESTS);
+		return NULL;
+	}
+	request_abandon(&call->request, now_ns);
+	request_open(&call->request, thread, now_ns);
+	return call;
+}
+
+static __always_inline void end_call(const struct caller *caller, struct thread_clock *thread)
+{
+	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
+
+	if (!call)
+		return;
+	request_answer(&call->request, thread, bpf_ktime_get_ns());
+	bpf_map_delete_elem(&marked_calls, caller);
+}
+
+static __always_inline void abandon_call(const struct caller *caller)
+{
+	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
+
+	if (!call)
+		return;
+	request_abandon(&call->request, bpf_ktime_get_ns());
+	bpf_map_delete_elem(&marked_calls, caller);
+}
+
+#define GOROUTINE_STACK_TOP_OFFSET 8 /* runtime.g.stack.hi */
+
+struct word_search {
+	__u64 end, wanted;
+	bool found;
+};
+
+static long search_next_word(__u32 index, struct word_search *search)
+{
+	__u64 word = user_word(search->end - (index + 1ULL) * sizeof(word));
+
+	search->found = (word & CODE_ADDRESS_MASK) == search->wanted;
+	return stop_if(search->found);
+}
+
+/*
+ * A call deeper than the open one is a recursion, unless an exception or a longjmp has left the
+ * open one. Then later calls have overwritten its return address.
+ */
+static __always_inline bool is_inside(const struct marked_call *call, const struct frame *frame)
+{
+	if (frame->depth <= call->depth)
+		return false;
+
+	__u64 bytes = frame->depth - call->depth + CALL_PUSHES_BYTES;
+	struct word_search search = { frame->sp + bytes, call->return_address, false };
+
+	bpf_loop(min_u64(bytes / sizeof(__u64), RETURN_ADDRESS_WORDS), search_next_word, &search,
+		 0);
+	return search.found;
+}
+
+static __always_inline void enter_function(const struct caller *caller, struct thread_clock *thread,
+					   const struct frame *frame)
+{
+	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
+
+	if (call && is_inside(call, frame))
+		return;
+	if (!call || !call->restarting || call->depth != frame->depth)
+		call = begin_call(caller, thread);
+	if (!call)
+		return;
+	call->depth = frame->depth;
+	call->return_address = frame->return_address;
+	call->restarting = false;
+}
+
+static __always_inline void count_escape(void)
+{
+	__u32 first = 0;
+	__u64 *escapes = bpf_map_lookup_elem(&marked_escapes, &first);
+
+	if (escapes && window_is_open())
+		atomic_add(escapes, 1);
+}
+
+/* At a return and at a tail call, the stack pointer is what it was at the entry. */
+static __always_inline void leave_function(const struct caller *caller, struct thread_clock *thread,
+					   const struct frame *frame, __u64 roles)
+{
+	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
+
+	if (!call || frame->depth > call->depth)
+		return;
+	/* A function that this one tail-calls has other callers, with other return addresses. */
+	if (frame->depth < call->depth || frame->return_address != call->return_address) {
+		abandon_call(caller);
+	} else if (roles & MARK_RESTART) {
+		call->restarting = true;
+	} else {
+		if (!(roles & MARK_RETURN))
+			count_escape();
+		end_call(caller, thread);
+	}
+}
+
+SEC("?uprobe")
+int marked_function(struct pt_regs *regs)
+{
+	struct thread_clock *thread = current_thread();
+
+	if (!thread)
+		return 0;
+
+	__u64 roles = bpf_get_attach_cookie(regs);
+	struct frame frame = { regs->sp, -regs->sp, return_address_of(regs, regs->sp) };
+	struct caller caller = caller_of(thread);
+
+	/* Go moves a stack as it grows, so only the distance from its top is stable. */
+	if (roles & MARK_GOROUTINE) {
+		caller.id = GOROUTINE_REGISTER(regs);
+		frame.depth += user_word(caller.id + GOROUTINE_STACK_TOP_OFFSET);
+	}
+	if (roles & MARK_ENTRY)
+		enter_function(&caller, thread, &frame);
+	if (roles & (MARK_RETURN | MARK_ESCAPE | MARK_RESTART))
+		leave_function(&caller, thread, &frame, roles);
+	return 0;
+}
+
+SEC("?uprobe")
+int marked_usdt(struct pt_regs *regs)
+{
+	struct thread_clock *thread = current_thread();
+
+	if (!thread)
+		return 0;
+
+	struct caller caller = caller_of(thread);
+
+	if (bpf_get_attach_cookie(regs) & MARK_START)
+		begin_call(&caller, thread);
+	else
+		end_call(&caller, thread);
+	return 0;
+}
+
+/* NULL unless a thread of the target makes the marked syscall. */
+static __always_inline struct thread_clock *thread_in_marked_syscall(long number)
+{
+	if (number < 0 || (number != marked_syscall && number != marked_compat_syscall))
+		return NULL;
+	if (in_compat_syscall(bpf_get_current_task_btf()))
+		return number == marked_compat_syscall ? current_thread() : NULL;
+	return number == marked_syscall ? current_thread() : NULL;
+}
+
+SEC("?tp_btf/sys_enter")
+int BPF_PROG(marked_sys_enter, struct pt_regs *regs, long number)
+{
+	struct thread_clock *thread = thread_in_marked_syscall(number);
+
+	if (!thread)
+		return 0;
+
+	struct caller caller = caller_of(thread);
+
+	begin_call(&caller, thread);
+	return 0;
+}
+
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(marked_sys_exit, struct pt_regs *regs)
+{
+	struct thread_clock *thread = thread_in_marked_syscall(syscall_of(regs));
+
+	if (!thread)
+		return 0;
+
+	struct caller caller = caller_of(thread);
+
+	end_call(&caller, thread);
+	return 0;
+}
+
+SEC("?tp_btf/sched_process_exit")
+int BPF_PROG(marked_thread_exit)
+{
+	struct thread_clock *thread = current_thread();
+
+	if (!thread)
+		return 0;
+
+	struct caller caller = caller_of(thread);
+
+	abandon_call(&caller);
+	return 0;
+}

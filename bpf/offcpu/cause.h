@@ -1,0 +1,70 @@
+/*
+ * Waits, summed by cause. Unwinding each would cost far too much, so a cause is told by a
+ * fingerprint of the stack, and only a sample of its waits is unwound.
+ */
+#pragma once
+
+#include "bpf/buckets.h"
+#include "bpf/task/thread.h"
+
+/* A cause's wakes are sampled each time that its total has grown by this share. */
+#define SAMPLE_STEP_SHIFT 4
+#define LEAST_SAMPLE_STEP_NS (200 * NS_PER_US)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, CAUSES);
+	__type(key, __u32);
+	__type(value, struct cause);
+} causes __weak SEC(".maps");
+
+static __always_inline struct cause *cause_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&causes, &index);
+}
+
+static __always_inline __u64 total_of_cause(__u32 index)
+{
+	const struct cause *cause = cause_at(index);
+
+	return cause ? cause->total_ns : 0;
+}
+
+/* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
+static __always_inline __u64 count_wait(const struct thread_clock *thread, __u64 ns)
+{
+	struct cause *cause = cause_at(thread->wait.cause);
+	__u64 bucket = bucket_of(ns >> WAIT_UNIT_BITS, WAIT_STEP_BITS);
+
+	if (!cause || !thread->wait.cause)
+		return 0;
+	atomic_add(&cause->count, 1);
+	atomic_add(&cause->total_ns, ns);
+	atomic_add(&cause->buckets[bounded(min_u64(bucket, WAIT_BUCKETS - 1), WAIT_BUCKETS)], 1);
+	if (ns > cause->max_ns)
+		cause->max_ns = ns;
+	if (!cause->min_ns || ns < cause->min_ns)
+		cause->min_ns = ns;
+	if (thread->wait.role != cause->role || thread->wait.reason != cause->reason) {
+		cause->revised_role = thread->wait.role;
+		cause->revised_reason = thread->wait.reason;
+		atomic_add(&cause->revised_ns, ns);
+	}
+
+	/* A long wait crosses the next step by itself, and a million short ones cross few. */
+	__u64 unsampled_ns = cause->total_ns - cause->sampled_ns;
+	__u64 step_ns = max_u64(cause->sampled_ns >> SAMPLE_STEP_SHIFT, LEAST_SAMPLE_STEP_NS);
+
+	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
+}
+
+/* cause.bpf.c */
+/* Sets thread->wait.cause and wants_stack. `is_current` if the task's memory can be read. */
+__hidden int assign_cause(struct task_struct *task, struct thread_clock *thread, bool is_current);
+/* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
+int claim_wake_sample(__u32 index, __u64 now_ns);
+/* holder.bpf.c */
+int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns);
+/* Fills subject->behind, unless `waker` is NULL. */
+int look_behind(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
+		__u64 now_ns);

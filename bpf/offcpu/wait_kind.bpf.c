@@ -1,0 +1,256 @@
+/* Why a thread waits, and whether that holds up a request. docs/architecture.md has the rules. */
+#include "bpf/offcpu/objects.h"
+#include "bpf/socket/connection.h"
+#include "bpf/task/call.h"
+#include "bpf/task/thread.h"
+
+#define PLACE_POLL_SET (1ULL << 62)
+#define PLACE_DESCRIPTOR (2ULL << 62)
+
+static __always_inline bool has_request(const struct thread_clock *thread)
+{
+	return thread->requests_held > 0 || thread->on_duty;
+}
+
+/* A wait in the middle of some work. */
+static __always_inline void held_up(struct thread_clock *thread, enum wait_reason reason)
+{
+	thread->wait.reason = reason;
+	thread->wait.role = has_request(thread) ? ROLE_ON_PATH : ROLE_ASIDE;
+}
+
+static __always_inline void awaits_work(struct thread_clock *thread, enum wait_reason reason)
+{
+	thread->wait.reason = reason;
+	thread->wait.role = ROLE_FOR_WORK;
+	thread->wait.parks = true;
+	thread->on_duty = false;
+	thread->turn++;
+}
+
+/*
+ * A call that can wait for new work or for anything else: PostgreSQL waits for clients and for
+ * locks in the same epoll_wait. Only the place where requests come in is idle with one in hand.
+ */
+static __always_inline void awaits_event(struct thread_clock *thread, enum wait_reason reason)
+{
+	if (thread->requests_held > 0 && thread->wait.place != thread->home)
+		held_up(thread, reason);
+	else
+		awaits_work(thread, reason);
+}
+
+static __always_inline void set_object(struct thread_clock *thread, enum object_kind kind,
+				       __u64 object)
+{
+	thread->wait.object_kind = object ? kind : OBJECT_NONE;
+	thread->wait.object = object;
+}
+
+/* The file or the peer behind a descriptor. */
+__global int set_object_of_file(struct thread_clock *thread, __u64 address)
+{
+	struct file *file = (void *)address;
+
+	if (!thread || !file || thread->wait.role == ROLE_FOR_WORK)
+		return 0;
+	if (file_type(file) != S_IFSOCK) {
+		struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+		/* An inode's address and number are both used again, by a file of another name. */
+		__u64 identity = mix(BPF_CORE_READ(inode, i_ino),
+				     BPF_CORE_READ(file, f_path.dentry, d_name.hash_len));
+
+		set_object(thread, OBJECT_FILE, mix(identity, (__u64)inode));
+		thread->wait.file = address;
+		return 0;
+	}
+
+	struct sock *sk = sock_of_file(file);
+	const struct connection *connection = connection_of(sk);
+
+	set_object(thread, OBJECT_PEER,
+		   connection && connection->peer ? connection->peer : describe_peer((__u64)sk));
+	return 0;
+}
+
+static __always_inline bool is_outbound(struct file *file)
+{
+	return file && file_type(file) == S_IFSOCK &&
+	       direction_of(sock_of_file(file)) == DIRECTION_OUTBOUND;
+}
+
+/* `file` is the only one polled, or NULL. */
+static __always_inline void classify_poll(struct thread_clock *thread, struct file *file, bool go)
+{
+	bool upstream = go ? process_awaits_upstream(thread) : thread->upstream_open > 0;
+
+	if ((upstream || has_request(thread)) && is_outbound(file)) {
+		held_up(thread, WAIT_NETWORK);
+		set_object_of_file(thread, (__u64)file);
+	} else if (upstream) {
+		held_up(thread, WAIT_NETWORK);
+		set_object(thread, OBJECT_PEER, awaited_peer(thread));
+		thread->wait.parks = go || thread->wait.place == thread->home;
+	} else if (go) {
+		awaits_work(thread, WAIT_NETWORK);
+	} else {
+		awaits_event(thread, WAIT_NETWORK);
+		if (!thread->wait.parks)
+			thread->wait.reason = WAIT_OTHER;
+	}
+}
+
+/*
+ * Mutexes sleep on a word that says "locked, with waiters"; condition variables, semaphores and
+ * joins on 0, a counter or a thread id, mostly through FUTEX_WAIT_BITSET.
+ */
+static __always_inline bool futex_is_mutex(const struct call *call)
+{
+	__u32 command = call->args[1] & FUTEX_CMD_MASK, expected = call->args[2];
+
+	if (command == FUTEX_WAIT)
+		return expected == 2 || (expected & 0x80000000U && expected != ~0U);
+	if (command == FUTEX_WAIT_BITSET)
+		return expected == 2 || expected == 3;
+	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+}
+
+static __always_inline void classify_socket(struct thread_clock *thread, struct sock *sk,
+					    bool reads)
+{
+	const struct connection *connection = connection_of(sk);
+	enum direction direction = connection ? connection->direction : direction_of(sk);
+	bool has_caller = !connection || connection->caller;
+
+	/* Or the test for NULL is merged with those below, where Linux 6.1 cannot follow it. */
+	barrier_var(has_caller);
+	if (direction == DIRECTION_PAIR) {
+		if (reads)
+			awaits_event(thread, WAIT_PIPE);
+		else
+			held_up(thread, WAIT_PIPE);
+	} else if (!reads ||
+		   (direction == DIRECTION_OUTBOUND && (has_request(thread) || has_caller))) {
+		held_up(thread, WAIT_NETWORK);
+	} else if (direction == DIRECTION_INBOUND) {
+		awaits_work(thread, WAIT_NETWORK);
+		thread->wait.parks = false; /* a request that is half read waits for its client */
+	} else {
+		awaits_event(thread, WAIT_NETWORK);
+	}
+}
+
+static __always_inline void
+classify_descriptor(struct task_struct *task, struct thread_clock *thread, const struct call *call)
+{
+	struct file *file = file_of_descriptor(task, call->args[0]);
+	__u32 type = file_type(file);
+	bool reads = class_reads(call->class);
+	enum wait_reason reason = type == S_IFIFO ? WAIT_PIPE : WAIT_OTHER;
+
+	thread->wait.place = PLACE_DESCRIPTOR | (__u32)call->args[0];
+	if (type == S_IFSOCK)
+		classify_socket(thread, sock_of_file(file), reads);
+	else if (type == S_IFREG || type == S_IFBLK)
+		held_up(thread, WAIT_DISK);
+	else if (reads)
+		awaits_event(thread, reason);
+	else
+		held_up(thread, reason);
+}
+
+/* poll() on one descriptor is a read with a timeout; on several, an event loop. */
+static __always_inline __u64 place_of_poll(const struct call *call)
+{
+	__u32 fd = 0;
+
+	if (call->class == CALL_EPOLL)
+		return PLACE_POLL_SET | (__u32)call->args[0];
+	if (call->class == CALL_SELECT || (__u32)call->args[1] != 1)
+		return PLACE_POLL_SET | ~0U;
+	bpf_probe_read_user(&fd, sizeof(fd), (const void *)call->args[0]);
+	return PLACE_DESCRIPTOR | fd;
+}
+
+static __always_inline void classify_call(struct task_struct *task, struct thread_clock *thread,
+					  const struct call *call, bool uninterruptible)
+{
+	enum call_class class = call->class;
+	bool go = runs_go(task);
+
+	thread->totals.runs_go = go;
+	if ((class == CALL_POLL && !(__u32)call->args[1]) ||
+	    (class == CALL_SELECT && !(__u32)call->args[0]))
+		class = CALL_SLEEP; /* on no descriptors */
+
+	if (go && (class == CALL_FUTEX || class == CALL_SLEEP)) {
+		awaits_work(thread, class == CALL_FUTEX ? WAIT_LOCK : WAIT_SLEEP);
+	} else if (class_reads(class) || class_writes(class)) {
+		classify_descriptor(task, thread, call);
+	} else if (class == CALL_EPOLL || class == CALL_POLL || class == CALL_SELECT) {
+		thread->wait.place = place_of_poll(call);
+		classify_poll(thread,
+			      thread->wait.place & PLACE_DESCRIPTOR
+				      ? file_of_descriptor(task, thread->wait.place)
+				      : NULL,
+			      go);
+	} else if (class == CALL_LOCK || class == CALL_FILE_LOCK ||
+		   (class == CALL_FUTEX && futex_is_mutex(call))) {
+		held_up(thread, WAIT_LOCK);
+		thread->wait.is_mutex = true;
+		if (class == CALL_FUTEX)
+			set_object(thread, OBJECT_LOCK, call->args[0]);
+	} else if (class == CALL_FUTEX) {
+		awaits_event(thread, WAIT_LOCK);
+	} else if (class == CALL_SLEEP) {
+		held_up(thread, WAIT_SLEEP);
+	} else if (class == CALL_ACCEPT) {
+		awaits_work(thread, WAIT_NETWORK);
+	} else if (class == CALL_CONNECT) {
+		held_up(thread, WAIT_NETWORK);
+	} else if (class == CALL_CHILD) {
+		awaits_event(thread, WAIT_CHILD);
+	} else if (class == CALL_SYNC || class == CALL_FILE_SYNC ||
+		   (class == CALL_FILE && uninterruptible)) {
+		held_up(thread, WAIT_DISK);
+	} else if (uninterruptible) {
+		held_up(thread, WAIT_OTHER);
+	} else {
+		awaits_event(thread, class == CALL_SPLICE ? WAIT_PIPE : WAIT_OTHER);
+	}
+}
+
+static __always_inline bool waits_for_io(struct task_struct *task)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
+	return BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+
+__hidden int classify_wait(struct task_struct *task, struct thread_clock *thread, __u32 state)
+{
+	bool uninterruptible = state & TASK_UNINTERRUPTIBLE;
+	bool stopped = state & TASK_STOPPED_OR_TRACED;
+	bool in_kernel_thread = task->flags & (PF_IO_WORKER | PF_KTHREAD);
+	struct call call;
+
+	read_call(task, &call);
+	thread->wait = (struct wait){ .place = call.sp, .slot = call.slot };
+	if (stopped || in_kernel_thread)
+		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
+
+	if (stopped)
+		held_up(thread, WAIT_OTHER);
+	else if (call.slot == SLOT_NONE && !in_kernel_thread)
+		held_up(thread, WAIT_PAGE_FAULT);
+	else if (uninterruptible && waits_for_io(task))
+		held_up(thread, WAIT_DISK);
+	else if (in_kernel_thread)
+		awaits_work(thread, WAIT_OTHER);
+	else
+		classify_call(task, thread, &call, uninterruptible);
+	if (call.class >= CALL_READ && call.class <= CALL_FILE_SYNC &&
+	    thread->wait.slot != SLOT_NONE && !thread->wait.object)
+		set_object_of_file(thread, (__u64)file_of_descriptor(task, call.args[0]));
+	return 0;
+}

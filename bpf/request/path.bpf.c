@@ -1,0 +1,182 @@
+/*
+ * Splits a request's time by walking back from its reply through the answering thread's recent
+ * episodes. Where that thread only waited for another to finish, the walk goes on in the other.
+ * Each step is a global function, which the verifier checks once however often a loop calls it.
+ */
+#include "bpf/request/request.h"
+
+#define MAX_HANDOVERS 8
+#define HELPER_MEMORY_NS NS_PER_S
+
+enum step {
+	STEP_ON,
+	STEP_STOP,
+};
+
+/* Gives the time from `from_ns` up to the walk's position to `phase`, and moves back there. */
+static __always_inline int charge_phase(struct request *request, __u64 phase, __u64 from_ns)
+{
+	struct walk *walk = &request->walk;
+	__u64 to_ns = walk->at_ns, parked_phase = walk->parked_phase;
+
+	from_ns = max_u64(from_ns, walk->until_ns);
+	if (from_ns >= to_ns)
+		return 0;
+	walk->at_ns = from_ns;
+
+	__u64 read_ns = min_u64(max_u64(request->start.read_ns, from_ns), to_ns);
+	__u64 served_ns = to_ns - read_ns;
+
+	/* Between two parks, an event loop works for all the requests that it holds. */
+	if (parked_phase && walk->sharers > 1) {
+		__u64 own_ns = served_ns / walk->sharers;
+
+		request->path.phase_ns[STAGE_SERVED][bounded(parked_phase, PHASES)] +=
+			served_ns - own_ns;
+		served_ns = own_ns;
+	}
+	request->path.phase_ns[STAGE_SERVED][bounded(phase, PHASES)] += served_ns;
+	request->path.phase_ns[STAGE_QUEUED][bounded(phase, PHASES)] += read_ns - from_ns;
+	return 0;
+}
+
+/* Notes the cause of the wait that reaches back to `from_ns`. The smallest of too many yields. */
+__global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u64 from_ns)
+{
+	if (!request || !cause || phase >= WAIT_REASONS)
+		return 0;
+
+	__u64 to_ns = request->walk.at_ns, least_ns = FOREVER_NS, chosen = 0;
+
+	from_ns = min_u64(max_u64(from_ns, request->walk.until_ns), to_ns);
+	for (int i = 0; i < REQUEST_CAUSES; i++) {
+		const struct cause_share *share = &request->path.causes[i];
+		__u64 ns = share->cause == cause
+				   ? 0
+				   : share->ns[STAGE_QUEUED] + share->ns[STAGE_SERVED];
+
+		if (ns < least_ns) {
+			least_ns = ns;
+			chosen = i;
+		}
+	}
+
+	struct cause_share *share = &request->path.causes[bounded(chosen, REQUEST_CAUSES)];
+	__u64 read_ns = min_u64(max_u64(request->start.read_ns, from_ns), to_ns);
+
+	if (least_ns > to_ns - from_ns)
+		return 0;
+	if (share->cause != cause)
+		*share = (struct cause_share){ .cause = cause, .phase = phase };
+	share->ns[STAGE_QUEUED] += read_ns - from_ns;
+	share->ns[STAGE_SERVED] += to_ns - read_ns;
+	return 0;
+}
+
+/* A wait that a client ended says nothing of who had the work: ask who had it last. */
+static __always_inline __u64 helper_during(const struct request *request,
+					   const struct thread_clock *thread,
+					   const struct episode *episode)
+{
+	if (episode->helper || !episode->parked || episode->upstream_open)
+		return episode->helper;
+	if (episode->woken_ns < request->start.read_ns + NS_PER_US ||
+	    thread->last_helped_ns + HELPER_MEMORY_NS < request->start.arrived_ns)
+		return 0;
+	return thread->last_helper;
+}
+
+__global int walk_episode(struct request *request, struct thread_clock *thread, __u32 index)
+{
+	if (!request || !thread)
+		return STEP_STOP;
+
+	const struct episode *episode = episode_at(thread, index);
+	struct walk *walk = &request->walk;
+
+	if (!episode->off_ns)
+		return STEP_STOP;
+	if (episode->off_ns >= walk->at_ns)
+		return STEP_ON;
+	if (episode->on_ns)
+		charge_phase(request, PHASE_RUNNING, episode->on_ns);
+	if (episode->woken_ns)
+		charge_phase(request, PHASE_RUNNABLE,
+			     episode->woken_ns + episode->throttled * THROTTLED_UNIT_NS);
+	if (episode->throttled)
+		charge_phase(request, PHASE_THROTTLED, episode->woken_ns);
+	if (walk->at_ns <= walk->until_ns)
+		return STEP_STOP;
+
+	/* Entering a wait in its middle, the walk cannot leave it for the thread that ends it. */
+	if (walk->at_ns == episode->woken_ns) {
+		walk->next_thread = helper_during(request, thread, episode);
+		if (walk->next_thread)
+			return STEP_STOP;
+	}
+
+	bool unfinished = !episode->woken_ns;
+	bool parked = unfinished ? thread->wait.parks : episode->parked;
+	__u32 phase = unfinished ? thread->wait.reason : episode->phase;
+
+	if (parked && walk->at_ns <= request->start.read_ns) {
+		phase = PHASE_RUNNABLE; /* it has arrived, and its thread is about to be woken */
+	} else if (parked) {
+		phase = episode->upstream_open && walk->upstream_answered ? WAIT_NETWORK
+									  : PHASE_RUNTIME;
+		walk->parked_phase = phase;
+	}
+	charge_cause(request, unfinished ? thread->wait.cause : episode->cause, phase,
+		     episode->off_ns);
+	charge_phase(request, phase, episode->off_ns);
+	return walk->at_ns <= walk->until_ns ? STEP_STOP : STEP_ON;
+}
+
+__global int walk_thread(struct request *request, struct thread_clock *thread)
+{
+	if (!request || !thread)
+		return 0;
+
+	__u32 newest = thread->newest_episode;
+
+	request->walk.next_thread = 0;
+	for (__u32 age = 0; age < EPISODES; age++)
+		if (walk_episode(request, thread, newest - age) == STEP_STOP)
+			break;
+	return 0;
+}
+
+int trace_path(struct request *request, struct thread_clock *thread, __u64 from_ns, __u64 now_ns)
+{
+	if (!request || !thread)
+		return 0;
+
+	const struct process_state *process = process_of(thread);
+	struct walk *walk = &request->walk;
+
+	*walk = (struct walk){
+		.at_ns = now_ns,
+		.until_ns = from_ns,
+		.sharers = thread->requests_held > 0 ? thread->requests_held : 1,
+		.upstream_answered = process && process->upstream_done_ns > from_ns,
+	};
+	walk_thread(request, thread);
+	for (int handovers = 0; handovers < MAX_HANDOVERS && walk->next_thread; handovers++) {
+		struct thread_clock *helper = thread_by_key(walk->next_thread);
+
+		if (!helper)
+			break;
+		/* A pool that never runs dry is never woken: this is how it becomes known. */
+		if (helper != thread && helper->requests_held <= 0) {
+			helper->totals.serves = true;
+			if (helper->state != THREAD_WAITING || !helper->wait.parks)
+				helper->on_duty = true;
+		}
+		walk->sharers = 1;
+		walk_thread(request, helper);
+	}
+	/* Beyond the history, a request that was found parked stays parked since it was read. */
+	if (walk->parked_phase)
+		charge_phase(request, walk->parked_phase, request->start.read_ns);
+	return 0;
+}

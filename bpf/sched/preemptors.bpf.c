@@ -1,0 +1,38 @@
+/* Who had the CPU while a thread of the target was ready to run. */
+#include "bpf/task/ids.h"
+#include "bpf/task/thread.h"
+
+#define LONGEST_TURN_NS (20 * NS_PER_MS)
+#define MAX_RT_PRIO 100
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH); /* short-lived processes give way to lasting ones */
+	__uint(max_entries, 2048);
+	__type(key, __u32);
+	__type(value, struct rival_counts);
+} rivals SEC(".maps");
+
+/* A real-time task keeps no record of where its turn began, so its mean turn stands in. */
+static __always_inline __u64 turn_ns(const struct task_struct *task)
+{
+	if (task->prio < MAX_RT_PRIO)
+		return task->se.sum_exec_runtime / (task->nvcsw + task->nivcsw + 1);
+	return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+}
+
+int charge_rival(__u64 longest_ns)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 key = task->tgid;
+	struct rival_counts *rival = lookup_or_create(&rivals, &key);
+
+	if (!rival)
+		return 0;
+	if (!rival->ns) {
+		rival->pid = visible_id(task->group_leader);
+		rival->in_target = thread_of(task);
+	}
+	BPF_CORE_READ_INTO(&rival->name, task, group_leader, comm);
+	atomic_add(&rival->ns, min_u64(min_u64(longest_ns, LONGEST_TURN_NS), turn_ns(task)));
+	return 0;
+}

@@ -1,0 +1,320 @@
+/* Gives every moment of a thread one state, from the scheduler's tracepoints. */
+#include "bpf/offcpu/cause.h"
+#include "bpf/stack/snapshot.h"
+#include "bpf/syscalls/syscalls.h"
+#include "bpf/task/cgroups.h"
+#include "bpf/task/ids.h"
+#include "bpf/task/tracers.h"
+
+#define LEAST_RIVALRY_NS (100 * NS_PER_US)
+#define STARVATION_NS NS_PER_MS
+#define RIVAL_TURNS 16
+#define LEAST_THROTTLING_NS (100 * NS_PER_US)
+
+/* rivals.bpf.c: charges the current task for its turn on the CPU, up to a limit. */
+int charge_rival(__u64 longest_ns);
+
+/*
+ * Only the task that hands over the CPU is known to have been in the way. After a long wait, those
+ * that take the next turns on that CPU are taken to be the others.
+ */
+static __always_inline void note_rival(__u64 runnable_ns)
+{
+	struct cpu_counts *counts = this_cpu_counts();
+
+	if (!counts)
+		return;
+	if (runnable_ns >= STARVATION_NS)
+		counts->rival_turns = RIVAL_TURNS;
+	if (runnable_ns >= LEAST_RIVALRY_NS)
+		charge_rival(runnable_ns);
+}
+
+static __always_inline void note_strangers_turn(void)
+{
+	struct cpu_counts *counts = this_cpu_counts();
+
+	if (counts && counts->rival_turns) {
+		counts->rival_turns--;
+		charge_rival(FOREVER_NS);
+	}
+}
+
+static __always_inline void enter_state(struct thread_clock *thread, __u32 was, __u32 becomes,
+					__u64 now_ns)
+{
+	charge_state(thread, was, &thread->totals, now_ns);
+	thread->since_ns = max_u64(thread->since_ns, now_ns);
+	thread->state = becomes;
+}
+
+/* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
+__global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
+{
+	if (!thread)
+		return 0;
+
+	struct episode *episode = episode_at(thread, thread->newest_episode);
+	__u64 waited_ns = thread->reported ? 0 : in_window_ns(thread->since_ns, now_ns);
+
+	episode->woken_ns = now_ns;
+	episode->cause = thread->wait.cause;
+	episode->parked = thread->wait.parks;
+	episode->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
+	episode->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
+	thread->just_woken = true;
+	if (thread->wait.reason == WAIT_LOCK && !thread->wait.parks) {
+		thread->lock = thread->wait.object;
+		thread->lock_turn = thread->turn;
+		thread->locked_ns = now_ns;
+	}
+	if (thread->wait.role == ROLE_ON_PATH)
+		tally(TALLY_ON_PATH_NS, waited_ns);
+	enter_state(thread, THREAD_WAITING, THREAD_RUNNABLE, now_ns);
+	return waited_ns ? count_wait(thread, waited_ns) : 0;
+}
+
+/* Returns the part of the wait for the CPU that a quota caused. */
+static __always_inline __u64 switch_in(struct thread_clock *thread, __u64 now_ns)
+{
+	struct episode *episode = episode_at(thread, thread->newest_episode);
+	__u64 throttled_ns = 0;
+
+	if (thread->state == THREAD_WAITING)
+		end_wait(thread, now_ns);
+	if (episode->woken_ns != episode->off_ns)
+		charge_syscall_wait(thread->wait.slot, in_window_ns(episode->off_ns, now_ns));
+	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS) {
+		throttled_ns = throttled_until_refill(thread, now_ns);
+		thread->totals.throttled_ns += throttled_ns;
+		episode->throttled = min_u64(throttled_ns / THROTTLED_UNIT_NS, 0xffff);
+	}
+	episode->on_ns = now_ns;
+	enter_state(thread, THREAD_RUNNABLE, THREAD_RUNNING, now_ns);
+	return throttled_ns;
+}
+
+/* The thread leaves a CPU that no hook saw it get. The kernel's count tells when that was. */
+static __always_inline void repair_switch_in(struct task_struct *task, struct thread_clock *thread,
+					     __u64 now_ns)
+{
+	__u64 ran_ns = task->se.sum_exec_runtime - thread->kernel_cpu_ns;
+
+	tally(TALLY_MISSED_SWITCHES, 1);
+	switch_in(thread, now_ns - min_u64(ran_ns, now_ns - thread->since_ns));
+}
+
+/*
+ * The kernel dates a switch from the wake-up that caused it, several microseconds before the
+ * tracepoint: a quarter of the CPU time of a server that sleeps at every request. A gap that the
+ * edges cannot explain, such as steal time or a missed switch, is left for the check to find.
+ */
+static __always_inline void measure_edges(struct task_struct *task, struct thread_clock *thread,
+					  __u64 now_ns)
+{
+	const __s64 longest_edge_ns = 500 * NS_PER_US;
+	__u64 kernel_cpu_ns = task->se.sum_exec_runtime;
+	__s64 edge_ns = kernel_cpu_ns - thread->kernel_cpu_ns - (now_ns - thread->since_ns);
+
+	thread->kernel_cpu_ns = kernel_cpu_ns;
+	if (!window_is_open())
+		return;
+	thread->totals.switches++;
+	if (edge_ns > -longest_edge_ns && edge_ns < longest_edge_ns)
+		thread->totals.edge_ns += edge_ns;
+}
+
+/* Global, so that the verifier checks it once and not for every path that leads here. */
+__global int classify_own_wait(struct thread_clock *thread, __u32 task_state)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!thread)
+		return 0;
+	classify_wait(task, thread, task_state);
+	return assign_cause(task, thread, true);
+}
+
+/* Returns whether the stack of the wait is wanted. */
+static __always_inline bool switch_out(struct task_struct *task, struct thread_clock *thread,
+				       bool preempt, __u32 task_state, __u64 now_ns)
+{
+	if (thread->state != THREAD_RUNNING)
+		repair_switch_in(task, thread, now_ns);
+
+	struct episode *episode = begin_episode(thread, now_ns);
+
+	measure_edges(task, thread, now_ns);
+	/* A preempted task keeps whatever state it had set, so `preempt` is tested first. */
+	if (preempt || task_state == TASK_RUNNING) {
+		episode->woken_ns = now_ns;
+		enter_state(thread, THREAD_RUNNING, THREAD_RUNNABLE, now_ns);
+		return false;
+	}
+	classify_own_wait(thread, task_state);
+	charge_syscall_cpu(thread, thread->wait.slot, now_ns);
+	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
+
+	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
+	task_state = *(volatile unsigned int *)&task->__state;
+	if (task_state == TASK_WAKING || task_state == TASK_RUNNING)
+		end_wait(thread, now_ns + 1);
+	return thread->wait.wants_stack;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
+	     unsigned int prev_state)
+{
+	struct thread_clock *arriving = scheduled_thread(next);
+	__u64 now_ns = 0;
+
+	if (arriving) {
+		now_ns = bpf_ktime_get_ns();
+
+		__u64 runnable_ns = arriving->state == THREAD_RUNNABLE
+					    ? in_window_ns(arriving->since_ns, now_ns)
+					    : 0;
+
+		runnable_ns -= min_u64(runnable_ns, switch_in(arriving, now_ns));
+		if (prev->pid && !settings.totals_only)
+			note_rival(runnable_ns);
+	}
+
+	struct thread_clock *leaving = scheduled_thread(prev);
+
+	if (!leaving) {
+		if (can_have_heirs() && prev->ptrace)
+			outsider_is_traced(prev);
+		if (!now_ns && prev->pid && !settings.totals_only)
+			note_strangers_turn();
+		return 0;
+	}
+	now_ns = now_ns ?: bpf_ktime_get_ns();
+	if (prev_state & TASK_DEAD)
+		return thread_exited(prev, leaving, now_ns);
+	follow_tracer(prev, leaving);
+	if (!switch_out(prev, leaving, preempt, prev_state, now_ns))
+		return 0;
+
+	struct snapshot_subject subject = subject_of_wait(leaving, SNAPSHOT_WAIT);
+
+	subject.weight = total_of_cause(subject.cause);
+	if (!take_snapshot(ctx, &subject))
+		count_loss(LOSS_WAIT_STACKS);
+	return 0;
+}
+
+/* An interrupt wakes tasks in the name of whatever it interrupted; these calls do it themselves. */
+static __always_inline bool wakes_deliberately(struct task_struct *task)
+{
+	enum call_class class = class_of_task(task);
+
+	return class == CALL_FUTEX || class == CALL_WRITE || class == CALL_SIGNAL ||
+	       class == CALL_FILE_LOCK;
+}
+
+static __always_inline struct thread_clock *deliberate_waker(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_clock *waker = scheduled_thread(task);
+
+	return waker && wakes_deliberately(task) ? waker : NULL;
+}
+
+/* A request passes to the thread that its holder wakes, and back when that one answers. */
+static __always_inline void pass_work(struct thread_clock *waker, struct thread_clock *woken,
+				      __u64 now_ns)
+{
+	bool hands_back = waker->duty_from == woken->key && !woken->wait.is_mutex &&
+			  woken->wait.reason != WAIT_DISK;
+
+	if (woken->wait.parks) {
+		woken->on_duty = waker->requests_held > 0 || waker->on_duty;
+		woken->duty_from = woken->on_duty ? waker->key : 0;
+	} else if (hands_back) {
+		woken->wait.role = ROLE_FOR_WORK;
+		woken->wait.parks = true;
+	} else {
+		return;
+	}
+	episode_at(woken, woken->newest_episode)->helper = waker->key;
+	woken->last_helper = waker->key;
+	woken->last_helped_ns = now_ns;
+}
+
+/* What the end of a wait tells about it. */
+__global int learn_from_waker(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns)
+{
+	if (!waker || !woken)
+		return 0;
+	/* A poll with a request in hand that a sibling's signal ends, as PostgreSQL's latches do.
+	 */
+	if (woken->wait.reason == WAIT_OTHER && woken->wait.role == ROLE_ON_PATH &&
+	    class_of_task(bpf_get_current_task_btf()) == CALL_SIGNAL)
+		woken->wait.reason = WAIT_LOCK;
+	pass_work(waker, woken, now_ns);
+	if (woken->wait.reason == WAIT_LOCK && !woken->wait.parks)
+		count_hold(waker, woken, now_ns);
+	return 0;
+}
+
+/* A task that an interrupt merely landed on is none of our business. */
+static __always_inline bool may_have_ended(struct task_struct *task, enum wait_reason reason,
+					   bool in_target)
+{
+	enum call_class class = class_of_task(task);
+
+	if (reason == WAIT_DISK || reason == WAIT_SLEEP || reason == WAIT_PAGE_FAULT)
+		return false;
+	if (in_target)
+		return syscall_of(user_registers(task)) >= 0;
+	return wakes_deliberately(task) || class_reads(class);
+}
+
+/* Fills in who the current task is. False if its stack is of no interest. */
+__global int describe_waker(struct snapshot_subject *subject, struct thread_clock *woken)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!subject || !woken)
+		return false;
+	subject->in_target = thread_of(task);
+	subject->process_id = process_id_of(task);
+	subject->tid = visible_id(task);
+	subject->kernel_only =
+		!subject->tid || !may_have_ended(task, woken->wait.reason, subject->in_target);
+	return woken->wait.role != ROLE_FOR_WORK || (subject->in_target && !subject->kernel_only);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread_clock *thread = scheduled_thread(task);
+
+	if (!thread || thread->state != THREAD_WAITING)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns(), began_ns = thread->since_ns;
+	struct thread_clock *waker = deliberate_waker();
+
+	if (waker)
+		learn_from_waker(waker, thread, now_ns);
+
+	__u64 weight_ns = end_wait(thread, now_ns);
+
+	if (!weight_ns)
+		return 0;
+
+	struct snapshot_subject subject = { .kind = SNAPSHOT_WAKE,
+					    .cause = thread->wait.cause,
+					    .weight = weight_ns,
+					    .waiter_tid = thread->totals.tid };
+
+	if (!claim_wake_sample(subject.cause, now_ns) || !describe_waker(&subject, thread))
+		return 0;
+	look_behind(waker, &subject, began_ns, now_ns);
+	if (!take_snapshot(ctx, &subject))
+		count_loss(LOSS_WAIT_STACKS);
+	return 0;
+}

@@ -1,0 +1,140 @@
+/* The state of the target's stream sockets. It belongs to the socket, not to a descriptor. */
+#pragma once
+
+#include "bpf/request/request.h"
+
+enum direction {
+	DIRECTION_NONE,	   /* not a stream socket */
+	DIRECTION_INBOUND, /* accepted */
+	DIRECTION_OUTBOUND,
+	DIRECTION_PAIR,
+};
+
+enum tls_stage {
+	TLS_ESTABLISHED,
+	TLS_HANDSHAKE,	 /* until the server's next write */
+	TLS_NEXT_FLIGHT, /* after that write: more handshake, or data */
+	TLS_FINISHING,	 /* the client's last flight, which a request may follow at once */
+	TLS_CLOSING,
+};
+
+/* See untimed.h. A member that the hooks write is written by a survey only while they rest. */
+struct untimed {
+	__u32 segments_in, segments_out; /* at the last survey */
+	__u32 replies;			 /* by TCP's counts */
+	__u32 counted, repeated;	 /* by the hooks, and by surveys */
+	__s32 owed;			 /* for timed requests to stand in for */
+	bool based;			 /* the segments are set */
+	bool adrift;
+};
+
+struct connection {
+	struct connection_summary summary;
+	__u64 stamp_ns; /* when the oldest unread bytes arrived; the only member that others write
+			 */
+	__u8 direction;
+	bool is_unix;
+	bool met; /* the target has used it, so its stamps count as requests in flight */
+	bool more_to_write;
+	bool unwatched_reply; /* its first event was a write, which a request may have caused */
+	__u8 tls_stage;
+	__u32 tls_flight_bytes;
+	__u32 round_trips, glanced_at;
+	__u32 writes;	 /* to an upstream */
+	__u32 write_seq; /* when the open request was read */
+	__u32 writer_turn;
+	__u64 writer;
+	__u64 inode; /* of a Unix socket: no tracepoint tells when its address is reused */
+	__u64 caller, caller_process; /* of an open upstream round trip */
+	__u64 peer;		      /* of an outbound one, as a key of `objects` */
+	__u64 called_ns;	      /* tells its round trip among the process's */
+	struct untimed untimed;
+	struct request_start overtaken;
+	struct request request;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 131072);
+	__type(key, __u64);
+	__type(value, struct connection);
+} connections __weak SEC(".maps");
+
+static __always_inline __u64 inode_of(struct sock *sk)
+{
+	return BPF_CORE_READ(sk, sk_socket, file, f_inode, i_ino);
+}
+
+/* The entry at the socket's address, which may be left from an earlier Unix socket. */
+static __always_inline struct connection *connection_at(struct sock *sk)
+{
+	__u64 key = (__u64)sk;
+
+	return bpf_map_lookup_elem(&connections, &key);
+}
+
+static __always_inline bool is_stale(const struct connection *connection, struct sock *sk)
+{
+	return connection->inode && connection->inode != inode_of(sk);
+}
+
+static __always_inline struct connection *connection_of(struct sock *sk)
+{
+	struct connection *connection = connection_at(sk);
+
+	return connection && !is_stale(connection, sk) ? connection : NULL;
+}
+
+static __always_inline bool is_unix(struct sock *sk)
+{
+	return BPF_CORE_READ(sk, __sk_common.skc_family) == AF_UNIX;
+}
+
+/*
+ * An accepted socket is a copy of its listener, backlog included. After listen(fd, 0) the bytes
+ * tell: only the side that connected has its SYN among those acknowledged.
+ */
+static __always_inline bool tcp_was_accepted(struct sock *sk)
+{
+	struct tcp_sock *tcp = (void *)sk;
+
+	if (BPF_CORE_READ(sk, sk_max_ack_backlog))
+		return true;
+
+	__u64 sent = BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
+
+	return BPF_CORE_READ(tcp, snd_una) == BPF_CORE_READ(tcp, snd_nxt) &&
+	       BPF_CORE_READ(tcp, bytes_received) && BPF_CORE_READ(tcp, bytes_acked) == sent;
+}
+
+/* An accepted Unix socket shares its listener's address. */
+static __always_inline enum direction unix_direction(struct unix_sock *local)
+{
+	struct unix_sock *peer = (void *)BPF_CORE_READ(local, peer);
+
+	if (BPF_CORE_READ(local, addr, refcnt.refs.counter) > 1)
+		return DIRECTION_INBOUND;
+	return BPF_CORE_READ(peer, addr) ? DIRECTION_OUTBOUND : DIRECTION_PAIR;
+}
+
+static __always_inline enum direction direction_of(struct sock *sk)
+{
+	__u16 type = BPF_CORE_READ(sk, sk_type);
+
+	if (is_unix(sk))
+		return type == SOCK_STREAM || type == SOCK_SEQPACKET ? unix_direction((void *)sk)
+								     : DIRECTION_PAIR;
+	if (type != SOCK_STREAM || BPF_CORE_READ(sk, sk_protocol) != IPPROTO_TCP)
+		return DIRECTION_NONE;
+	return tcp_was_accepted(sk) ? DIRECTION_INBOUND : DIRECTION_OUTBOUND;
+}
+
+/* upstream.bpf.c. `sk` is an address: global functions take no kernel types. */
+int upstream_write(struct connection *connection, struct thread_clock *thread, __u64 sk);
+__u64 awaited_peer(struct thread_clock *thread);
+/* `thread` is NULL when the connection closes. */
+int upstream_done(struct connection *connection, struct thread_clock *thread);
+
+/* glance.bpf.c: looks at what the current syscall has just read. */
+int glance_at_read(struct connection *connection, long bytes);

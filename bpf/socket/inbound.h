@@ -1,0 +1,241 @@
+/* Turns the reads and writes of an accepted socket into requests: bytes in, then bytes out. */
+#pragma once
+
+#include "bpf/request/counting.h"
+#include "bpf/socket/arrival.h"
+#include "bpf/socket/untimed.h"
+
+/* ChangeCipherSpec and the longest Finished record of TLS 1.3. */
+#define TLS_LAST_FLIGHT_BYTES 80
+#define TLS_LONGEST_ALERT_BYTES 31
+/* A prime, so that the sample does not fall in step with a client's cycle of commands. */
+#define GLANCE_EVERY 61
+#define LARGE_WRITE_BYTES 4096
+#define HTTP_CONTINUE "HTTP/1.1 100 Continue\r\n\r\n" /* no final reply is as short */
+#define RELAY_NS NS_PER_MS
+
+static __always_inline bool counts_as_in_flight(__u64 stamp_ns)
+{
+	return stamp_ns & 1;
+}
+
+/* For an arrival that begins no request. */
+static __always_inline void discard_stamp(__u64 stamp_ns, __u64 now_ns)
+{
+	if (!counts_as_in_flight(stamp_ns))
+		return;
+	change_in_flight(-1, stamp_ns);
+	tally(TALLY_IN_FLIGHT_OFFSET_NS, in_window_ns(stamp_ns, now_ns));
+}
+
+static __always_inline void give_up_request(struct connection *connection, __u64 now_ns)
+{
+	if (!connection->request.start.holder)
+		return;
+	tally(TALLY_UNANSWERED_READS, connection->summary.unanswered_reads);
+	connection->summary.unanswered_reads = 0;
+	request_abandon(&connection->request, now_ns);
+}
+
+/* Makes the overtaken request the connection's own for a moment. Returns the one that was. */
+static __always_inline struct request_start recall_overtaken(struct connection *connection)
+{
+	struct request_start newer = connection->request.start;
+
+	connection->request.start = connection->overtaken;
+	connection->overtaken.holder = 0;
+	return newer;
+}
+
+__global int answer_overtaken(struct connection *connection, struct thread_clock *thread)
+{
+	if (!connection)
+		return 0;
+
+	struct request_start newer = recall_overtaken(connection);
+
+	request_answer(&connection->request, thread, newer.read_ns);
+	connection->untimed.counted++;
+	connection->request.start = newer;
+	connection->request.counted = false;
+	return 0;
+}
+
+__global int abandon_overtaken(struct connection *connection, __u64 now_ns)
+{
+	if (!connection || !connection->overtaken.holder)
+		return 0;
+
+	struct request_start newer = recall_overtaken(connection);
+
+	count_loss(LOSS_REQUESTS);
+	request_abandon(&connection->request, now_ns);
+	connection->request.start = newer;
+	return 0;
+}
+
+static __always_inline int inbound_closed(struct connection *connection)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	discard_stamp(__sync_lock_test_and_set(&connection->stamp_ns, 0), now_ns);
+	abandon_overtaken(connection, now_ns);
+	give_up_request(connection, now_ns);
+	return 0;
+}
+
+/* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
+static __always_inline __u32 write_seq_of(const struct connection *connection,
+					  const struct thread_clock *thread, struct sock *sk)
+{
+	if (connection->is_unix || connection->writer == thread->key)
+		return 0;
+	return BPF_CORE_READ((struct tcp_sock *)sk, write_seq);
+}
+
+/* The first few round trips, then ever fewer. TLS is looked at until it carries data. */
+static __always_inline bool wants_glance(const struct connection *connection, long bytes)
+{
+	__u32 round_trips = connection->round_trips;
+
+	if (connection->request.key.protocol == PROTOCOL_TLS)
+		return connection->tls_stage == TLS_NEXT_FLIGHT ||
+		       (connection->tls_stage == TLS_ESTABLISHED &&
+			bytes <= TLS_LONGEST_ALERT_BYTES);
+	return round_trips - connection->glanced_at >= GLANCE_EVERY ||
+	       (round_trips < GLANCE_EVERY && !(round_trips & (round_trips - 1)));
+}
+
+/* Whether these bytes are a request's first, on a connection that has none open. */
+static __always_inline bool begins_request(struct connection *connection, long bytes)
+{
+	/* Go's HTTP server reads one byte in the background, to notice a client that left. */
+	if (bytes == 1 && connection->request.key.protocol == PROTOCOL_HTTP1 &&
+	    runs_go(bpf_get_current_task_btf()))
+		return false;
+	if (wants_glance(connection, bytes))
+		glance_at_read(connection, bytes);
+	if (connection->tls_stage == TLS_FINISHING) {
+		connection->tls_flight_bytes += bytes;
+		if (connection->tls_flight_bytes > TLS_LAST_FLIGHT_BYTES)
+			connection->tls_stage = TLS_ESTABLISHED;
+	}
+	return connection->tls_stage == TLS_ESTABLISHED;
+}
+
+static __always_inline int inbound_read(struct connection *connection, struct thread_clock *thread,
+					struct socket_ref sk, long bytes)
+{
+	struct request *request = &connection->request;
+	__u64 stamp_ns =
+		connection->stamp_ns ? __sync_lock_test_and_set(&connection->stamp_ns, 0) : 0;
+	__u64 now_ns = bpf_ktime_get_ns();
+	__u32 write_seq = write_seq_of(connection, thread, (void *)sk.address);
+
+	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
+	if (!bytes) {
+		discard_stamp(stamp_ns, now_ns);
+		return 0;
+	}
+	if (request->start.holder && connection->summary.noreply) {
+		give_up_request(connection, now_ns);
+	} else if (request->start.holder && write_seq && connection->write_seq &&
+		   write_seq != connection->write_seq) {
+		/* The reply is out, but its writer has not come to its tracepoint yet. */
+		abandon_overtaken(connection, now_ns);
+		connection->overtaken = request->start;
+		request->start.holder = 0;
+	}
+	if (request->start.holder || !begins_request(connection, bytes)) {
+		connection->summary.unanswered_reads += request->start.holder != 0;
+		discard_stamp(stamp_ns, now_ns);
+		return 0;
+	}
+	if (connection->unwatched_reply)
+		request_count_unwatched(request, thread);
+	compare_arrival(connection, sk.address, stamp_ns, now_ns);
+	if (!counts_as_in_flight(stamp_ns)) {
+		stamp_ns = stamp_ns ?: estimate_arrival(connection, sk, now_ns);
+		change_in_flight(1, stamp_ns);
+		tally(TALLY_IN_FLIGHT_OFFSET_NS, -in_window_ns(stamp_ns, now_ns));
+	}
+	connection->unwatched_reply = false;
+	connection->round_trips++;
+	connection->untimed.adrift = false;
+	connection->summary.unanswered_reads = 1;
+	connection->write_seq = write_seq;
+	return request_take(request, thread, stamp_ns, max_u64(stamp_ns, now_ns));
+}
+
+/* Whether a write after the first goes on with the reply, or is a message that nobody asked for. */
+static __always_inline bool continues_reply(const struct connection *connection,
+					    const struct thread_clock *thread, __u64 now_ns)
+{
+	return connection->more_to_write || connection->request.key.protocol == PROTOCOL_HTTP1 ||
+	       (connection->writer == thread->key && connection->writer_turn == thread->turn) ||
+	       now_ns - thread->relayed_ns < RELAY_NS;
+}
+
+/*
+ * The request for a connection's first write was read before the hooks were there, or there was
+ * none. It is counted if the client then sends another.
+ */
+static __always_inline void note_unwatched_reply(struct connection *connection, struct sock *sk,
+						 __u64 now_ns)
+{
+	struct request *request = &connection->request;
+	struct tcp_sock *tcp = (void *)sk;
+	__u32 unread = BPF_CORE_READ(tcp, rcv_nxt) - BPF_CORE_READ(tcp, copied_seq);
+
+	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
+		return; /* a greeting */
+	connection->unwatched_reply = window_is_open();
+	request->start.arrived_ns =
+		estimate_arrival(connection, (struct socket_ref){ (__u64)sk, NULL }, now_ns);
+	request->start.read_ns = request->start.arrived_ns;
+	request->answered_ns = now_ns;
+}
+
+static __always_inline int inbound_write(struct connection *connection, struct thread_clock *thread,
+					 __u64 sk, long bytes)
+{
+	if (connection->untimed.adrift)
+		return 0;
+	if (bytes <= 0) {
+		connection->more_to_write |= bytes == -EAGAIN;
+		return 0;
+	}
+
+	struct request *request = &connection->request;
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (connection->overtaken.holder) {
+		answer_overtaken(connection, thread);
+	} else if (request->start.holder && request->key.protocol == PROTOCOL_HTTP1 &&
+		   bytes == sizeof(HTTP_CONTINUE) - 1) {
+		connection->write_seq = 0;
+		return 0;
+	} else if (request->start.holder) {
+		request->stands_for = take_untimed(connection, now_ns);
+		if (now_ns - request->start.read_ns > LONGEST_SAMPLED_NS)
+			tally(TALLY_LONG_REQUESTS, 1);
+		count_answer(request, thread, now_ns);
+		connection->summary.unanswered_reads = 0;
+	} else if (connection->tls_stage != TLS_ESTABLISHED) {
+		if (connection->tls_stage != TLS_CLOSING)
+			connection->tls_stage = TLS_NEXT_FLIGHT;
+	} else if (!connection->writer) {
+		note_unwatched_reply(connection, (void *)sk, now_ns);
+	} else if (continues_reply(connection, thread, now_ns)) {
+		request_extend(request, thread, now_ns);
+	} else {
+		tally(TALLY_UNASKED_WRITES, 1 + connection->unwatched_reply);
+		request->counted = false; /* its reply is over */
+		connection->unwatched_reply = false;
+		return 0;
+	}
+	connection->writer = thread->key;
+	connection->writer_turn = thread->turn;
+	connection->more_to_write = bytes >= LARGE_WRITE_BYTES;
+	return 0;
+}

@@ -1,0 +1,299 @@
+/* The hooks on sockets, and the table of connections. */
+#include "bpf/offcpu/objects.h"
+#include "bpf/socket/inbound.h"
+
+/* Where the target accepts connections: only there are new ones stamped before their first read. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, struct endpoint_key);
+	__type(value, struct endpoint_path);
+} endpoints SEC(".maps");
+
+static __always_inline struct unix_address *unix_address_of(struct sock *sk)
+{
+	return BPF_CORE_READ((struct unix_sock *)sk, addr);
+}
+
+static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
+{
+	struct endpoint_key key = { (__u64)BPF_CORE_READ(sk, __sk_common.skc_net.net), 0 };
+
+	if (is_unix(sk))
+		key.endpoint = ENDPOINT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
+	else
+		key.endpoint = BPF_CORE_READ(sk, __sk_common.skc_num);
+	return key;
+}
+
+static __always_inline __u32 note_endpoint(struct sock *sk)
+{
+	struct endpoint_key key = endpoint_of(sk);
+	struct endpoint_path *path = lookup_or_create(&endpoints, &key);
+
+	if (!path) {
+		count_loss(LOSS_CONNECTIONS);
+	} else if (key.endpoint & ENDPOINT_UNIX) {
+		struct unix_address *address = unix_address_of(sk);
+		__u64 length = (__u32)BPF_CORE_READ(address, len) - sizeof(short);
+
+		barrier_var(length);
+		if (length <= sizeof(path->text))
+			bpf_core_read(path->text, length, &address->name[0].sun_path);
+	}
+	return key.endpoint;
+}
+
+__global int abandon_requests(struct connection *connection)
+{
+	return connection ? inbound_closed(connection) : 0;
+}
+
+__global int forget_connection(struct connection *connection, __u64 key)
+{
+	if (!connection)
+		return 0;
+	if (connection->direction == DIRECTION_INBOUND) {
+		abandon_requests(connection);
+		if (control.timing_sampled)
+			settle_untimed(connection, key);
+		else if (surveyed.open && !connection->untimed.based)
+			atomic_add(&control.survey.irregular, connection->untimed.counted);
+	} else {
+		upstream_done(connection, NULL);
+	}
+	bpf_map_delete_elem(&connections, &key);
+	return 0;
+}
+
+static __always_inline struct connection *live_connection(struct sock *sk)
+{
+	struct connection *connection = connection_at(sk);
+
+	if (!connection || !is_stale(connection, sk))
+		return connection;
+	forget_connection(connection, (__u64)sk);
+	return NULL;
+}
+
+static __always_inline struct connection *create_connection(struct sock *sk,
+							    enum direction direction)
+{
+	__u64 key = (__u64)sk;
+	struct connection *connection = lookup_or_create(&connections, &key);
+
+	if (!connection) {
+		count_loss(LOSS_CONNECTIONS);
+		return NULL;
+	}
+	if (!connection->direction && direction == DIRECTION_INBOUND)
+		add_to_survey(key);
+	connection->direction = direction;
+	connection->is_unix = is_unix(sk);
+	return connection;
+}
+
+/* The target's first read or write on a socket. */
+__global int meet_socket(__u64 address)
+{
+	struct sock *sk = (void *)address;
+	enum direction direction = direction_of(sk);
+
+	if (direction != DIRECTION_INBOUND && direction != DIRECTION_OUTBOUND)
+		return 0;
+
+	struct connection *connection = create_connection(sk, direction);
+
+	if (!connection)
+		return 0;
+	if (connection->is_unix)
+		connection->inode = inode_of(sk);
+	if (direction == DIRECTION_INBOUND)
+		connection->request.key.endpoint = note_endpoint(sk);
+	else
+		connection->peer = describe_peer(address);
+	connection->request.socket = address;
+	connection->met = true;
+	return 0;
+}
+
+static __always_inline int socket_event(struct thread_clock *thread, __u64 address,
+					struct sock *typed, long result, bool reads)
+{
+	struct connection *connection = live_connection((void *)address);
+
+	if (!connection || !connection->met) {
+		meet_socket(address);
+		connection = connection_at((void *)address);
+	}
+	if (!connection)
+		return 0;
+	if (connection->direction == DIRECTION_INBOUND)
+		return reads ? inbound_read(connection, thread,
+					    (struct socket_ref){ address, typed }, result)
+			     : inbound_write(connection, thread, address, result);
+	if (reads)
+		return upstream_done(connection, thread);
+	return result > 0 ? upstream_write(connection, thread, address) : 0;
+}
+
+/* A failed or peeking read consumes nothing. 0 is the end of the stream. */
+static __always_inline bool read_matters(long result, __u32 flags)
+{
+	return result >= 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE));
+}
+
+/* A tracepoint's first argument as a plain number, which is all that a global function takes. */
+static __always_inline __u64 address_in(const void *ctx)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), ctx);
+	return address;
+}
+
+/* The same without a helper call: what passes through a map's memory loses its type. */
+static __always_inline __u64 address_of(const struct sock *sk, struct thread_clock *thread)
+{
+	volatile __u64 *scratch = &thread->scratch;
+
+	*scratch = (__u64)sk;
+	return *scratch;
+}
+
+SEC("?tp_btf/sock_recv_length")
+int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
+{
+	struct thread_clock *thread =
+		read_matters(result, flags) && !control.untimed ? current_thread() : NULL;
+
+	return thread ? socket_event(thread, address_of(sk, thread), sk, result, true) : 0;
+}
+
+SEC("?tp_btf/sock_send_length")
+int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
+{
+	struct thread_clock *thread = control.untimed ? NULL : current_thread();
+
+	return thread ? socket_event(thread, address_of(sk, thread), sk, result, false) : 0;
+}
+
+/* Kernels before 6.3 lack the two tracepoints above. */
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_clock *thread = thread_of(task);
+	struct call call;
+
+	if (!thread)
+		return 0;
+	read_call(task, &call);
+
+	bool reads = class_reads(call.class);
+	__u32 fd = call.args[0], flags = 0;
+
+	if (call.class == CALL_RECVFROM)
+		flags = call.args[3];
+	else if (call.class == CALL_RECVMSG)
+		flags = call.args[2];
+	else if (call.class == CALL_SPLICE)
+		fd = call.args[2];
+	else if (!reads && !class_writes(call.class))
+		return 0;
+	if (reads && !read_matters(result, flags))
+		return 0;
+
+	struct file *file = file_of_descriptor(task, fd);
+
+	if (file_type(file) == S_IFSOCK)
+		socket_event(thread, (__u64)sock_of_file(file), NULL, result, reads);
+	return 0;
+}
+
+/* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */
+__global int prepare_for_stamp(__u64 address)
+{
+	struct sock *sk = (void *)address;
+	struct connection *connection = live_connection(sk);
+
+	if (!connection) {
+		struct endpoint_key key = endpoint_of(sk);
+
+		if (bpf_map_lookup_elem(&endpoints, &key) && direction_of(sk) == DIRECTION_INBOUND)
+			create_connection(sk, DIRECTION_INBOUND);
+	} else if (!connection->met && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
+		connection->stamp_ns = 0; /* it may be left from an earlier socket */
+	}
+	return 0;
+}
+
+static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
+{
+	struct connection *connection = connection_at(sk);
+
+	if (!connection || connection->is_unix) {
+		prepare_for_stamp(address_in(ctx));
+		connection = connection_at(sk);
+	}
+	if (!connection)
+		return 0;
+	if (connection->direction != DIRECTION_INBOUND || connection->stamp_ns)
+		return 0;
+
+	/* The low bit remembers whether this stamp was added to the requests in flight. */
+	__u64 stamp_ns = (bpf_ktime_get_ns() & ~1ULL) | connection->met;
+
+	if (!__sync_val_compare_and_swap(&connection->stamp_ns, 0, stamp_ns) && stamp_ns & 1)
+		change_in_flight(1, stamp_ns);
+	return 0;
+}
+
+/* Runs for every socket on the machine, so the common cases leave first. */
+SEC("?tp_btf/sk_data_ready")
+int BPF_PROG(on_data_ready, struct sock *sk)
+{
+	if (!sk->sk_max_ack_backlog || !sk->sk_receive_queue.qlen ||
+	    sk->__sk_common.skc_state != TCP_ESTABLISHED)
+		return 0;
+	return stamp_arrival(sk, ctx);
+}
+
+/* Before 6.3. It sees bare acknowledgements too, which are as long as their header. */
+SEC("?tp_btf/tcp_probe")
+int BPF_PROG(on_tcp_segment, struct sock *sk, struct sk_buff *skb)
+{
+	const int data_offset_byte = 12;
+	__u8 data_offset = 0;
+
+	if (!sk->sk_max_ack_backlog)
+		return 0;
+	bpf_probe_read_kernel(&data_offset, 1, BPF_CORE_READ(skb, data) + data_offset_byte);
+	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, ctx) : 0;
+}
+
+/* While timing is sampled, a connection may come and go between two watches. */
+SEC("?tp_btf/inet_sock_set_state")
+int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
+{
+	if (old_state != TCP_SYN_RECV || new_state != TCP_ESTABLISHED)
+		return 0;
+	prepare_for_stamp(address_in(ctx));
+
+	struct connection *connection = connection_at(sk);
+
+	if (!connection)
+		return 0;
+	connection->untimed.based = connection->untimed.adrift = true;
+	connection->request.key.endpoint = sk->__sk_common.skc_num;
+	return 0;
+}
+
+SEC("?tp_btf/tcp_destroy_sock")
+int BPF_PROG(on_tcp_destroy, struct sock *sk)
+{
+	struct connection *connection = connection_at(sk);
+
+	return connection ? forget_connection(connection, address_in(ctx)) : 0;
+}

@@ -1,0 +1,41 @@
+/*
+ * Very cheap requests are timed only in short watches; between them the socket hooks are detached,
+ * and TCP's own count of segments gives the number of replies. Timed requests stand in for those.
+ */
+#pragma once
+
+#include "bpf/socket/connection.h"
+
+/* A request that takes longer could fall between two watches too often. */
+#define LONGEST_SAMPLED_NS (3 * NS_PER_MS)
+/* Attaching the hooks disturbs the requests of that moment. */
+#define SETTLE_NS (2 * NS_PER_MS)
+
+extern struct surveyed surveyed;
+
+static __always_inline void add_to_survey(__u64 socket)
+{
+	__u64 index = surveyed.open ? __sync_fetch_and_add(&surveyed.count, 1) : MAX_SURVEYED;
+
+	if (index < MAX_SURVEYED)
+		surveyed.sockets[bounded(index, MAX_SURVEYED)] = socket;
+}
+
+/* How many untimed requests the one that is being answered stands in for. */
+static __always_inline __u32 take_untimed(struct connection *connection, __u64 now_ns)
+{
+	struct untimed *untimed = &connection->untimed;
+	__u32 extra = untimed->owed > 0 && now_ns > control.surveyed_ns + SETTLE_NS
+			      ? min_u64(untimed->owed, control.most_stood_for)
+			      : 0;
+
+	untimed->owed -= extra;
+	untimed->counted += 1 + extra;
+	connection->round_trips += extra;
+	return extra;
+}
+
+/* untimed.bpf.c: counts what is left when a connection closes. */
+int settle_untimed(struct connection *connection, __u64 sk);
+/* sockets.bpf.c: gives up whatever is open on it. */
+int abandon_requests(struct connection *connection);

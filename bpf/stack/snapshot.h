@@ -1,0 +1,199 @@
+/* Copies the current thread's registers and stack to user space, which unwinds them. */
+#pragma once
+
+#include "bpf/task/call.h"
+#include "bpf/task/thread.h"
+
+#define MAX_UNREADABLE_PAGES 64 /* each costs a page fault */
+#define MAX_PLAN_STEPS (MAX_UNREADABLE_PAGES + 3 * STACK_PAGES)
+#define FARTHEST_TOP_BYTES (1ULL << 30)
+#define GO_STACK_PAGES 3 /* Go has frame pointers, and its stacks lie side by side in its heap */
+#define RED_ZONE_BYTES 128
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4 * 1024 * 1024);
+} snapshots __weak SEC(".maps");
+
+/* Pages are numbered from the lowest one of the stack that is in use. */
+struct copy_plan {
+	__u64 base;
+	__u32 page, last_page, hole_page;
+	__u32 count, unreadable;
+	bool knows_top, descending, cut;
+	__u32 pages[STACK_PAGES];
+};
+
+/* snapshot.bpf.c */
+int plan_copy(struct copy_plan *plan);
+
+#if defined(__TARGET_ARCH_x86)
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
+{
+	const __u16 user_32_bit_cs = 0x23;
+	__u64 *to = record->registers;
+
+	record->compat = BPF_CORE_READ_BITFIELD_PROBED(regs, cs) == user_32_bit_cs;
+	to[0] = regs->ax;
+	to[1] = regs->dx;
+	to[2] = regs->cx;
+	to[3] = regs->bx;
+	to[4] = regs->si;
+	to[5] = regs->di;
+	to[6] = regs->bp;
+	to[7] = regs->sp;
+	to[8] = regs->r8;
+	to[9] = regs->r9;
+	to[10] = regs->r10;
+	to[11] = regs->r11;
+	to[12] = regs->r12;
+	to[13] = regs->r13;
+	to[14] = regs->r14;
+	to[15] = regs->r15;
+	to[16] = regs->ip;
+}
+#else
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
+}
+
+static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
+{
+	record->compat = false;
+	bpf_core_read(record->registers, sizeof(record->registers), &regs->regs);
+}
+#endif
+
+/* The first thread's stack ends at its arguments, and any other's at its thread-local storage. */
+static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
+{
+	__u64 bytes = min_u64(task->mm->start_stack - sp, thread_pointer(task) - sp);
+
+	return bytes < FARTHEST_TOP_BYTES ? sp + bytes : 0;
+}
+
+static __always_inline struct snapshot_subject subject_of(const struct thread_clock *thread,
+							  enum snapshot_kind kind)
+{
+	return (struct snapshot_subject){ .process_id = thread->totals.process_id,
+					  .tid = thread->totals.tid,
+					  .kind = kind,
+					  .in_target = true };
+}
+
+static __always_inline struct snapshot_subject subject_of_wait(const struct thread_clock *thread,
+							       enum snapshot_kind kind)
+{
+	struct snapshot_subject subject = subject_of(thread, kind);
+
+	subject.cause = thread->wait.cause;
+	subject.address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
+	return subject;
+}
+
+/* In exit and exec, the saved registers belong to memory that is gone. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
+	bool in_exec = BPF_CORE_READ_BITFIELD(task, in_execve);
+
+	return task->mm && !in_exec && !(task->flags & (PF_IO_WORKER | PF_KTHREAD));
+}
+
+static __always_inline __u64 lowest_page(__u64 sp)
+{
+	return (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_BYTES;
+}
+
+static __always_inline void describe_task(struct stack_record *record, struct task_struct *task)
+{
+	const struct pt_regs *regs = user_registers(task);
+
+	record->time_ns = bpf_ktime_get_ns();
+	record->base = lowest_page(regs->sp);
+	record->top = stack_top(task, regs->sp);
+	BPF_CORE_READ_INTO(&record->name, task, comm);
+	copy_registers(record, regs);
+}
+
+/* Another task's memory is out of reach here. */
+static __always_inline void snapshot_sleeper(struct task_struct *task,
+					     const struct thread_clock *thread)
+{
+	struct stack_record *record = bpf_ringbuf_reserve(&snapshots, sizeof(*record), 0);
+
+	if (!record) {
+		count_loss(LOSS_WAIT_STACKS);
+		return;
+	}
+	describe_task(record, task);
+	record->subject = subject_of_wait(thread, SNAPSHOT_SLEEPER);
+	record->has_user_stack = has_user_stack(task);
+	record->page_count = record->chain_bytes = 0;
+	record->kernel_bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+}
+
+/* Waits and allocations are sampled again later, so the rest of the ring is kept for the CPU. */
+static __always_inline bool ring_has_room(void)
+{
+	return bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) <
+	       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 3;
+}
+
+/* Of the current task. Returns false if the ring buffer is full. */
+static __always_inline bool take_snapshot(void *ctx, const struct snapshot_subject *subject)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 sp = user_registers(task)->sp, top = stack_top(task, sp);
+	bool with_user_stack = !subject->kernel_only && has_user_stack(task);
+	struct copy_plan plan = { .base = lowest_page(sp) };
+	struct bpf_dynptr space;
+
+	if (with_user_stack) {
+		plan.knows_top = top;
+		plan.last_page = top		 ? (top - plan.base) / STACK_PAGE_BYTES
+				 : runs_go(task) ? GO_STACK_PAGES - 1
+						 : ~0U;
+		plan_copy(&plan);
+	}
+	bpf_ringbuf_reserve_dynptr(
+		&snapshots, sizeof(struct stack_record) + plan.count * STACK_PAGE_BYTES, 0, &space);
+
+	struct stack_record *record = bpf_dynptr_data(&space, 0, sizeof(*record));
+
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
+		return false;
+	}
+	describe_task(record, task);
+	record->subject = *subject;
+	record->has_user_stack = with_user_stack;
+	record->cut = plan.cut;
+	record->page_count = plan.count;
+	bpf_probe_read_kernel(record->pages, sizeof(record->pages), plan.pages);
+	record->kernel_bytes = bpf_get_stack(ctx, record->kernel, sizeof(record->kernel), 0);
+	record->chain_bytes =
+		bpf_get_stack(ctx, record->chain, sizeof(record->chain), BPF_F_USER_STACK);
+	for (__u32 i = 0; i < STACK_PAGES; i++) {
+		void *page = bpf_dynptr_data(&space, sizeof(*record) + i * STACK_PAGE_BYTES,
+					     STACK_PAGE_BYTES);
+		__u64 from = plan.base + (__u64)plan.pages[i] * STACK_PAGE_BYTES;
+
+		if (!page)
+			break;
+		bpf_probe_read_user(page, STACK_PAGE_BYTES, (const void *)from);
+	}
+
+	bool filling = bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
+		       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4;
+
+	bpf_ringbuf_submit_dynptr(&space, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return true;
+}

@@ -1,0 +1,39 @@
+/*
+ * A syscall's time has two sources. Its waits come from the scheduler hooks, and are exact. Its
+ * time on the CPU comes from the syscall hooks, which may be attached only in bursts.
+ */
+#pragma once
+
+#include "bpf/task/thread.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SYSCALL_SLOTS);
+	__type(key, __u32);
+	__type(value, struct syscall_counts);
+} syscall_counts __weak SEC(".maps");
+
+static __always_inline struct syscall_counts *counts_of_slot(__u32 slot)
+{
+	return settings.time_syscalls ? bpf_map_lookup_elem(&syscall_counts, &slot) : NULL;
+}
+
+static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
+{
+	struct syscall_counts *counts = counts_of_slot(slot);
+
+	if (counts)
+		atomic_add(&counts->ns, ns);
+}
+
+/* Charges the thread's present stay on the CPU, as far as it lies in the call and in a burst. */
+static __always_inline void charge_syscall_cpu(const struct thread_clock *thread, __u32 slot,
+					       __u64 now_ns)
+{
+	__u64 from_ns = max_u64(thread->syscall_entered_ns, thread->since_ns);
+
+	if (now_ns < control.burst_end_ns)
+		charge_syscall_wait(slot,
+				    in_window_ns(max_u64(from_ns, control.burst_start_ns), now_ns) *
+					    control.burst_weight);
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "bpf/task/thread.h"
+
+/* Threads' last reports. A shorter record only wakes the reader. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1024 * 1024);
+} exits __weak SEC(".maps");
+
+/* As a plain number, which is all that a global function takes. */
+static __always_inline __u64 task_address(struct task_struct *task)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
+static __always_inline struct cgrp_cset_link *link_at(struct list_head *node)
+{
+	return (void *)node - bpf_core_field_offset(struct cgrp_cset_link, cgrp_link);
+}
+
+/* Equal for tasks that are in the same cgroups. The address alone is soon used again. */
+static __always_inline __u64 cgroups_key(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgrp_cset_link *link = link_at(BPF_CORE_READ(set, cgrp_links.prev));
+
+	return mix(mix((__u64)set, BPF_CORE_READ(set, dfl_cgrp, kn, id)),
+		   BPF_CORE_READ(link, cgrp, kn, id));
+}
+
+/* cgroups.bpf.c */
+int in_target_cgroup(__u64 address);
+/* throttle.bpf.c. Both return how much of the thread's present wait for a CPU a quota caused. */
+__u64 throttled_until_refill(struct thread_clock *thread, __u64 now_ns);
+__u64 throttled_so_far(struct thread_clock *thread, __u64 now_ns);

@@ -1,0 +1,357 @@
+/* Which tasks are the target, the edges of the window, and each thread's final report. */
+#include "bpf/offcpu/cause.h"
+#include "bpf/stack/snapshot.h"
+#include "bpf/task/cgroups.h"
+#include "bpf/task/ids.h"
+#include "bpf/task/tracers.h"
+
+#define MAX_ANCESTORS 256
+#define WAKE_READER_BYTES (256 * 1024)
+
+bool process_marks[PROCESS_MARKS] SEC(".bss");
+
+/* The processes that the user named. Consulted only before the window opens. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, __u8);
+} roots SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct thread_report);
+} report_scratch SEC(".maps");
+
+static __always_inline void note_own_identity(void)
+{
+	struct task_struct *self = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(self, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid *upid = upid_at(pid, level);
+
+	control.own_program = (__u64)BPF_CORE_READ(self, mm, exe_file);
+	control.pid_level = level;
+	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+}
+
+static __always_inline struct kernel_counts kernel_counts_of(struct task_struct *task)
+{
+	return (struct kernel_counts){ task->se.sum_exec_runtime, task->min_flt, task->maj_flt,
+				       task->se.nr_migrations };
+}
+
+/* For a target that is a cgroup or the machine. */
+static __always_inline bool in_scope(struct task_struct *task)
+{
+	__u32 pid = visible_id(task->group_leader);
+
+	return pid && pid != settings.own_pid &&
+	       (__u64)BPF_CORE_READ(task, mm, exe_file) != control.own_program &&
+	       (settings.scope == SCOPE_SYSTEM || in_target_cgroup(task_address(task)));
+}
+
+static __always_inline struct thread_clock *adopt(struct task_struct *task, __u64 now_ns)
+{
+	__u64 key = (__u64)task;
+
+	*mark_of(task) = true;
+
+	struct thread_clock *thread = lookup_or_create(&threads, &key);
+
+	if (!thread) {
+		count_loss(LOSS_THREADS);
+		return NULL;
+	}
+	if (__sync_val_compare_and_swap(&thread->key, 0, key))
+		return NULL; /* the iterator and the fork hook both saw it */
+	atomic_add(&control.live_threads, 1);
+	thread->since_ns = now_ns;
+	thread->kernel_base = kernel_counts_of(task);
+	thread->kernel_cpu_ns = thread->kernel_base.cpu_ns;
+	thread->wait.slot = SLOT_NONE;
+	thread->totals.tid = visible_id(task);
+	thread->totals.process_id = process_id_of(task);
+	thread->totals.pid = thread->totals.process_id >> 32;
+	thread->totals.inner_pid = inner_id(task->group_leader);
+	return thread;
+}
+
+static __always_inline bool joins_at_birth(struct task_struct *parent, struct task_struct *child)
+{
+	if (settings.scope != SCOPE_PROCESSES)
+		return in_scope(child);
+	return thread_of(parent) && (child->tgid == parent->tgid || settings.follow_children);
+}
+
+static int thread_left(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	if (window_has_closed())
+		return 0;
+
+	bool joins = joins_at_birth(parent, child);
+	/* With CLONE_INTO_CGROUP. User space counts on hearing that a member's child has left. */
+	bool born_outside = !joins && settings.scope == SCOPE_CGROUP && thread_of(parent);
+
+	if (!joins && can_have_heirs() && (thread_of(parent) || is_heir(parent)))
+		add_heir(child);
+	if (!joins && !born_outside)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct thread_clock *thread = adopt(child, now_ns);
+
+	if (!thread)
+		return 0;
+	if (born_outside)
+		return thread_left(child, thread, now_ns);
+
+	struct episode *birth = begin_episode(thread, now_ns);
+
+	birth->woken_ns = now_ns;
+	birth->helper = (__u64)parent;
+	thread->state = THREAD_RUNNABLE;
+	return 0;
+}
+
+struct ancestry {
+	struct task_struct *task;
+	bool in_target;
+};
+
+static long visit_ancestor(__u32 depth, struct ancestry *ancestry)
+{
+	struct task_struct *task = ancestry->task;
+	__u32 pid = visible_id(BPF_CORE_READ(task, group_leader));
+
+	if (bpf_map_lookup_elem(&roots, &pid)) {
+		ancestry->in_target = true;
+		return 1;
+	}
+	ancestry->task = BPF_CORE_READ(task, real_parent);
+	return stop_if(!pid || !settings.follow_children);
+}
+
+/* Once the window is open, a root's pid may be a stranger's. */
+static __always_inline bool belongs(struct task_struct *task)
+{
+	struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
+
+	if (settings.scope != SCOPE_PROCESSES)
+		return in_scope(task);
+	if (control.window_start_ns || visible_id(ancestry.task) == settings.own_pid)
+		return false;
+	bpf_loop(MAX_ANCESTORS, visit_ancestor, &ancestry, 0);
+	return ancestry.in_target;
+}
+
+static __always_inline void adopt_if_in_target(struct task_struct *task)
+{
+	if (task->exit_state || thread_of(task) || !belongs(task))
+		return;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct thread_clock *thread = adopt(task, now_ns);
+
+	if (!thread)
+		return;
+
+	/* The entry exists before the state is read, so a switch in between has the last word. */
+	struct episode *first = begin_episode(thread, now_ns);
+	__u32 task_state = task->__state, state = THREAD_WAITING;
+
+	if (task_state == TASK_RUNNING) {
+		state = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? THREAD_RUNNING
+								    : THREAD_RUNNABLE;
+		first->woken_ns = now_ns;
+		first->on_ns = state == THREAD_RUNNING ? now_ns : 0;
+	} else {
+		classify_wait(task, thread, task_state);
+		assign_cause(task, thread, false);
+	}
+	__sync_val_compare_and_swap(&thread->state, THREAD_UNKNOWN, state);
+	thread->owes_stack = state == THREAD_WAITING;
+}
+
+static __always_inline void fill_report(struct thread_report *report, struct task_struct *task,
+					struct thread_clock *thread, __u64 now_ns)
+{
+	__u32 mask_size = bpf_core_field_size(task->cpus_mask);
+	const struct kernel_counts now = kernel_counts_of(task), *base = &thread->kernel_base;
+
+	bpf_probe_read_kernel(&report->totals, sizeof(report->totals), &thread->totals);
+	charge_state(thread, thread->state, &report->totals, now_ns);
+	if (thread->state == THREAD_RUNNABLE)
+		report->totals.throttled_ns += throttled_so_far(thread, now_ns);
+	report->kernel = (struct kernel_counts){ now.cpu_ns - base->cpu_ns,
+						 now.minor_faults - base->minor_faults,
+						 now.major_faults - base->major_faults,
+						 now.migrations - base->migrations };
+	report->cgroups_key = cgroups_key(task);
+	report->in_kernel = task->flags & PF_KTHREAD;
+	report->left_target = false;
+	report->unfinished_call_slot =
+		thread->state == THREAD_WAITING ? thread->wait.slot : SLOT_NONE;
+	report->unfinished_call_ns = in_window_ns(thread->since_ns, now_ns);
+	report->process_exited = !task->signal->live.counter;
+	BPF_CORE_READ_INTO(&report->name, task, comm);
+	BPF_CORE_READ_INTO(&report->process_name, task, group_leader, comm);
+	__builtin_memset(report->cpu_mask, 0, sizeof(report->cpu_mask));
+	bpf_core_read(report->cpu_mask, min_u64(mask_size, sizeof(report->cpu_mask)),
+		      &task->cpus_mask);
+}
+
+static __always_inline void count_cut_wait(const struct thread_clock *thread,
+					   const struct thread_report *report)
+{
+	if (thread->state == THREAD_WAITING && report->unfinished_call_ns)
+		count_wait(thread, report->unfinished_call_ns);
+}
+
+static __always_inline int retire(struct task_struct *task, struct thread_clock *thread,
+				  __u64 now_ns, bool left_target)
+{
+	__u64 key = (__u64)task, process_id = thread->totals.process_id;
+
+	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
+		return 0;
+	set_traced(thread, false);
+	if (!thread->reported && control.window_start_ns) {
+		struct thread_report *report = bpf_ringbuf_reserve(&exits, sizeof(*report), 0);
+		bool filling = bpf_ringbuf_query(&exits, BPF_RB_AVAIL_DATA) > WAKE_READER_BYTES;
+
+		if (report) {
+			fill_report(report, task, thread, now_ns);
+			report->left_target = left_target;
+			if (left_target)
+				count_cut_wait(thread, report);
+			bpf_ringbuf_submit(report,
+					   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+		} else {
+			count_loss(LOSS_THREAD_EXITS);
+		}
+	}
+	if (!task->signal->live.counter)
+		bpf_map_delete_elem(&processes, &process_id);
+	if (!thread->reported)
+		atomic_add(&control.live_threads, -1);
+	bpf_map_delete_elem(&threads, &key);
+	return 0;
+}
+
+__hidden int thread_exited(struct task_struct *task, struct thread_clock *thread, __u64 now_ns)
+{
+	return retire(task, thread, now_ns, false);
+}
+
+static __noinline int thread_left(struct task_struct *task, struct thread_clock *thread,
+				  __u64 now_ns)
+{
+	return retire(task, thread, now_ns, true);
+}
+
+/* A whole process moves at once, and only the task iterator reaches its other threads. */
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
+{
+	struct thread_clock *thread = thread_of(task);
+	bool outside = settings.scope == SCOPE_CGROUP && !in_target_cgroup(task_address(task));
+	__u64 doorbell = 0;
+
+	if (!thread && (outside || settings.scope != SCOPE_CGROUP))
+		return 0;
+	if (thread && outside)
+		add_heir(task);
+	if (window_is_open() && !thread)
+		adopt_if_in_target(task);
+	else if (window_is_open() && thread && outside)
+		thread_left(task, thread, bpf_ktime_get_ns());
+	if (control.tasks_moved)
+		return 0;
+	control.tasks_moved = true;
+	bpf_ringbuf_output(&exits, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
+	return 0;
+}
+
+/* The last report of a thread that has moved out. Its exit may be claiming that too. */
+static __always_inline void let_go(struct seq_file *out, struct thread_clock *thread,
+				   struct thread_report *report)
+{
+	__u64 key = thread->key;
+
+	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
+		return;
+	report->left_target = true;
+	if (bpf_seq_write(out, report, sizeof(*report))) {
+		thread->gone = 0;
+		return;
+	}
+	count_cut_wait(thread, report);
+	set_traced(thread, false);
+	atomic_add(&control.live_threads, -1);
+	bpf_map_delete_elem(&threads, &key);
+}
+
+/*
+ * The window's edges are set here, beside the readings of the kernel's CPU clocks: user space
+ * could be preempted between reading the time and storing it.
+ */
+SEC("iter/task")
+int visit_tasks(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	__u32 first = 0;
+
+	if (!task)
+		return 0;
+	if (control.pass == PASS_FIND) {
+		note_own_identity();
+		adopt_if_in_target(task);
+	} else if (control.pass == PASS_OPEN && !control.window_start_ns) {
+		control.window_start_ns = bpf_ktime_get_ns();
+		control.window_end_ns = FOREVER_NS;
+	} else if (control.pass == PASS_PEEK && !control.peeked_ns) {
+		control.peeked_ns = bpf_ktime_get_ns();
+	} else if (control.pass == PASS_CLOSE && window_is_open()) {
+		control.window_end_ns = bpf_ktime_get_ns();
+	}
+
+	struct thread_clock *thread = thread_of(task);
+	struct thread_report *report = bpf_map_lookup_elem(&report_scratch, &first);
+
+	if (!thread || !report || thread->reported)
+		return 0;
+	if (!thread->gone)
+		follow_tracer(task, thread);
+	if (thread->owes_stack && thread->state == THREAD_WAITING && thread->wait.wants_stack)
+		snapshot_sleeper(task, thread);
+	thread->owes_stack = false;
+	if (control.pass == PASS_OPEN) {
+		thread->kernel_base = kernel_counts_of(task);
+		return 0;
+	}
+	if (control.pass == PASS_FIND && thread->cgroups_key == cgroups_key(task))
+		return 0;
+	fill_report(report, task, thread, bpf_ktime_get_ns());
+	if (control.pass == PASS_FIND && settings.scope == SCOPE_CGROUP && !task->exit_state &&
+	    !in_target_cgroup(task_address(task))) {
+		let_go(ctx->meta->seq, thread, report);
+		return 0;
+	}
+	/* When the reader's buffer is full, the kernel visits this task again. */
+	if (bpf_seq_write(ctx->meta->seq, report, sizeof(*report)))
+		return 0;
+	if (control.pass == PASS_FIND) {
+		thread->cgroups_key = report->cgroups_key;
+	} else if (control.pass == PASS_CLOSE) {
+		thread->reported = true;
+		count_cut_wait(thread, report);
+		atomic_add(&control.live_threads, -1);
+	}
+	return 0;
+}

@@ -1,0 +1,80 @@
+/* Counts the target's traced threads, and raises an alarm for each new one. */
+#include "bpf/task/tracers.h"
+
+#include "bpf/task/ids.h"
+
+/* Only whether it is empty matters. libbpf rounds its size up to a page. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} tracer_alarms SEC(".maps");
+
+/*
+ * Processes outside the target that may have its probes in their code: they were forked from it, or
+ * have left it. The value is the address space that has them, which exec replaces.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, __u64);
+} heirs SEC(".maps");
+
+static __always_inline void raise_alarm(__u32 pid)
+{
+	control.traced_pid = pid;
+	bpf_ringbuf_output(&tracer_alarms, &pid, sizeof(pid), BPF_RB_FORCE_WAKEUP);
+	atomic_add(&control.tracer_alarms, 1);
+}
+
+__global int set_traced(struct thread_clock *thread, __u32 traced)
+{
+	__u32 was = traced ? 0 : 1;
+
+	/* The iterator and the switch hook can both find the change. */
+	if (!thread || __sync_val_compare_and_swap(&thread->traced, was, 1 - was) != was)
+		return 0;
+	atomic_add(&control.traced_threads, traced ? 1 : -1);
+	if (traced)
+		raise_alarm(thread->totals.pid);
+	return 0;
+}
+
+static __always_inline __u64 *inheritance_of(struct task_struct *task, __u64 flags)
+{
+	return bpf_task_storage_get(&heirs, task->group_leader, NULL, flags);
+}
+
+__hidden int add_heir(struct task_struct *task)
+{
+	__u64 *space = inheritance_of(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (space)
+		*space = (__u64)BPF_CORE_READ(task, mm);
+	return 0;
+}
+
+/* NULL unless the task is an heir that has not called exec since. */
+static __always_inline __u64 *standing_inheritance(struct task_struct *task)
+{
+	__u64 *space = inheritance_of(task, 0);
+
+	return space && *space && *space == (__u64)BPF_CORE_READ(task, mm) ? space : NULL;
+}
+
+__hidden int is_heir(struct task_struct *task)
+{
+	return standing_inheritance(task) != NULL;
+}
+
+/* One alarm is enough: the probes then go from every process, and come back only in the target. */
+__hidden int outsider_is_traced(struct task_struct *task)
+{
+	__u64 *space = standing_inheritance(task);
+
+	if (!space)
+		return 0;
+	*space = 0;
+	raise_alarm(visible_id(task->group_leader));
+	return 0;
+}

@@ -1,0 +1,24 @@
+/* Which of the target's threads a debugger, or any other user of ptrace, is attached to. */
+#pragma once
+
+#include "bpf/task/thread.h"
+
+/* tracers.bpf.c */
+int set_traced(struct thread_clock *thread, __u32 traced);
+/* An heir is a process outside the target that may have the target's probes in its code. */
+__hidden int add_heir(struct task_struct *task);
+__hidden int is_heir(struct task_struct *task);
+__hidden int outsider_is_traced(struct task_struct *task);
+
+/* The verifier removes what this rules out, so other targets pay nothing for heirs. */
+static __always_inline bool can_have_heirs(void)
+{
+	return settings.scope == SCOPE_CGROUP || !settings.follow_children;
+}
+
+/* A tracer stops a thread before it touches its code, so the thread's switches tell in time. */
+static __always_inline void follow_tracer(struct task_struct *task, struct thread_clock *thread)
+{
+	if (task->ptrace || thread->traced)
+		set_traced(thread, task->ptrace != 0);
+}

@@ -1,0 +1,106 @@
+/* From a wait to the thread that ends it, to what that thread waits for, and so on. */
+#include "analyze/derive/chain.h"
+
+#include <math.h>
+
+#include "analyze/words.h"
+#include "profile/waits.h"
+
+#define MAX_LINKS 16
+#define CHAINS 5
+/* Shares of a wait's time. */
+#define TELLING_SHARE 0.25
+#define NEGLIGIBLE_SHARE 0.01
+
+enum doing {
+	UNKNOWN,
+	COMPUTING,
+	READY,
+	WAITING
+};
+
+struct chain {
+	const struct wait *links[MAX_LINKS];
+	size_t len;
+};
+
+/*
+ * In a convoy a waker spends most of the wait in the same queue, which `behind` leaves out. So a
+ * small share still tells, if the target's own threads end the wait.
+ */
+static enum doing waker_is(const struct wait *wait)
+{
+	double most = fmax(wait->behind.waiting, fmax(wait->behind.running, wait->behind.runnable));
+	const struct waker *waker = wait_main_waker(wait);
+
+	if (!(most >= (waker && waker->in_target ? NEGLIGIBLE_SHARE : TELLING_SHARE)))
+		return UNKNOWN;
+	if (most == wait->behind.running)
+		return COMPUTING;
+	return most == wait->behind.runnable ? READY : WAITING;
+}
+
+static bool has_link(const struct chain *chain, const struct wait *wait)
+{
+	for (size_t i = 0; i < chain->len; i++)
+		if (chain->links[i] == wait)
+			return true;
+	return false;
+}
+
+static struct chain follow(const struct profile *profile, const struct wait *wait)
+{
+	struct chain chain = { { wait }, 1 };
+
+	while (chain.len < MAX_LINKS && waker_is(wait) == WAITING) {
+		wait = wait_at(profile, wait->behind.wait);
+		if (!wait || has_link(&chain, wait))
+			break;
+		chain.links[chain.len++] = wait;
+	}
+	return chain;
+}
+
+static const char *say_link(struct profile *profile, const struct wait *wait, bool goes_on)
+{
+	const char *waker = words_waker(profile, wait);
+	enum doing doing = waker_is(wait);
+	const char *end = "";
+
+	if (doing == COMPUTING)
+		end = ", which is computing";
+	else if (doing == READY)
+		end = ", which waits for a CPU";
+	if (!*waker && (goes_on || *end))
+		waker = ", behind another thread";
+	return profile_textf(profile, "waits %s%s%s", words_cause(profile, wait), waker, end);
+}
+
+static void tell(struct profile *profile, const struct wait *first)
+{
+	if (!first || first->idle)
+		return;
+
+	struct chain chain = follow(profile, first);
+	const char *text = words_name(profile, first->thread, "A thread");
+
+	for (size_t i = 0; i < chain.len; i++)
+		text = profile_textf(profile, "%s%s %s", text, i ? ", which" : "",
+				     say_link(profile, chain.links[i], i + 1 < chain.len));
+	profile->waits.items[first - profile->waits.items].chain =
+		profile_textf(profile, "%s.", text);
+}
+
+void derive_chains(struct profile *profile)
+{
+	vec_for_each(wait, &profile->waits) {
+		struct chain chain = follow(profile, wait);
+
+		wait->root =
+			wait->idle ? NO_WAIT : chain.links[chain.len - 1] - profile->waits.items;
+	}
+	for (int64_t i = 0; i < CHAINS; i++)
+		tell(profile, wait_at(profile, i));
+	tell(profile, wait_largest(profile, ANY_REASON, true));
+	tell(profile, wait_at(profile, profile->requests.path.tail.cause.wait));
+}

@@ -1,0 +1,169 @@
+#include "analyze/derive/spending.h"
+
+#include <math.h>
+
+#include "profile/utilization.h"
+#include "util/units.h"
+
+#define IDLE_CORE_SHARE 0.02
+#define IDLE_WAIT_SHARE 0.05 /* of the window */
+#define THROTTLED_SHARE 0.05 /* of the window */
+#define STRAY_REQUESTS 2
+#define STRAY_PER_SECOND 0.5
+#define STRAY_IN_FLIGHT 0.02
+/* Waking a halted core takes tens of microseconds; a rival's time slice takes milliseconds. */
+#define WAKEUP_MS_PER_REQUEST 0.1
+#define WAKEUP_MS_PER_SWITCH 0.03
+
+struct subject subject_of_target(const struct profile *profile)
+{
+	return (struct subject){
+		.window_s = profile->window.seconds,
+		.cpu = &profile->cpu,
+		.time = &profile->time,
+		.switches = profile->counters.context_switches,
+		.requests = profile->requests.seen ? profile->requests.count : 0,
+		.in_flight = profile->requests.in_flight,
+	};
+}
+
+bool subject_serves(const struct subject *subject)
+{
+	bool few = subject->requests <= STRAY_REQUESTS ||
+		   (double)subject->requests <= STRAY_PER_SECOND * subject->window_s;
+
+	return subject->requests > 0 && !(few && subject->in_flight < STRAY_IN_FLIGHT);
+}
+
+bool subject_is_idle(const struct subject *subject)
+{
+	const struct time_split *time = subject->time;
+	const double *by_s = time->blocked_by_s;
+	double held_up_s = by_s[WAIT_LOCK] + by_s[WAIT_DISK] + by_s[WAIT_PAGE_FAULT] +
+			   by_s[WAIT_NETWORK] + by_s[WAIT_OTHER] + fmax(time->throttled_s, 0);
+	/* An idle program's timers also queue on a crowded machine, but not most of the time. */
+	bool starved = time->runnable_s > subject->window_s / 2;
+
+	return !subject_serves(subject) &&
+	       subject->cpu->seconds <= IDLE_CORE_SHARE * subject->window_s &&
+	       held_up_s <= IDLE_WAIT_SHARE * subject->window_s && !starved;
+}
+
+bool subject_fills_its_cores(const struct subject *subject)
+{
+	return subject->cpu->utilization >= FULL_UTILIZATION;
+}
+
+/* Throttled time is unknown only under a quota, and is then part of the runnable time. */
+static bool throttling_is_hidden(const struct subject *subject)
+{
+	return isnan(subject->time->throttled_s);
+}
+
+bool subject_spends_its_quota(const struct subject *subject)
+{
+	const struct time_split *time = subject->time;
+	double stopped_s = throttling_is_hidden(subject) ? time->runnable_s : time->throttled_s;
+
+	return subject_fills_its_cores(subject) && stopped_s >= THROTTLED_SHARE * subject->window_s;
+}
+
+static struct spending spending_of(const struct subject *subject, const double *phase_ms,
+				   bool per_request)
+{
+	struct spending spent = { .subject = *subject, .per_request = per_request };
+
+	for (int phase = 0; phase < PHASES; phase++) {
+		spent.phase_ms[phase] = fmax(phase_ms[phase], 0); /* an unavailable time is none */
+		spent.total_ms += spent.phase_ms[phase];
+		if (phase > PHASE_RUNTIME)
+			continue;
+		spent.blocked_ms += spent.phase_ms[phase];
+		if (spent.phase_ms[phase] > spent.phase_ms[spent.longest_wait])
+			spent.longest_wait = phase;
+	}
+	return spent;
+}
+
+struct spending spending_of_request(const struct subject *subject, const double phase_ms[PHASES])
+{
+	return spending_of(subject, phase_ms, true);
+}
+
+struct spending spending_of_threads(const struct subject *subject)
+{
+	const struct time_split *time = subject->time;
+	double phase_ms[PHASES] = {
+		[PHASE_RUNNING] = time->on_cpu_s * MS_PER_S,
+		[PHASE_RUNNABLE] = time->runnable_s * MS_PER_S,
+		[PHASE_THROTTLED] = time->throttled_s * MS_PER_S,
+	};
+	double unnamed_s = time->blocked_s;
+
+	for (int reason = 0; reason < WAIT_REASONS; reason++) {
+		phase_ms[reason] = fmax(time->blocked_by_s[reason], 0) * MS_PER_S;
+		unnamed_s -= phase_ms[reason] / MS_PER_S;
+	}
+	phase_ms[WAIT_OTHER] += fmax(unnamed_s, 0) * MS_PER_S;
+	return spending_of(subject, phase_ms, false);
+}
+
+bool spending_is_wakeup_latency(const struct spending *spent)
+{
+	double switches = (double)spent->subject.switches;
+
+	if (spent->per_request && spent->phase_ms[PHASE_RUNNABLE] < WAKEUP_MS_PER_REQUEST)
+		return true;
+	return switches > 0 &&
+	       spent->subject.time->runnable_s * MS_PER_S / switches < WAKEUP_MS_PER_SWITCH;
+}
+
+double spending_ms(const struct spending *spent, enum kind kind)
+{
+	const double *phase_ms = spent->phase_ms;
+	const double ms[KINDS] = {
+		[BUSY] = phase_ms[PHASE_RUNNING],
+		[BLOCKED] = spent->blocked_ms,
+		[STARVED] = phase_ms[PHASE_RUNNABLE],
+		[THROTTLED] = phase_ms[throttling_is_hidden(&spent->subject) ? PHASE_RUNNABLE
+									     : PHASE_THROTTLED],
+	};
+
+	return ms[kind];
+}
+
+enum kind spending_kind(const struct spending *spent)
+{
+	double ms[KINDS] = {
+		[BUSY] = spent->phase_ms[PHASE_RUNNING],
+		[BLOCKED] = spent->blocked_ms,
+		[THROTTLED] = spent->phase_ms[PHASE_THROTTLED],
+	};
+	enum kind most = BUSY;
+
+	if (subject_spends_its_quota(&spent->subject))
+		return THROTTLED;
+	if (subject_fills_its_cores(&spent->subject))
+		ms[BUSY] += spent->phase_ms[PHASE_RUNNABLE];
+	else if (!spending_is_wakeup_latency(spent))
+		ms[STARVED] = spent->phase_ms[PHASE_RUNNABLE];
+	for (enum kind kind = BUSY; kind < KINDS; kind++)
+		if (ms[kind] > ms[most])
+			most = kind;
+	/* One of several that share a quota is stopped by it without using all of it. */
+	if (most == BUSY && ms[THROTTLED] > WORTH_A_MENTION * spent->total_ms)
+		return THROTTLED;
+	return most;
+}
+
+const char *kind_name(enum kind kind)
+{
+	static const char *const names[KINDS] = {
+		[BUSY] = "busy",
+		[BLOCKED] = "blocked",
+		[STARVED] = "starved",
+		[THROTTLED] = "throttled",
+	};
+
+	return names[kind];
+}

@@ -1,0 +1,62 @@
+#include "analyze/derive/tally.h"
+
+#define MERGE_SLACK 32
+
+static int by_key(const void *left, const void *right)
+{
+	const struct tally_entry *a = left, *b = right;
+
+	return ASCENDING(a->key, b->key);
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct tally_entry *a = left, *b = right;
+
+	return a->count != b->count ? DESCENDING(a->count, b->count) : by_key(a, b);
+}
+
+static void absorb(struct tally_entry *sum, const struct tally_entry *entry)
+{
+	sum->count += entry->count;
+	sum->part += entry->part;
+}
+
+static void merge(struct tally *tally)
+{
+	struct tally_entry *entries = tally->entries.items;
+	size_t len = 0;
+
+	vec_sort(&tally->entries, by_key);
+	for (size_t i = 0; i < tally->entries.len; i++) {
+		if (len && entries[len - 1].key == entries[i].key)
+			absorb(&entries[len - 1], &entries[i]);
+		else
+			entries[len++] = entries[i];
+	}
+	tally->entries.len = tally->merged = len;
+}
+
+void tally_add(struct tally *tally, struct tally_entry entry)
+{
+	struct tally_entry *known = NULL;
+
+	if (tally->merged)
+		known = bsearch(&entry, tally->entries.items, tally->merged, sizeof(entry), by_key);
+	if (known) {
+		absorb(known, &entry);
+		return;
+	}
+	*vec_push(&tally->entries) = entry;
+	if (tally->entries.len > 2 * tally->merged + MERGE_SLACK)
+		merge(tally);
+}
+
+void tally_keep_top(struct tally *tally, size_t max)
+{
+	merge(tally);
+	vec_sort(&tally->entries, by_count);
+	tally->merged = 0;
+	if (tally->entries.len > max)
+		tally->entries.len = max;
+}

@@ -1,0 +1,221 @@
+/* The target runs into a limit: one thread, a quota, its neighbours, or a budget. */
+#include <math.h>
+
+#include "analyze/derive/spending.h"
+#include "analyze/findings/rules.h"
+#include "analyze/verdict/culprits.h"
+#include "analyze/words.h"
+#include "util/alloc.h"
+
+#define SATURATED_SHARE 0.85 /* of the window */
+#define SPARE_CORES 0.5
+#define QUEUED_REQUESTS 0.5 /* beyond one for each saturated thread */
+/* A budget costs no time until it runs out, so it ranks from a trifle at the alert up to this. */
+#define EXHAUSTED_COST 0.5
+
+static bool is_machine(const struct profile *profile)
+{
+	return text_is(profile->target.kind, "system");
+}
+
+static bool is_saturated(const struct profile *profile, const struct thread *thread)
+{
+	const struct time_split *time = &thread->time;
+
+	return thread->serves && thread->count <= 1 && time->on_cpu_s > 2 * time->runnable_s &&
+	       time->on_cpu_s + time->runnable_s >= SATURATED_SHARE * profile->window.seconds;
+}
+
+static bool is_of_thread(const struct profile *profile, const struct cpu_sample *sample,
+			 const void *thread)
+{
+	(void)profile;
+	return sample->tid == ((const struct thread *)thread)->tid;
+}
+
+static const struct thread *busiest_saturated(const struct profile *profile, int *count)
+{
+	const struct thread *busiest = NULL;
+
+	vec_for_each(process, &profile->processes) {
+		vec_for_each(thread, &process->threads) {
+			if (!is_saturated(profile, thread))
+				continue;
+			++*count;
+			if (!busiest || thread->time.on_cpu_s > busiest->time.on_cpu_s)
+				busiest = thread;
+		}
+	}
+	return busiest;
+}
+
+/* More threads help only if requests queue: one client, or a batch job, gains nothing by them. */
+void find_saturated_thread(struct profile *profile)
+{
+	double window_s = profile->window.seconds, cores = profile->cpu.cores;
+	double in_flight = profile->requests.in_flight;
+	double spare = cores - profile->cpu.seconds / window_s;
+	int count = 0;
+	const struct thread *thread = busiest_saturated(profile, &count);
+
+	if (!thread || is_machine(profile) || !cost_is_per_request(profile) ||
+	    !(spare >= SPARE_CORES && cores >= count + SPARE_CORES &&
+	      in_flight >= count + QUEUED_REQUESTS))
+		return;
+
+	const char *others =
+		count > 1 ? profile_textf(profile, ", and %d more like it,", count - 1) : "";
+	const char *text = profile_textf(
+		profile,
+		"The thread %s%s computed for %s of the window with %.1f %ss in flight, while %.1f "
+		"of the target's %.3g cores went unused.",
+		words_name(profile, thread->name, "without a name"), others,
+		words_share(profile, fmin(thread->time.on_cpu_s / window_s, 1)), in_flight,
+		words_unit(profile), spare, cores);
+
+	finding_at_frame(
+		finding_add(profile, "saturated_thread", 1 - count / fmin(cores, in_flight), text,
+			    "Spread the work: more workers, one instance for each core, or "
+			    "a pool for the costly part. Or make its hottest code cheaper."),
+		cpu_part_where(profile, is_of_thread, thread).hottest);
+}
+
+static const char *advise_on_quota(const struct cpu_use *cpu)
+{
+	if (cpu->utilization < BUDGET_ALERT)
+		return "The quota goes in bursts, or to other processes of the cgroup: raise the "
+		       "CPU "
+		       "limit (cpu.max), or run fewer threads at once.";
+	return "Raise the CPU limit (cpu.max), or make the hottest code cheaper.";
+}
+
+static void find_throttled_groups(struct profile *profile)
+{
+	vec_for_each(group, &profile->groups) {
+		const struct subject subject = { .cpu = &group->cpu, .time = &group->time };
+		const struct spending spent = spending_of_threads(&subject);
+		double cost = spending_ms(&spent, THROTTLED) / spent.total_ms;
+
+		if (!text_is(group->verdict.kind, "throttled") || !(cost > 0))
+			continue;
+
+		const char *name = words_name(profile, group->name, "a group");
+		const char *share = words_share(profile, cost);
+		const char *text = profile_textf(
+			profile,
+			"A CPU quota stopped the threads of %s for %s of their active time.", name,
+			share);
+
+		finding_add(profile, "throttling", cost, text, advise_on_quota(&group->cpu))->gain =
+			profile_textf(profile, "At most %s of the active time of %s.", share, name);
+	}
+}
+
+void find_throttling(struct profile *profile)
+{
+	bool throttled = text_is(profile->verdict.kind, "throttled");
+	/* Where throttled time is unknown, it is part of the runnable time. */
+	bool hidden = throttled && isnan(profile->time.throttled_s);
+	double cost = cost_of_phase(profile, hidden ? PHASE_RUNNABLE : PHASE_THROTTLED);
+	double cores = profile->quota_cores;
+
+	if (is_machine(profile)) {
+		find_throttled_groups(profile);
+		return;
+	}
+	if (!throttled && (cost < WORTH_A_MENTION || text_is(profile->verdict.kind, "idle")))
+		return;
+
+	const char *text = profile_textf(
+		profile,
+		"The cgroup ran out of its CPU quota%s, and its threads were stopped for %s%s.",
+		cores > 0 ? profile_textf(profile, " of %.3g core%s", cores, cores == 1 ? "" : "s")
+			  : "",
+		hidden ? "up to " : "",
+		words_s(profile, hidden ? profile->time.runnable_s : profile->time.throttled_s));
+
+	finding_at_frame(
+		finding_add(profile, "throttling", cost, text, advise_on_quota(&profile->cpu)),
+		cpu_part_where(profile, NULL, NULL).hottest);
+}
+
+void find_starvation(struct profile *profile)
+{
+	if (is_machine(profile) || !text_is(profile->verdict.kind, "starved"))
+		return;
+	finding_add(profile, "starvation", cost_of_phase(profile, PHASE_RUNNABLE),
+		    profile_textf(profile,
+				  "Threads were ready but had no CPU for %s. The target got %s of "
+				  "its cores; other work held them%s.",
+				  words_s(profile, profile->time.runnable_s),
+				  words_share(profile, profile->cpu.utilization),
+				  say_rivals(profile)),
+		    "Move that work away, or give the target cores of its own (taskset, cpuset) or "
+		    "a higher priority (nice, cpu.weight).");
+}
+
+#define MEGABYTE (1024.0 * 1024)
+
+static const struct budget_words {
+	const char *name, *unit;
+	double per_unit;
+	const char *at_limit, *advice;
+} budget_words[] = {
+	{ "cpu", "cores", 1, "requests queue without bound",
+	  "Add cores or instances, or make the hottest code cheaper." },
+	{ "memory", "MB of memory", MEGABYTE, "the kernel reclaims, swaps or kills",
+	  "Raise the memory limit, or find what holds the memory with --heap live." },
+	{ "fds", "descriptors", 1, "open and accept fail with EMFILE",
+	  "Close what is no longer used, or raise the limit (ulimit -n, LimitNOFILE)." },
+	{ "pids", "tasks", 1, "fork and pthread_create fail with EAGAIN",
+	  "Use a bounded pool and reap the children, or raise the limit (pids.max, ulimit -u)." },
+	{ "stack", "KB of stack", 1024, "the program crashes",
+	  "Move large arrays to the heap and bound the recursion, or raise the stack's size." },
+};
+
+/* A batch job is meant to fill its cores, and a spent quota is the throttling rule's. */
+static bool cpu_budget_matters(const struct profile *profile)
+{
+	return is_machine(profile) ||
+	       (cost_is_per_request(profile) && !text_is(profile->verdict.kind, "throttled"));
+}
+
+static void add_budget(struct profile *profile, const struct budget *budget,
+		       const struct budget_words *words)
+{
+	bool is_cpu = text_is(budget->name, "cpu");
+	double nearness = fmin((budget->utilization - BUDGET_ALERT) / (1 - BUDGET_ALERT), 1);
+
+	if (is_cpu && !cpu_budget_matters(profile))
+		return;
+
+	const char *text = profile_textf(
+		profile, "%.*f of %.6g %s are in use (%s), by the limit of %s.", is_cpu ? 2 : 0,
+		budget->used / words->per_unit, budget->limit / words->per_unit, words->unit,
+		words_share(profile, budget->utilization),
+		words_name(profile, budget->owner, "the target"));
+
+	if (is_cpu && !is_machine(profile)) {
+		double queued =
+			1 - profile->requests.demand_ms / profile->requests.response_ms.mean;
+		double cost = fmin(queued, cost_of_cpu(profile, 1));
+
+		finding_at_frame(
+			finding_add(profile, "cpu_budget", fmax(cost, TRIFLE), text, words->advice),
+			cpu_part_where(profile, NULL, NULL).hottest);
+		return;
+	}
+	finding_add(profile, profile_textf(profile, "%s_budget", words->name),
+		    TRIFLE + nearness * (EXHAUSTED_COST - TRIFLE), text, words->advice)
+		->gain =
+		profile_textf(profile, "Room, not time: at the limit, %s.", words->at_limit);
+}
+
+void find_tight_budgets(struct profile *profile)
+{
+	vec_for_each(budget, &profile->budgets)
+		for (size_t i = 0; i < ARRAY_LEN(budget_words); i++)
+			if (budget->utilization >= BUDGET_ALERT && isfinite(budget->utilization) &&
+			    text_is(budget->name, budget_words[i].name))
+				add_budget(profile, budget, &budget_words[i]);
+}

@@ -1,0 +1,227 @@
+/* Time asleep behind a lock, and CPU time in the functions that take and release one. */
+#include <math.h>
+#include <string.h>
+
+#include "analyze/findings/rules.h"
+#include "analyze/words.h"
+#include "profile/stacks.h"
+#include "profile/waits.h"
+#include "util/alloc.h"
+
+#define CONTENDED_COST 0.1
+#define OVERHEAD_SHARE 0.1
+#define NAMED_FUNCTIONS 3
+
+/* clang-format off */
+static const char *const lock_functions[] = {
+	"*pthread_mutex_*lock*", "*pthread_rwlock_*lock*", "*pthread_spin_*lock", "*lll_lock_wait",
+	"*lll_lock_wake", "mtx_*lock", "std::*mutex::*lock*", "std::*::Mutex::*",
+	"std::*::RwLock::*", "parking_lot::raw_*", "absl::*Mutex::*ock*", "*sync.(\\**Mutex).*",
+	"LWLockAcquire", "LWLockRelease", "s_lock", "spin_lock", "spin_unlock", NULL,
+};
+static const char *const rwlock_functions[] = {
+	"*rwlock*", "*RwLock*", "*RWMutex*", "*shared_mutex*", NULL,
+};
+/* These use futexes too, but to wait for an event or to announce one. */
+static const char *const signal_functions[] = {
+	"*pthread_cond_*", "*pthread_*join*", "*pthread_barrier_*", "sem_*", "*_sem_*", "cnd_*",
+	"*Condvar*", "*condition_variable*", "*::thread::*park*", "*::Parker::*", "runtime.note*",
+	"gomp_*barrier*", NULL,
+};
+/* clang-format on */
+
+#define RWLOCK_ADVICE                                                                              \
+	"For write-heavy use or short sections, try a plain mutex: a read-write lock does more "   \
+	"work on every call, and its readers write to it too."
+
+struct lock_marks {
+	bool *locks, *signals;
+};
+
+static bool waits_for_lock(const struct profile *profile, const struct wait *wait,
+			   const bool *signals)
+{
+	if (wait->idle || wait_reason_of(wait) != WAIT_LOCK)
+		return false;
+
+	const struct stack *stack = wait_main_stack(profile, wait);
+
+	return !stack || !stack_has_marked(stack, signals);
+}
+
+/* One lock taken in several places, or the shards of a table taken in one. */
+static bool same_lock(const struct wait *a, const struct wait *b)
+{
+	return a == b || (*text_or_empty(a->object) && text_is(b->object, a->object)) ||
+	       (*text_or_empty(a->function) && text_is(b->function, a->function) &&
+		a->line == b->line);
+}
+
+static const char *contention_advice(const struct profile *profile, const struct wait *wait)
+{
+	AUTO_FREE bool *rwlocks = mark_user_frames(profile, rwlock_functions);
+	const struct stack *stack = wait_main_stack(profile, wait);
+
+	if (wait->behind.waiting > fmax(wait->behind.running, wait->behind.runnable))
+		return "The holder waits while it has the lock. Move that wait out of the locked "
+		       "section.";
+	if (stack && stack_has_marked(stack, rwlocks))
+		return RWLOCK_ADVICE " Otherwise hold it for less time, or split it by key.";
+	return "Hold the lock for less time: move work out of the locked section, or split the "
+	       "lock by key, so that threads seldom want the same one.";
+}
+
+void find_lock_contention(struct profile *profile)
+{
+	AUTO_FREE bool *signals = mark_user_frames(profile, signal_functions);
+	const struct wait *worst = NULL;
+	double cost = 0, count = 0;
+
+	vec_for_each(wait, &profile->waits)
+		if (waits_for_lock(profile, wait, signals) &&
+		    cost_of_wait(profile, wait) > cost_of_wait(profile, worst))
+			worst = wait;
+	if (!worst)
+		return;
+	vec_for_each(wait, &profile->waits) {
+		if (!waits_for_lock(profile, wait, signals) || !same_lock(worst, wait))
+			continue;
+		cost += cost_of_wait(profile, wait);
+		count += fmax((double)wait->count, 0);
+	}
+	if (cost < CONTENDED_COST)
+		return;
+
+	const char *hold = worst->hold_ms > 0 ? profile_textf(profile, " A holder keeps it for %s.",
+							      words_ms(profile, worst->hold_ms))
+					      : "";
+	const char *text =
+		profile_textf(profile, "%s of the time goes to waiting %s%s. That happens %s.%s",
+			      words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
+			      words_waker(profile, worst), say_how_often(profile, count), hold);
+
+	finding_at_wait(finding_add(profile, "lock_contention", cost, text,
+				    contention_advice(profile, worst)),
+			worst);
+}
+
+/* The outermost lock function; without one, as in a stripped library, the kernel's futex call. */
+static const struct frame *lock_frame(const struct profile *profile,
+				      const struct cpu_sample *sample,
+				      const struct lock_marks *marks)
+{
+	const struct stack *stack = &profile->stacks.items[sample->stack];
+
+	if (sample->count <= 0 || stack_has_marked(stack, marks->signals))
+		return NULL;
+	for (size_t depth = stack->frames.len; depth-- > 0;)
+		if (marks->locks[stack->frames.items[depth]])
+			return stack_frame(profile, stack, depth);
+	return NULL;
+}
+
+static bool is_in_lock(const struct profile *profile, const struct cpu_sample *sample,
+		       const void *marks)
+{
+	return lock_frame(profile, sample, marks) != NULL;
+}
+
+struct lock_function {
+	const char *name;
+	double samples;
+};
+
+typedef VEC(struct lock_function) lock_function_list;
+
+static int by_name(const void *left, const void *right)
+{
+	const struct lock_function *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+static int most_samples_first(const void *left, const void *right)
+{
+	const struct lock_function *a = left, *b = right;
+
+	return DESCENDING(a->samples, b->samples) ?: by_name(a, b);
+}
+
+/* glibc's own names for a function, such as ___pthread_rwlock_unlock, are that function. */
+static const char *public_name(const struct frame *frame)
+{
+	if (module_is_kernel(frame->module))
+		return "futex calls";
+	return strstr(frame->function, "_pthread_") ? strstr(frame->function, "pthread_")
+						    : frame->function;
+}
+
+static lock_function_list rank_functions(const struct profile *profile,
+					 const struct lock_marks *marks)
+{
+	lock_function_list list = { 0 };
+	size_t kept = 0;
+
+	vec_for_each(sample, &profile->cpu_profile.samples) {
+		const struct frame *frame = lock_frame(profile, sample, marks);
+
+		if (frame)
+			*vec_push(&list) =
+				(struct lock_function){ public_name(frame), (double)sample->count };
+	}
+	vec_sort(&list, by_name);
+	vec_for_each(function, &list) {
+		if (kept && by_name(&list.items[kept - 1], function) == 0)
+			list.items[kept - 1].samples += function->samples;
+		else
+			list.items[kept++] = *function;
+	}
+	list.len = kept;
+	vec_sort(&list, most_samples_first);
+	return list;
+}
+
+static const char *say_functions(struct profile *profile, const lock_function_list *list,
+				 double share)
+{
+	const char *text = "";
+	double all = 0;
+
+	vec_for_each(function, list)
+		all += function->samples;
+	for (size_t i = 0; i < list->len && i < NAMED_FUNCTIONS; i++)
+		text = profile_textf(profile, "%s%s%s in %s", text, i ? ", " : "",
+				     words_share(profile, share * list->items[i].samples / all),
+				     words_name(profile, list->items[i].name, ""));
+	return profile_textf(profile, "%s of the CPU time is lock overhead, kernel included: %s.",
+			     words_share(profile, share), text);
+}
+
+void find_lock_overhead(struct profile *profile)
+{
+	AUTO_FREE bool *locks = mark_user_frames(profile, lock_functions);
+	AUTO_FREE bool *signals = mark_user_frames(profile, signal_functions);
+	struct lock_marks marks = { locks, signals };
+
+	vec_for_each(frame, &profile->frames)
+		if (module_is_kernel(frame->module) &&
+		    text_matches(frame->function, (const char *const[]){ "*sys_futex", NULL }))
+			locks[frame - profile->frames.items] = true;
+
+	struct cpu_part part = cpu_part_calling(profile, is_in_lock, &marks, locks);
+
+	if (!cpu_part_reaches(&part, OVERHEAD_SHARE))
+		return;
+
+	lock_function_list functions = rank_functions(profile, &marks);
+	const char *advice =
+		functions.len && text_matches(functions.items[0].name, rwlock_functions)
+			? RWLOCK_ADVICE " Or take it less often."
+			: "Take the lock less often: once for a batch of work, or give each thread "
+			  "its own data and merge it later.";
+
+	finding_at_frame(finding_add(profile, "lock_overhead", cost_of_cpu(profile, part.share),
+				     say_functions(profile, &functions, part.share), advice),
+			 part.hottest);
+	vec_free(&functions);
+}

@@ -1,0 +1,69 @@
+/* Collector pauses: in the slowest requests or, without requests, in the whole run. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "analyze/findings/rules.h"
+#include "analyze/words.h"
+#include "util/units.h"
+
+#define TAIL_SHARE 0.3 /* of the slowest requests' time */
+#define BATCH_SHARE 0.1
+#define NOTICEABLE_MS 1.0
+
+static const char advice[] =
+	"Allocate fewer objects, or collect less at a time. Python: gc.freeze() after the start, "
+	"or a higher gc.set_threshold(). JVM: a larger heap, or ZGC or Shenandoah.";
+
+static const char *say_pauses(struct profile *profile)
+{
+	const struct pause_summary *pauses = &profile->pauses;
+	const char *kind =
+		pauses->kinds.len ? words_name(profile, pauses->kinds.items->name, "") : "";
+
+	return profile_textf(profile, "%" PRId64 " collector pause%s took %s, the longest %s%s%s.",
+			     pauses->count, pauses->count == 1 ? "" : "s",
+			     words_ms(profile, pauses->total_ms), words_ms(profile, pauses->max_ms),
+			     *kind ? "; most of it is " : "", kind);
+}
+
+static void find_in_tail(struct profile *profile, double paused_share)
+{
+	const struct requests *requests = &profile->requests;
+	double slowest_ms = 0, paused_ms = 0, longest_ms = 0;
+
+	vec_for_each(slow, &requests->slowest) {
+		slowest_ms += slow->response_ms;
+		paused_ms += fmax(slow->pause_ms, 0);
+		longest_ms = fmax(longest_ms, slow->pause_ms);
+	}
+
+	double share = fmin(paused_ms / slowest_ms, 1), count = (double)requests->slowest.len;
+
+	if (!(slowest_ms > 0 && share >= TAIL_SHARE && longest_ms >= NOTICEABLE_MS))
+		return;
+
+	/* A pause holds up every request in flight, and there was at least one. */
+	double cost = paused_share / fmin(requests->in_flight, 1);
+	const char *text = profile_textf(
+		profile, "%s They are %s of the time of the %zu slowest %ss.", say_pauses(profile),
+		words_share(profile, share), requests->slowest.len, words_unit(profile));
+	struct finding *finding =
+		finding_add(profile, "gc_pauses", fmax(cost, TRIFLE), text, advice);
+
+	finding->gain = profile_textf(profile, "%s The slowest would go from %s to %s at best.",
+				      finding->gain, words_ms(profile, slowest_ms / count),
+				      words_ms(profile, slowest_ms * (1 - share) / count));
+}
+
+void find_gc_pauses(struct profile *profile)
+{
+	double paused_share = profile->pauses.total_ms / MS_PER_S / profile->window.seconds;
+
+	if (!profile->pauses.seen || profile->pauses.count <= 0 || !(paused_share > 0) ||
+	    text_is(profile->target.kind, "system") || text_is(profile->verdict.kind, "idle"))
+		return;
+	if (cost_is_per_request(profile))
+		find_in_tail(profile, paused_share);
+	else if (paused_share >= BATCH_SHARE)
+		finding_add(profile, "gc_pauses", paused_share, say_pauses(profile), advice);
+}

@@ -1,0 +1,139 @@
+#include "analyze/findings/rule.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "analyze/derive/spending.h"
+#include "analyze/words.h"
+#include "profile/stacks.h"
+
+/* Beyond it, a factor says more about the error of the share than about the program. */
+#define MAX_FACTOR_COST 0.95
+
+bool text_matches(const char *text, const char *const *patterns)
+{
+	for (; text && *patterns; patterns++)
+		if (fnmatch(*patterns, text, 0) == 0)
+			return true;
+	return false;
+}
+
+static double share_of(double part, double whole)
+{
+	return part > 0 && whole > 0 && isfinite(whole) ? fmin(part / whole, 1) : 0;
+}
+
+bool cost_is_per_request(const struct profile *profile)
+{
+	struct subject subject = subject_of_target(profile);
+
+	return profile->requests.seen && subject_serves(&subject) &&
+	       profile->requests.response_ms.mean > 0 &&
+	       !isnan(profile->requests.split_ms[PHASE_RUNNING]);
+}
+
+static double active_s(const struct time_split *time)
+{
+	return time->on_cpu_s + time->runnable_s + fmax(time->throttled_s, 0) + time->blocked_s;
+}
+
+static double phase_s(const struct time_split *time, int phase)
+{
+	if (phase >= 0 && phase < WAIT_REASONS)
+		return time->blocked_by_s[phase];
+	if (phase == PHASE_RUNNING)
+		return time->on_cpu_s;
+	if (phase == PHASE_RUNNABLE)
+		return time->runnable_s;
+	return phase == PHASE_THROTTLED ? time->throttled_s : 0;
+}
+
+double cost_of_phase(const struct profile *profile, int phase)
+{
+	const struct requests *requests = &profile->requests;
+
+	if (cost_is_per_request(profile))
+		return share_of(requests->split_ms[phase], requests->response_ms.mean);
+	return share_of(phase_s(&profile->time, phase), active_s(&profile->time));
+}
+
+double cost_of_wait(const struct profile *profile, const struct wait *wait)
+{
+	if (!wait || wait->idle)
+		return 0;
+	if (cost_is_per_request(profile))
+		return share_of(wait->ms_per_request, profile->requests.response_ms.mean);
+	return share_of(wait->seconds, active_s(&profile->time));
+}
+
+/* Less work also means less time in the queue for a CPU, or for the next period's quota. */
+double cost_of_cpu(const struct profile *profile, double cpu_share)
+{
+	double wants_cpu = cost_of_phase(profile, PHASE_RUNNING) +
+			   cost_of_phase(profile, PHASE_RUNNABLE) +
+			   cost_of_phase(profile, PHASE_THROTTLED);
+
+	return share_of(cpu_share, 1) * fmin(wants_cpu, 1);
+}
+
+const char *say_how_often(struct profile *profile, double count)
+{
+	bool per_request = cost_is_per_request(profile);
+	double rate =
+		count / (per_request ? (double)profile->requests.count : profile->window.seconds);
+
+	return profile_textf(profile, rate < 9.95 ? "%.1f times a %s" : "%.0f times a %s", rate,
+			     per_request ? words_unit(profile) : "second");
+}
+
+static const char *say_gain(struct profile *profile, double cost)
+{
+	const char *share = words_share(profile, cost);
+	double response_ms = profile->requests.response_ms.mean;
+
+	if (cost_is_per_request(profile))
+		return profile_textf(profile, "At most %s of a %s's time: %s of %s.", share,
+				     words_unit(profile), words_ms(profile, cost * response_ms),
+				     words_ms(profile, response_ms));
+	if (cost > MAX_FACTOR_COST)
+		return profile_textf(profile, "At most %s of the threads' active time.", share);
+	return profile_textf(profile, "At most %s of the threads' active time: %.2f times as fast.",
+			     share, 1 / (1 - cost));
+}
+
+struct finding *finding_add(struct profile *profile, const char *id, double cost, const char *text,
+			    const char *advice)
+{
+	struct finding *finding = vec_push(&profile->findings);
+
+	*finding = (struct finding){ .id = id, .text = text, .advice = advice };
+	finding->function = finding->file = "";
+	finding->cost = share_of(cost, 1);
+	finding->gain = say_gain(profile, finding->cost);
+	return finding;
+}
+
+static void place(struct finding *finding, const char *function, const char *file, int64_t line)
+{
+	finding->function = text_or_empty(function);
+	finding->file = text_or_empty(file);
+	finding->line = line > 0 ? line : 0;
+}
+
+void finding_at_frame(struct finding *finding, const struct frame *frame)
+{
+	if (frame)
+		place(finding, frame->function, frame->file, frame->line);
+}
+
+void finding_at_wait(struct finding *finding, const struct wait *wait)
+{
+	if (wait)
+		place(finding, wait->function, wait->file, wait->line);
+}
+
+void finding_at_site(struct finding *finding, const struct heap_site *site)
+{
+	if (site)
+		place(finding, site->function, site->file, site->line);
+}

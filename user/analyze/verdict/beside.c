@@ -1,0 +1,97 @@
+#include "analyze/verdict/beside.h"
+
+#include <string.h>
+
+#include "analyze/words.h"
+
+#define MAX_NAMES 3
+#define MIN_CPU_SHARE 0.02
+/* The threads that serve nothing are the explanation if they used this share of D - R. */
+#define EXPLAINS_SHARE 0.5
+
+struct worker {
+	const char *name;
+	double cpu_s;
+};
+
+struct workers {
+	VEC(struct worker) by_name;
+	double cpu_s;
+};
+
+static int most_cpu_first(const void *a, const void *b)
+{
+	return DESCENDING(((const struct worker *)a)->cpu_s, ((const struct worker *)b)->cpu_s);
+}
+
+static void add_worker(struct workers *workers, const char *name, double cpu_s)
+{
+	workers->cpu_s += cpu_s;
+	*vec_push(&workers->by_name) = (struct worker){ name, cpu_s };
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct worker *)a)->name, ((const struct worker *)b)->name);
+}
+
+static void merge_namesakes(struct workers *workers)
+{
+	struct worker *rows = workers->by_name.items;
+	size_t len = 0;
+
+	vec_sort(&workers->by_name, by_name);
+	for (size_t i = 0; i < workers->by_name.len; i++) {
+		if (len && by_name(&rows[len - 1], &rows[i]) == 0)
+			rows[len - 1].cpu_s += rows[i].cpu_s;
+		else
+			rows[len++] = rows[i];
+	}
+	workers->by_name.len = len;
+}
+
+static const char *list_workers(struct profile *profile, struct workers *workers)
+{
+	const char *list = "";
+
+	merge_namesakes(workers);
+	vec_sort(&workers->by_name, most_cpu_first);
+	for (size_t i = 0; i < workers->by_name.len && i < MAX_NAMES; i++) {
+		const struct worker *worker = &workers->by_name.items[i];
+		double share = worker->cpu_s / profile->cpu.seconds;
+
+		if (i && share < MIN_CPU_SHARE)
+			break;
+		list = profile_textf(profile, "%s%s%s (%s%s)", list, i ? ", " : "", worker->name,
+				     words_share(profile, share), i ? "" : " of the CPU time");
+	}
+	return list;
+}
+
+void note_work_beside_requests(struct profile *profile)
+{
+	const struct requests *requests = &profile->requests;
+	double excess_share = 1 - requests->response_ms.mean / requests->demand_ms;
+	struct workers serving = { 0 }, others = { 0 };
+
+	if (!requests->seen || !(excess_share > 0))
+		return;
+	vec_for_each(process, &profile->processes)
+		vec_for_each(thread, &process->threads)
+			if (thread->time.on_cpu_s > 0)
+				add_worker(thread->serves ? &serving : &others,
+					   words_thread(thread), thread->time.on_cpu_s);
+
+	if (others.cpu_s >= EXPLAINS_SHARE * excess_share * profile->cpu.seconds)
+		profile_note(profile,
+			     "CPU per %s exceeds the response time (D > R) because other threads "
+			     "computed beside the requests: %s.",
+			     words_unit(profile), list_workers(profile, &others));
+	else if (serving.by_name.len)
+		profile_note(profile,
+			     "CPU per %s exceeds the response time (D > R) because the serving "
+			     "threads also computed between requests, or in parallel: %s.",
+			     words_unit(profile), list_workers(profile, &serving));
+	vec_free(&serving.by_name);
+	vec_free(&others.by_name);
+}

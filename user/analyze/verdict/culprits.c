@@ -1,0 +1,69 @@
+#include "analyze/verdict/culprits.h"
+
+#include <string.h>
+
+#include "analyze/words.h"
+#include "profile/stacks.h"
+#include "profile/waits.h"
+
+#define MAX_RIVALS 3
+#define MIN_RIVAL_SHARE 0.05
+
+const char *say_culprit(struct profile *profile, const struct wait *wait, double share)
+{
+	enum wait_reason reason = wait_reason_of(wait);
+	const char *call = words_call(profile, wait);
+	const char *site = words_site(profile, wait->function, wait->file, wait->line);
+
+	return profile_textf(profile, "%s of the wait is %s%s%s%s%s%s.",
+			     words_share(profile, share), words_wait(reason), *call ? ": " : "",
+			     call, *site ? ", called from " : "", site,
+			     reason == WAIT_LOCK ? words_waker(profile, wait) : "");
+}
+
+const char *say_rivals(struct profile *profile)
+{
+	const char *list = "";
+	int named = 0;
+
+	vec_for_each(rival, &profile->rivals) {
+		if (rival->in_target)
+			continue;
+		if (named == MAX_RIVALS || (named && rival->share < MIN_RIVAL_SHARE))
+			break;
+		list = profile_textf(profile, "%s%s%s, pid %lld, %s", list, named++ ? "; " : "",
+				     words_name(profile, rival->name, "an unnamed process"),
+				     (long long)rival->pid, words_share(profile, rival->share));
+	}
+	return named ? profile_textf(profile, " (%s)", list) : "";
+}
+
+static const char *say_doing(struct profile *profile, const struct path_part *cause)
+{
+	const struct wait *wait = wait_at(profile, cause->wait);
+
+	if (wait)
+		return profile_textf(profile, "waiting %s", words_cause(profile, wait));
+	for (int phase = 0; phase <= PHASE_RUNTIME; phase++)
+		if (strcmp(cause->kind, phase_name(phase)) == 0)
+			return profile_textf(profile, "a wait %s", words_wait(phase));
+	if (strcmp(cause->kind, phase_name(PHASE_RUNNING)) == 0)
+		return "computing";
+	return strcmp(cause->kind, phase_name(PHASE_RUNNABLE)) == 0 ? "waiting for a CPU"
+								    : "waiting for CPU quota";
+}
+
+const char *say_tail(struct profile *profile)
+{
+	const struct request_path *mean = &profile->requests.path.mean;
+	const struct request_path *tail = &profile->requests.path.tail;
+
+	if (!mean->cause.kind || !tail->cause.kind ||
+	    (strcmp(mean->cause.kind, tail->cause.kind) == 0 &&
+	     mean->cause.wait == tail->cause.wait))
+		return "";
+	return profile_textf(profile, " The slowest 1%% have another cause: %s of their %s is %s.",
+			     words_share(profile, tail->cause.ms / tail->response_ms),
+			     words_ms(profile, tail->response_ms),
+			     say_doing(profile, &tail->cause));
+}

@@ -1,0 +1,180 @@
+#include "analyze/verdict/rows.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analyze/derive/spending.h"
+#include "analyze/laws.h"
+#include "analyze/words.h"
+#include "profile/members.h"
+
+#define MAX_HELD_UP 3
+
+/* What a process, a group and an interval have in common. */
+struct row {
+	struct cpu_use *cpu;
+	struct process_requests *requests;
+	const struct time_split *time;
+	int64_t switches;
+};
+
+static void derive_laws(const struct row *row, double window_s)
+{
+	struct process_requests *requests = row->requests;
+
+	row->cpu->utilization = law_utilization(row->cpu->seconds, window_s, row->cpu->cores);
+	requests->seen = requests->seen && requests->count > 0;
+	if (!requests->seen) {
+		requests->per_second = requests->demand_ms = requests->in_flight = NAN;
+		return;
+	}
+	requests->per_second = law_throughput((double)requests->count, window_s);
+	requests->demand_ms = law_demand_ms(row->cpu->seconds, (double)requests->count);
+	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean);
+}
+
+static struct verdict say(struct profile *profile, const struct spending *spent)
+{
+	static const char *const doing[KINDS] = {
+		[BUSY] = "computing",
+		[BLOCKED] = "a wait ",
+		[STARVED] = "waiting for a CPU",
+		[THROTTLED] = "waiting for CPU quota",
+	};
+	enum kind kind = spending_kind(spent);
+	double ms = spending_ms(spent, kind), runnable_ms = spent->phase_ms[PHASE_RUNNABLE];
+	const char *detail = "";
+
+	if (kind == BLOCKED) {
+		ms = spent->phase_ms[spent->longest_wait];
+		detail = words_wait(spent->longest_wait);
+	} else if (kind == BUSY && runnable_ms > WORTH_A_MENTION * spent->total_ms) {
+		ms += runnable_ms;
+		detail = " or waiting for a core";
+	}
+	return (struct verdict){
+		kind_name(kind),
+		profile_textf(profile, "%s of its %s time is %s%s.",
+			      words_share(profile, ms / spent->total_ms),
+			      spent->per_request ? "response" : "active", doing[kind], detail),
+	};
+}
+
+static struct verdict derive_row(struct profile *profile, const struct row *row)
+{
+	derive_laws(row, profile->window.seconds);
+
+	const struct subject subject = {
+		.window_s = profile->window.seconds,
+		.cpu = row->cpu,
+		.time = row->time,
+		.switches = row->switches,
+		.requests = row->requests->seen ? row->requests->count : 0,
+		.in_flight = row->requests->in_flight,
+	};
+	struct spending spent = spending_of_request(&subject, row->requests->split_ms);
+
+	if (subject_is_idle(&subject))
+		return (struct verdict){ "idle", "It sleeps or waits for work." };
+	if (!subject_serves(&subject) || !(spent.total_ms > 0))
+		spent = spending_of_threads(&subject);
+	return say(profile, &spent);
+}
+
+static int64_t switches_of(struct member_run run)
+{
+	int64_t switches = 0;
+
+	for (size_t i = 0; i < run.len; i++)
+		if (run.items[i]->counters.context_switches > 0)
+			switches += run.items[i]->counters.context_switches;
+	return switches;
+}
+
+void derive_rows(struct profile *profile)
+{
+	struct members members = members_of(profile);
+
+	vec_for_each(process, &profile->processes) {
+		process->verdict = derive_row(
+			profile, &(struct row){ &process->cpu, &process->requests, &process->time,
+						process->counters.context_switches });
+		if (!process->requests.seen)
+			profile_unavailable(profile, "processes.requests",
+					    "no requests were seen in that process");
+	}
+	vec_for_each(group, &profile->groups) {
+		group->verdict = derive_row(
+			profile, &(struct row){ &group->cpu, &group->requests, &group->time,
+						switches_of(members_in(&members, group)) });
+		if (!group->requests.seen)
+			profile_unavailable(profile, "groups.requests",
+					    "no requests were seen in that group");
+	}
+	vec_free(&members.rows);
+}
+
+static bool is_kind(const struct verdict *verdict, const char *kind)
+{
+	return strcmp(verdict->kind, kind) == 0;
+}
+
+void align_lone_process(struct profile *profile)
+{
+	if (profile->processes.len != 1 ||
+	    is_kind(&profile->processes.items->verdict, profile->verdict.kind))
+		return;
+	profile->processes.items->verdict = profile->verdict;
+	if (profile->groups.len == 1)
+		profile->groups.items->verdict = profile->verdict;
+}
+
+static const char *say_held_up(struct profile *profile, const struct group *except)
+{
+	const char *list = "";
+	size_t count = 0;
+
+	vec_for_each(group, &profile->groups) {
+		if (group == except || is_kind(&group->verdict, "idle") ||
+		    is_kind(&group->verdict, "busy") || count++ >= MAX_HELD_UP)
+			continue;
+		list = profile_textf(profile, "%s%s%s is %s", list, count > 1 ? ", " : "",
+				     words_name(profile, group->name, "a group"),
+				     group->verdict.kind);
+	}
+	if (count > MAX_HELD_UP)
+		list = profile_textf(profile, "%s, and %zu more are held up", list,
+				     count - MAX_HELD_UP);
+	return count ? profile_textf(profile, " Of the others, %s.", list) : "";
+}
+
+void derive_machine_verdict(struct profile *profile)
+{
+	const struct group *top = NULL;
+	const char *use = profile_textf(profile, "All processes together used %s of the cores.",
+					words_share(profile, profile->cpu.utilization));
+
+	vec_for_each(group, &profile->groups)
+		if (!top && !is_kind(&group->verdict, "idle"))
+			top = group;
+	if (!top) {
+		profile->verdict = (struct verdict){
+			"idle", profile_textf(profile, "%s Every container and unit is idle.", use)
+		};
+		return;
+	}
+	profile->verdict = (struct verdict){
+		top->verdict.kind,
+		profile_textf(profile, "%s The most active is %s: %s%s", use,
+			      words_name(profile, top->name, "a group"), top->verdict.text,
+			      say_held_up(profile, top)),
+	};
+}
+
+void derive_intervals(struct profile *profile)
+{
+	vec_for_each(interval, &profile->intervals)
+		derive_laws(
+			&(struct row){ &interval->cpu, &interval->requests, &interval->time, 0 },
+			interval->seconds);
+}

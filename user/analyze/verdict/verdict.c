@@ -1,0 +1,306 @@
+/* The verdict is the state that takes most of the requests' time or, without them, the threads'. */
+#include "analyze/verdict/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "analyze/derive/spending.h"
+#include "analyze/derive/split.h"
+#include "analyze/verdict/culprits.h"
+#include "analyze/words.h"
+#include "profile/stacks.h"
+#include "profile/waits.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+#define STUCK_SHARE 0.25 /* of the window */
+#define WHOLE_WINDOW 0.95
+#define NEAR_CEILING 0.85
+#define FAR_FROM_CEILING 0.5
+
+/* "Each request waits 3.9 ms WHY and computes 40 µs." */
+static const char *say_wait(struct profile *profile, const struct spending *spent, double wait_ms,
+			    const char *why)
+{
+	const char *wait = words_ms(profile, wait_ms);
+	double running_ms = spent->phase_ms[PHASE_RUNNING];
+
+	if (!spent->per_request)
+		return profile_textf(profile, "Its threads waited %s%s and computed for %s.", wait,
+				     why, words_ms(profile, running_ms));
+	/* Running time beyond D is that of the requests ahead in the queue. */
+	return profile_textf(profile, "Each %s waits %s%s and computes %s.", words_unit(profile),
+			     wait, why,
+			     words_ms(profile, fmin(running_ms, profile->requests.demand_ms)));
+}
+
+static const char *say_load(struct profile *profile)
+{
+	double load = profile->requests.per_second / profile->capacity.ceiling;
+
+	if (profile->capacity.wait != NO_WAIT)
+		return "";
+	if (load >= NEAR_CEILING)
+		return " The server is at or near its CPU ceiling.";
+	if (load < FAR_FROM_CEILING)
+		return profile_textf(profile,
+				     " The server has room: it is at %s of its CPU ceiling.",
+				     words_share(profile, load));
+	return "";
+}
+
+static const char *say_top_function(struct profile *profile)
+{
+	const struct cpu_function *top;
+	struct hot_line line = { 0 };
+	const char *from = "", *event = words_name(profile, profile->cpu_profile.event, NULL);
+	const char *sampled = event ? profile_textf(profile, "%s samples", event) : "CPU time";
+
+	if (!cpu_top_functions(profile, &top, 1))
+		return "";
+	if (top->own_callers.len) {
+		const struct caller *caller = top->own_callers.items;
+		bool mostly = 2 * caller->share > top->self_share + top->kernel_share;
+
+		from = profile_textf(
+			profile, ", called %sfrom %s", mostly ? "" : "in part ",
+			words_site(profile, caller->function, caller->file, caller->line));
+	} else if (top->lines.len) {
+		line = top->lines.items[0];
+	}
+	return profile_textf(profile, " The top function, with %s of the %s%s, is %s%s.",
+			     words_share(profile, top->self_share + top->kernel_share), sampled,
+			     top->kernel_share > top->self_share ? " (mostly in the kernel)" : "",
+			     words_site(profile, top->function, line.file, line.line), from);
+}
+
+static const char *say_busy(struct profile *profile, const struct spending *spent)
+{
+	double running_ms = spent->phase_ms[PHASE_RUNNING];
+	double runnable_ms = spent->phase_ms[PHASE_RUNNABLE];
+	const char *runnable = "";
+
+	if (runnable_ms >= WORTH_A_MENTION * spent->total_ms && runnable_ms > 0) {
+		const char *why = "waiting for a core";
+
+		if (subject_fills_its_cores(&spent->subject))
+			why = "waiting for cores that its own threads fill";
+		else if (spending_is_wakeup_latency(spent))
+			why = "the ordinary delay of waking a thread";
+		runnable = profile_textf(profile, "; %s is %s",
+					 words_share(profile, runnable_ms / spent->total_ms), why);
+	}
+
+	const char *share = words_share(profile, running_ms / spent->total_ms);
+
+	if (!spent->per_request)
+		return profile_textf(profile,
+				     "Its threads computed for %s, %s of the time that they were "
+				     "not idle%s. Faster code will help.%s",
+				     words_ms(profile, running_ms), share, runnable,
+				     say_top_function(profile));
+
+	bool behind_others = running_ms > 2 * profile->requests.demand_ms;
+
+	return profile_textf(profile,
+			     "Each %s takes %s, and for %s of that the server is computing%s%s. "
+			     "Faster code will help.%s%s",
+			     words_unit(profile), words_ms(profile, spent->total_ms), share,
+			     behind_others ? ", mostly for those ahead in the queue" : "", runnable,
+			     say_top_function(profile), say_load(profile));
+}
+
+/* The largest wait of the longest reason; only that reason if no wait stands for much of it. */
+static const char *say_longest_wait(struct profile *profile, const struct spending *spent)
+{
+	const struct wait *wait = wait_largest(profile, spent->longest_wait, spent->per_request);
+	double longest_ms = spent->phase_ms[spent->longest_wait], wait_ms = 0;
+
+	if (wait)
+		wait_ms = spent->per_request ? wait->ms_per_request : wait->seconds * MS_PER_S;
+	if (wait && wait_ms > WORTH_A_MENTION * longest_ms)
+		return say_culprit(profile, wait, fmin(wait_ms, longest_ms) / spent->blocked_ms);
+	return profile_textf(profile, "%s of the wait is %s.",
+			     words_share(profile, longest_ms / spent->blocked_ms),
+			     words_wait(spent->longest_wait));
+}
+
+/* The largest wait lasted the whole window. */
+static bool never_ended(const struct profile *profile)
+{
+	const struct wait *top = profile->waits.len ? profile->waits.items : NULL;
+
+	return top && !top->idle && !top->wakers.len &&
+	       top->max_ms >= WHOLE_WINDOW * profile->window.seconds * MS_PER_S;
+}
+
+static const char *say_blocked(struct profile *profile, const struct spending *spent)
+{
+	double longest_ms = spent->phase_ms[spent->longest_wait];
+	const char *opening = say_wait(profile, spent, spent->blocked_ms, "");
+	const char *advice = "Faster code will not help.";
+
+	if (spent->longest_wait == PHASE_RUNTIME)
+		return profile_textf(
+			profile,
+			"%s The requests wait inside the runtime for %s each, parked "
+			"by its event loop or scheduler: on a timer, a lock or a queue.",
+			opening, words_ms(profile, longest_ms));
+	if (spent->longest_wait == WAIT_LOCK && never_ended(profile))
+		advice = "The lock was never released in this window: a deadlock, or a stuck "
+			 "holder.";
+	else if (spent->longest_wait == WAIT_LOCK)
+		advice = "More cores will not help; holding the lock for less time will.";
+	else if (spent->phase_ms[PHASE_RUNNING] > 2 * WORTH_A_MENTION * spent->total_ms)
+		advice = "Faster code will help less than a shorter wait.";
+	return profile_textf(profile, "%s %s %s", opening, say_longest_wait(profile, spent),
+			     advice);
+}
+
+static const char *say_starved(struct profile *profile, const struct spending *spent)
+{
+	return profile_textf(
+		profile,
+		"%s The target got only %s of its cores, so other work holds them%s: move that "
+		"work, "
+		"or give the target more cores or a higher priority.",
+		say_wait(profile, spent, spent->phase_ms[PHASE_RUNNABLE], " for a CPU"),
+		words_share(profile, profile->cpu.utilization), say_rivals(profile));
+}
+
+static const char *say_quota(struct profile *profile)
+{
+	double cores = profile->quota_cores;
+
+	if (!(cores > 0))
+		return "its CPU quota";
+	return profile_textf(profile, "its CPU quota of %.3g core%s", cores, cores == 1 ? "" : "s");
+}
+
+static const char *say_throttled(struct profile *profile, const struct spending *spent)
+{
+	struct spending threads = spending_of_threads(&spent->subject);
+	double stopped_ms = spending_ms(&threads, THROTTLED);
+	const char *each = "", *advice = "Raise the CPU limit, or use less CPU.";
+
+	if (spent->per_request)
+		each = profile_textf(profile, " That is %s of each %s's %s.",
+				     words_ms(profile, spending_ms(spent, THROTTLED)),
+				     words_unit(profile), words_ms(profile, spent->total_ms));
+	if (!subject_fills_its_cores(&spent->subject))
+		advice = profile_textf(
+			profile,
+			"On average the target used only %s of its cores, so the quota "
+			"goes in bursts or to other processes: raise the CPU limit, or "
+			"run fewer threads at once.",
+			words_share(profile, profile->cpu.utilization));
+	return profile_textf(
+		profile,
+		"Its cgroup ran out of %s, so the kernel stopped its threads for %s%s, %s "
+		"of the time that they were not idle.%s %s%s",
+		say_quota(profile), isnan(profile->time.throttled_s) ? "up to " : "",
+		words_ms(profile, stopped_ms), words_share(profile, stopped_ms / threads.total_ms),
+		each, advice, say_top_function(profile));
+}
+
+static void judge(struct profile *profile, struct spending spent)
+{
+	static const char *(*const say[KINDS])(struct profile *, const struct spending *) = {
+		[BUSY] = say_busy,
+		[BLOCKED] = say_blocked,
+		[STARVED] = say_starved,
+		[THROTTLED] = say_throttled,
+	};
+	enum kind kind = spending_kind(&spent);
+
+	profile->verdict = (struct verdict){ kind_name(kind), say[kind](profile, &spent) };
+}
+
+/* CPU time that a request's own thread did not spend was spent by the child that it waited for. */
+static void credit_children(const struct profile *profile, double *phase_ms)
+{
+	static const enum wait_reason on_children[] = { WAIT_CHILD, WAIT_PIPE };
+	double elsewhere_ms = fmax(profile->requests.demand_ms - phase_ms[PHASE_RUNNING], 0);
+
+	for (size_t i = 0; i < ARRAY_LEN(on_children) && profile->processes.len > 1; i++) {
+		double ms = fmin(phase_ms[on_children[i]], elsewhere_ms);
+
+		phase_ms[on_children[i]] -= ms;
+		phase_ms[PHASE_RUNNING] += ms;
+		elsewhere_ms -= ms;
+	}
+}
+
+static void judge_requests(struct profile *profile, const struct subject *target,
+			   struct typical_request *typical)
+{
+	double parked_share = typical->parked_ms / profile->requests.response_ms.mean;
+
+	credit_children(profile, typical->phase_ms);
+	judge(profile, spending_of_request(target, typical->phase_ms));
+	if (parked_share >= WORTH_A_MENTION)
+		profile->verdict.text = profile_textf(
+			profile,
+			"%s This leaves out %s that the slowest %" PRId64 " of %" PRId64
+			" spent parked inside the runtime, which is %s of the mean response time.",
+			profile->verdict.text,
+			words_ms(profile, typical->parked_ms * (double)profile->requests.count),
+			typical->parked, profile->requests.count,
+			words_share(profile, parked_share));
+	else
+		profile->verdict.text =
+			profile_textf(profile, "%s%s", profile->verdict.text, say_tail(profile));
+}
+
+static const char *say_idle(struct profile *profile)
+{
+	int64_t count = profile->requests.count;
+	const char *load = "No requests were served";
+
+	if (profile->requests.seen)
+		load = profile_textf(profile, "Only %" PRId64 " %s%s came", count,
+				     words_unit(profile), count == 1 ? "" : "s");
+	return profile_textf(profile,
+			     "%s, and the target used %s of one core. Its threads sleep or wait "
+			     "for work. Profile it while it is under load.",
+			     load,
+			     words_share(profile, profile->cpu.seconds / profile->window.seconds));
+}
+
+/* The requests that never ended outweigh those that did, and threads are blocked with them. */
+static bool is_stuck(const struct profile *profile)
+{
+	double window_s = profile->window.seconds;
+	double answered_s = profile->requests.seen ? profile->requests.in_flight * window_s : 0;
+	double stuck_s = fmin(profile->traffic.open_at_end_s, profile->time.blocked_s);
+
+	return profile->traffic.open_at_end > 0 && stuck_s > STUCK_SHARE * window_s &&
+	       stuck_s > fmax(answered_s, profile->cpu.seconds);
+}
+
+static void judge_stuck(struct profile *profile, const struct subject *target)
+{
+	const struct traffic *traffic = &profile->traffic;
+
+	judge(profile, spending_of_threads(target));
+	profile->verdict.text = profile_textf(
+		profile, "The server is stuck: %" PRId64 " request%s had no reply after %s. %s",
+		traffic->open_at_end, traffic->open_at_end == 1 ? "" : "s",
+		words_s(profile, traffic->open_at_end_s / (double)traffic->open_at_end),
+		profile->verdict.text);
+}
+
+void derive_verdict(struct profile *profile)
+{
+	const struct subject target = subject_of_target(profile);
+	struct typical_request typical;
+
+	if (is_stuck(profile))
+		judge_stuck(profile, &target);
+	else if (subject_is_idle(&target))
+		profile->verdict = (struct verdict){ "idle", say_idle(profile) };
+	else if (subject_serves(&target) && split_typical(&profile->requests, &typical))
+		judge_requests(profile, &target, &typical);
+	else
+		judge(profile, spending_of_threads(&target));
+}

@@ -1,0 +1,79 @@
+#include "binary/address_space.h"
+
+void address_space_map(struct address_space *space, const struct code_range *range)
+{
+	struct address_space next = { 0 };
+
+	if (range->start >= range->end)
+		return;
+	vec_for_each(old, &space->ranges) {
+		if (old->start >= range->start)
+			break;
+
+		struct code_range *below = vec_push(&next.ranges);
+
+		*below = *old;
+		if (below->end > range->start)
+			below->end = range->start;
+	}
+	*vec_push(&next.ranges) = *range;
+	vec_for_each(old, &space->ranges) {
+		if (old->end <= range->end)
+			continue;
+
+		struct code_range *above = vec_push(&next.ranges);
+
+		*above = *old;
+		if (above->start < range->end) {
+			above->file_offset += range->end - above->start;
+			above->start = range->end;
+		}
+	}
+	address_space_free(space);
+	*space = next;
+}
+
+void address_space_copy(struct address_space *copy, const struct address_space *space)
+{
+	address_space_free(copy);
+	vec_for_each(range, &space->ranges)
+		*vec_push(&copy->ranges) = *range;
+}
+
+void address_space_free(struct address_space *space)
+{
+	vec_free(&space->ranges);
+}
+
+static int compare_with_range(const void *key, const void *item)
+{
+	const struct code_range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+static uint64_t link_time_address(const struct elf_file *file, uint64_t offset)
+{
+	vec_for_each(segment, &file->segments)
+		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz)
+			return segment->p_vaddr + (offset - segment->p_offset);
+	return offset;
+}
+
+bool address_space_locate(const struct address_space *space, uint64_t address,
+			  struct code_location *location)
+{
+	const struct code_range *range = NULL;
+
+	if (space->ranges.len)
+		range = bsearch(&address, space->ranges.items, space->ranges.len, sizeof(*range),
+				compare_with_range);
+	*location = (struct code_location){ range ? range->module : NULL, address };
+	if (!range || !range->module)
+		return range != NULL;
+	location->address = address - range->start + range->file_offset;
+	if (location->module->file)
+		location->address = link_time_address(location->module->file, location->address);
+	return true;
+}

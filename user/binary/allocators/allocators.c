@@ -1,0 +1,93 @@
+#include "binary/allocators/allocators.h"
+
+#include <string.h>
+
+#include "binary/allocators/calls.h"
+#include "binary/allocators/names.h"
+#include "binary/allocators/probes.h"
+#include "binary/debuginfo/file.h"
+
+/* Before 2.32, glibc's had a malloc of its own for the time until the real one is loaded. */
+static bool is_dynamic_linker(const struct module *module)
+{
+	const char *name = basename(module->path);
+
+	return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ||
+	       strncmp(name, "ld-2.", strlen("ld-2.")) == 0;
+}
+
+static bool is_go(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section_named(file, ".go.buildinfo", &header) ||
+	       elf_file_section_named(file, ".note.go.buildid", &header);
+}
+
+/* It imports nothing, so any allocator is its own, and it names nothing. */
+static bool is_static_and_stripped(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf_Data *imports = elf_file_section_of_type(file, SHT_DYNSYM, &header);
+
+	return file->header.e_entry && file->header.e_shnum &&
+	       (!imports || imports->d_size <= sizeof(Elf64_Sym)) &&
+	       !elf_file_section_of_type(file, SHT_SYMTAB, &header);
+}
+
+static void read_functions(struct module *module, struct heap_plan *plan, function_vec *functions)
+{
+	const struct elf_file *symbols = module->file;
+
+	if (!plan->runtime && is_static_and_stripped(module->file))
+		symbols = module_debug_file(module) ?: module_mini_debug_file(module);
+	if (symbols)
+		functions_read_some(symbols, is_heap_symbol, functions);
+	else
+		plan->obstacle =
+			"it is linked statically and stripped, so its allocator has no name";
+}
+
+static void plan_allocator(const struct elf_file *file, const function_vec *functions, bool live,
+			   struct heap_plan *plan)
+{
+	struct allocator_code *code = allocator_code_read(file, functions, live);
+
+	plan->obstacle = code->obstacle;
+	allocator_probe_entries(code, plan);
+	plan->can_count = !plan->obstacle;
+	if (live)
+		allocator_probe_returns(code, plan);
+	calls_add_internal(code, plan);
+	allocator_code_free(code);
+}
+
+void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
+{
+	function_vec functions = { 0 };
+
+	*plan = (struct heap_plan){ 0 };
+	if (!module->file || is_dynamic_linker(module))
+		return;
+	plan->runtime = is_go(module->file) ? "Go" : NULL;
+	read_functions(module, plan, &functions);
+	plan->runtime = plan->runtime ?: runtime_among(&functions);
+	plan->allocator = allocator_among(&functions);
+	if (instructions_supported(module->file)) {
+		if (plan->allocator)
+			plan_allocator(module->file, &functions, live, plan);
+		calls_add_wrappers(module, &functions, plan);
+		calls_drop_repeats(plan);
+	} else if (plan->allocator) {
+		plan->obstacle = "only x86-64 and arm64 allocators can be probed";
+	}
+	if (plan->obstacle)
+		vec_free(&plan->probes);
+	vec_free(&functions);
+}
+
+void heap_plan_free(struct heap_plan *plan)
+{
+	vec_free(&plan->probes);
+	vec_free(&plan->calls);
+}

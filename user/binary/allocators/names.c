@@ -1,0 +1,398 @@
+#include "binary/allocators/names.h"
+
+#include <string.h>
+
+#include "binary/allocators/allocators.h"
+#include "util/alloc.h"
+
+/* In every table, a `*` at the end of a name stands for any text. */
+
+static const char *const prefixes[] = { "je_", "_rjem_", "tc_", "mi_" };
+
+struct member {
+	const char *name;
+	enum heap_call call;
+};
+
+/* Bare, or after a prefix. */
+static const struct member family[] = {
+	{ "malloc", HEAP_MALLOC },
+	{ "valloc", HEAP_MALLOC },
+	{ "pvalloc", HEAP_MALLOC },
+	{ "mallocx", HEAP_MALLOC },
+	{ "calloc", HEAP_CALLOC },
+	{ "realloc", HEAP_REALLOC },
+	{ "reallocf", HEAP_REALLOC },
+	{ "rallocx", HEAP_REALLOC },
+	{ "reallocarray", HEAP_REALLOCARRAY },
+	{ "memalign", HEAP_MEMALIGN },
+	{ "aligned_alloc", HEAP_MEMALIGN },
+	{ "posix_memalign", HEAP_POSIX_MEMALIGN },
+	{ "free", HEAP_FREE },
+	{ "cfree", HEAP_FREE },
+	{ "free_sized", HEAP_FREE },
+	{ "free_aligned_sized", HEAP_FREE },
+	{ "dallocx", HEAP_FREE },
+	{ "sdallocx", HEAP_FREE },
+};
+
+static const struct member mimalloc_family[] = {
+	{ "malloc_small", HEAP_MALLOC },
+	{ "malloc_aligned*", HEAP_MALLOC },
+	{ "zalloc*", HEAP_MALLOC },
+	{ "new", HEAP_MALLOC },
+	{ "new_nothrow", HEAP_MALLOC },
+	{ "new_aligned*", HEAP_MALLOC },
+	{ "new_n", HEAP_CALLOC },
+	{ "mallocn", HEAP_CALLOC },
+	{ "calloc_aligned*", HEAP_CALLOC },
+	{ "realloc_aligned*", HEAP_REALLOC },
+	{ "rezalloc*", HEAP_REALLOC },
+	{ "new_realloc", HEAP_REALLOC },
+	{ "reallocn", HEAP_REALLOCARRAY },
+	{ "recalloc*", HEAP_REALLOCARRAY },
+	{ "new_reallocn", HEAP_REALLOCARRAY },
+	{ "free_size*", HEAP_FREE },
+	{ "free_aligned", HEAP_FREE },
+};
+
+static const struct member tcmalloc_family[] = {
+	{ "new*", HEAP_MALLOC },
+	{ "malloc_skip_new_handler", HEAP_MALLOC },
+	{ "delete*", HEAP_FREE },
+};
+
+static const struct member unprefixed[] = {
+	{ "mmap", HEAP_MMAP },
+	{ "mmap64", HEAP_MMAP },
+};
+
+/* After _Znw or _Zna and the size; after _Zdl or _Zda, the block and perhaps its size. */
+static const char *const operator_parameters[] = {
+	"",
+	"RKSt9nothrow_t",
+	"St11align_val_t",
+	"St11align_val_tRKSt9nothrow_t",
+};
+
+static const char *const wrappers[] = {
+	/* C libraries, gnulib and libiberty */
+	"strdup",
+	"strndup",
+	"wcsdup",
+	"__strdup",
+	"__strndup",
+	"reallocarray",
+	"xmalloc",
+	"xcalloc",
+	"xrealloc",
+	"xreallocarray",
+	"xzalloc",
+	"xnmalloc",
+	"xnrealloc",
+	"x2realloc",
+	"x2nrealloc",
+	"xpalloc",
+	"ximalloc",
+	"xicalloc",
+	"xirealloc",
+	"xcharalloc",
+	"xstrdup",
+	"xstrndup",
+	"xmemdup",
+	"xmallocz",
+	/* Redis and Valkey */
+	"zmalloc",
+	"zmalloc_usable",
+	"zmalloc_no_tcache",
+	"zmalloc_with_flags",
+	"zcalloc*",
+	"zrealloc*",
+	"ztrymalloc*",
+	"ztrycalloc*",
+	"ztryrealloc*",
+	"zstrdup",
+	"valkey_malloc",
+	"valkey_calloc",
+	"valkey_realloc",
+	/* nginx */
+	"ngx_alloc",
+	"ngx_calloc",
+	"ngx_memalign",
+	/* GLib */
+	"g_malloc*",
+	"g_realloc*",
+	"g_try_malloc*",
+	"g_try_realloc*",
+	"g_strdup",
+	"g_strndup",
+	"g_memdup*",
+	/* OpenSSL */
+	"CRYPTO_malloc",
+	"CRYPTO_zalloc",
+	"CRYPTO_realloc",
+	"CRYPTO_clear_realloc",
+	"CRYPTO_strdup",
+	"CRYPTO_strndup",
+	"CRYPTO_memdup",
+	/* CPython */
+	"PyMem_RawMalloc",
+	"PyMem_RawCalloc",
+	"PyMem_RawRealloc",
+	"PyMem_Malloc",
+	"PyMem_Calloc",
+	"PyMem_Realloc",
+	"PyObject_Malloc",
+	"PyObject_Calloc",
+	"PyObject_Realloc",
+	"_PyMem_RawMalloc",
+	"_PyMem_RawCalloc",
+	"_PyMem_RawRealloc",
+	"_PyObject_Malloc",
+	"_PyObject_Calloc",
+	"_PyObject_Realloc",
+	/* Perl, Ruby, libuv, SQLite and PostgreSQL's clients */
+	"Perl_safesysmalloc",
+	"Perl_safesyscalloc",
+	"Perl_safesysrealloc",
+	"ruby_xmalloc*",
+	"ruby_xcalloc",
+	"ruby_xrealloc*",
+	"uv__malloc",
+	"uv__calloc",
+	"uv__realloc",
+	"sqlite3_malloc*",
+	"sqlite3Malloc",
+	"sqlite3MemMalloc",
+	"pg_malloc*",
+	"pg_realloc",
+	"pg_strdup",
+	/* C++ and Rust */
+	"__cxa_allocate_exception",
+	"__rust_alloc",
+	"__rust_alloc_zeroed",
+	"__rust_realloc",
+	"__rdl_alloc*",
+	"__rdl_realloc",
+	"__rg_alloc*",
+	"__rg_realloc",
+};
+
+static const char *const mangled_wrappers[] = {
+	"_ZN5alloc5alloc15exchange_malloc*",
+	"_ZN5alloc5alloc6Global10alloc_impl*",
+	"_ZN5alloc5alloc5alloc17h*",
+	"_ZN5alloc7raw_vec11finish_grow*",
+	"_ZN2os6mallocE*",
+	"_ZN2os7reallocE*",
+};
+
+/* As demangled. Most are inlined, and are seen only in debug information. */
+static const char *const source_wrappers[] = {
+	"operator new*",
+	"__libc_malloc",
+	"__libc_calloc",
+	"__libc_realloc",
+	"__libc_memalign",
+	"__posix_memalign",
+	"__libc_valloc",
+	"__libc_pvalloc",
+	"__libc_reallocarray",
+	"__mmap",
+	"__mmap64",
+	"alloc::alloc::*",
+	"<alloc::alloc::Global as *",
+	"alloc::raw_vec::finish_grow*",
+	"os::malloc",
+	"os::realloc",
+};
+
+/* Class templates whose `allocate` only passes the request on. */
+static const char *const standard_allocators[] = {
+	"std::allocator*",
+	"std::__new_allocator*",
+	"__gnu_cxx::new_allocator*",
+	"std::__1::allocator*",
+};
+
+struct mark {
+	const char *symbol, *name;
+};
+
+/* The first that a module defines names it: a static program has its C library's marks too. */
+static const struct mark allocator_marks[] = {
+	{ "mallctl", "jemalloc" },
+	{ "mallocx", "jemalloc" },
+	{ "je_malloc", "jemalloc" },
+	{ "je_mallocx", "jemalloc" },
+	{ "_rjem_malloc", "jemalloc" },
+	{ "_rjem_mallocx", "jemalloc" },
+	{ "tc_malloc", "tcmalloc" },
+	{ "mi_malloc", "mimalloc" },
+	{ "mi_malloc_aligned", "mimalloc" },
+	{ "gnu_get_libc_version", "glibc" },
+	{ "_int_malloc", "glibc" },
+	{ "__libc_malloc_impl", "musl" },
+	{ "__simple_malloc", "musl" },
+	{ "_dlstart", "musl" },
+	{ "__dls3", "musl" },
+	{ "malloc", "other" },
+};
+
+static const struct mark runtime_marks[] = {
+	{ "JNI_CreateJavaVM", "the JVM" },
+	{ "_ZN2v87Isolate7DisposeEv", "V8" },
+};
+
+/* A symbol also matches with a version, or with a suffix such as .part.0. */
+static bool matches(const char *pattern, const char *symbol)
+{
+	for (; *pattern && *pattern == *symbol; pattern++)
+		symbol++;
+	return *pattern == '*' || (!*pattern && (!*symbol || *symbol == '@' || *symbol == '.'));
+}
+
+static bool matches_any(const char *const *patterns, size_t count, const char *symbol)
+{
+	for (size_t i = 0; i < count; i++)
+		if (patterns[i][0] == symbol[0] && matches(patterns[i], symbol))
+			return true;
+	return false;
+}
+
+static bool find_member(const struct member *members, size_t count, const char *symbol,
+			enum heap_call *call)
+{
+	for (size_t i = 0; symbol && i < count; i++) {
+		if (matches(members[i].name, symbol)) {
+			*call = members[i].call;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *mark_of(const struct mark *marks, size_t count, const char *symbol)
+{
+	for (size_t i = 0; i < count; i++)
+		if (matches(marks[i].symbol, symbol))
+			return marks[i].name;
+	return NULL;
+}
+
+/* What follows the prefix, or NULL. */
+static const char *after(const char *prefix, const char *text)
+{
+	for (; *prefix; prefix++)
+		if (*prefix != *text++)
+			return NULL;
+	return text;
+}
+
+/* Placement new, and overloads that take an arena, have other parameters. */
+static bool is_operator(const char *symbol, enum heap_call *call)
+{
+	const char *of_new = after("_Znwm", symbol) ?: after("_Znam", symbol);
+	const char *of_delete = after("_ZdlPv", symbol) ?: after("_ZdaPv", symbol);
+
+	if (!of_new && !of_delete)
+		return false;
+	*call = of_new ? HEAP_MALLOC : HEAP_FREE;
+	return matches_any(operator_parameters, ARRAY_LEN(operator_parameters),
+			   of_new ?: of_delete + (*of_delete == 'm'));
+}
+
+static bool is_member(const char *symbol, enum heap_call *call)
+{
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		if (find_member(family, ARRAY_LEN(family), after(prefixes[i], symbol), call))
+			return true;
+	return find_member(family, ARRAY_LEN(family), symbol, call) ||
+	       find_member(mimalloc_family, ARRAY_LEN(mimalloc_family), after("mi_", symbol),
+			   call) ||
+	       find_member(tcmalloc_family, ARRAY_LEN(tcmalloc_family), after("tc_", symbol),
+			   call) ||
+	       find_member(unprefixed, ARRAY_LEN(unprefixed), symbol, call);
+}
+
+bool heap_call_of(const char *symbol, enum heap_call *call)
+{
+	/* A part or a specialized copy has other arguments, or is not entered by a call. */
+	return (after("_Z", symbol) ? is_operator(symbol, call) : is_member(symbol, call)) &&
+	       symbol[strcspn(symbol, ".@")] != '.';
+}
+
+bool is_wrapper_symbol(const char *symbol)
+{
+	enum heap_call call;
+
+	if (after("_ZN", symbol))
+		return matches_any(mangled_wrappers, ARRAY_LEN(mangled_wrappers), symbol);
+	if (after("_Z", symbol))
+		return is_operator(symbol, &call) && call == HEAP_MALLOC;
+	if (after("_RNv", symbol)) {
+		/* The compiler's own crate, then the length of the name and an underscore. */
+		const char *name = strstr(symbol, "7___rustc");
+
+		if (!name)
+			return false;
+		name += strlen("7___rustc");
+		name += strspn(name, "0123456789");
+		symbol = name + (*name == '_');
+	}
+	return matches_any(wrappers, ARRAY_LEN(wrappers), symbol);
+}
+
+bool is_heap_symbol(const char *symbol)
+{
+	enum heap_call call;
+
+	if (is_wrapper_symbol(symbol) || mark_of(runtime_marks, ARRAY_LEN(runtime_marks), symbol))
+		return true;
+	return !after("_ZN", symbol) &&
+	       (heap_call_of(symbol, &call) || matches("memset", symbol) ||
+		mark_of(allocator_marks, ARRAY_LEN(allocator_marks), symbol));
+}
+
+static const char *first_mark(const struct mark *marks, size_t count, const function_vec *functions)
+{
+	for (size_t i = 0; i < count; i++)
+		if (function_named(functions, marks[i].symbol))
+			return marks[i].name;
+	return NULL;
+}
+
+/* A mark alone is not enough: a program may have a stand-in for mallctl, or a tc_malloc of its own.
+ */
+const char *allocator_among(const function_vec *functions)
+{
+	bool allocates = false, frees = false;
+	enum heap_call call;
+
+	vec_for_each(function, functions) {
+		if (after("_Z", function->name) || !heap_call_of(function->name, &call))
+			continue;
+		allocates |= call == HEAP_MALLOC;
+		frees |= call == HEAP_FREE;
+	}
+	if (!allocates || (!frees && !function_named(functions, "malloc")))
+		return NULL;
+	return first_mark(allocator_marks, ARRAY_LEN(allocator_marks), functions);
+}
+
+const char *runtime_among(const function_vec *functions)
+{
+	return first_mark(runtime_marks, ARRAY_LEN(runtime_marks), functions);
+}
+
+bool is_allocation_wrapper(const char *function)
+{
+	const char *name = after("__GI_", function) ?: after("__rustc::", function) ?: function;
+	const char *method = strrchr(name, ':');
+	enum heap_call call;
+
+	if (matches_any(standard_allocators, ARRAY_LEN(standard_allocators), name))
+		return method && strcmp(method, ":allocate") == 0;
+	return matches_any(source_wrappers, ARRAY_LEN(source_wrappers), name) ||
+	       is_wrapper_symbol(name) || (heap_call_of(name, &call) && call != HEAP_FREE);
+}

@@ -1,0 +1,14 @@
+/* The file that holds a module's DWARF and full symbol table. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "binary/module.h"
+
+/* The separate debug file, found by build ID, debuglink or debuginfod; NULL if there is none. */
+struct elf_file *module_debug_file(struct module *module);
+/* The symbols that are packed into .gnu_debugdata (MiniDebugInfo); NULL if there are none. */
+struct elf_file *module_mini_debug_file(struct module *module);
+/* The module's own DWARF, else its debug file's; NULL if there is none. */
+Dwarf *module_dwarf(struct module *module);
+void debug_file_free(struct debug_file *debug_file);

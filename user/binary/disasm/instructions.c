@@ -1,0 +1,44 @@
+#include "binary/disasm/instructions.h"
+
+#include "binary/disasm/instruction_set.h"
+#include "util/alloc.h"
+
+const struct instruction_set *instruction_set_of(const struct elf_file *file)
+{
+	static const struct instruction_set *const sets[] = { &instruction_set_x86,
+							      &instruction_set_arm64 };
+
+	for (size_t i = 0; file->header.e_ident[EI_CLASS] == ELFCLASS64 && i < ARRAY_LEN(sets); i++)
+		if (sets[i]->machine == file->header.e_machine)
+			return sets[i];
+	return NULL;
+}
+
+bool instructions_supported(const struct elf_file *file)
+{
+	return instruction_set_of(file);
+}
+
+bool instructions_decode(const struct elf_file *file, uint64_t address, size_t size,
+			 instruction_vec *instructions)
+{
+	const struct instruction_set *set = instruction_set_of(file);
+	AUTO_FREE uint8_t *bytes = xcalloc(size + 1, 1);
+
+	return set && elf_file_read(file, address, size, PF_X, bytes) &&
+	       set->decode(file, (struct code){ bytes, size, address }, instructions);
+}
+
+bool instruction_decode(const struct elf_file *file, uint64_t address,
+			struct instruction *instruction)
+{
+	instruction_vec decoded = { 0 };
+	bool found;
+
+	instructions_decode(file, address, LONGEST_INSTRUCTION_BYTES, &decoded);
+	found = decoded.len > 0;
+	if (found)
+		*instruction = decoded.items[0];
+	vec_free(&decoded);
+	return found;
+}

@@ -1,0 +1,129 @@
+#include "binary/elf/functions.h"
+
+#include <string.h>
+
+#define FUNCTION_LIMIT (4u << 20)
+
+/* A table of names that ends in a NUL, or NULL. Its names then need no check of their own. */
+static const char *whole_names(const struct elf_file *file, size_t section, size_t *size)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, section), &header) || !header.sh_size ||
+	    !elf_file_string(file, section, header.sh_size - 1))
+		return NULL;
+	*size = header.sh_size;
+	return elf_file_string(file, section, 0);
+}
+
+static size_t table_bytes(const struct elf_file *file, uint32_t table)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == table)
+			return header.sh_size;
+	return 0;
+}
+
+static void read_table(const struct elf_file *file, uint32_t table,
+		       bool (*wanted)(const char *name), function_vec *functions)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_file_section_of_type(file, table, &header);
+	size_t names_size = 0;
+	const char *names = data ? whole_names(file, header.sh_link, &names_size) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; data && functions->len < FUNCTION_LIMIT && gelf_getsym(data, i, &symbol);
+	     i++) {
+		int type = GELF_ST_TYPE(symbol.st_info);
+		const char *name;
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF)
+			continue;
+		name = names && symbol.st_name < names_size
+			       ? names + symbol.st_name
+			       : elf_file_string(file, header.sh_link, symbol.st_name);
+		if (name && (!wanted || wanted(name)))
+			*vec_push(functions) = (struct function){
+				.name = name,
+				.address = symbol.st_value,
+				.size = symbol.st_size,
+				.is_resolver = type == STT_GNU_IFUNC,
+			};
+	}
+}
+
+static int by_address_then_size(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+
+	if (a->address != b->address)
+		return ASCENDING(a->address, b->address);
+	return ASCENDING(a->size, b->size);
+}
+
+void functions_read_some(const struct elf_file *file, bool (*wanted)(const char *name),
+			 function_vec *functions)
+{
+	read_table(file, SHT_SYMTAB, wanted, functions);
+	/* A full .symtab repeats .dynsym. */
+	if (!wanted || !functions->len ||
+	    table_bytes(file, SHT_SYMTAB) <= table_bytes(file, SHT_DYNSYM))
+		read_table(file, SHT_DYNSYM, wanted, functions);
+	if (file->extra_symbols)
+		read_table(file->extra_symbols, SHT_SYMTAB, wanted, functions);
+	vec_sort(functions, by_address_then_size);
+}
+
+void functions_read(const struct elf_file *file, function_vec *functions)
+{
+	functions_read_some(file, NULL, functions);
+}
+
+const struct function *function_at(const function_vec *functions, uint64_t address)
+{
+	size_t low = 0, high = functions->len;
+	const struct function *before;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (functions->items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0)
+		return NULL;
+	before = &functions->items[low - 1];
+	return address - before->address < before->size ? before : NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool function_is_named(const struct function *function, const char *name)
+{
+	const char *suffix;
+
+	if (!starts_with(function->name, name))
+		return false;
+	suffix = function->name + strlen(name);
+	if (*suffix == '\0' || *suffix == '@')
+		return true;
+	return (starts_with(suffix, ".constprop.") || starts_with(suffix, ".isra.") ||
+		starts_with(suffix, ".lto_priv.")) &&
+	       !strstr(suffix, ".cold");
+}
+
+const struct function *function_named(const function_vec *functions, const char *name)
+{
+	for (size_t i = 0; i < functions->len; i++)
+		if (function_is_named(&functions->items[i], name))
+			return &functions->items[i];
+	return NULL;
+}

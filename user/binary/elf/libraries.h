@@ -1,0 +1,13 @@
+/* The shared libraries that a program would load, found without running it. */
+#pragma once
+
+#include "binary/elf/file.h"
+
+typedef VEC(struct elf_file *) elf_file_vec;
+
+/*
+ * `files` holds the program. Appends LD_PRELOAD's files and, breadth first, everything that
+ * DT_NEEDED names, as the dynamic linker would under this environment, and then that linker.
+ * Missing ones are left out.
+ */
+void libraries_append(elf_file_vec *files);

@@ -1,0 +1,55 @@
+#include "binary/elf/range_index.h"
+
+#define SCAN_LIMIT 65536
+
+void range_index_add(range_index *index, uint64_t start, uint64_t end, size_t item)
+{
+	if (start < end)
+		*vec_push(index) =
+			(struct indexed_range){ .start = start, .end = end, .item = item };
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct indexed_range *a = left, *b = right;
+
+	return ASCENDING(a->start, b->start);
+}
+
+void range_index_sort(range_index *index)
+{
+	uint64_t reach = 0;
+
+	vec_sort(index, by_start);
+	vec_for_each(range, index) {
+		if (range->end > reach)
+			reach = range->end;
+		range->reach = reach;
+	}
+}
+
+bool range_index_find(const range_index *index, uint64_t address, size_t *item)
+{
+	size_t low = 0, high = index->len;
+	bool found = false;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i > 0 && low - i < SCAN_LIMIT; i--) {
+		const struct indexed_range *range = &index->items[i - 1];
+
+		if (range->reach <= address)
+			break;
+		if (address < range->end && (!found || range->item > *item)) {
+			*item = range->item;
+			found = true;
+		}
+	}
+	return found;
+}

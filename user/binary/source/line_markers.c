@@ -1,0 +1,93 @@
+#include "binary/source/line_markers.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define BLANKS " \t"
+#define NO_MARKER (-1)
+
+bool line_marker_prefix_is_valid(const char *prefix)
+{
+	const char *at = prefix;
+
+	while (*at && (isalnum((unsigned char)*at) || strchr("_-.@", *at)))
+		at++;
+	return at > prefix && (!*at || !strcmp(at, ":"));
+}
+
+/* Whether a comment's opening, and then only blanks, come just before `at`. */
+static bool starts_comment(const char *line, const char *at)
+{
+	static const char *const openings[] = { "//", "/*", "(*", "--", "#", ";", NULL };
+
+	while (at > line && strchr(BLANKS, at[-1]))
+		at--;
+	for (const char *const *opening = openings; *opening; opening++) {
+		size_t length = strlen(*opening);
+
+		if ((size_t)(at - line) >= length && !memcmp(at - length, *opening, length))
+			return true;
+	}
+	return false;
+}
+
+/* Reads the ":42" that follows a prefix. */
+static int32_t number_at(const char *at)
+{
+	int64_t number = 0;
+
+	at += strspn(at, BLANKS);
+	if (*at++ != ':')
+		return NO_MARKER;
+	at += strspn(at, BLANKS);
+	if (!isdigit((unsigned char)*at))
+		return NO_MARKER;
+	while (isdigit((unsigned char)*at) && number <= INT32_MAX)
+		number = 10 * number + (*at++ - '0');
+	if (number > INT32_MAX || isalpha((unsigned char)*at) || *at == '_')
+		return NO_MARKER;
+	return (int32_t)number;
+}
+
+static int32_t marker_in(const char *line, const char *prefix, size_t length)
+{
+	for (const char *at = line; (at = strchr(at, *prefix)); at++) {
+		if (strncmp(at, prefix, length) != 0 || !starts_comment(line, at))
+			continue;
+
+		int32_t number = number_at(at + length);
+
+		if (number != NO_MARKER)
+			return number;
+	}
+	return NO_MARKER;
+}
+
+line_marker_list line_markers_of(const struct source_text *text, const char *prefix)
+{
+	size_t length = strcspn(prefix, ":");
+	line_marker_list markers = { 0 };
+
+	for (size_t i = 0; length && i < text->lines.len; i++) {
+		int32_t original = marker_in(text->lines.items[i], prefix, length);
+
+		if (original != NO_MARKER)
+			*vec_push(&markers) = (struct line_marker){ (int32_t)i + 1, original };
+	}
+	return markers;
+}
+
+int64_t line_markers_original(const line_marker_list *markers, int64_t line)
+{
+	size_t low = 0, high = markers->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (markers->items[middle].line <= line)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? markers->items[low - 1].original : 0;
+}

@@ -1,0 +1,149 @@
+#include "binary/source/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "binary/elf/regular_file.h"
+#include "util/alloc.h"
+#include "util/unicode.h"
+
+#define MAX_TRIES 100000
+#define MAX_TOTAL_BYTES ((size_t)256 << 20)
+#define UTF8_MARK "\xef\xbb\xbf"
+
+static bool starts_with(const char *bytes, size_t size, const char *mark)
+{
+	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark));
+}
+
+/* What precedes the first invalid character. */
+static char *from_utf16(const char *bytes, size_t *size)
+{
+	char *text = xcalloc(*size + 1, 2);
+
+	unicode_from_utf16(bytes, *size, text, size);
+	return text;
+}
+
+static char *as_utf8(const char *bytes, size_t *size)
+{
+	size_t mark = starts_with(bytes, *size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+
+	if (starts_with(bytes, *size, "\xff\xfe") || starts_with(bytes, *size, "\xfe\xff"))
+		return from_utf16(bytes, size);
+	*size -= mark;
+	return memcpy(xcalloc(*size + 1, 1), bytes + mark, *size);
+}
+
+struct source_text source_text_parse(const char *bytes, size_t size)
+{
+	struct source_text text = { .bytes = as_utf8(bytes, &size) };
+	char *at = text.bytes, *end = at + size;
+
+	while (at < end && text.lines.len < MAX_SOURCE_LINES) {
+		*vec_push(&text.lines) = at;
+		while (at < end && *at != '\n' && *at != '\r')
+			at++;
+		if (at == end)
+			break;
+
+		size_t ending = at[0] == '\r' && at[1] == '\n' ? 2 : 1;
+
+		*at = '\0';
+		at += ending;
+	}
+	return text;
+}
+
+const char *source_text_line(const struct source_text *text, int64_t line)
+{
+	return line > 0 && (size_t)line <= text->lines.len ? text->lines.items[line - 1] : NULL;
+}
+
+void source_text_free(struct source_text *text)
+{
+	free(text->path);
+	free(text->bytes);
+	vec_free(&text->lines);
+	*text = (struct source_text){ 0 };
+}
+
+/* Reading a file of the kernel's can act. Those outside sysfs have no size, and are not read. */
+static int read_open_file(struct source_reader *reader, int fd, struct source_text *text)
+{
+	AUTO_FREE char *bytes = NULL;
+	struct statfs filesystem;
+	struct stat status;
+	ssize_t size;
+
+	if (fstat(fd, &status) || fstatfs(fd, &filesystem))
+		return -errno;
+	if (filesystem.f_type == SYSFS_MAGIC || filesystem.f_type == PROC_SUPER_MAGIC)
+		return -ENOEXEC;
+	if (status.st_size > MAX_SOURCE_MB << 20 || reader->bytes > MAX_TOTAL_BYTES)
+		return -EFBIG;
+	reader->bytes += status.st_size;
+	bytes = xcalloc(status.st_size + 1, 1);
+	size = status.st_size ? read(fd, bytes, status.st_size) : 0;
+	if (size < 0)
+		return -errno;
+	*text = source_text_parse(bytes, size);
+	text->modified_unix_s = (double)status.st_mtime;
+	return 0;
+}
+
+int source_read(struct source_reader *reader, const char *path, struct source_text *text)
+{
+	AUTO_CLOSE int fd = regular_file_open(path);
+	int result = fd < 0 ? fd : read_open_file(reader, fd, text);
+
+	if (result == 0)
+		text->path = xstrdup(path);
+	return result;
+}
+
+static int find_in_folder(struct source_reader *reader, const char *path, struct source_text *text)
+{
+	AUTO_CLOSE int folder = open(reader->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0)
+		return -errno;
+	for (const char *end = path; *end && reader->tries++ < MAX_TRIES;
+	     end += strcspn(end, "/")) {
+		end += strspn(end, "/");
+
+		AUTO_CLOSE int fd = regular_file_open_under(folder, end);
+
+		if (fd < 0)
+			continue;
+
+		int result = read_open_file(reader, fd, text);
+
+		if (result == 0)
+			text->path = xasprintf("%s/%s", reader->folder, end);
+		return result;
+	}
+	return -ENOENT;
+}
+
+/* Keeps a profile from having /etc/shadow, id_rsa or .env printed. */
+static bool has_extension(const char *path)
+{
+	const char *name = basename(path);
+
+	return *name != '.' && strchr(name, '.');
+}
+
+int source_find(struct source_reader *reader, const char *path, struct source_text *text)
+{
+	if (reader->tries++ >= MAX_TRIES || !has_extension(path))
+		return -ENOENT;
+	return reader->folder ? find_in_folder(reader, path, text)
+			      : source_read(reader, path, text);
+}

@@ -1,0 +1,15 @@
+/* Files, lines and inlined calls from a module's DWARF. */
+#pragma once
+
+#include "binary/module.h"
+#include "binary/symbolize/source_frame.h"
+
+/* NULL if the module has no DWARF. */
+struct dwarf_names *dwarf_names_read(struct module *module);
+/*
+ * Fills at most MAX_INLINE_DEPTH frames, innermost first. The last is the function that the others
+ * were inlined into, and is called `symbol` unless that is NULL. 0 if it has no name at all.
+ */
+size_t dwarf_names_at(struct dwarf_names *names, uint64_t address, const char *symbol,
+		      struct source_frame *frames);
+void dwarf_names_free(struct dwarf_names *names);

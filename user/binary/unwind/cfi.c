@@ -1,0 +1,132 @@
+#include "binary/unwind/cfi.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+#include "binary/debuginfo/file.h"
+#include "util/alloc.h"
+
+/* Without section headers, libdw reads from .eh_frame to the end of the file. */
+#define SECTIONLESS_LIMIT_BYTES (256 << 20)
+
+static bool has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return file && elf_file_section_named(file, name, &header);
+}
+
+static Dwarf_CFI *open_eh_frame(struct cfi_tables *tables, const struct elf_file *file)
+{
+	struct stat status;
+
+	if (has_section(file, ".eh_frame"))
+		return dwarf_getcfi_elf(file->elf);
+	if (fstat(file->fd, &status) || status.st_size > SECTIONLESS_LIMIT_BYTES)
+		return NULL;
+	/* libdw now reads the whole file, upon which libelf leaks the sections read before. */
+	tables->whole_file = elf_begin(file->fd, ELF_C_READ, NULL);
+	return elf_rawfile(tables->whole_file, NULL) ? dwarf_getcfi_elf(tables->whole_file) : NULL;
+}
+
+/* Opening DWARF unpacks all of it, so first see whether that would help. */
+static Dwarf_CFI *open_debug_frame(struct module *module)
+{
+	if (has_section(module->file, ".debug_frame") ||
+	    has_section(module_debug_file(module), ".debug_frame"))
+		return dwarf_getcfi(module_dwarf(module));
+	return NULL;
+}
+
+static Dwarf_Frame *find_frame(struct cfi_tables *tables, struct module *module, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (!tables->tried_eh_frame)
+		tables->eh_frame = open_eh_frame(tables, module->file);
+	tables->tried_eh_frame = true;
+	if (dwarf_cfi_addrframe(tables->eh_frame, address, &frame) == 0)
+		return frame;
+	if (!tables->tried_debug_frame)
+		tables->debug_frame = open_debug_frame(module);
+	tables->tried_debug_frame = true;
+	return dwarf_cfi_addrframe(tables->debug_frame, address, &frame) == 0 ? frame : NULL;
+}
+
+static bool read_cfa(Dwarf_Frame *frame, struct value_rule *cfa)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return false;
+	if (count > 1 || ops->atom != DW_OP_bregx) {
+		*cfa = (struct value_rule){ .ops = ops, .op_count = count };
+		return true;
+	}
+	*cfa = (struct value_rule){ .base = ops->number, .offset = ops->number2 };
+	return ops->number < SNAPSHOT_REGISTERS;
+}
+
+enum column {
+	COLUMN_RULE,
+	COLUMN_SAME,
+	COLUMN_UNDEFINED,
+	COLUMN_DAMAGED
+};
+
+/* libdw spells the simple rules out in the caller's array, and keeps true expressions itself. */
+static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule *value)
+{
+	Dwarf_Op simple[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, number, simple, &ops, &count))
+		return COLUMN_DAMAGED;
+	if (!count)
+		return ops ? COLUMN_UNDEFINED : COLUMN_SAME;
+	*value = (struct value_rule){ .target = number, .base = BASE_CFA };
+	value->in_memory = ops[count - 1].atom != DW_OP_stack_value;
+	count -= !value->in_memory;
+	if (ops != simple) {
+		value->ops = ops;
+		value->op_count = count;
+	} else if (ops->atom == DW_OP_regx) {
+		if (ops->number >= SNAPSHOT_REGISTERS)
+			return COLUMN_DAMAGED;
+		value->base = ops->number;
+		value->in_memory = false;
+	} else if (count > 1) {
+		value->offset = ops[1].number;
+	}
+	return COLUMN_RULE;
+}
+
+bool cfi_rule(struct cfi_tables *tables, struct module *module, const struct machine *machine,
+	      uint64_t address, struct frame_rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *frame = find_frame(tables, module, address);
+	bool is_signal;
+
+	if (!frame || dwarf_frame_info(frame, NULL, NULL, &is_signal) != machine->return_address ||
+	    !read_cfa(frame, &rule->cfa))
+		return false;
+	rule->kind = is_signal ? RULE_SIGNAL : RULE_CALL;
+	rule->count = 0;
+	for (int number = 0; number <= machine->pc; number++) {
+		enum column column = read_column(frame, number, &rule->saved[rule->count]);
+
+		if (column == COLUMN_RULE)
+			rule->count++;
+		else if (column == COLUMN_UNDEFINED && number == machine->return_address)
+			rule->kind = RULE_ENTRY;
+	}
+	return true;
+}
+
+void cfi_tables_free(struct cfi_tables *tables)
+{
+	if (tables->eh_frame)
+		dwarf_cfi_end(tables->eh_frame);
+	elf_end(tables->whole_file);
+}

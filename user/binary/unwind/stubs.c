@@ -1,0 +1,172 @@
+#include "binary/unwind/stubs.h"
+
+#include <string.h>
+
+#include "binary/disasm/arm64_encoding.h"
+#include "util/alloc.h"
+
+#define LONGEST_STUB_BYTES 16
+#define LONGEST_CALL_BYTES 7
+#define DIRECT_CALL_BYTES 5
+
+/* A '?' stands for any byte. */
+struct pattern {
+	uint16_t machine;
+	const char *bytes;
+	size_t size;
+	size_t before; /* how many of the bytes precede the address */
+};
+
+#define PATTERN(machine, bytes, before) machine, bytes, sizeof(bytes) - 1, before
+
+/* mov $SYS_rt_sigreturn, %rax; syscall */
+#define X86_SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+/* mov x8, #SYS_rt_sigreturn; svc #0 */
+#define ARM_SIGRETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
+
+static const struct pattern signal_returns[] = {
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 0) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 0) },
+};
+
+static const struct pattern signal_returns_under_way[] = {
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 7) },
+	{ PATTERN(EM_X86_64, X86_SIGRETURN, 9) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 4) },
+	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 8) },
+};
+
+static const struct pattern clone_returns[] = {
+	/* glibc: syscall; test %rax, %rax; jl; jz; ret */
+	{ PATTERN(EM_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74?\xc3", 2) },
+	/* musl: syscall; test %eax, %eax; jnz; xor %ebp, %ebp */
+	{ PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2) },
+};
+
+static const struct pattern thread_starts[] = {
+	/* musl: xor %ebp, %ebp; pop %rdi; call *%r9 */
+	{ PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6) },
+};
+
+static const struct pattern process_starts[] = {
+	{ PATTERN(EM_X86_64, "\x31\xed", 0) },	   /* xor %ebp, %ebp */
+	{ PATTERN(EM_X86_64, "\x48\x31\xed", 0) }, /* xor %rbp, %rbp */
+	{ PATTERN(EM_X86_64, "\x48\x89\xe7", 0) }, /* mov %rsp, %rdi */
+};
+
+static const struct pattern branch_target = { PATTERN(EM_X86_64, "\xf3\x0f\x1e\xfa", 0) };
+
+static bool matches(const struct elf_file *file, uint64_t address, const struct pattern *pattern)
+{
+	char code[LONGEST_STUB_BYTES];
+
+	if (pattern->machine != file->header.e_machine ||
+	    !elf_file_read(file, address - pattern->before, pattern->size, PF_X, code))
+		return false;
+	for (size_t i = 0; i < pattern->size; i++)
+		if (pattern->bytes[i] != '?' && pattern->bytes[i] != code[i])
+			return false;
+	return true;
+}
+
+static bool matches_any(const struct elf_file *file, uint64_t address,
+			const struct pattern *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (matches(file, address, &patterns[i]))
+			return true;
+	return false;
+}
+
+#define MATCHES_ANY(file, address, table) matches_any(file, address, table, ARRAY_LEN(table))
+
+/* The length of the x86 instruction `ff /2` without prefixes, or 0 if it is another. */
+static size_t indirect_call_bytes(const uint8_t *code)
+{
+	unsigned int mod = code[1] >> 6, operation = code[1] >> 3 & 7, base = code[1] & 7;
+	size_t size = 2;
+
+	if (code[0] != 0xff || operation != 2)
+		return 0;
+	if (mod != 3 && base == 4)
+		base = code[size++] & 7;
+	if (mod == 2 || (mod == 0 && base == 5))
+		return size + 4;
+	return size + (mod == 1);
+}
+
+static bool follows_arm_call(const struct elf_file *file, uint64_t return_address)
+{
+	uint32_t word;
+
+	return elf_file_read(file, return_address - A64_BYTES, sizeof(word), PF_X, &word) &&
+	       (A64_IS(word, A64_BL) || A64_IS(word, A64_BLR));
+}
+
+bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
+{
+	uint8_t code[LONGEST_CALL_BYTES + 1] = { 0 };
+	const uint8_t *end = code + LONGEST_CALL_BYTES;
+
+	if (file->header.e_machine == EM_AARCH64)
+		return follows_arm_call(file, return_address);
+	if (!elf_file_read(file, return_address - LONGEST_CALL_BYTES, LONGEST_CALL_BYTES, PF_X,
+			   code))
+		return false;
+	for (size_t size = 2; size <= LONGEST_CALL_BYTES; size++)
+		if (indirect_call_bytes(end - size) == size)
+			return true;
+	return end[-DIRECT_CALL_BYTES] == 0xe8;
+}
+
+/* The stack pointer is at a ucontext, whose registers lie in this order. */
+static void add_x86_context(struct frame_rule *rule)
+{
+	static const uint8_t order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 };
+	const int64_t first_offset = 40;
+
+	for (int64_t i = 0; i < (int64_t)ARRAY_LEN(order); i++)
+		rule_add_saved(rule, order[i], BASE_CFA, first_offset + 8 * i);
+}
+
+/* The stack pointer is at a siginfo, followed by a ucontext with x0 to x30, sp and pc. */
+static void add_arm_context(struct frame_rule *rule)
+{
+	const int64_t first_offset = 128 + 184;
+
+	for (int64_t i = 0; i < SNAPSHOT_REGISTERS; i++)
+		rule_add_saved(rule, i, BASE_CFA, first_offset + 8 * i);
+}
+
+bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,
+		      struct frame_rule *rule)
+{
+	if (!MATCHES_ANY(file, pc, signal_returns) &&
+	    !(interrupted && MATCHES_ANY(file, pc, signal_returns_under_way)))
+		return false;
+	rule->kind = RULE_SIGNAL;
+	rule->cfa = (struct value_rule){ .base = machine_find(file->header.e_machine)->sp };
+	rule->count = 0;
+	if (file->header.e_machine == EM_X86_64)
+		add_x86_context(rule);
+	else
+		add_arm_context(rule);
+	return true;
+}
+
+bool stub_follows_clone(const struct elf_file *file, uint64_t pc)
+{
+	return MATCHES_ANY(file, pc, clone_returns);
+}
+
+bool stub_starts_thread(const struct elf_file *file, uint64_t return_address)
+{
+	return MATCHES_ANY(file, return_address, thread_starts);
+}
+
+bool stub_starts_process(const struct elf_file *file, uint64_t address)
+{
+	if (matches(file, address, &branch_target))
+		address += branch_target.size;
+	return MATCHES_ANY(file, address, process_starts);
+}

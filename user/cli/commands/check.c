@@ -1,0 +1,52 @@
+/* perfbpf check FILE. */
+#include <string.h>
+
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/gate.h"
+#include "profile/file/load.h"
+
+static int check_usage(struct options *options, struct error *err)
+{
+	const char *format = options->render.format;
+
+	for (char **word = options->rest; word && *word; word++)
+		*vec_push(&options->operands) = *word;
+	if (options->operands.len != 1)
+		return fail(err, ERROR_USAGE,
+			    "check takes one saved profile, and one --budget for each budget: "
+			    "perfbpf check FILE --budget 'KEY<VALUE'.");
+	if (format && strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
+		return fail(err, ERROR_USAGE, "check has no format '%.80s'. Use text or json.",
+			    format);
+	return 0;
+}
+
+static int check_file(const struct options *options, const struct gate *gate, struct error *err)
+{
+	struct profile profile = { 0 };
+	int status;
+
+	if (gate_is_empty(gate))
+		return fail(err, ERROR_USAGE,
+			    "nothing to check. Give --budget 'KEY<VALUE', --budgets FILE or "
+			    "--baseline FILE.");
+	if (profile_load(options->operands.items[0], &profile, err) < 0)
+		return -1;
+	console_survive_write_errors();
+	status = gate_apply(gate, &profile, stdout, render_is_for_programs(&options->render), err);
+	profile_free(&profile);
+	return status;
+}
+
+int command_check(struct options *options, struct error *err)
+{
+	struct gate gate;
+	int status;
+
+	if (check_usage(options, err) < 0 || gate_open(&options->gate, &gate, err) < 0)
+		return -1;
+	status = check_file(options, &gate, err);
+	gate_free(&gate);
+	return status;
+}

@@ -1,0 +1,55 @@
+/* perfbpf doctor FILE. */
+#include "analyze/findings/findings.h"
+#include "analyze/findings/unchecked.h"
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "profile/file/load.h"
+#include "render/reports/doctor.h"
+
+static int check_options(const struct options *options, struct error *err)
+{
+	const struct render_options *render = &options->render;
+
+	if (options->operands.len != 1)
+		return fail(err, ERROR_USAGE,
+			    "doctor takes one saved profile: perfbpf doctor FILE.");
+	if (render_is_for_programs(render) && !text_is(render->format, "json"))
+		return fail(err, ERROR_USAGE,
+			    "doctor writes text or json. For the others, use perfbpf report.");
+	return sources_check(&options->source, err);
+}
+
+static int diagnose(struct profile *profile, struct options *options, struct error *err)
+{
+	const struct page page = { stdout, profile, &options->render };
+	struct diagnosis diagnosis = { .unchecked = list_unchecked(profile) };
+
+	derive_findings(profile);
+	sources_quote(profile, &options->source, &diagnosis);
+	options->render.colour = console_wants_colour();
+	console_survive_write_errors();
+	if (render_is_for_programs(&options->render))
+		doctor_json(&page, &diagnosis);
+	else
+		doctor_text(&page, &diagnosis);
+	vec_free(&diagnosis.quotes);
+	vec_free(&diagnosis.unchecked);
+	return console_flush(err);
+}
+
+int command_doctor(struct options *options, struct error *err)
+{
+	struct profile profile = { 0 };
+	int result;
+
+	for (char **word = options->rest; word && *word; word++)
+		*vec_push(&options->operands) = *word;
+	if (check_options(options, err) < 0 ||
+	    profile_load(options->operands.items[0], &profile, err) < 0)
+		return -1;
+	result = sources_map(&profile, &options->source, err);
+	if (result == 0)
+		result = diagnose(&profile, options, err);
+	profile_free(&profile);
+	return result;
+}

@@ -1,0 +1,47 @@
+/* perfbpf features. */
+#include <string.h>
+
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "collect/features/features.h"
+#include "render/reports/features.h"
+
+/* Each is tried after those that it rests on, so the first that fails is the one to mend. */
+static int require_profiling(const struct feature_report *report, struct error *err)
+{
+	vec_for_each(feature, &report->features)
+		if (feature->required && feature->state != FEATURE_WORKS)
+			return fail(err, ERROR_CANNOT_PROFILE,
+				    "cannot profile here: the feature %s fails (%s). Fix: %s.",
+				    feature->name, feature->why, feature->fix);
+	return 0;
+}
+
+int command_features(struct options *options, struct error *err)
+{
+	const char *format = options->render.format ?: "text";
+	bool json = strcmp(format, "json") == 0;
+	struct feature_report report;
+
+	if (options->operands.len || options->rest)
+		return fail(
+			err, ERROR_USAGE,
+			"features takes no target or file: perfbpf features [--json] [--require].");
+	if (!json && strcmp(format, "text") != 0)
+		return fail(err, ERROR_USAGE, "features has no format '%.80s'. Use text or json.",
+			    format);
+
+	console_survive_write_errors();
+	features_try(&report);
+	if (json)
+		render_features_json(stdout, &report);
+	else
+		render_features_text(stdout, &report);
+
+	int result = console_flush(err);
+
+	if (!result && options->require)
+		result = require_profiling(&report, err);
+	features_free(&report);
+	return result;
+}

@@ -1,0 +1,210 @@
+#include "collect/cgroups/containers.h"
+
+#include <glob.h>
+#include <jansson.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "binary/elf/regular_file.h"
+#include "collect/cgroups/layout.h"
+#include "util/alloc.h"
+
+#define MAX_STATE_BYTES (16 << 20)
+#define SHORT_ID_LENGTH 12
+
+/* Only folders that root owns: what a user writes must not rename another's container. */
+static const struct {
+	enum container_state format;
+	const char *folders, *file;
+} sources[] = {
+	{ CONTAINER_STATE_DOCKER,
+	  "/var/{lib/docker,snap/docker/common/var-lib-docker}/containers/*", "config.v2.json" },
+	{ CONTAINER_STATE_BUNDLE, "/run/{,k3s/}containerd/io.containerd.runtime.v2.task/*/*",
+	  "config.json" },
+	{ CONTAINER_STATE_BUNDLE, "/run/containers/storage/*-containers/*",
+	  "userdata/config.json" },
+	{ CONTAINER_STATE_STORAGE, "/var/lib/containers/storage/*-containers", "containers.json" },
+	{ CONTAINER_STATE_STORAGE, "/{var/lib,run}/containers/storage/*-containers",
+	  "volatile-containers.json" },
+	{ CONTAINER_STATE_RUNC, "/run/{runc,containerd/runc/*}/*", "state.json" },
+};
+
+static const struct {
+	const char *key;
+	size_t offset;
+} annotations[] = {
+	{ "io.kubernetes.cri.container-name", offsetof(struct container, name) },
+	{ "io.kubernetes.cri.sandbox-name", offsetof(struct container, pod) },
+	{ "io.kubernetes.cri.sandbox-namespace", offsetof(struct container, pod_namespace) },
+	{ "io.kubernetes.container.name", offsetof(struct container, name) },
+	{ "io.kubernetes.pod.name", offsetof(struct container, pod) },
+	{ "io.kubernetes.pod.namespace", offsetof(struct container, pod_namespace) },
+	{ "nerdctl/name", offsetof(struct container, name) },
+};
+
+const struct container *containers_find(const struct containers *containers, const char *id)
+{
+	vec_for_each(container, &containers->all)
+		if (!strcmp(container->id, id))
+			return container;
+	return NULL;
+}
+
+static struct container *record(struct containers *containers, const char *id)
+{
+	struct container *container = (struct container *)containers_find(containers, id);
+
+	if (container)
+		return container;
+	container = vec_push(&containers->all);
+	container->id = xstrdup(id);
+	return container;
+}
+
+static void learn(char **fact, const char *text)
+{
+	if (!*fact && text && *text)
+		*fact = xstrdup(text);
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static void learn_annotations(struct container *container, const json_t *object)
+{
+	for (size_t i = 0; i < ARRAY_LEN(annotations); i++)
+		learn((char **)((char *)container + annotations[i].offset),
+		      text_at(object, annotations[i].key));
+}
+
+static void parse_docker(struct containers *containers, const char *id, json_t *state)
+{
+	struct container *container = record(containers, id);
+	const char *name = text_at(state, "Name");
+
+	learn_annotations(container, json_object_get(json_object_get(state, "Config"), "Labels"));
+	learn(&container->name, name && *name == '/' ? name + 1 : name);
+}
+
+static void parse_bundle(struct containers *containers, const char *id, json_t *state)
+{
+	learn_annotations(record(containers, id), json_object_get(state, "annotations"));
+}
+
+static void parse_storage(struct containers *containers, const char *folder, json_t *state)
+{
+	(void)folder;
+	for (size_t i = 0; i < json_array_size(state); i++) {
+		const json_t *entry = json_array_get(state, i);
+		const char *id = text_at(entry, "id");
+
+		if (id && *id)
+			learn(&record(containers, id)->name,
+			      json_string_value(
+				      json_array_get(json_object_get(entry, "names"), 0)));
+	}
+}
+
+static void parse_runc(struct containers *containers, const char *id, json_t *state)
+{
+	json_t *paths = json_object_get(state, "cgroup_paths"), *folder;
+	struct container *container = record(containers, id);
+	const char *controller;
+
+	json_object_foreach(paths, controller, folder)
+	{
+		if (json_is_string(folder))
+			*vec_push(&container->folders) = xstrdup(json_string_value(folder));
+	}
+}
+
+void containers_parse(struct containers *containers, enum container_state format, const char *id,
+		      FILE *file)
+{
+	static void (*const parsers[])(struct containers *, const char *, json_t *) = {
+		[CONTAINER_STATE_DOCKER] = parse_docker,
+		[CONTAINER_STATE_BUNDLE] = parse_bundle,
+		[CONTAINER_STATE_STORAGE] = parse_storage,
+		[CONTAINER_STATE_RUNC] = parse_runc,
+	};
+	/* An OCI configuration has limits of 2^64 - 1, which jansson's integers cannot hold. */
+	json_t *state = json_loadf(file, JSON_DECODE_INT_AS_REAL, NULL);
+
+	if (state)
+		parsers[format](containers, id, state);
+	json_decref(state);
+}
+
+static void read_state(struct containers *containers, enum container_state format,
+		       const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	int fd = regular_file_open(path);
+	struct stat status;
+
+	if (fd < 0)
+		return;
+
+	AUTO_FCLOSE FILE *file = must(fdopen(fd, "r"));
+
+	if (!fstat(fd, &status) && status.st_size <= MAX_STATE_BYTES)
+		containers_parse(containers, format, basename(folder), file);
+}
+
+struct containers containers_read(void)
+{
+	struct containers containers = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+		glob_t folders = { 0 };
+
+		if (!glob(sources[i].folders, GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders))
+			for (size_t j = 0; j < folders.gl_pathc; j++)
+				read_state(&containers, sources[i].format, folders.gl_pathv[j],
+					   sources[i].file);
+		globfree(&folders);
+	}
+	return containers;
+}
+
+char *containers_id_at(const struct containers *containers, const char *folder)
+{
+	char *id = cgroup_layout_container(basename(folder));
+
+	if (id)
+		return id;
+	vec_for_each(container, &containers->all)
+		vec_for_each(own, &container->folders)
+			if (!strcmp(*own, folder))
+				return xstrdup(container->id);
+	return NULL;
+}
+
+char *containers_label(const struct containers *containers, const char *id)
+{
+	const struct container *container = containers_find(containers, id);
+
+	/* Of a pod's containers, only the sandbox has no name; CRI-O and Docker call it POD. */
+	if (container && container->pod)
+		return xasprintf("%s/%s", container->pod, container->name ?: "POD");
+	if (container && container->name)
+		return xstrdup(container->name);
+	return cgroup_layout_is_digest(id) ? xasprintf("%.*s", SHORT_ID_LENGTH, id) : xstrdup(id);
+}
+
+void containers_free(struct containers *containers)
+{
+	vec_for_each(container, &containers->all) {
+		free(container->id);
+		free(container->name);
+		free(container->pod);
+		free(container->pod_namespace);
+		vec_for_each(folder, &container->folders)
+			free(*folder);
+		vec_free(&container->folders);
+	}
+	vec_free(&containers->all);
+}

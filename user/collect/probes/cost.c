@@ -1,0 +1,75 @@
+#include "collect/probes/cost.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "collect/probes/uprobes.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#define GUESS_NS 5000.0
+#define CALLS 200
+/* In a real target the program has more to do, and caches are colder. */
+#define REAL_OVER_MEASURED 1.5
+
+/* The kernel emulates its first instruction, as it does those under the allocators' probes. */
+void probe_cost_subject(void);
+#if defined(__x86_64__)
+#define SUBJECT_CODE "push %rbp\npop %rbp\nret"
+#else
+#define SUBJECT_CODE "adr x0, .\nret"
+#endif
+__asm__(".pushsection .text\n.balign 4\n.hidden "
+	"probe_cost_subject\nprobe_cost_subject: " SUBJECT_CODE "\n.popsection");
+
+/* The program itself is visited first. */
+static int find_offset(struct dl_phdr_info *object, size_t size, void *offset)
+{
+	uint64_t address = (uintptr_t)probe_cost_subject - object->dlpi_addr;
+
+	(void)size;
+	for (const ElfW(Phdr) *part = object->dlpi_phdr;
+	     part < object->dlpi_phdr + object->dlpi_phnum; part++)
+		if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_filesz)
+			*(uint64_t *)offset = address - part->p_vaddr + part->p_offset;
+	return 1;
+}
+
+static int attach_to_subject(struct links *links, const struct bpf_program *program)
+{
+	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct uprobe probe = { 0 };
+
+	dl_iterate_phdr(find_offset, &probe.offset);
+	if (!probe.offset || self < 0)
+		return -ENOENT;
+	return uprobes_attach(links, program, self, &(uprobe_vec){ &probe, 1, 1 }, getpid());
+}
+
+int probe_try(const struct bpf_program *program)
+{
+	struct links links = { 0 };
+	int result = attach_to_subject(&links, program);
+
+	links_close(&links);
+	return result;
+}
+
+double probe_cost_ns(const struct bpf_program *program)
+{
+	struct links links = { 0 };
+	double cost_ns = GUESS_NS;
+
+	if (!attach_to_subject(&links, program)) {
+		uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		for (int i = 0; i < CALLS; i++)
+			probe_cost_subject();
+		cost_ns = REAL_OVER_MEASURED *
+			  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / CALLS;
+	}
+	links_close(&links);
+	return cost_ns;
+}

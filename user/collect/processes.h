@@ -1,9 +1,0 @@
-#pragma once
-
-#include "collect/roster.h"
-
-/*
- * Fills the processes, their threads, CPU, time and cores, and the evidence on CPU time.
- * profile->window and profile->requests.seen must be filled already.
- */
-void processes_report(const struct roster *roster, struct profile *profile);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "collect/skeleton.h"
-#include "profile/profile.h"
-
-void rivals_report(const struct perfbpf_bpf *bpf, struct profile *profile);

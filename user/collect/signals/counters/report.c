@@ -1,0 +1,121 @@
+/* Takes the kernel side's sums, and turns them into the counters of each process and of all. */
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/kernel/map_walk.h"
+#include "collect/kernel/perf_events.h"
+#include "collect/signals/counters/counters.h"
+#include "util/alloc.h"
+
+static bool take_exited(const void *process_id, const void *sums, void *roster)
+{
+	struct member *member = roster_find(roster, *(const __u64 *)process_id);
+
+	if (!member || !member->exited)
+		return false;
+	counter_sums_add(&member->counter_sums, sums);
+	return true;
+}
+
+void counters_drain(struct counter_watch *watch, struct roster *roster)
+{
+	if (watch->bpf)
+		map_walk(watch->bpf->maps.counter_sums, take_exited, roster);
+}
+
+struct last_drain {
+	struct roster *roster;
+	struct counter_sums unlisted;
+};
+
+static bool take_any(const void *process_id, const void *sums, void *context)
+{
+	struct last_drain *drain = context;
+	struct member *member = roster_find(drain->roster, *(const __u64 *)process_id);
+
+	counter_sums_add(member ? &member->counter_sums : &drain->unlisted, sums);
+	return false;
+}
+
+static struct counter_reading read_machine(const struct counter_watch *watch, enum counter counter)
+{
+	struct counter_reading sum = { 0 }, reading;
+
+	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++) {
+		int fd = watch->fds[COUNTERS * cpu + counter];
+
+		if (fd < 0 || read(fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		sum.count += reading.count;
+		sum.enabled_ns += reading.enabled_ns;
+		sum.running_ns += reading.running_ns;
+	}
+	return sum;
+}
+
+/* Returns the sums of the whole target. */
+static struct counter_sums take_readings(struct counter_watch *watch, struct roster *roster)
+{
+	struct last_drain drain = { .roster = roster };
+
+	if (!watch->bpf)
+		return drain.unlisted;
+	for (int i = 0; i < COUNTERS; i++) {
+		if (watch->health[i].failure)
+			continue;
+
+		struct counter_reading machine = read_machine(watch, i);
+
+		watch->health[i] = counter_health_of(
+			&machine, watch->bpf->rodata->counter_settings.reads_times);
+	}
+	map_walk(watch->bpf->maps.counter_sums, take_any, &drain);
+
+	struct counter_sums all = drain.unlisted;
+
+	roster_for_each(member, roster)
+		counter_sums_add(&all, &member->counter_sums);
+	return all;
+}
+
+/* `known` has the failures that are explained already. */
+static void fill_member(struct member *member, const struct counter_health *known,
+			struct profile *profile)
+{
+	struct counter_sums sums = member->counter_sums;
+	struct counter_health health[COUNTERS];
+
+	/* A process whose readings were all lost must not pass for one that never ran. */
+	if (!sums.ran_ns)
+		vec_for_each(row, &member->threads)
+			sums.ran_ns += row->totals.running_ns;
+	memcpy(health, known, sizeof(health));
+	counter_sums_judge(&sums, health);
+	counter_sums_fill(&sums, health, &member->counters);
+	for (int i = 0; i < COUNTERS; i++) {
+		if (known[i].failure || !health[i].failure)
+			continue;
+
+		AUTO_FREE char *path = xasprintf("processes.%s", counter_events[i].path);
+
+		profile_unavailable(profile, path, health[i].failure);
+	}
+}
+
+void counters_report(struct counter_watch *watch, struct roster *roster, struct profile *profile)
+{
+	struct counter_sums all = take_readings(watch, roster);
+
+	counter_sums_judge(&all, watch->health);
+	counter_sums_fill(&all, watch->health, &profile->counters);
+	for (int i = 0; i < COUNTERS; i++)
+		if (watch->health[i].failure)
+			profile_unavailable(profile, counter_events[i].path,
+					    watch->health[i].failure);
+	if (isnan(profile->counters.counted_share))
+		profile_unavailable(profile, "counters.counted_share",
+				    "no hardware counter was read");
+	roster_for_each(member, roster)
+		fill_member(member, watch->health, profile);
+}

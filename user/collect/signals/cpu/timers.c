@@ -1,0 +1,177 @@
+#include "collect/signals/cpu/timers.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "collect/kernel/cpus.h"
+#include "collect/kernel/perf_access.h"
+#include "util/alloc.h"
+#include "util/random.h"
+#include "util/units.h"
+
+static int fail_event(const struct counter_event *event, const char *failure, struct error *err)
+{
+	const struct perf_refusal *refusal = perf_refusal();
+
+	if (refusal)
+		return perf_fail(refusal, err);
+	return fail(err, ERROR_CANNOT_PROFILE,
+		    "cannot sample by %s: %s. Leave out --event to sample by time.", event->name,
+		    failure);
+}
+
+/* A counter that is stuck at 0 would open, and then take no sample. */
+static int check_event(const struct counter_event *event, struct error *err)
+{
+	const char *failure =
+		event->type == PERF_TYPE_SOFTWARE ? NULL : counter_probe(event - counter_events);
+
+	return failure ? fail_event(event, failure, err) : 0;
+}
+
+int cpu_timers_choose(struct cpu_timers *timers, const char *event, struct error *err)
+{
+	if (!event)
+		return 0;
+	timers->event = counter_event_named(event);
+	if (timers->event)
+		return check_event(timers->event, err);
+
+	AUTO_FREE char *names = counter_event_names();
+
+	return fail(err, ERROR_USAGE, "--event: '%.80s' is not an event. Choose one of %s.", event,
+		    names);
+}
+
+void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *bpf)
+{
+	bpf->rodata->settings.samples_by_event = timers->event;
+	bpf_program__set_autoload(bpf->progs.on_event_sample, timers->event);
+}
+
+/* Takes over a result of counter_open(). Returns 0 or -errno. */
+static int attach(struct cpu_timers *timers, const struct bpf_program *program, int fd,
+		  __u64 period)
+{
+	if (fd < 0)
+		return fd;
+
+	struct bpf_link *link = bpf_program__attach_perf_event(program, fd);
+	int result = link ? 0 : -errno;
+
+	if (link)
+		*vec_push(&timers->links) = (struct cpu_timer){ link, fd, period };
+	else
+		close(fd);
+	return result;
+}
+
+/* Returns 0 or -errno. A period, since a frequency is capped by a sysctl that the kernel lowers. */
+static int start_timer(struct cpu_timers *timers, const struct perfbpf_bpf *bpf, __u32 cpu,
+		       double hz)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = (__u64)(NS_PER_S / hz),
+		.disabled = true,
+	};
+
+	return attach(timers, bpf->progs.on_cpu_sample, counter_open(attr, cpu, 0),
+		      attr.sample_period);
+}
+
+/* A fixed period gives every sample the same weight. Pinned, it takes no turns with the counters.
+ */
+static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
+		       const cpu_vec *cpus, unsigned int hz, struct error *err)
+{
+	const struct counter_event *event = timers->event;
+	const struct perf_event_attr attr = {
+		.type = event->type,
+		.config = event->config,
+		.sample_period = event->period * EVENT_PERIOD_HZ / hz | 1,
+		.pinned = true,
+		.disabled = true,
+	};
+	AUTO_FREE int *results = xcalloc(cpus->len, sizeof(*results));
+
+	vec_for_each(cpu, cpus)
+		results[cpu - cpus->items] =
+			attach(timers, bpf->progs.on_event_sample,
+			       counter_open(attr, *cpu, counter_pmu_of(PMU_ROOT, *cpu)),
+			       attr.sample_period);
+
+	const char *failure = counter_failure_on(results, cpus->len);
+
+	return failure ? fail_event(event, failure, err) : 0;
+}
+
+static int fail_timers(int result, struct error *err)
+{
+	const struct perf_refusal *refusal = perf_refusal();
+
+	if (refusal)
+		return perf_fail(refusal, err);
+	return fail(err, ERROR_CANNOT_PROFILE,
+		    "cannot start the sampling timers: %s. perfbpf needs sysfs, and room under "
+		    "ulimit -n for a few descriptors a CPU.",
+		    strerror(-result));
+}
+
+/*
+ * Each CPU gets two timers that share the rate at random. One fixed period falls in step with a
+ * target's own rhythm, and with the other CPUs: in a virtual machine an interrupt stalls a client
+ * just long enough for its server's sample to find it idle.
+ */
+static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, const cpu_vec *cpus,
+			unsigned int hz, struct error *err)
+{
+	const __u64 steps = 1000000;
+
+	vec_for_each(cpu, cpus) {
+		double share = (1 + (double)random_below(steps) / (double)steps) / 3;
+
+		if (!timers->links.len)
+			bpf->bss->control.timer_cpu = *cpu;
+
+		int result = start_timer(timers, bpf, *cpu, hz * share)
+				     ?: start_timer(timers, bpf, *cpu, hz * (1 - share));
+
+		if (result && result != -ENODEV) /* it has just gone offline */
+			return fail_timers(result, err);
+	}
+	return timers->links.len ? 0 : fail_timers(-ENODEV, err);
+}
+
+int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
+		     struct error *err)
+{
+	cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
+	int result = start_timers(timers, bpf, &cpus, hz, err);
+
+	if (!result && timers->event)
+		result = start_event(timers, bpf, &cpus, hz, err);
+	vec_free(&cpus);
+	return result;
+}
+
+void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
+		     unsigned int halvings)
+{
+	if (halvings == bpf->bss->control.sample_halvings)
+		return;
+	vec_for_each(timer, &timers->links)
+		ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(__u64){ timer->period << halvings });
+	bpf->bss->control.sample_halvings = halvings;
+}
+
+void cpu_timers_stop(struct cpu_timers *timers)
+{
+	vec_for_each(timer, &timers->links)
+		bpf_link__destroy(timer->link);
+	vec_free(&timers->links);
+}

@@ -1,0 +1,307 @@
+#include "collect/signals/gc/pauses.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "collect/kernel/map_walk.h"
+#include "collect/kernel/skeleton.h"
+#include "collect/probes/outage.h"
+#include "collect/signals/gc/log.h"
+#include "collect/signals/gc/search.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+
+/* Probes that nobody asked for may take 1% of a process's time, at about 4 us for each pause. */
+#define AFFORDABLE_PAUSES_PER_S 2500
+#define AFFORDABLE_BURST 5000
+#define MOST_UNTIMED_SHARE 0.5 /* of the window, for "no pause" to be said */
+
+struct pauses {
+	bool off;
+	struct marker_spec named; /* its provider is NULL unless the user named the markers */
+	const struct bpf_program *program;
+	struct keeper *keeper; /* the search's, unless the markers are named */
+	struct outage outage;
+	struct pause_search search;
+	struct ring_buffer *events;
+	struct pause_log log;
+	uint64_t paid_until_ns, gave_up_ns;
+	bool too_frequent;
+};
+
+struct pauses *pauses_open(const struct collect_options *options, struct error *err)
+{
+	struct pauses *pauses = xcalloc(1, sizeof(*pauses));
+
+	pauses->off = options->pauses && strcmp(options->pauses, "off") == 0;
+	if (!options->pauses || pauses->off ||
+	    !marker_spec_parse_pauses(options->pauses, &pauses->named, err))
+		return pauses;
+	free(pauses);
+	return NULL;
+}
+
+bool pauses_are_named(const struct pauses *pauses)
+{
+	return pauses->named.provider;
+}
+
+void pauses_configure(struct pauses *pauses, struct perfbpf_bpf *bpf)
+{
+	if (pauses->off)
+		return;
+	bpf_program__set_autoload(bpf->progs.pause_marker, true);
+	uprobes_prepare(bpf->progs.pause_marker);
+}
+
+/* A leaky bucket, which the probed processes share. */
+static void pay_for_pause(struct pauses *pauses, uint64_t at_ns)
+{
+	const uint64_t each_ns = NS_PER_S / AFFORDABLE_PAUSES_PER_S;
+
+	if (pauses->paid_until_ns < at_ns)
+		pauses->paid_until_ns = at_ns;
+	pauses->paid_until_ns += each_ns / pauses->search.probed.len;
+	pauses->too_frequent |= pauses->paid_until_ns > at_ns + AFFORDABLE_BURST * each_ns;
+}
+
+static int on_pause(void *context, void *data, size_t size)
+{
+	struct pauses *pauses = context;
+	const struct pause_event *event = data;
+
+	(void)size;
+	pause_log_add(&pauses->log, event);
+	if (pauses->search.probed.len)
+		pay_for_pause(pauses, event->start_ns);
+	return 0;
+}
+
+static int attach_named_file(void *context, const struct searched_file *file, pid_t pid,
+			     struct error *err)
+{
+	struct pauses *pauses = context;
+	uprobe_vec probes = { 0 };
+
+	pause_probes_plan(&pauses->named, file->elf, &probes);
+
+	int result =
+		keeper_attach_uprobes(pauses->keeper, pauses->program, file->elf->fd, &probes, pid);
+
+	vec_free(&probes);
+	if (result && result != -ESRCH)
+		return fail(err, ERROR_CANNOT_PROFILE,
+			    "cannot place uprobes for --pauses: %s. They need "
+			    "CONFIG_UPROBE_EVENTS, and CAP_SYS_ADMIN without uprobe_multi.",
+			    strerror(-result));
+	return 0;
+}
+
+int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct marker_scope *scope,
+		  const struct spaces *spaces, struct error *err)
+{
+	struct marker_search search = { .spec = &pauses->named };
+
+	if (pauses->off)
+		return 0;
+	pauses->events =
+		ring_buffer__new(bpf_map__fd(bpf->maps.pause_events), on_pause, pauses, NULL);
+	if (!pauses->events && pauses->named.provider)
+		return fail(err, ERROR_CANNOT_PROFILE,
+			    "cannot map the ring buffer for --pauses: %s. Run with -v for libbpf's "
+			    "reason.",
+			    strerror(errno));
+	if (!pauses->events) {
+		pauses->search.refusal = errno;
+		return 0;
+	}
+	if (!pauses->named.provider) {
+		pauses->keeper = &pauses->search.keeper;
+		pause_search_begin(&pauses->search, bpf, scope, spaces);
+		return 0;
+	}
+
+	pauses->program = bpf->progs.pause_marker;
+	pauses->keeper = scope->keeper;
+
+	int result = marker_search_attach(&search, scope, attach_named_file, pauses, err);
+
+	marker_search_free(&search);
+	return result;
+}
+
+static bool forget_pause(const void *pauser, const void *pause, void *context)
+{
+	(void)pauser;
+	(void)pause;
+	(void)context;
+	return true;
+}
+
+/* A pause that was open when the probes went would end with a later one. */
+static void resume(struct pauses *pauses)
+{
+	map_walk(pauses->search.bpf->maps.open_pauses, forget_pause, NULL);
+	if (pause_search_resume(&pauses->search))
+		outage_end(&pauses->outage, monotonic_ns());
+}
+
+void pauses_step(struct pauses *pauses, bool traced)
+{
+	if (!pauses->events)
+		return;
+	ring_buffer__consume(pauses->events);
+	if (pauses->too_frequent && !pauses->gave_up_ns) {
+		pauses->gave_up_ns = monotonic_ns();
+		pause_search_stop(&pauses->search);
+	}
+	if (traced)
+		keeper_yield_to_tracer(pauses->keeper);
+	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
+	if (pauses->named.provider || traced)
+		return;
+	if (pauses->outage.since_ns)
+		resume(pauses);
+	if (!pauses->outage.since_ns)
+		pause_search_step(&pauses->search);
+}
+
+void pauses_stop(struct pauses *pauses, uint64_t now_ns)
+{
+	if (!pauses->events)
+		return;
+	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
+	outage_end(&pauses->outage, now_ns);
+	pause_search_stop(&pauses->search);
+}
+
+static const char *markers_text(const struct marker_spec *spec, struct profile *profile)
+{
+	return profile_textf(profile, "%s:%s,%s", spec->provider, spec->start, spec->done);
+}
+
+/* NULL if none were probed. */
+static const char *probed_markers(const struct pauses *pauses, struct profile *profile)
+{
+	const char *all = NULL;
+
+	if (pauses->named.provider)
+		return markers_text(&pauses->named, profile);
+	vec_for_each(process, &pauses->search.probed) {
+		const char *text = markers_text(&process->runtime->spec, profile);
+
+		if (!all)
+			all = text;
+		else if (!strstr(all, text))
+			all = profile_textf(profile, "%s %s", all, text);
+	}
+	return all;
+}
+
+static bool was_probed(const struct pauses *pauses, int64_t pid, uint64_t from_ns,
+		       uint64_t until_ns)
+{
+	if (until_ns > pauses->outage.first_ns && from_ns < pauses->outage.last_ns)
+		return false;
+	vec_for_each(process, &pauses->search.probed)
+		if (process->pid == pid)
+			return !pauses->gave_up_ns || until_ns <= pauses->gave_up_ns;
+	return pauses->named.provider;
+}
+
+static void report_overlaps(const struct pauses *pauses, uint64_t window_start_ns,
+			    struct profile *profile)
+{
+	vec_for_each(request, &profile->requests.slowest) {
+		uint64_t from_ns = window_start_ns + (int64_t)(request->at_s * NS_PER_S);
+		uint64_t to_ns = from_ns + (uint64_t)(request->response_ms * NS_PER_MS);
+
+		if (!was_probed(pauses, request->pid, from_ns, to_ns)) {
+			request->pause_ms = NAN;
+			profile_unavailable(profile, "requests.slowest.pause_ms",
+					    "no pause markers were probed in its process");
+			continue;
+		}
+		request->pause_ms =
+			pause_log_overlap_ms(&pauses->log, request->pid, from_ns, to_ns);
+		profile->pauses.slowest_overlapped += request->pause_ms > 0;
+	}
+}
+
+static bool was_kept_off(const struct pauses *pauses, const struct profile *profile)
+{
+	return !pauses->log.all.buckets.len &&
+	       outage_exceeds(&pauses->outage, MOST_UNTIMED_SHARE, profile);
+}
+
+static const char *why_unseen(const struct pauses *pauses, struct profile *profile)
+{
+	if (pauses->off)
+		return "turned off with --pauses off";
+	if (was_kept_off(pauses, profile))
+		return outage_cause(&pauses->outage);
+	if (uprobes_want_admin(-pauses->search.refusal))
+		return "without uprobe_multi, a probe needs CAP_SYS_ADMIN";
+	if (pauses->search.refusal)
+		return profile_textf(profile, "the markers could not be probed: %s",
+				     strerror(pauses->search.refusal));
+	return "the target has no markers of Python's or the JVM's collector; name others with "
+	       "--pauses";
+}
+
+static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
+			struct profile *profile)
+{
+	static const char *const figures[] = { "pauses.mean_ms", "pauses.p50_ms", "pauses.p95_ms",
+					       "pauses.max_ms" };
+
+	for (size_t i = 0; !profile->pauses.count && i < ARRAY_LEN(figures); i++)
+		profile_unavailable(profile, figures[i], "there was no pause in the window");
+	outage_note(&pauses->outage, "Pauses were not timed", profile);
+	if (!pauses->search.probed.len)
+		return;
+
+	const char *markers = markers_text(&pauses->search.probed.items[0].runtime->spec, profile);
+
+	if (pauses->gave_up_ns)
+		profile_note(profile,
+			     "Pauses cover only the first %.1f s: they came too often to probe "
+			     "cheaply. --pauses usdt:%s counts them all.",
+			     (double)(pauses->gave_up_ns - window_start_ns) / NS_PER_S, markers);
+	if (pauses->search.passed_over)
+		profile_note(profile,
+			     "Pauses leave out %" PRId64 " of the processes that have markers. "
+			     "--pauses usdt:%s probes them all.",
+			     pauses->search.passed_over, markers);
+}
+
+void pauses_report(struct pauses *pauses, struct perfbpf_bpf *bpf, struct profile *profile)
+{
+	uint64_t window_start_ns = bpf->bss->control.window_start_ns;
+
+	if (pauses->events)
+		ring_buffer__consume(pauses->events);
+	profile_lost(profile, "pauses", (int64_t)bpf->bss->lost_pauses);
+	profile->pauses.markers = probed_markers(pauses, profile);
+	profile->pauses.seen = profile->pauses.markers && !was_kept_off(pauses, profile);
+	if (profile->pauses.seen) {
+		pause_log_report(&pauses->log, profile);
+		report_gaps(pauses, window_start_ns, profile);
+	} else {
+		profile_unavailable(profile, "pauses", why_unseen(pauses, profile));
+	}
+	report_overlaps(pauses, window_start_ns, profile);
+}
+
+void pauses_close(struct pauses *pauses)
+{
+	if (!pauses)
+		return;
+	pause_search_free(&pauses->search);
+	ring_buffer__free(pauses->events);
+	pause_log_free(&pauses->log);
+	marker_spec_free(&pauses->named);
+	free(pauses);
+}

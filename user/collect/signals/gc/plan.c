@@ -1,0 +1,72 @@
+#include "collect/signals/gc/plan.h"
+
+#include <linux/types.h>
+#include <string.h>
+
+#include "binary/elf/usdt.h"
+#include "bpf/gc/types.h"
+
+#define NAMING_SITE_LIMIT 8
+#define PAIR(in_file, of_provider, first, second)                                                  \
+	.option = "--pauses", .source = MARKER_USDT, .file = (in_file), .provider = (of_provider), \
+	.start = (first), .done = (second)
+
+const struct pause_runtime pause_runtimes[PAUSE_RUNTIMES] = {
+	{ { PAIR("python3", "python", "gc__start", "gc__done") }, .start_gives_generation = true },
+	{ { PAIR("jvm", "hotspot", "gc__begin", "gc__end") }, .naming_marker = "vmops__begin" },
+};
+
+static const enum pause_argument argument_in[] = {
+	[USDT_CONSTANT] = PAUSE_ARGUMENT_CONSTANT,
+	[USDT_REGISTER] = PAUSE_ARGUMENT_REGISTER,
+	[USDT_MEMORY] = PAUSE_ARGUMENT_MEMORY,
+};
+
+static const struct pause_runtime *runtime_with(const struct marker_spec *spec)
+{
+	for (int i = 0; i < PAUSE_RUNTIMES; i++)
+		if (strcmp(pause_runtimes[i].spec.provider, spec->provider) == 0 &&
+		    strcmp(pause_runtimes[i].spec.start, spec->start) == 0)
+			return &pause_runtimes[i];
+	return NULL;
+}
+
+static void plan_marker(const struct elf_file *file, const char *provider, const char *name,
+			unsigned int roles, uprobe_vec *probes)
+{
+	usdt_site_vec sites = { 0 };
+
+	usdt_find(file, provider, name, &sites);
+	if (roles == PAUSE_NAME && sites.len > NAMING_SITE_LIMIT)
+		sites.len = 0;
+	vec_for_each(site, &sites) {
+		const struct usdt_argument *first = &site->first_argument;
+		union pause_cookie cookie = { 0 };
+		bool is_repeat = false;
+
+		cookie.roles = first->place ? roles : roles & ~(PAUSE_NUMBER | PAUSE_NAME);
+		cookie.argument = argument_in[first->place];
+		cookie.register_word = first->register_word;
+		cookie.number = first->number;
+		vec_for_each(probe, probes)
+			is_repeat |= probe->offset == site->offset;
+		if (cookie.roles && !is_repeat)
+			*vec_push(probes) = (struct uprobe){ site->offset, site->semaphore_offset,
+							     cookie.word };
+	}
+	vec_free(&sites);
+}
+
+void pause_probes_plan(const struct marker_spec *spec, const struct elf_file *file,
+		       uprobe_vec *probes)
+{
+	const struct pause_runtime *runtime = runtime_with(spec);
+	bool numbered = runtime && runtime->start_gives_generation;
+
+	/* Probes are armed in order, and a pause whose end went unseen would stay open. */
+	plan_marker(file, spec->provider, spec->done, PAUSE_DONE, probes);
+	if (runtime && runtime->naming_marker)
+		plan_marker(file, spec->provider, runtime->naming_marker, PAUSE_NAME, probes);
+	plan_marker(file, spec->provider, spec->start, PAUSE_START | (numbered ? PAUSE_NUMBER : 0),
+		    probes);
+}

@@ -1,0 +1,47 @@
+/*
+ * Probes the known runtimes among the target's processes, each process by itself: a probe on the
+ * file would also trap every stranger that runs it.
+ */
+#pragma once
+
+#include "collect/probes/keeper.h"
+#include "collect/signals/gc/plan.h"
+#include "collect/signals/requests/markers.h"
+#include "collect/stacks/spaces.h"
+
+struct candidate {
+	pid_t pid;
+	bool probed;
+	unsigned int looks;
+	uint64_t next_look_ns;
+};
+
+struct probed_process {
+	pid_t pid;
+	const struct pause_runtime *runtime;
+	const struct elf_file *file;
+};
+
+struct pause_search {
+	struct perfbpf_bpf *bpf;
+	const struct spaces *spaces;
+	struct keeper keeper;
+	bool no_children;
+	struct marker_search files[PAUSE_RUNTIMES];
+	VEC(struct candidate) candidates;
+	size_t turn;
+	uint64_t began_ns, spent_ns;
+	VEC(struct probed_process) probed;
+	int64_t passed_over; /* processes that have markers, and no probes */
+	int refusal;	     /* the errno of the last failure to attach */
+};
+
+void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
+			const struct marker_scope *scope, const struct spaces *spaces);
+/* Looks for new children, and for runtimes that have been loaded since. */
+void pause_search_step(struct pause_search *search);
+/* After a lost lease, places the probes again. False if that has to wait. */
+bool pause_search_resume(struct pause_search *search);
+/* Detaches for good, in the background. `probed` remains. */
+void pause_search_stop(struct pause_search *search);
+void pause_search_free(struct pause_search *search);

@@ -1,0 +1,106 @@
+#include "collect/signals/heap/sites.h"
+
+#include "collect/kernel/map_walk.h"
+
+#define MAX_SITES 32768
+
+void heap_sites_init(struct heap_sites *sites)
+{
+	sites->keys = KEY_TABLE(uint64_t, MAX_SITES);
+}
+
+struct site *heap_sites_get(struct heap_sites *sites, uint64_t key)
+{
+	uint32_t index = key_table_add(&sites->keys, &key);
+
+	if (index == sites->sites.len)
+		vec_push(&sites->sites)->call = NO_INDEX;
+	return index == NO_INDEX ? NULL : &sites->sites.items[index];
+}
+
+void heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
+			  const struct stack_record *record)
+{
+	const struct snapshot_subject *subject = &record->subject;
+	struct site *site = heap_sites_get(sites, subject->site);
+	uint32_t node = stack_store_add(store, record);
+
+	if (!site || node == NO_INDEX)
+		return;
+	if (site->call == NO_INDEX)
+		site->call = stack_store_add_call(store, (pid_t)(subject->process_id >> 32),
+						  subject->address);
+	*vec_push(&site->stacks) =
+		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node };
+}
+
+struct reading {
+	struct heap_sites *sites;
+	const double *exposure;
+	double count, bytes;
+};
+
+static bool read_site(const void *key, const void *value, void *context)
+{
+	struct reading *reading = context;
+	const struct site_counts *counts = value;
+	struct site *site = heap_sites_get(reading->sites, *(const uint64_t *)key);
+
+	if (!site)
+		return false;
+
+	double count = (double)(counts->count - site->counts.count);
+	double bytes = (double)(counts->bytes - site->counts.bytes);
+
+	site->counts = *counts;
+	if (!reading->exposure)
+		return false;
+	quantity_sums_add(&site->count_sums, count, reading->exposure);
+	quantity_sums_add(&site->bytes_sums, bytes, reading->exposure);
+	reading->count += counts->is_mmap ? 0 : count;
+	reading->bytes += counts->is_mmap ? 0 : bytes;
+	return false;
+}
+
+void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
+		     const double exposure[EXPOSURES])
+{
+	struct reading reading = { sites, exposure, 0, 0 };
+
+	map_walk(bpf->maps.heap_sites, read_site, &reading);
+	if (!exposure)
+		return;
+	burst_sums_add(&sites->bursts, exposure);
+	quantity_sums_add(&sites->count_sums, reading.count, exposure);
+	quantity_sums_add(&sites->bytes_sums, reading.bytes, exposure);
+}
+
+bool heap_sites_note_history(struct heap_sites *sites)
+{
+	bool full = ++sites->history_points == HISTORY_POINTS;
+
+	vec_for_each(site, &sites->sites) {
+		size_t kept = 0;
+
+		*vec_push(&site->history) = (int64_t)site->counts.live_bytes;
+		if (!full)
+			continue;
+		/* Every history ends with the newest point, which stays. */
+		for (size_t i = (site->history.len + 1) % 2; i < site->history.len; i += 2)
+			site->history.items[kept++] = site->history.items[i];
+		site->history.len = kept;
+	}
+	if (full)
+		sites->history_points /= 2;
+	return full;
+}
+
+void heap_sites_free(struct heap_sites *sites)
+{
+	vec_for_each(site, &sites->sites) {
+		vec_free(&site->stacks);
+		vec_free(&site->history);
+	}
+	vec_free(&sites->sites);
+	key_table_free(&sites->keys);
+}

@@ -1,0 +1,41 @@
+/* What user space keeps of each allocation site while the window is open. */
+#pragma once
+
+#include "collect/kernel/skeleton.h"
+#include "collect/signals/heap/estimate.h"
+#include "collect/stacks/store.h"
+
+#define HISTORY_POINTS 64
+
+struct site_stack {
+	uint64_t process_id, weight;
+	uint32_t tid, node;
+};
+
+struct site {
+	uint32_t call; /* a node of the stack store, or NO_INDEX */
+	VEC(struct site_stack) stacks;
+	struct site_counts counts; /* as last read */
+	struct quantity_sums count_sums, bytes_sums;
+	VEC(int64_t) history; /* of live bytes; the points before the site was known are left out */
+};
+
+struct heap_sites {
+	struct key_table keys;
+	VEC(struct site) sites; /* by index in `keys` */
+	struct burst_sums bursts;
+	struct quantity_sums count_sums, bytes_sums; /* of all but mappings */
+	size_t history_points;
+};
+
+void heap_sites_init(struct heap_sites *sites);
+void heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
+			  const struct stack_record *record);
+/* Reads the kernel's counts. With `exposure`, what is new in them makes one burst. */
+void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
+		     const double exposure[EXPOSURES]);
+/* Adds a point to every history. Returns true if it had to drop every other one to make room. */
+bool heap_sites_note_history(struct heap_sites *sites);
+/* NULL if the table is full. */
+struct site *heap_sites_get(struct heap_sites *sites, uint64_t key);
+void heap_sites_free(struct heap_sites *sites);

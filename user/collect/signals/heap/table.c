@@ -1,0 +1,278 @@
+#include "collect/signals/heap/table.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "binary/allocators/allocators.h"
+#include "collect/kernel/map_walk.h"
+#include "profile/stacks.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+struct site_key {
+	const char *function, *file;
+	int32_t line, is_mmap;
+};
+
+struct draft {
+	struct heap_site site;
+	bool is_mmap;
+	double seen_count, seen_bytes, age_sum_s;
+	struct size_class classes[SIZE_CLASSES]; /* counts as seen */
+};
+
+struct table {
+	struct heap_sites *sites;
+	const struct heap_scaling *scaling;
+	const struct roster *roster;
+	struct stack_names *names;
+	struct profile *profile;
+	bool live;
+	uint64_t now_ns;
+	struct key_table keys;
+	VEC(struct draft) drafts;    /* by index in `keys` */
+	VEC(uint32_t) draft_of_site; /* by index in `sites` */
+};
+
+/* Among the frames inlined at the call: the program's own, or else any, that is no wrapper. */
+static const struct frame *calling_frame(const struct profile *profile, const struct stack *stack,
+					 bool own)
+{
+	const struct frame *frame;
+
+	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
+		if (!is_allocation_wrapper(frame->function) && (!own || frame_is_own(frame)))
+			break;
+	return frame;
+}
+
+static struct site_key key_of(const struct table *table, const struct site *site)
+{
+	struct site_key key = { profile_text(table->profile, "[unknown]"),
+				profile_text(table->profile, ""), 0, site->counts.is_mmap };
+
+	if (site->call == NO_INDEX)
+		return key;
+
+	struct stack call = stack_names_read(table->names, site->call);
+	struct stack whole = stack_names_read(table->names, site->stacks.items[0].node);
+	const struct frame *frame = calling_frame(table->profile, &call, true);
+
+	frame = frame ?: calling_frame(table->profile, &call, false);
+	frame = frame ?: calling_frame(table->profile, &whole, true); /* a wrapper without a rule */
+	if (frame)
+		key = (struct site_key){ frame->function, frame->file, (int32_t)frame->line,
+					 key.is_mmap };
+	vec_free(&call.frames);
+	vec_free(&whole.frames);
+	return key;
+}
+
+static void add_scaled(const struct table *table, const struct quantity_sums *sums, double seen,
+		       double unit, int64_t *value, int64_t *error)
+{
+	const struct heap_scaling *scaling = table->scaling;
+	struct estimate estimate = { seen, 0 };
+
+	if (scaling->kind == HEAP_UNSCALABLE) {
+		*value = *error = UNKNOWN_COUNT;
+		return;
+	}
+	if (scaling->kind == HEAP_ESTIMATED && seen > 0)
+		estimate = estimate_total(&table->sites->bursts, sums, scaling->by, scaling->whole,
+					  unit);
+	*value += llround(estimate.value);
+	*error += llround(estimate.error + scaling->added_error * estimate.value);
+}
+
+/* The stack taken at the Nth call stands for the calls up to the next that is taken. */
+static void add_stacks(const struct table *table, struct heap_site *row, const struct site *site)
+{
+	vec_for_each(sampled, &site->stacks) {
+		if (stack_names_caller(table->names, sampled->node) == sampled->node)
+			continue; /* only its address was sent */
+
+		uint32_t stack = stack_names_index(table->names,
+						   stack_names_caller(table->names, sampled->node));
+		struct listed_ids ids =
+			roster_listed_ids(table->roster, sampled->process_id, sampled->tid);
+		double calls = fmin((double)sampled->weight,
+				    (double)site->counts.count + 1 - (double)sampled->weight);
+		struct heap_stack *found = NULL;
+
+		if (stack == NO_INDEX || calls <= 0)
+			continue;
+		vec_for_each(known, &row->stacks)
+			if (known->stack == stack && known->pid == ids.pid && known->tid == ids.tid)
+				found = known;
+		if (!found) {
+			found = vec_push(&row->stacks);
+			*found = (struct heap_stack){ ids.pid, ids.tid, stack, 0 };
+		}
+		found->share += calls;
+	}
+}
+
+static void add_site(struct table *table, const struct site *site)
+{
+	const struct site_counts *counts = &site->counts;
+	struct site_key key = key_of(table, site);
+	uint32_t index = key_table_add(&table->keys, &key);
+	size_t points = table->live ? table->sites->history_points : 0;
+
+	if (index == table->drafts.len)
+		*vec_push(&table->drafts) = (struct draft){
+			{ .function = key.function, .file = key.file, .line = key.line },
+			.is_mmap = key.is_mmap
+		};
+	*vec_push(&table->draft_of_site) = index;
+
+	struct draft *draft = &table->drafts.items[index];
+	struct heap_site *row = &draft->site;
+	double count = (double)counts->count, bytes = (double)counts->bytes;
+
+	draft->seen_count += count;
+	draft->seen_bytes += bytes;
+	add_scaled(table, &site->count_sums, count, 1, &row->count, &row->count_error);
+	add_scaled(table, &site->bytes_sums, bytes, bytes / fmax(count, 1), &row->bytes,
+		   &row->bytes_error);
+	add_stacks(table, row, site);
+	row->peak_bytes += (int64_t)counts->peak_bytes;
+	for (int class = 0; class < SIZE_CLASSES; ++class)
+		draft->classes[class].count += (int64_t)counts->by_size[class];
+	while (row->live_bytes_over_time.len < points)
+		vec_push(&row->live_bytes_over_time);
+	for (size_t back = 1; back <= site->history.len && back <= points; back++)
+		row->live_bytes_over_time.items[points - back] +=
+			site->history.items[site->history.len - back];
+}
+
+static bool add_block(const void *key, const void *value, void *context)
+{
+	struct table *table = context;
+	const struct live_block *block = value;
+	const struct site *site = heap_sites_get(table->sites, block->site);
+	size_t index = site ? (size_t)(site - table->sites->sites.items) : SIZE_MAX;
+
+	(void)key;
+	if (index >= table->draft_of_site.len)
+		return false; /* newer than a census that is taken while the target runs */
+
+	struct draft *draft = &table->drafts.items[table->draft_of_site.items[index]];
+	struct size_class *class =
+		&draft->classes[block->bytes > 1 ? 64 - __builtin_clzll(block->bytes - 1) : 0];
+	double age_s = fmax((double)(int64_t)(table->now_ns - block->born_ns) / NS_PER_S, 0);
+
+	class->live_count++;
+	class->live_bytes += (int64_t)block->bytes;
+	draft->age_sum_s += age_s;
+	draft->site.oldest_age_s = fmax(draft->site.oldest_age_s, age_s);
+	return false;
+}
+
+/* Lists the classes that are not empty, and sums their live blocks. */
+static void list_classes(const struct draft *draft, bool live, size_class_list *list,
+			 int64_t total_count, int64_t *live_count, int64_t *live_bytes)
+{
+	*live_count = *live_bytes = live ? 0 : UNKNOWN_COUNT;
+	for (int class = 0; class < SIZE_CLASSES; ++class) {
+		const struct size_class *seen = &draft->classes[class];
+
+		if (!seen->count)
+			continue;
+		*vec_push(list) = (struct size_class){
+			.up_to_bytes = 1LL << class,
+			.count = total_count == UNKNOWN_COUNT
+					 ? UNKNOWN_COUNT
+					 : llround((double)seen->count *
+						   ((double)total_count / draft->seen_count)),
+			.live_count = live ? seen->live_count : UNKNOWN_COUNT,
+			.live_bytes = live ? seen->live_bytes : UNKNOWN_COUNT,
+		};
+		*live_count += live ? seen->live_count : 0;
+		*live_bytes += live ? seen->live_bytes : 0;
+	}
+}
+
+static int stacks_by_share(const void *left, const void *right)
+{
+	return DESCENDING(((const struct heap_stack *)left)->share,
+			  ((const struct heap_stack *)right)->share);
+}
+
+static struct heap_site finish(struct draft *draft, const struct draft *all, bool live)
+{
+	struct heap_site *row = &draft->site;
+	double calls = 0;
+
+	row->count_share = draft->seen_count / fmax(all->seen_count, 1);
+	row->bytes_share = draft->seen_bytes / fmax(all->seen_bytes, 1);
+	list_classes(draft, live, &row->size_classes, row->count, &row->live_count,
+		     &row->live_bytes);
+	row->peak_bytes = MAX(row->peak_bytes, row->live_bytes); /* a census reads them apart */
+	row->mean_age_s = row->live_count > 0 ? draft->age_sum_s / (double)row->live_count : NAN;
+	if (row->live_count <= 0)
+		row->oldest_age_s = NAN;
+	if (!live) {
+		row->peak_bytes = UNKNOWN_COUNT;
+		vec_free(&row->live_bytes_over_time);
+	}
+	vec_for_each(stack, &row->stacks)
+		calls += stack->share;
+	vec_for_each(stack, &row->stacks)
+		stack->share /= calls;
+	vec_sort(&row->stacks, stacks_by_share);
+	return *row;
+}
+
+static int drafts_by_bytes(const void *left, const void *right)
+{
+	const struct draft *a = left, *b = right;
+
+	return DESCENDING(a->seen_bytes, b->seen_bytes) ?: DESCENDING(a->seen_count, b->seen_count);
+}
+
+static void add_to_all(struct draft *all, const struct draft *draft)
+{
+	all->seen_count += draft->seen_count;
+	all->seen_bytes += draft->seen_bytes;
+	for (int class = 0; class < SIZE_CLASSES; ++class) {
+		all->classes[class].count += draft->classes[class].count;
+		all->classes[class].live_count += draft->classes[class].live_count;
+		all->classes[class].live_bytes += draft->classes[class].live_bytes;
+	}
+}
+
+void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
+		       const struct heap_scaling *scaling, const struct roster *roster,
+		       struct stack_names *names, uint64_t now_ns, struct profile *profile)
+{
+	struct table table = { sites,	scaling,
+			       roster,	names,
+			       profile, bpf->rodata->settings.track_blocks,
+			       now_ns,	.keys = KEY_TABLE(struct site_key, NO_INDEX) };
+	struct draft all[2] = { 0 }; /* blocks, and mappings */
+	struct heap *heap = &profile->heap;
+
+	vec_for_each(site, &sites->sites)
+		add_site(&table, site);
+	map_walk(bpf->maps.live_blocks, add_block, &table);
+	vec_sort(&table.drafts, drafts_by_bytes);
+	vec_for_each(draft, &table.drafts)
+		add_to_all(&all[draft->is_mmap], draft);
+	vec_for_each(draft, &table.drafts)
+		*vec_push(draft->is_mmap ? &heap->mmaps : &heap->sites) =
+			finish(draft, &all[draft->is_mmap], table.live && !draft->is_mmap);
+	heap->observed = (int64_t)all[0].seen_count;
+	heap->count = heap->bytes = heap->count_error = heap->bytes_error = 0;
+	add_scaled(&table, &sites->count_sums, all[0].seen_count, 1, &heap->count,
+		   &heap->count_error);
+	add_scaled(&table, &sites->bytes_sums, all[0].seen_bytes,
+		   all[0].seen_bytes / fmax(all[0].seen_count, 1), &heap->bytes,
+		   &heap->bytes_error);
+	list_classes(&all[0], table.live, &heap->size_classes, heap->count, &heap->live_count,
+		     &heap->live_bytes);
+	vec_free(&table.drafts);
+	vec_free(&table.draft_of_site);
+	key_table_free(&table.keys);
+}

@@ -1,0 +1,23 @@
+/* Merges allocation sites by their names, into the profile. */
+#pragma once
+
+#include "collect/signals/heap/sites.h"
+#include "collect/stacks/names.h"
+#include "collect/target/thread_table.h"
+
+/* How what the probes saw becomes a total. */
+struct heap_scaling {
+	enum {
+		HEAP_AS_SEEN,
+		HEAP_ESTIMATED,
+		HEAP_UNSCALABLE
+	} kind;
+	enum exposure by;
+	double whole;	    /* the window's exposure */
+	double added_error; /* a share of each estimate, for doubt about the exposure itself */
+};
+
+/* `now_ns`, on the kernel's clock, is what live blocks' ages count up to. */
+void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
+		       const struct heap_scaling *scaling, const struct roster *roster,
+		       struct stack_names *names, uint64_t now_ns, struct profile *profile);

@@ -1,0 +1,140 @@
+#include "collect/signals/limits/stack.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "collect/kernel/procfs.h"
+#include "util/alloc.h"
+
+#ifdef __x86_64__
+#define STACK_POINTER 7
+#else
+#define STACK_POINTER 31
+#endif
+#define START_STACK_FIELD 28 /* of /proc/PID/stat */
+
+static pid_t pid_of(const struct deep_stack *stack)
+{
+	return (pid_t)(stack->process_id >> 32);
+}
+
+static uint64_t first_stack_top(pid_t pid)
+{
+	AUTO_FREE char *line = procfs_first_line(pid, "stat");
+	const char *at = line ? strrchr(line, ')') : NULL; /* the end of the second field */
+
+	for (int field = 2; at && field < START_STACK_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+/* The row of that stack, or else the shallowest. */
+static struct deep_stack *row_for(struct deep_stack *rows, const struct stack_record *record)
+{
+	struct deep_stack *shallowest = rows;
+
+	for (struct deep_stack *row = rows; row < rows + DEEP_STACKS; row++) {
+		if (row->top == record->top && row->process_id == record->subject.process_id)
+			return row;
+		if (row->bytes < shallowest->bytes)
+			shallowest = row;
+	}
+	return shallowest;
+}
+
+/* A coroutine's or a signal's stack lies elsewhere, and its distance from the top means nothing. */
+static bool is_within(const struct deep_stack *stack, uint64_t bytes)
+{
+	return stack->is_first || !stack->limit_bytes || (double)bytes <= stack->limit_bytes;
+}
+
+void deep_stacks_add(struct deep_stacks *stacks, const struct stack_record *record)
+{
+	const struct snapshot_subject *subject = &record->subject;
+	pid_t pid = (pid_t)(subject->process_id >> 32);
+	bool of_leader = subject->tid == (uint32_t)pid;
+	uint64_t pointer = record->registers[STACK_POINTER], bytes = record->top - pointer;
+	struct deep_stack *row =
+		row_for(of_leader ? stacks->of_leaders : stacks->of_others, record);
+
+	if (!subject->in_target || record->top <= pointer || bytes <= row->bytes)
+		return;
+	if (row->top != record->top || row->process_id != subject->process_id) {
+		*row = (struct deep_stack){ .process_id = subject->process_id, .top = record->top };
+		row->is_first = of_leader && first_stack_top(pid) == record->top;
+		if (row->is_first)
+			row->limit_bytes = rlimits_of(pid).stack_bytes;
+	}
+	if (!is_within(row, bytes))
+		return;
+	row->bytes = bytes;
+	row->tid = subject->tid;
+	memcpy(row->name, record->name, NAME_SIZE);
+}
+
+/* A thread's stack reaches down to a guard: a mapping that allows no access. 0 if it has none. */
+static double room_above_guard(pid_t pid, uint64_t top)
+{
+	AUTO_FCLOSE FILE *maps = procfs_open(pid, "maps");
+	AUTO_FREE char *line = NULL;
+	uint64_t guard_end = 0;
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		char *rest;
+		uint64_t start = strtoull(line, &rest, 16);
+		uint64_t end = strtoull(rest + (*rest == '-'), &rest, 16);
+
+		if (top <= end)
+			return start < top && start == guard_end ? (double)(top - start) : 0;
+		guard_end = strncmp(rest, " ---", strlen(" ---")) == 0 ? end : 0;
+	}
+	return 0;
+}
+
+static void find_limit(struct deep_stack *stack)
+{
+	if (stack->is_first) {
+		double bytes = rlimits_of(pid_of(stack)).stack_bytes;
+
+		if (bytes > 0)
+			stack->limit_bytes = bytes;
+	} else if (stack->bytes && !stack->looked_up) {
+		stack->looked_up = true;
+		stack->limit_bytes = room_above_guard(pid_of(stack), stack->top);
+		if (!is_within(stack, stack->bytes))
+			stack->bytes = 0;
+	}
+}
+
+void deep_stacks_find_limits(struct deep_stacks *stacks)
+{
+	for (int i = 0; i < DEEP_STACKS; i++) {
+		find_limit(&stacks->of_leaders[i]);
+		find_limit(&stacks->of_others[i]);
+	}
+}
+
+static void offer(const struct deep_stack *stack, const struct roster *roster, struct usage *usage)
+{
+	const struct member *member = roster_find(roster, stack->process_id);
+
+	/* Go keeps its stacks in its heap, and grows them. */
+	if (stack->bytes && (stack->is_first || !member || !member->runs_go))
+		usage_offer(usage, (double)stack->bytes, stack->limit_bytes, "%s (thread %u)",
+			    stack->name, stack->tid);
+}
+
+const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct roster *roster,
+			      struct usage *usage)
+{
+	const char *reason = "no snapshot showed a thread on its own stack";
+
+	for (int i = 0; i < DEEP_STACKS; i++) {
+		offer(&stacks->of_leaders[i], roster, usage);
+		offer(&stacks->of_others[i], roster, usage);
+		if (stacks->of_leaders[i].bytes || stacks->of_others[i].bytes)
+			reason = "the stacks that were seen have no limit, or it could not be read";
+	}
+	return reason;
+}

@@ -1,0 +1,19 @@
+/*
+ * Locks that are built on condition variables, as Java's monitors are. To the kernel side they look
+ * like threads that wait for work; only the stack tells.
+ */
+#pragma once
+
+#include "collect/signals/offcpu/samples.h"
+#include "profile/profile.h"
+
+struct hidden_locks {
+	double seconds;
+	VEC(int64_t) tids; /* that were seen to wait for one */
+};
+
+bool stack_takes_lock(const struct profile *profile, const struct stack *stack);
+void hidden_locks_add(struct hidden_locks *locks, const struct wait_samples *samples,
+		      uint32_t cause, double seconds);
+/* Moves their time from idle to blocked, among those threads by their idle time, and frees. */
+void hidden_locks_apply(struct hidden_locks *locks, struct profile *profile);

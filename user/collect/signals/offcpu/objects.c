@@ -1,0 +1,81 @@
+#include "collect/signals/offcpu/objects.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/symbolize/variables.h"
+#include "util/alloc.h"
+
+const char *peer_text(const struct peer *peer, struct profile *profile)
+{
+	static const __u8 mapped_ipv4[12] = { [10] = 0xff, [11] = 0xff };
+	bool mapped = peer->family == AF_INET6 &&
+		      !memcmp(peer->address, mapped_ipv4, sizeof(mapped_ipv4));
+	int family = mapped ? AF_INET : peer->family;
+	char host[INET6_ADDRSTRLEN];
+
+	if (!inet_ntop(family, peer->address + (mapped ? sizeof(mapped_ipv4) : 0), host,
+		       sizeof(host)))
+		return profile_text(profile, "");
+	return profile_textf(profile, family == AF_INET ? "%s:%u" : "[%s]:%u", host,
+			     ntohs(peer->port));
+}
+
+static const char *file_text(const struct object *object, struct profile *profile)
+{
+	char path[sizeof(object->path) + 1] = "", *start = path + sizeof(path) - 1;
+	size_t length = object->length < sizeof(object->path) ? object->length : 0, names = 0;
+
+	for (size_t at = 0, bytes; at < length; at += bytes + 1, names++) {
+		bytes = strnlen(object->path + at, length - at);
+		start -= bytes + 1;
+		start[0] = '/';
+		memcpy(start + 1, object->path + at, bytes);
+	}
+	if (object->complete)
+		return profile_text(profile, names ? start : "/");
+	/* A pipe has no name, and an eventfd has one but no folder. */
+	if (names <= 1)
+		return profile_text(profile, start + strspn(start, "/"));
+	return profile_textf(profile, "...%s", start);
+}
+
+static const char *lock_text(uint64_t address, const struct wait_sample *sample,
+			     struct profile *profile)
+{
+	/* A read-write lock has two words to wait on, within this distance of its start. */
+	const uint64_t inside_a_lock = 16;
+	uint64_t offset = 0;
+	AUTO_FREE char *name =
+		sample && sample->lock.module
+			? variable_name(sample->lock.module, sample->lock.address, &offset)
+			: NULL;
+
+	if (!name)
+		return profile_textf(profile, "0x%" PRIx64, address);
+	if (offset < inside_a_lock)
+		return profile_text(profile, name);
+	return profile_textf(profile, "%s+0x%" PRIx64, name, offset);
+}
+
+const char *object_text(const struct perfbpf_bpf *bpf, const struct cause *cause,
+			const struct wait_sample *sample, struct profile *profile)
+{
+	struct object object;
+
+	if (cause->object_kind == OBJECT_LOCK)
+		return lock_text(cause->object, sample, profile);
+	if (cause->object_kind == OBJECT_VARIOUS)
+		return profile_text(profile, "(various)");
+	if (cause->object_kind == OBJECT_NONE ||
+	    bpf_map_lookup_elem(bpf_map__fd(bpf->maps.objects), &cause->object, &object))
+		return profile_text(profile, "");
+	if (cause->object_kind == OBJECT_FILE)
+		return file_text(&object, profile);
+	if (object.peer.family != AF_UNIX)
+		return peer_text(&object.peer, profile);
+	if (!object.path[0])
+		object.path[0] = '@';
+	return profile_textf(profile, "%.*s", UNIX_PATH_SIZE, object.path);
+}

@@ -1,0 +1,39 @@
+#include "collect/signals/offcpu/preemptors.h"
+
+#include "collect/kernel/map_walk.h"
+
+#define MAX_RIVALS 10
+
+static bool add_rival(const void *key, const void *value, void *context)
+{
+	const struct rival_counts *counts = value;
+	struct profile *profile = context;
+
+	(void)key;
+	if (counts->ns)
+		*vec_push(&profile->rivals) =
+			(struct rival){ counts->pid,
+					profile_textf(profile, "%.*s", NAME_SIZE, counts->name),
+					counts->in_target, (double)counts->ns };
+	return false;
+}
+
+static int by_share(const void *left, const void *right)
+{
+	return DESCENDING(((const struct rival *)left)->share,
+			  ((const struct rival *)right)->share);
+}
+
+void rivals_report(const struct perfbpf_bpf *bpf, struct profile *profile)
+{
+	double total = 0;
+
+	map_walk(bpf->maps.rivals, add_rival, profile);
+	vec_sort(&profile->rivals, by_share);
+	vec_for_each(rival, &profile->rivals)
+		total += rival->share;
+	vec_for_each(rival, &profile->rivals)
+		rival->share /= total;
+	if (profile->rivals.len > MAX_RIVALS)
+		profile->rivals.len = MAX_RIVALS;
+}

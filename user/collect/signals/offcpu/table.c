@@ -1,0 +1,309 @@
+#include "collect/signals/offcpu/table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "collect/kernel/buckets.h"
+#include "collect/kernel/call_classes.h"
+#include "collect/signals/offcpu/hidden_locks.h"
+#include "collect/signals/offcpu/objects.h"
+#include "collect/signals/offcpu/wakers.h"
+#include "collect/target/wait_rules.h"
+#include "profile/stacks.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+/* Without an object to go by, callers tell apart the users of one wrapper, such as a sleep. */
+#define CALLERS_IN_KEY 2
+
+/* Texts and frames are interned, so equal ones have equal addresses. */
+struct wait_key {
+	const char *reason, *syscall, *object;
+	const struct frame *frames[1 + CALLERS_IN_KEY];
+	uint64_t idle;
+};
+
+struct draft {
+	struct wait wait;
+	struct cause sum;
+	VEC(uint32_t) causes;
+};
+
+struct merge {
+	const struct perfbpf_bpf *bpf;
+	const struct wait_samples *samples;
+	const struct roster *roster;
+	struct stack_names *names;
+	struct profile *profile;
+	struct wait_rules rules;
+	struct hidden_locks hidden_locks;
+	struct key_table keys;
+	VEC(struct draft) drafts; /* by index in `keys` */
+	double seconds_of_cause[CAUSES];
+};
+
+static void add_stack(struct wait *wait, const struct wait_stack *stack)
+{
+	vec_for_each(known, &wait->stacks) {
+		if (known->stack == stack->stack && known->pid == stack->pid &&
+		    known->tid == stack->tid) {
+			known->seconds += stack->seconds;
+			known->count += stack->count;
+			return;
+		}
+	}
+	*vec_push(&wait->stacks) = *stack;
+}
+
+/* A sampled stack stands for the waits from it to the next one. */
+static void add_stacks(struct merge *merge, struct wait *wait, const struct cause *cause,
+		       struct wait_sample_run run)
+{
+	double total_ns = (double)cause->total_ns, from_ns = 0;
+
+	for (size_t i = 0; i < run.len; i++) {
+		const struct snapshot_subject *subject = &run.items[i].subject;
+		double to_ns = i + 1 < run.len
+				       ? fmin((double)run.items[i + 1].subject.weight, total_ns)
+				       : total_ns;
+		uint32_t stack = stack_names_index(
+			merge->names, stack_names_past_hooks(merge->names, run.items[i].node));
+		struct listed_ids ids =
+			roster_listed_ids(merge->roster, subject->process_id, subject->tid);
+		double per_ns = (double)cause->count / total_ns;
+
+		if (stack == NO_INDEX || to_ns <= from_ns)
+			continue;
+		add_stack(wait,
+			  &(struct wait_stack){ ids.pid, ids.tid, stack,
+						llround(to_ns * per_ns) - llround(from_ns * per_ns),
+						(to_ns - from_ns) / NS_PER_S });
+		from_ns = to_ns;
+	}
+}
+
+static int stacks_by_seconds(const void *left, const void *right)
+{
+	return DESCENDING(((const struct wait_stack *)left)->seconds,
+			  ((const struct wait_stack *)right)->seconds);
+}
+
+static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
+			      const struct stack *stack)
+{
+	struct wait_key key = { wait->reason, wait->syscall, wait->object, .idle = wait->idle };
+	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
+	const struct frame *frame;
+
+	for (size_t depth = 0;
+	     stack && found < wanted && (frame = stack_frame(profile, stack, depth)); depth++)
+		if (frame_is_own(frame))
+			key.frames[found++] = frame;
+	if (stack && !found)
+		key.frames[0] = stack_user_frame(profile, stack);
+	return key;
+}
+
+static void add_totals(struct cause *sum, const struct cause *cause)
+{
+	sum->min_ns = sum->count && sum->min_ns < cause->min_ns ? sum->min_ns : cause->min_ns;
+	sum->count += cause->count;
+	sum->total_ns += cause->total_ns;
+	sum->max_ns = cause->max_ns > sum->max_ns ? cause->max_ns : sum->max_ns;
+	sum->holds += cause->holds;
+	sum->hold_ns += cause->hold_ns;
+	for (int i = 0; i < WAIT_BUCKETS; i++)
+		sum->buckets[i] += cause->buckets[i];
+}
+
+static struct draft *draft_for(struct merge *merge, const struct wait *wait,
+			       const struct stack *stack)
+{
+	struct wait_key key = key_of(merge->profile, wait, stack);
+	uint32_t index = key_table_add(&merge->keys, &key);
+
+	if (index < merge->drafts.len)
+		return &merge->drafts.items[index];
+
+	struct draft *draft = vec_push(&merge->drafts);
+
+	draft->wait = *wait;
+	draft->wait.stacks = (__typeof__(wait->stacks)){ 0 };
+	if (key.frames[0]) {
+		draft->wait.function = key.frames[0]->function;
+		draft->wait.file = key.frames[0]->file;
+		draft->wait.line = key.frames[0]->line;
+	}
+	return draft;
+}
+
+static void add_cause(struct merge *merge, uint32_t index, const struct cause *cause)
+{
+	struct profile *profile = merge->profile;
+	struct wait_sample_run waits = wait_samples_of(merge->samples, index, false);
+	bool revised = 2 * cause->revised_ns > cause->total_ns;
+	enum wait_role role = revised ? cause->revised_role : cause->role;
+	enum wait_reason reason = revised ? cause->revised_reason : cause->reason;
+	bool in_call = index >= FIRST_CAUSE && cause->slot != SLOT_NONE;
+	char buffer[64];
+	struct wait wait = {
+		.reason = profile_text(profile, phase_name(reason)),
+		.syscall = profile_text(
+			profile, in_call ? slot_name(cause->slot, buffer, sizeof(buffer)) : ""),
+		.object = object_text(merge->bpf, cause, waits.items, profile),
+		.thread = profile_text(profile, waits.len ? waits.items[0].name : ""),
+	};
+	const struct thread_row *waiter =
+		waits.len ? roster_thread(merge->roster, waits.items[0].subject.process_id,
+					  waits.items[0].subject.tid)
+			  : NULL;
+
+	merge->seconds_of_cause[index] = (double)cause->total_ns / NS_PER_S;
+	add_stacks(merge, &wait, cause, waits);
+	vec_sort(&wait.stacks, stacks_by_seconds);
+
+	const struct stack *stack =
+		wait.stacks.len ? &profile->stacks.items[wait.stacks.items[0].stack] : NULL;
+
+	wait.idle = !wait_is_blocked(&merge->rules, waiter, role, reason);
+	if (role == ROLE_FOR_WORK && reason == WAIT_LOCK && stack &&
+	    stack_takes_lock(profile, stack) &&
+	    (!merge->rules.is_server || (waiter && waiter->totals.serves))) {
+		wait.idle = false;
+		hidden_locks_add(&merge->hidden_locks, merge->samples, index,
+				 merge->seconds_of_cause[index]);
+	}
+
+	struct draft *draft = draft_for(merge, &wait, stack);
+
+	*vec_push(&draft->causes) = index;
+	add_totals(&draft->sum, cause);
+	vec_for_each(each, &wait.stacks)
+		add_stack(&draft->wait, each);
+	vec_free(&wait.stacks);
+}
+
+static double percentile_ms(const struct cause *sum, double share)
+{
+	double max_ms = (double)sum->max_ns / NS_PER_MS, rank = ceil(share * (double)sum->count);
+	int bucket = 0;
+
+	for (; bucket < WAIT_BUCKETS - 1 && rank > sum->buckets[bucket]; bucket++)
+		rank -= sum->buckets[bucket];
+	if (sum->count == 1 || bucket == WAIT_BUCKETS - 1)
+		return max_ms;
+
+	double middle =
+		(bucket_floor(bucket, WAIT_STEP_BITS) + bucket_floor(bucket + 1, WAIT_STEP_BITS)) /
+		2;
+
+	return fmin(fmax(ldexp(middle, WAIT_UNIT_BITS), (double)sum->min_ns) / NS_PER_MS, max_ms);
+}
+
+/* `by_wait` gathers, for each other wait, the seconds that the wakers spent in it. */
+static void add_behind(struct wait *wait, const struct behind *behind, double seconds,
+		       const struct wait_indexes *indexes, double *by_wait)
+{
+	double seen_ns = (double)(behind->running_ns + behind->runnable_ns + behind->waiting_ns);
+	int64_t other = behind->cause < CAUSES ? indexes->of_cause[behind->cause] : NO_WAIT;
+
+	if (seen_ns <= 0)
+		return;
+	wait->behind.running += seconds * (double)behind->running_ns / seen_ns;
+	wait->behind.runnable += seconds * (double)behind->runnable_ns / seen_ns;
+	if (other != NO_WAIT)
+		by_wait[other] += seconds * (double)behind->cause_ns / seen_ns;
+}
+
+static void add_wakes(const struct merge *merge, struct draft *draft,
+		      const struct wait_indexes *indexes)
+{
+	AUTO_FREE double *by_wait = xcalloc(merge->drafts.len, sizeof(*by_wait));
+	struct wait *wait = &draft->wait;
+
+	vec_for_each(cause, &draft->causes) {
+		struct wait_sample_run wakes = wait_samples_of(merge->samples, *cause, true);
+		double sampled_ns = 0;
+
+		vec_for_each(wake, &wakes)
+			sampled_ns += (double)wake->subject.weight;
+		vec_for_each(wake, &wakes) {
+			double seconds = merge->seconds_of_cause[*cause] *
+					 (double)wake->subject.weight / sampled_ns;
+
+			if (wakers_add(wait, wake, seconds, merge->names, merge->profile))
+				add_behind(wait, &wake->subject.behind, seconds, indexes, by_wait);
+		}
+	}
+	wakers_finish(wait);
+	wait->behind.running /= wait->seconds;
+	wait->behind.runnable /= wait->seconds;
+	wait->behind.wait = NO_WAIT;
+	for (size_t i = 0; i < merge->drafts.len; i++) {
+		if (&merge->drafts.items[i] != draft &&
+		    by_wait[i] / wait->seconds > wait->behind.waiting) {
+			wait->behind.waiting = by_wait[i] / wait->seconds;
+			wait->behind.wait = (int64_t)i;
+		}
+	}
+}
+
+static void finish(const struct merge *merge, struct draft *draft,
+		   const struct wait_indexes *indexes)
+{
+	const struct cause *sum = &draft->sum;
+	struct wait *wait = &draft->wait;
+
+	wait->seconds = (double)sum->total_ns / NS_PER_S;
+	wait->count = (int64_t)sum->count;
+	wait->p50_ms = percentile_ms(sum, 0.5);
+	wait->p99_ms = percentile_ms(sum, 0.99);
+	wait->max_ms = (double)sum->max_ns / NS_PER_MS;
+	wait->hold_ms = sum->holds ? (double)sum->hold_ns / (double)sum->holds / NS_PER_MS : NAN;
+	vec_sort(&wait->stacks, stacks_by_seconds);
+	add_wakes(merge, draft, indexes);
+	*vec_push(&merge->profile->waits) = *wait;
+	vec_free(&draft->causes);
+}
+
+static int blocked_then_largest(const void *left, const void *right)
+{
+	const struct draft *a = left, *b = right;
+
+	return ASCENDING(a->wait.idle, b->wait.idle)
+		       ?: DESCENDING(a->sum.total_ns, b->sum.total_ns);
+}
+
+void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
+		       const struct roster *roster, struct stack_names *names,
+		       struct wait_indexes *indexes, struct profile *profile)
+{
+	AUTO_FREE struct merge *merge = xcalloc(1, sizeof(*merge));
+	struct cause cause;
+
+	*merge = (struct merge){ bpf,
+				 samples,
+				 roster,
+				 names,
+				 profile,
+				 wait_rules_of(roster, profile),
+				 .keys = KEY_TABLE(struct wait_key, CAUSES) };
+	wait_samples_sort(samples);
+	for (uint32_t index = 0; index < CAUSES; index++) {
+		indexes->of_cause[index] = NO_WAIT;
+		if (index < FIRST_CAUSE + bpf->bss->control.causes_taken &&
+		    !bpf_map_lookup_elem(bpf_map__fd(bpf->maps.causes), &index, &cause) &&
+		    cause.total_ns)
+			add_cause(merge, index, &cause);
+	}
+	vec_sort(&merge->drafts, blocked_then_largest);
+	vec_for_each(draft, &merge->drafts)
+		vec_for_each(index, &draft->causes)
+			indexes->of_cause[*index] = draft - merge->drafts.items;
+	vec_for_each(draft, &merge->drafts)
+		finish(merge, draft, indexes);
+	hidden_locks_apply(&merge->hidden_locks, profile);
+	profile_lost(profile, "wait_stacks", samples->dropped);
+	vec_free(&merge->drafts);
+	key_table_free(&merge->keys);
+}

@@ -1,0 +1,191 @@
+#include "collect/signals/requests/markers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/elf/usdt.h"
+#include "collect/kernel/syscall_names.h"
+#include "collect/probes/keeper.h"
+#include "collect/probes/marker_search.h"
+#include "util/alloc.h"
+
+#define OPEN_CALL_LIMIT 65536
+
+struct markers {
+	struct marker_spec spec;
+	const struct bpf_program *program;
+	struct keeper *keeper;
+	int escapes_fd; /* a copy, so that the report does not depend on the skeleton's life */
+	bool launched, has_shadowed_semaphore;
+};
+
+/* rt_sigreturn does come back, but with the interrupted code's registers. */
+static const char *const endless_syscalls[] = { "exit", "exit_group", "rt_sigreturn", "sigreturn" };
+
+static int check_syscall(const char *name, struct error *err)
+{
+	if (syscall_number(name, false) < 0 && syscall_number(name, true) < 0)
+		return fail(err, ERROR_USAGE,
+			    "no syscall is named %.200s. Use a name that --view syscalls shows.",
+			    name);
+	for (size_t i = 0; i < ARRAY_LEN(endless_syscalls); i++)
+		if (strcmp(name, endless_syscalls[i]) == 0)
+			return fail(err, ERROR_USAGE,
+				    "%s never returns, so it cannot be a request. Name another "
+				    "syscall.",
+				    name);
+	return 0;
+}
+
+struct markers *markers_parse(const char *text, struct error *err)
+{
+	struct markers *markers = xcalloc(1, sizeof(*markers));
+	struct marker_spec *spec = &markers->spec;
+
+	markers->escapes_fd = -1;
+	if (marker_spec_parse(text, spec, err) ||
+	    (spec->source == MARKER_SYSCALL && check_syscall(spec->name, err))) {
+		markers_free(markers);
+		return NULL;
+	}
+	return markers;
+}
+
+const char *markers_source(const struct markers *markers)
+{
+	return marker_source_name(markers->spec.source);
+}
+
+bool markers_are_uprobes(const struct markers *markers)
+{
+	return markers->spec.source != MARKER_SYSCALL;
+}
+
+static struct bpf_program *uprobe_program(const struct markers *markers,
+					  const struct perfbpf_bpf *bpf)
+{
+	return markers->spec.source == MARKER_USDT ? bpf->progs.marked_usdt
+						   : bpf->progs.marked_function;
+}
+
+void markers_configure(const struct markers *markers, struct perfbpf_bpf *bpf)
+{
+	bpf_map__set_max_entries(bpf->maps.marked_calls, OPEN_CALL_LIMIT);
+	bpf_program__set_autoload(bpf->progs.marked_thread_exit, true);
+	/* Their links are held by a keeper, not by the skeleton. */
+	bpf_program__set_autoattach(bpf->progs.marked_thread_exit, false);
+	bpf_program__set_autoattach(bpf->progs.marked_sys_enter, false);
+	bpf_program__set_autoattach(bpf->progs.marked_sys_exit, false);
+	if (markers->spec.source == MARKER_SYSCALL) {
+		bpf->rodata->marked_syscall = syscall_number(markers->spec.name, false);
+		bpf->rodata->marked_compat_syscall = syscall_number(markers->spec.name, true);
+		bpf_program__set_autoload(bpf->progs.marked_sys_enter, true);
+		bpf_program__set_autoload(bpf->progs.marked_sys_exit, true);
+	} else {
+		bpf_program__set_autoload(uprobe_program(markers, bpf), true);
+		uprobes_prepare(uprobe_program(markers, bpf));
+	}
+}
+
+static int attach_tracepoints(struct markers *markers, const struct bpf_program *first,
+			      const struct bpf_program *second, struct error *err)
+{
+	int result = keeper_attach_tracepoints(markers->keeper, first, second);
+
+	if (result)
+		return fail(err, ERROR_CANNOT_PROFILE,
+			    "cannot attach %s for --request: %s. Try without --request.",
+			    bpf_program__section_name(first), strerror(-result));
+	return 0;
+}
+
+/* Probes for every process let later children count; the BPF side drops the strangers. */
+static int attach_file(void *context, const struct searched_file *file, pid_t pid,
+		       struct error *err)
+{
+	struct markers *markers = context;
+	int result = keeper_attach_uprobes(markers->keeper, markers->program, file->elf->fd,
+					   &file->probes, pid);
+
+	if (result && result != -ESRCH)
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"cannot place uprobes for --request: %s. They need CONFIG_UPROBE_EVENTS, "
+			"and CAP_SYS_ADMIN without uprobe_multi; syscall:NAME needs no uprobe.",
+			strerror(-result));
+	for (size_t i = 0; i < file->probes.len; i++)
+		markers->has_shadowed_semaphore |= usdt_semaphore_is_shadowed(
+			file->elf, file->probes.items[i].semaphore_offset);
+	return 0;
+}
+
+int markers_attach(struct markers *markers, struct perfbpf_bpf *bpf,
+		   const struct marker_scope *scope, struct error *err)
+{
+	struct marker_search search = { .spec = &markers->spec };
+	int result;
+
+	markers->keeper = scope->keeper;
+	if (attach_tracepoints(markers, bpf->progs.marked_thread_exit, NULL, err))
+		return -1;
+	/* The exit first, so that no call is opened whose end would be missed. */
+	if (!markers_are_uprobes(markers))
+		return attach_tracepoints(markers, bpf->progs.marked_sys_exit,
+					  bpf->progs.marked_sys_enter, err);
+	markers->escapes_fd = fcntl(bpf_map__fd(bpf->maps.marked_escapes), F_DUPFD_CLOEXEC, 0);
+	if (markers->escapes_fd < 0)
+		return fail(err, ERROR_CANNOT_PROFILE,
+			    "cannot set up --request: %s. Raise ulimit -n.", strerror(errno));
+	markers->program = uprobe_program(markers, bpf);
+	markers->launched = scope->program != NULL;
+	result = marker_search_attach(&search, scope, attach_file, markers, err);
+	marker_search_free(&search);
+	return result;
+}
+
+/* In a process that was already running, the first mapping has become read-only. */
+static void note_shadowed_semaphores(const struct markers *markers, struct profile *profile)
+{
+	if (markers->has_shadowed_semaphore && (markers->launched || profile->requests.count <= 0))
+		profile_note(
+			profile,
+			"The USDT markers stay off in a process that starts during the profile: "
+			"their file maps the page of their semaphores writable twice, as lld "
+			"links it, and the kernel sets the wrong copy. Link with "
+			"-Wl,-z,separate-loadable-segments, or start the program first and use "
+			"-p.");
+}
+
+static void report_escapes(const struct markers *markers, struct profile *profile)
+{
+	uint32_t first = 0;
+	uint64_t escapes = 0;
+
+	if (markers->escapes_fd < 0 || bpf_map_lookup_elem(markers->escapes_fd, &first, &escapes) ||
+	    !escapes)
+		return;
+	*vec_push(&profile->requests.caveats) = (struct caveat){
+		.id = profile_text(profile, "tail_call"),
+		.text = profile_textf(profile,
+				      "%" PRIu64 " calls of %s ended in a jump that cannot be "
+				      "followed. R leaves out the time after that jump.",
+				      escapes, markers->spec.name),
+	};
+}
+
+void markers_report(const struct markers *markers, struct profile *profile)
+{
+	note_shadowed_semaphores(markers, profile);
+	report_escapes(markers, profile);
+}
+
+void markers_free(struct markers *markers)
+{
+	if (!markers)
+		return;
+	release_fd(&markers->escapes_fd);
+	marker_spec_free(&markers->spec);
+	free(markers);
+}

@@ -1,0 +1,189 @@
+#include "collect/signals/requests/table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "collect/kernel/buckets.h"
+#include "collect/kernel/map_walk.h"
+#include "util/units.h"
+
+static const char *const protocol_names[PROTOCOLS] = {
+	[PROTOCOL_OPAQUE] = "opaque", [PROTOCOL_RESP] = "resp", [PROTOCOL_HTTP1] = "http1",
+	[PROTOCOL_HTTP2] = "http2",   [PROTOCOL_TLS] = "tls",
+};
+
+static double milliseconds(__u64 ns)
+{
+	return (double)ns / NS_PER_MS;
+}
+
+static double sum_ms(const __u64 phase_ns[PHASES])
+{
+	__u64 ns = 0;
+
+	for (int phase = 0; phase < PHASES; phase++)
+		ns += phase_ns[phase];
+	return milliseconds(ns);
+}
+
+/* Time beyond the reach of the threads' histories is split like the time within it. */
+static void split_stage(const struct bucket *raw, enum stage stage, double phase_ms[PHASES])
+{
+	const __u64 *traced_ns = raw->phase_ns[stage];
+
+	if (sum_ms(traced_ns) <= 0)
+		traced_ns = raw->phase_ns[STAGE_SERVED];
+
+	double traced_ms = sum_ms(traced_ns);
+
+	for (int phase = 0; phase < PHASES && traced_ms > 0; phase++)
+		phase_ms[phase] = milliseconds(raw->stage_ns[stage]) *
+				  milliseconds(traced_ns[phase]) / traced_ms;
+	phase_ms[PHASE_RUNNING] += milliseconds(raw->straight_ns[stage]);
+}
+
+struct response_bucket request_bucket_convert(const struct bucket_key *key,
+					      const struct bucket *raw)
+{
+	struct response_bucket bucket = {
+		.from_ms = bucket_floor(key->bucket, BUCKET_STEP_BITS) / NS_PER_MS,
+		.to_ms = bucket_floor(key->bucket + 1U, BUCKET_STEP_BITS) / NS_PER_MS,
+		.count = (int64_t)raw->count,
+		.max_ms = milliseconds(raw->max_ns),
+	};
+
+	for (int stage = 0; stage < STAGES; stage++)
+		bucket.total_ms += milliseconds(raw->stage_ns[stage] + raw->straight_ns[stage]);
+	split_stage(raw, STAGE_QUEUED, bucket.queued_ms);
+	split_stage(raw, STAGE_SERVED, bucket.served_ms);
+	return bucket;
+}
+
+static struct endpoint_row *endpoint_row(struct request_table *table, __u32 endpoint)
+{
+	vec_for_each(row, &table->endpoints)
+		if (row->endpoint == endpoint)
+			return row;
+
+	struct endpoint_row *row = vec_push(&table->endpoints);
+
+	row->endpoint = endpoint;
+	return row;
+}
+
+void request_table_add(struct request_table *table, struct roster *roster,
+		       const struct bucket_key *key, const struct bucket *raw)
+{
+	struct response_bucket bucket = request_bucket_convert(key, raw);
+
+	/* A bucket is empty when its requests have moved on, with later writes of their replies. */
+	if (bucket.count <= 0 || key->protocol >= PROTOCOLS)
+		return;
+
+	struct endpoint_row *row = endpoint_row(table, key->endpoint);
+
+	row->by_protocol[key->protocol] += bucket.count;
+	histogram_add(&row->histogram, &bucket);
+	histogram_add(&roster_member(roster, key->process_id)->histogram, &bucket);
+}
+
+struct drain {
+	struct request_table *table;
+	struct roster *roster;
+	bool all;
+};
+
+static bool take_bucket(const void *raw_key, const void *raw_value, void *context)
+{
+	const struct bucket_key *key = raw_key;
+	const struct drain *drain = context;
+	const struct member *known = roster_find(drain->roster, key->process_id);
+
+	if (!drain->all && !(known && known->exited))
+		return false;
+
+	request_table_add(drain->table, drain->roster, key, raw_value);
+	return !drain->all;
+}
+
+void request_table_drain(struct request_table *table, const struct perfbpf_bpf *bpf,
+			 struct roster *roster, bool all)
+{
+	map_walk(bpf->maps.buckets, take_bucket, &(struct drain){ table, roster, all });
+}
+
+struct path_search {
+	__u32 endpoint;
+	char path[UNIX_PATH_SIZE + 1];
+};
+
+static bool match_path(const void *key, const void *value, void *context)
+{
+	struct path_search *search = context;
+
+	if (((const struct endpoint_key *)key)->endpoint != search->endpoint)
+		return false;
+	memcpy(search->path, value, UNIX_PATH_SIZE);
+	if (!search->path[0])
+		search->path[0] = '@'; /* the abstract namespace, as ss spells it */
+	return false;
+}
+
+static void add_port(const struct endpoint_row *row, const struct perfbpf_bpf *bpf,
+		     struct profile *profile)
+{
+	struct port *port = vec_push(&profile->requests.ports);
+	struct path_search search = { .endpoint = row->endpoint };
+	int commonest = 0;
+
+	for (int protocol = 0; protocol < PROTOCOLS; protocol++)
+		if (row->by_protocol[protocol] > row->by_protocol[commonest])
+			commonest = protocol;
+	if (row->endpoint & ENDPOINT_UNIX)
+		map_walk(bpf->maps.endpoints, match_path, &search);
+	else
+		port->port = row->endpoint;
+	port->path = profile_text(profile, search.path);
+	port->protocol = profile_text(profile, protocol_names[commonest]);
+	port->count = histogram_count(&row->histogram);
+	port->response_ms = histogram_distribution(&row->histogram);
+}
+
+static int ports_by_count(const void *left, const void *right)
+{
+	const struct port *a = left, *b = right;
+
+	return DESCENDING(a->count, b->count) ?: ASCENDING(a->port, b->port);
+}
+
+void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
+			  const char *source, struct profile *profile)
+{
+	struct requests *requests = &profile->requests;
+	int64_t unread = 0;
+
+	vec_for_each(row, &table->endpoints) {
+		vec_for_each(bucket, &row->histogram.buckets)
+			histogram_add(&requests->histogram, bucket);
+		if (!row->endpoint)
+			continue;
+		add_port(row, bpf, profile);
+		profile->traffic.multiplexed += row->by_protocol[PROTOCOL_HTTP2];
+		unread += row->by_protocol[PROTOCOL_OPAQUE] + row->by_protocol[PROTOCOL_TLS] +
+			  row->by_protocol[PROTOCOL_HTTP2];
+	}
+	vec_sort(&requests->ports, ports_by_count);
+	requests->count = histogram_count(&requests->histogram);
+	requests->seen = requests->count > 0;
+	requests->response_ms = histogram_distribution(&requests->histogram);
+	requests->source = profile_text(profile, source);
+	requests->unit =
+		profile_text(profile, 2 * unread > requests->count ? "round trips" : "requests");
+}
+
+void request_table_free(struct request_table *table)
+{
+	vec_for_each(row, &table->endpoints)
+		vec_free(&row->histogram.buckets);
+	vec_free(&table->endpoints);
+}

@@ -1,0 +1,27 @@
+/* Reads the kernel's histograms of response times, by process and by listening socket. */
+#pragma once
+
+#include "collect/kernel/skeleton.h"
+#include "collect/target/thread_table.h"
+
+struct endpoint_row {
+	__u32 endpoint;
+	int64_t by_protocol[PROTOCOLS];
+	struct response_histogram histogram;
+};
+
+struct request_table {
+	VEC(struct endpoint_row) endpoints;
+};
+
+struct response_bucket request_bucket_convert(const struct bucket_key *key,
+					      const struct bucket *raw);
+void request_table_add(struct request_table *table, struct roster *roster,
+		       const struct bucket_key *key, const struct bucket *raw);
+/* Moves the buckets of exited processes, or of all, out of the kernel. */
+void request_table_drain(struct request_table *table, const struct perfbpf_bpf *bpf,
+			 struct roster *roster, bool all);
+/* Fills profile->requests. `source` says what marked them. */
+void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
+			  const char *source, struct profile *profile);
+void request_table_free(struct request_table *table);

@@ -1,0 +1,286 @@
+#include "collect/signals/requests/timing.h"
+
+#include <sys/param.h>
+
+#include "collect/kernel/loader.h"
+#include "collect/kernel/map_walk.h"
+#include "util/clock.h"
+#include "util/random.h"
+
+#define LEAST_PER_S 12000
+#define LOOK_NS (40 * NS_PER_MS)
+#define TRIAL_NS (100 * NS_PER_MS)
+#define FIRST_RETRY_NS (250 * NS_PER_MS)
+#define LONGEST_RETRY_NS (4 * NS_PER_S)
+#define WATCH_NS (12 * NS_PER_MS)
+#define SHORTEST_GAP_NS (250 * NS_PER_MS) /* and up to twice that, at random */
+#define OVERDUE_GAP_NS NS_PER_S
+#define MOST_IRREGULAR 0.003 /* of the requests */
+#define MOST_UNFIT 0.05	     /* of a watch's requests, and of its time */
+
+void timing_configure(struct timing *timing, struct perfbpf_bpf *bpf, bool allowed)
+{
+	timing->bpf = bpf;
+	timing->allowed = allowed && bpf_program__autoload(bpf->progs.on_socket_read);
+	bpf_program__set_autoload(bpf->progs.survey_connections, timing->allowed);
+	bpf_program__set_autoload(bpf->progs.on_tcp_state, timing->allowed);
+}
+
+bool timing_is_sampled(const struct timing *timing)
+{
+	return timing->state > TIMING_TRIAL;
+}
+
+bool timing_is_plain(struct timing *timing, __u64 now_ns)
+{
+	volatile struct control *control = &timing->bpf->bss->control;
+
+	if (timing->state != TIMING_WATCH || now_ns < timing->until_ns)
+		return timing->state == TIMING_ALL || timing->state == TIMING_TRIAL;
+	control->most_stood_for = 0;
+	return true;
+}
+
+static bool survey_listed(struct perfbpf_bpf *bpf)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options);
+
+	return !bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.survey_connections), &options);
+}
+
+static bool survey_in_batches(const void *socket, const void *connection, void *context)
+{
+	struct perfbpf_bpf *bpf = context;
+	struct surveyed *surveyed = &bpf->bss->surveyed;
+
+	(void)connection;
+	if (surveyed->count >= MAX_SURVEYED) {
+		survey_listed(bpf);
+		surveyed->count = 0;
+	}
+	surveyed->sockets[surveyed->count++ % MAX_SURVEYED] = *(const __u64 *)socket;
+	return false;
+}
+
+/* A list that has overflowed lacks connections, so the table is walked until sampling has ended. */
+static bool survey(struct timing *timing, enum survey_step step)
+{
+	struct perfbpf_bpf *bpf = timing->bpf;
+	struct surveyed *surveyed = &bpf->bss->surveyed;
+
+	if (timing->gap_began_ns)
+		timing->longest_gap_ns =
+			MAX(timing->longest_gap_ns, monotonic_ns() - timing->gap_began_ns);
+	bpf->bss->control.survey.step = step;
+	if (surveyed->count <= MAX_SURVEYED)
+		return survey_listed(bpf);
+	surveyed->open = false;
+	surveyed->count = 0;
+	map_walk(bpf->maps.connections, survey_in_batches, bpf);
+
+	bool done = survey_listed(bpf);
+
+	surveyed->count = MAX_SURVEYED + 1;
+	return done;
+}
+
+static bool attach(struct bpf_link **link, const struct bpf_program *program)
+{
+	if (!*link)
+		*link = bpf_program__attach(program);
+	return *link;
+}
+
+static void detach(struct bpf_link **link)
+{
+	bpf_link__destroy(*link);
+	*link = NULL;
+}
+
+static void enter(struct timing *timing, enum timing_state state, __u64 length_ns)
+{
+	timing->state = state;
+	timing->since_ns = monotonic_ns();
+	timing->until_ns = timing->since_ns + length_ns;
+	timing->counts = programs_read_counts(timing->bpf);
+}
+
+static void restart_survey(struct timing *timing)
+{
+	timing->bpf->bss->control.survey = (struct survey){ 0 };
+	timing->surveyed_ns = monotonic_ns();
+}
+
+/* Whether the traffic since the last judgement can be sampled. */
+static bool judge(struct timing *timing)
+{
+	const struct survey seen = timing->bpf->bss->control.survey;
+	const struct cpu_counts counts = programs_read_counts(timing->bpf);
+	double now_ns = (double)monotonic_ns(), watched_ns = now_ns - (double)timing->since_ns;
+	double per_ns = (double)seen.replies / (now_ns - (double)timing->surveyed_ns);
+
+#define GROWN(tally) (double)(counts.tallies[tally] - timing->counts.tallies[tally])
+	double unfit = GROWN(TALLY_LONG_REQUESTS) + GROWN(TALLY_UNASKED_WRITES);
+	bool waits = GROWN(TALLY_ON_PATH_NS) > MOST_UNFIT * watched_ns ||
+		     GROWN(TALLY_UPSTREAM_ROUND_TRIPS) > 0;
+#undef GROWN
+
+	restart_survey(timing);
+	return per_ns * NS_PER_S >= LEAST_PER_S && !waits &&
+	       timing->bpf->bss->surveyed.count < MAX_SURVEYED / 2 &&
+	       unfit <= MOST_UNFIT * per_ns * watched_ns &&
+	       (double)seen.irregular <= MOST_IRREGULAR * (double)seen.replies;
+}
+
+static bool add_to_survey(const void *socket, const void *connection, void *context)
+{
+	struct surveyed *surveyed = context;
+	__u32 index = __sync_fetch_and_add(&surveyed->count, 1);
+
+	(void)connection;
+	if (index < MAX_SURVEYED)
+		surveyed->sockets[index] = *(const __u64 *)socket;
+	return false;
+}
+
+/* The arrival hook is detached only at high rates, and where TCP's clocks have proved right. */
+static void begin_trial(struct timing *timing)
+{
+	struct surveyed *surveyed = &timing->bpf->bss->surveyed;
+
+	if (timing->bpf->links.on_data_ready) {
+		timing->until_ns = monotonic_ns() + LOOK_NS;
+		return;
+	}
+	surveyed->count = 0;
+	surveyed->open = true;
+	map_walk(timing->bpf->maps.connections, add_to_survey, surveyed);
+	if (surveyed->count >= MAX_SURVEYED / 2) {
+		surveyed->open = false;
+		enter(timing, TIMING_ALL, LONGEST_RETRY_NS);
+		return;
+	}
+	survey(timing, SURVEY_BEGIN);
+	restart_survey(timing);
+	enter(timing, TIMING_TRIAL, TRIAL_NS);
+}
+
+static void begin_gap(struct timing *timing)
+{
+	struct perfbpf_bpf *bpf = timing->bpf;
+	volatile struct control *control = &bpf->bss->control;
+
+	timing->gap_began_ns = monotonic_ns();
+	control->untimed = true;
+	detach(&bpf->links.on_socket_read);
+	detach(&bpf->links.on_socket_write);
+	survey(timing, SURVEY_PAUSE);
+}
+
+static void begin_watch(struct timing *timing, enum timing_state state)
+{
+	struct perfbpf_bpf *bpf = timing->bpf;
+	volatile struct control *control = &bpf->bss->control;
+
+	/* Without the hooks, the gap goes on and TCP goes on counting. */
+	if (!attach(&bpf->links.on_socket_write, bpf->progs.on_socket_write) ||
+	    !attach(&bpf->links.on_socket_read, bpf->progs.on_socket_read)) {
+		enter(timing, TIMING_GAP, SHORTEST_GAP_NS);
+		return;
+	}
+	survey(timing, SURVEY_RESUME);
+	/* Somewhat more than an even share, so that little is left at the end. */
+	control->most_stood_for = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * WATCH_NS);
+	control->untimed = false;
+	timing->gap_began_ns = 0;
+	enter(timing, state, WATCH_NS);
+}
+
+static void rest(struct timing *timing)
+{
+	enter(timing, TIMING_GAP, SHORTEST_GAP_NS + random_below(SHORTEST_GAP_NS));
+}
+
+static void end_trial(struct timing *timing)
+{
+	struct perfbpf_bpf *bpf = timing->bpf;
+
+	if (!survey(timing, SURVEY_CHECK) || !judge(timing) ||
+	    !attach(&bpf->links.on_tcp_state, bpf->progs.on_tcp_state)) {
+		bpf->bss->surveyed.open = false;
+		timing->retry_ns = MIN(MAX(2 * timing->retry_ns, FIRST_RETRY_NS), LONGEST_RETRY_NS);
+		enter(timing, TIMING_ALL, timing->retry_ns);
+		return;
+	}
+	timing->retry_ns = 0;
+	bpf->bss->control.timing_sampled = true;
+	begin_gap(timing);
+	rest(timing);
+}
+
+static void end_watch(struct timing *timing)
+{
+	begin_gap(timing);
+	if (judge(timing))
+		rest(timing);
+	else
+		begin_watch(timing, TIMING_LAST_WATCH);
+}
+
+static void stop_sampling(struct timing *timing)
+{
+	timing_settle(timing);
+	timing->bpf->bss->control.timing_sampled = false;
+	timing->bpf->bss->control.most_stood_for = 0;
+	timing->bpf->bss->surveyed.open = false;
+	detach(&timing->bpf->links.on_tcp_state);
+	enter(timing, TIMING_ALL, LOOK_NS);
+}
+
+__u64 timing_step(struct timing *timing, __u64 now_ns)
+{
+	if (!timing->allowed)
+		return NEVER_NS;
+	if (now_ns < timing->until_ns)
+		return timing->until_ns;
+	if (timing->state == TIMING_ALL)
+		begin_trial(timing);
+	else if (timing->state == TIMING_TRIAL)
+		end_trial(timing);
+	else if (timing->state == TIMING_GAP)
+		begin_watch(timing, TIMING_WATCH);
+	else if (timing->state == TIMING_WATCH)
+		end_watch(timing);
+	else
+		stop_sampling(timing);
+	return timing->until_ns;
+}
+
+void timing_settle(struct timing *timing)
+{
+	if (timing_is_sampled(timing))
+		survey(timing, SURVEY_SETTLE);
+}
+
+void timing_report_delay(const struct timing *timing, struct profile *profile)
+{
+	if (timing->longest_gap_ns > OVERDUE_GAP_NS)
+		profile_note(profile,
+			     "perfbpf was held up, and timed no request for %.1f s. The count can "
+			     "lack that time's requests on Unix sockets and on idle connections.",
+			     (double)timing->longest_gap_ns / NS_PER_S);
+}
+
+void timing_report(const struct cpu_counts *counts, struct profile *profile)
+{
+	struct requests *requests = &profile->requests;
+
+	requests->untimed = counts->tallies[TALLY_UNTIMED];
+	if (requests->untimed > requests->count)
+		requests->untimed = requests->count;
+	if (requests->untimed)
+		profile_note(profile,
+			     "Requests were all counted, but %.0f%% timed, so R can miss a rare "
+			     "stall; --timing exact times each.",
+			     100 - 100 * (double)requests->untimed / (double)requests->count);
+}

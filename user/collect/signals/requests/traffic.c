@@ -1,0 +1,56 @@
+#include "collect/signals/requests/traffic.h"
+
+#include <math.h>
+
+#include "collect/kernel/map_walk.h"
+#include "util/units.h"
+
+static bool add_unanswered(const void *key, const void *value, void *context)
+{
+	const struct connection_summary *connection = value;
+	const __u32 most_reads_of_a_request = 2; /* a TLS record's header, then its body */
+	struct traffic *traffic = context;
+
+	(void)key;
+	if (connection->unanswered_reads > most_reads_of_a_request || connection->noreply)
+		traffic->unanswered_reads += connection->unanswered_reads;
+	return false;
+}
+
+static void report_in_flight(const struct control *control, const __s64 tallies[TALLIES],
+			     struct profile *profile)
+{
+	struct evidence *evidence = &profile->evidence;
+	double samples = (double)control->in_flight_samples;
+	/* The two products wrap around; their difference does not. */
+	__s64 open_ns = (__s64)((__u64)tallies[TALLY_IN_FLIGHT] * control->window_end_ns -
+				(__u64)tallies[TALLY_IN_FLIGHT_SINCE_NS]);
+
+	profile->traffic.open_at_end_s = (double)open_ns / NS_PER_S;
+	evidence->in_flight_samples = (int64_t)control->in_flight_samples;
+	evidence->in_flight_offset_s =
+		(double)(tallies[TALLY_IN_FLIGHT_OFFSET_NS] + open_ns) / NS_PER_S;
+	evidence->in_flight_mean = evidence->in_flight_stddev = NAN;
+	if (!control->in_flight_samples)
+		return;
+	evidence->in_flight_mean = (double)(__s64)control->in_flight_sum / samples;
+	evidence->in_flight_stddev = sqrt(fmax(0, (double)control->in_flight_square_sum / samples -
+							  pow(evidence->in_flight_mean, 2)));
+}
+
+void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *counts,
+		    struct profile *profile)
+{
+	const __s64 *tallies = counts->tallies;
+	struct traffic *traffic = &profile->traffic;
+
+	traffic->pipelined = tallies[TALLY_PIPELINED];
+	traffic->tls_handshakes = tallies[TALLY_TLS_HANDSHAKES];
+	traffic->unanswered_reads = tallies[TALLY_UNANSWERED_READS];
+	traffic->unasked_writes = tallies[TALLY_UNASKED_WRITES];
+	traffic->upstream_round_trips = tallies[TALLY_UPSTREAM_ROUND_TRIPS];
+	traffic->cut_at_start = tallies[TALLY_CUT_AT_START];
+	traffic->open_at_end = tallies[TALLY_IN_FLIGHT];
+	map_walk(bpf->maps.connections, add_unanswered, traffic);
+	report_in_flight(&bpf->bss->control, tallies, profile);
+}

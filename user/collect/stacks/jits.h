@@ -1,0 +1,21 @@
+/* Processes that run code outside any file, and the perf maps in which they name it. */
+#pragma once
+
+#include "binary/symbolize/address_names.h"
+#include "profile/profile.h"
+
+struct jit {
+	pid_t pid, own_pid; /* the second in its own PID namespace */
+	char *name;
+	int root_fd; /* not owned */
+	int map_fd;  /* or -errno */
+	uint64_t looked_ns;
+};
+
+struct jit *jit_create(pid_t pid, int root_fd);
+/* Looks for the map now and then: a container's /tmp is gone once the container is. */
+void jit_keep_map(struct jit *jit, uint64_t now_ns);
+/* Names the addresses. If there is no map, `advise` adds a note on how to get one. */
+void jit_resolve(struct jit *jit, struct address_name *names, size_t count, bool advise,
+		 struct profile *profile);
+void jit_free(struct jit *jit);

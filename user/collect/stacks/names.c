@@ -1,0 +1,263 @@
+#include "collect/stacks/names.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/elf/function_starts.h"
+#include "binary/symbolize/names.h"
+#include "binary/unwind/unwind.h"
+#include "collect/kernel/privileges.h"
+#include "profile/stacks.h"
+#include "util/alloc.h"
+
+#define MAX_STACKS 200000
+#define MAX_STACK_ENTRIES 6000000
+#define MAX_NOTES_OF_A_KIND 2
+
+/* The frames of one address, innermost first, as a run in `frame_lists`. */
+struct frame_run {
+	uint32_t first, count;
+};
+
+/* Interned texts are equal if their pointers are. */
+struct frame_key {
+	const char *function, *file, *module;
+	int32_t line, inlined;
+};
+
+struct stack_names {
+	const struct stack_store *store;
+	struct profile *profile;
+	struct frame_run *runs; /* by location */
+	VEC(uint32_t) frame_lists;
+	struct key_table frames;
+	struct key_table paths;	 /* a tree of frames, as the store's is of addresses */
+	struct key_table stacks; /* of the paths that are in the profile */
+	size_t stack_entries;
+	int unreadable_notes, jit_notes;
+};
+
+static const char *const end_names[] = {
+	[UNWIND_WHOLE] = "whole",
+	[UNWIND_CUT] = "cut",
+	[UNWIND_LOST] = "lost",
+};
+
+static const struct location *location_at(const struct stack_names *names, uint32_t index)
+{
+	return key_table_at(&names->store->locations, index);
+}
+
+static void add_frames(struct stack_names *names, uint32_t location, const char *module,
+		       const struct source_frame *frames, size_t count)
+{
+	struct profile *profile = names->profile;
+
+	names->runs[location] = (struct frame_run){ names->frame_lists.len, count };
+	for (size_t i = 0; i < count; i++) {
+		struct frame_key key = {
+			profile_text(profile, frames[i].function),
+			profile_text(profile, frames[i].file ?: ""),
+			profile_text(profile, module),
+			frames[i].line,
+			i + 1 < count,
+		};
+		uint32_t index = key_table_add(&names->frames, &key);
+
+		if (index == profile->frames.len)
+			*vec_push(&profile->frames) = (struct frame){ .function = key.function,
+								      .file = key.file,
+								      .line = key.line,
+								      .module = key.module,
+								      .inlined = key.inlined };
+		*vec_push(&names->frame_lists) = index;
+	}
+}
+
+static void add_nameless(struct stack_names *names, uint32_t location, const char *module,
+			 uint64_t address)
+{
+	AUTO_FREE char *name = xasprintf("%s+0x%" PRIx64, basename(module), address);
+
+	add_frames(names, location, module, &(struct source_frame){ .function = name }, 1);
+}
+
+static void name_in_module(struct stack_names *names, const uint32_t *locations, size_t count)
+{
+	struct module *module = location_at(names, locations[0])->module;
+	struct source_frame frames[MAX_INLINE_DEPTH];
+	size_t named = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = location_at(names, locations[i])->address;
+		size_t depth = module->file ? module_names(module, address, frames) : 0;
+
+		named += depth > 0;
+		if (depth)
+			add_frames(names, locations[i], module->path, frames, depth);
+		else
+			add_nameless(names, locations[i], module->path,
+				     module->file ? function_start(module->file, address)
+						  : address);
+	}
+	if (named || module->path[0] != '/' || names->unreadable_notes++ >= MAX_NOTES_OF_A_KIND)
+		return;
+
+	AUTO_FREE char *lacking = module->file ? NULL : privileges_lacking(CAPABILITIES_FOR_FILES);
+
+	if (lacking)
+		profile_note(names->profile,
+			     "%s could not be opened, so its frames are raw addresses. It may take "
+			     "%s.",
+			     module->path, lacking);
+	else
+		profile_note(names->profile, "%s %s, so its frames are raw addresses.",
+			     module->path,
+			     module->file ? "is stripped or damaged, and no debug file was found"
+					  : "could not be read as an ELF file");
+}
+
+/* For the kernel or one JIT. */
+static void name_from_text(struct stack_names *names, const uint32_t *locations, size_t count)
+{
+	struct jit *jit = location_at(names, locations[0])->jit;
+	const char *module = jit ? "[jit]" : "[kernel]";
+	AUTO_FREE struct address_name *found = xcalloc(count, sizeof(*found));
+	AUTO_CLOSE int kallsyms = jit ? -1 : open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+
+	for (size_t i = 0; i < count; i++)
+		found[i].address = location_at(names, locations[i])->address;
+	if (jit)
+		jit_resolve(jit, found, count, names->jit_notes++ < MAX_NOTES_OF_A_KIND,
+			    names->profile);
+	else if (kallsyms >= 0)
+		kernel_symbols_resolve(kallsyms, found, count);
+	for (size_t i = 0; i < count; i++) {
+		struct source_frame frame = { found[i].function, found[i].file, found[i].line };
+
+		/* A raw kernel address in a shared profile would give away the kernel's layout. */
+		if (!frame.function && !jit)
+			frame.function = module;
+		if (frame.function)
+			add_frames(names, locations[i], module, &frame, 1);
+		else
+			add_nameless(names, locations[i], module, found[i].address);
+		free(found[i].function);
+		free(found[i].file);
+	}
+}
+
+static int compare_owners(const struct location *a, const struct location *b)
+{
+	return ASCENDING((uintptr_t)a->module, (uintptr_t)b->module)
+		       ?: ASCENDING((uintptr_t)a->jit, (uintptr_t)b->jit);
+}
+
+static int by_owner_then_address(const void *left, const void *right, void *names)
+{
+	const struct location *a = location_at(names, *(const uint32_t *)left);
+	const struct location *b = location_at(names, *(const uint32_t *)right);
+
+	return compare_owners(a, b) ?: ASCENDING(a->address, b->address);
+}
+
+struct stack_names *stack_names_create(const struct stack_store *store, struct profile *profile)
+{
+	struct stack_names *names = xcalloc(1, sizeof(*names));
+	size_t count = store->locations.keys.len;
+	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
+
+	names->store = store;
+	names->profile = profile;
+	names->runs = xcalloc(count, sizeof(*names->runs));
+	names->frames = KEY_TABLE(struct frame_key, NO_INDEX);
+	names->paths = KEY_TABLE(struct stack_node, NO_INDEX);
+	names->stacks = KEY_TABLE(uint32_t, MAX_STACKS);
+	for (size_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_owner_then_address, names);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		const struct location *owner = location_at(names, order[first]);
+
+		while (end < count && !compare_owners(owner, location_at(names, order[end])))
+			end++;
+		(owner->module ? name_in_module : name_from_text)(names, order + first,
+								  end - first);
+	}
+	return names;
+}
+
+uint32_t stack_names_past_hooks(const struct stack_names *names, uint32_t node)
+{
+	for (;;) {
+		const struct stack_node *at = key_table_at(&names->store->nodes, node);
+
+		if (at->parent == NO_INDEX)
+			return node;
+
+		uint32_t index = names->frame_lists.items[names->runs[at->location].first];
+		const struct frame *frame = &names->profile->frames.items[index];
+
+		if (!module_is_kernel(frame->module) ||
+		    !(strstr(frame->function, "bpf_") || strstr(frame->function, "__traceiter_")))
+			return node;
+		node = at->parent;
+	}
+}
+
+uint32_t stack_names_caller(const struct stack_names *names, uint32_t node)
+{
+	const struct stack_node *at = key_table_at(&names->store->nodes, node);
+
+	return at->parent == NO_INDEX ? node : at->parent;
+}
+
+struct stack stack_names_read(const struct stack_names *names, uint32_t node)
+{
+	const struct stack_node *at = key_table_at(&names->store->nodes, node);
+	struct stack stack = { 0 };
+
+	for (; at->parent != NO_INDEX; at = key_table_at(&names->store->nodes, at->parent)) {
+		const struct frame_run *run = &names->runs[at->location];
+
+		for (uint32_t i = 0; i < run->count; i++)
+			*vec_push(&stack.frames) = names->frame_lists.items[run->first + i];
+	}
+	stack.end = profile_text(names->profile, end_names[at->location]);
+	return stack;
+}
+
+uint32_t stack_names_index(struct stack_names *names, uint32_t node)
+{
+	struct stack stack = stack_names_read(names, node);
+	/* The ends differ in their first letters. */
+	uint32_t path =
+		key_table_add(&names->paths, &(struct stack_node){ NO_INDEX, stack.end[0] });
+
+	for (size_t i = stack.frames.len; i--;)
+		path = key_table_add(&names->paths,
+				     &(struct stack_node){ path, stack.frames.items[i] });
+	if (names->stack_entries >= MAX_STACK_ENTRIES)
+		names->stacks.limit = 0;
+
+	uint32_t index = key_table_add(&names->stacks, &path);
+
+	if (index != names->profile->stacks.len) {
+		vec_free(&stack.frames);
+		return index;
+	}
+	names->stack_entries += stack.frames.len;
+	*vec_push(&names->profile->stacks) = stack;
+	return index;
+}
+
+void stack_names_free(struct stack_names *names)
+{
+	key_table_free(&names->frames);
+	key_table_free(&names->paths);
+	key_table_free(&names->stacks);
+	vec_free(&names->frame_lists);
+	free(names->runs);
+	free(names);
+}

@@ -1,0 +1,87 @@
+#include "collect/target/access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/kernel/privileges.h"
+#include "util/alloc.h"
+
+#define NO_MAPPINGS "reading another user's mappings needs CAP_SYS_PTRACE"
+
+/* Hidden addresses read as 0, and so do those of the per-CPU data that can come first. */
+bool access_to_kernel_symbols(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0)
+		if (strstr(line, " T "))
+			return strtoull(line, NULL, 16) != 0;
+	return false;
+}
+
+/* With hidepid, /proc says that a living process does not exist. */
+static bool is_denied(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	AUTO_FREE char *folder = xasprintf("/proc/%d", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 &&
+	       (errno == EACCES || errno == EPERM || (access(folder, F_OK) && getpgid(pid) >= 0));
+}
+
+struct access_denials access_check(const struct roster *roster)
+{
+	struct access_denials denials = { 0 };
+
+	if (privileges_held(CAPABILITY(SYS_PTRACE)))
+		return denials;
+	roster_for_each(member, roster) {
+		if (member->pid <= 0)
+			continue;
+		if (is_denied(member->pid, "maps"))
+			denials.mappings++;
+		else if (is_denied(member->pid, "root"))
+			denials.roots++;
+	}
+	return denials;
+}
+
+static void note_kernel_frames(struct profile *profile)
+{
+	bool any = false;
+
+	vec_for_each(frame, &profile->frames)
+		any = any || (frame->module && !strcmp(frame->module, "[kernel]"));
+	if (any && !access_to_kernel_symbols())
+		profile_note(profile, "Kernel functions have no names: /proc/kallsyms needs %s.",
+			     privileges_held(CAPABILITY(SYSLOG)) ? "kernel.kptr_restrict below 2"
+								 : "CAP_SYSLOG");
+}
+
+void access_report(const struct access_denials *denials, const struct collect_options *options,
+		   struct profile *profile)
+{
+	bool pauses_off = options->pauses && !strcmp(options->pauses, "off");
+	bool no_allocator = options->heap != HEAP_MODE_OFF && !*profile->heap.allocator;
+
+	note_kernel_frames(profile);
+	if (denials->mappings)
+		profile_note(
+			profile,
+			"In %ld of the target's processes, all frames are raw [jit], the heap and "
+			"pauses are not seen, and shared memory is estimated: " NO_MAPPINGS ".",
+			(long)denials->mappings);
+	if (denials->mappings && !profile->pauses.seen && !pauses_off)
+		profile_unavailable(profile, "pauses", NO_MAPPINGS);
+	if (denials->mappings && no_allocator)
+		profile_unavailable(profile, "heap.count", NO_MAPPINGS);
+	else if (denials->roots && no_allocator && profile->heap.count == UNKNOWN_COUNT)
+		profile_note(profile, "An allocator in a container of another user's can be probed "
+				      "only with CAP_SYS_PTRACE.");
+}

@@ -1,0 +1,17 @@
+/* What /proc withholds from a perfbpf that is not root, and the notes that say so. */
+#pragma once
+
+#include "collect/collect.h"
+#include "collect/target/thread_table.h"
+
+/* Processes of the target, as the window opened. */
+struct access_denials {
+	int64_t mappings; /* whose code cannot be found at all */
+	int64_t roots;	  /* whose files can be opened only by perfbpf's own paths */
+};
+
+bool access_to_kernel_symbols(void);
+struct access_denials access_check(const struct roster *roster);
+/* After the signals have reported: it corrects their reasons for having found nothing. */
+void access_report(const struct access_denials *denials, const struct collect_options *options,
+		   struct profile *profile);

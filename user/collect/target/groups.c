@@ -1,0 +1,156 @@
+#include "collect/target/groups.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+#include "util/units.h"
+
+struct group_draft {
+	const struct cgroup_owner *owner;
+	struct group group;
+	struct cpu_allowance allowance;
+	struct response_histogram histogram;
+	UT_hash_handle hh;
+};
+
+static const struct cgroup_owner kernel_threads = { "kernel", "(kernel)", "" };
+/* Of processes that were gone before their cgroup could be read. */
+static const struct cgroup_owner unknown_owner = { "cgroup", "(exited)", "" };
+
+/* Returns 1 more than its index. */
+static size_t add_quota(struct cpu_allowance *allowance, struct cgroup_limit quota, size_t parent)
+{
+	for (size_t i = parent; i < allowance->quotas.len; i++)
+		if (allowance->quotas.items[i].quota.cgroup_id == quota.cgroup_id)
+			return i + 1;
+	*vec_push(&allowance->quotas) = (struct quota_node){ quota, parent, false };
+	return allowance->quotas.len;
+}
+
+void cpu_allowance_add(struct cpu_allowance *allowance, const struct member *member)
+{
+	for (int word = 0; word < CPU_MASK_WORDS; word++)
+		allowance->cpu_mask[word] |= member->cpu_mask[word];
+	if (!member->place)
+		return;
+
+	const struct cgroup_limits *quotas = &member->place->cpu.quotas;
+	size_t node = 0;
+
+	for (size_t i = quotas->len; i--;)
+		node = add_quota(allowance, quotas->items[i], node);
+	if (node)
+		allowance->quotas.items[node - 1].has_member = true;
+	else
+		allowance->unlimited = true;
+}
+
+/* The quotas of siblings add up, but to no more than their parent's. */
+double cpu_allowance_quota(const struct cpu_allowance *allowance)
+{
+	AUTO_FREE double *below = xcalloc(allowance->quotas.len + 1, sizeof(*below));
+
+	for (size_t i = allowance->quotas.len; i; i--) {
+		const struct quota_node *node = &allowance->quotas.items[i - 1];
+
+		below[node->parent] +=
+			fmin(node->quota.value, node->has_member ? INFINITY : below[i]);
+	}
+	return allowance->unlimited ? 0 : below[0];
+}
+
+double usable_cores(const __u64 cpu_mask[CPU_MASK_WORDS], double quota_cores)
+{
+	double cores = 0;
+
+	for (int word = 0; word < CPU_MASK_WORDS; word++)
+		cores += __builtin_popcountll(cpu_mask[word]);
+	cores = fmax(1, fmin(cores, (double)sysconf(_SC_NPROCESSORS_ONLN)));
+	return quota_cores > 0 ? fmin(cores, quota_cores) : cores;
+}
+
+struct process_requests requests_of_histogram(const struct response_histogram *histogram)
+{
+	struct process_requests requests = { .count = histogram_count(histogram),
+					     .response_ms = histogram_distribution(histogram) };
+
+	requests.seen = requests.count > 0;
+	vec_for_each(bucket, &histogram->buckets)
+		for (int phase = 0; phase < PHASES && requests.seen; phase++)
+			requests.split_ms[phase] +=
+				(bucket->queued_ms[phase] + bucket->served_ms[phase]) /
+				(double)requests.count;
+	return requests;
+}
+
+static const char *unique_name(const struct groups *groups, const struct cgroup_owner *owner,
+			       struct profile *profile)
+{
+	const char *name = profile_text(profile, owner->name);
+
+	for (const struct group_draft *other = groups->drafts; other; other = other->hh.next)
+		if (other->group.name == name)
+			return profile_textf(profile, "%s (%s)", owner->name, owner->path);
+	return name;
+}
+
+static struct group_draft *draft_of(struct groups *groups, const struct cgroup_owner *owner,
+				    struct profile *profile)
+{
+	struct group_draft *draft;
+
+	HASH_FIND_PTR(groups->drafts, &owner, draft);
+	if (draft)
+		return draft;
+	draft = xcalloc(1, sizeof(*draft));
+	draft->owner = owner;
+	draft->group = (struct group){ .kind = profile_text(profile, owner->kind),
+				       .name = unique_name(groups, owner, profile),
+				       .cgroup = profile_text(profile, owner->path) };
+	HASH_ADD_PTR(groups->drafts, owner, draft);
+	return draft;
+}
+
+void groups_add(struct groups *groups, const struct member *member, struct process *process,
+		struct profile *profile)
+{
+	const struct cgroup_owner *owner = member->place ? member->place->owner : &unknown_owner;
+	struct group_draft *draft =
+		draft_of(groups, member->in_kernel ? &kernel_threads : owner, profile);
+
+	process->group = draft->group.name;
+	draft->group.processes += member->count;
+	time_split_add(&draft->group.time, &process->time);
+	cpu_allowance_add(&draft->allowance, member);
+	vec_for_each(bucket, &member->histogram.buckets)
+		histogram_add(&draft->histogram, bucket);
+}
+
+static int groups_by_cpu(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: strcmp(a->name, b->name);
+}
+
+void groups_report(struct groups *groups, struct profile *profile)
+{
+	struct group_draft *draft = groups->drafts, *next;
+
+	HASH_CLEAR(hh, groups->drafts);
+	for (; draft; draft = next) {
+		struct group *group = vec_push(&profile->groups);
+
+		*group = draft->group;
+		group->cpu.seconds = group->time.on_cpu_s;
+		group->cpu.cores = usable_cores(draft->allowance.cpu_mask,
+						cpu_allowance_quota(&draft->allowance));
+		group->requests = requests_of_histogram(&draft->histogram);
+		next = draft->hh.next;
+		vec_free(&draft->allowance.quotas);
+		vec_free(&draft->histogram.buckets);
+		free(draft);
+	}
+	vec_sort(&profile->groups, groups_by_cpu);
+}

@@ -1,0 +1,134 @@
+/* Turns the roster's raw totals into running, runnable, blocked and idle. */
+#include "collect/target/processes.h"
+
+#include <math.h>
+
+#include "collect/target/groups.h"
+#include "collect/target/wait_rules.h"
+#include "util/units.h"
+
+static double seconds(__u64 ns)
+{
+	return (double)ns / NS_PER_S;
+}
+
+static struct time_split time_of(const struct wait_rules *rules, const struct thread_row *row)
+{
+	const struct thread_totals *totals = &row->totals;
+	double awake_s = seconds(totals->running_ns + totals->runnable_ns);
+	/* The kernel's count is the one that top shows and quotas spend, and has no steal time. */
+	struct time_split time = { .on_cpu_s = fmin(seconds(row->kernel.cpu_ns), awake_s) };
+
+	time.throttled_s = fmin(seconds(totals->throttled_ns), awake_s - time.on_cpu_s);
+	time.runnable_s = awake_s - time.on_cpu_s - time.throttled_s;
+
+	for (int role = 0; role < WAIT_ROLES; role++) {
+		for (int reason = 0; reason < WAIT_REASONS; reason++) {
+			double waited_s = seconds(totals->wait_ns[role][reason]);
+			double blocked_s = wait_is_blocked(rules, row, role, reason) ? waited_s : 0;
+
+			time.blocked_by_s[reason] += blocked_s;
+			time.blocked_s += blocked_s;
+			time.idle_s += waited_s - blocked_s;
+		}
+	}
+	return time;
+}
+
+static int threads_by_cpu(const void *left, const void *right)
+{
+	const struct thread *a = left, *b = right;
+
+	return DESCENDING(a->time.on_cpu_s, b->time.on_cpu_s) ?: ASCENDING(a->tid, b->tid);
+}
+
+static int processes_by_cpu(const void *left, const void *right)
+{
+	const struct process *a = left, *b = right;
+
+	return DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: ASCENDING(a->pid, b->pid);
+}
+
+static void add_counts(struct counters *counters, const struct thread_row *row)
+{
+	counters->page_faults += (int64_t)(row->kernel.minor_faults + row->kernel.major_faults);
+	counters->major_faults += (int64_t)row->kernel.major_faults;
+	counters->context_switches += (int64_t)row->totals.switches;
+	counters->migrations += (int64_t)row->kernel.migrations;
+}
+
+static void add_thread(struct profile *profile, struct process *process,
+		       const struct wait_rules *rules, const struct thread_row *row)
+{
+	struct thread *thread = vec_push(&process->threads);
+
+	thread->tid = row->totals.tid;
+	thread->name = profile_text(profile, row->name);
+	thread->count = row->count;
+	thread->serves = row->totals.serves;
+	thread->time = time_of(rules, row);
+	time_split_add(&process->time, &thread->time);
+
+	profile->evidence.hooks_cpu_s +=
+		seconds(row->totals.running_ns) + (double)row->totals.edge_ns / NS_PER_S;
+	profile->evidence.kernel_cpu_s += seconds(row->kernel.cpu_ns);
+	profile->evidence.cpu_samples += (int64_t)row->totals.cpu_samples;
+	add_counts(&profile->counters, row);
+	add_counts(&process->counters, row);
+}
+
+static struct process *add_process(struct profile *profile, const struct wait_rules *rules,
+				   const struct member *member)
+{
+	struct process *process = vec_push(&profile->processes);
+
+	process->pid = member->pid;
+	process->counters = member->counters;
+	process->name = profile_text(profile, member->name);
+	process->inner_pid = member->threads.items[0].totals.inner_pid ?: UNKNOWN_COUNT;
+	process->cgroup = profile_text(profile, member->place ? member->place->cpu.path : "");
+	vec_for_each(row, &member->threads)
+		add_thread(profile, process, rules, row);
+	vec_sort(&process->threads, threads_by_cpu);
+	process->cpu.seconds = process->time.on_cpu_s;
+	process->cpu.cores =
+		usable_cores(member->cpu_mask,
+			     member->place ? member->place->cpu.quota_cores : profile->quota_cores);
+	process->requests = requests_of_histogram(&member->histogram);
+	time_split_add(&profile->time, &process->time);
+	return process;
+}
+
+static void add_responses(struct profile *profile, const struct process *process,
+			  const struct response_histogram *histogram)
+{
+	vec_for_each(bucket, &histogram->buckets)
+		*vec_push(&profile->responses) =
+			(struct process_responses){ process->name, process->group, bucket->count,
+						    bucket->total_ms, bucket->from_ms };
+}
+
+void processes_report(const struct roster *roster, struct profile *profile)
+{
+	struct wait_rules rules = wait_rules_of(roster, profile);
+	struct cpu_allowance allowance = { 0 };
+	struct groups groups = { 0 };
+
+	roster_for_each(member, roster)
+		cpu_allowance_add(&allowance, member);
+	profile->quota_cores = cpu_allowance_quota(&allowance);
+	profile->cpu.cores = usable_cores(allowance.cpu_mask, profile->quota_cores);
+	vec_free(&allowance.quotas);
+	roster_for_each(member, roster) {
+		if (!member->threads.len)
+			continue;
+
+		struct process *process = add_process(profile, &rules, member);
+
+		groups_add(&groups, member, process, profile);
+		add_responses(profile, process, &member->histogram);
+	}
+	groups_report(&groups, profile);
+	vec_sort(&profile->processes, processes_by_cpu);
+	profile->cpu.seconds = profile->time.on_cpu_s;
+}

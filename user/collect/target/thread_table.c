@@ -1,0 +1,205 @@
+#include "collect/target/thread_table.h"
+
+#include <string.h>
+
+#include "collect/signals/counters/sums.h"
+#include "util/alloc.h"
+
+#define MAX_LISTED_THREADS 128 /* of a process; later exits are summed by name */
+#define MAX_LISTED_PROCESSES 512
+#define MAX_SUMS 32 /* names; the rest share one row */
+#define MAX_PLACE_SUMS 512
+#define OTHERS "(others)"
+
+struct member *roster_find(const struct roster *roster, __u64 process_id)
+{
+	struct member *member;
+
+	HASH_FIND(hh, roster->members, &process_id, sizeof(process_id), member);
+	return member;
+}
+
+struct member *roster_member(struct roster *roster, __u64 process_id)
+{
+	struct member *member = roster_find(roster, process_id);
+
+	if (member)
+		return member;
+	member = xcalloc(1, sizeof(*member));
+	member->id = process_id;
+	member->pid = (pid_t)(process_id >> 32);
+	member->count = member->pid != 0;
+	HASH_ADD(hh, roster->members, id, sizeof(member->id), member);
+	return member;
+}
+
+const struct thread_row *roster_thread(const struct roster *roster, __u64 process_id, __u32 tid)
+{
+	const struct member *member = roster_find(roster, process_id);
+
+	for (size_t i = 0; member && i < member->threads.len; i++)
+		if (member->threads.items[i].totals.tid == tid)
+			return &member->threads.items[i];
+	return NULL;
+}
+
+struct listed_ids roster_listed_ids(const struct roster *roster, __u64 process_id, __u32 tid)
+{
+	const struct member *member = roster_find(roster, process_id);
+
+	return (struct listed_ids){ member ? member->pid : 0,
+				    roster_thread(roster, process_id, tid) ? tid : 0 };
+}
+
+static void copy_name(char name[NAME_SIZE + 1], const char *from)
+{
+	snprintf(name, NAME_SIZE + 1, "%.*s", NAME_SIZE, from);
+}
+
+void roster_meet(struct roster *roster, const struct thread_report *report)
+{
+	struct member *member = roster_member(roster, report->totals.process_id);
+
+	if (!report->left_target && (!member->place || report->totals.tid == report->totals.pid))
+		member->place = places_find(&roster->places, report->cgroups_key, member->pid)
+					?: member->place;
+}
+
+static struct thread_row *sum_row(struct member *member, const char *name)
+{
+	size_t sums = 0;
+
+	vec_for_each(row, &member->threads) {
+		if (row->totals.tid)
+			continue;
+		if (!strcmp(row->name, name) || !strcmp(row->name, OTHERS))
+			return row;
+		sums++;
+	}
+
+	struct thread_row *row = vec_push(&member->threads);
+
+	copy_name(row->name, sums < MAX_SUMS ? name : OTHERS);
+	return row;
+}
+
+static void add_row(struct thread_row *sum, const struct thread_row *row)
+{
+	sum->count += row->count;
+	sum->kernel.cpu_ns += row->kernel.cpu_ns;
+	sum->kernel.minor_faults += row->kernel.minor_faults;
+	sum->kernel.major_faults += row->kernel.major_faults;
+	sum->kernel.migrations += row->kernel.migrations;
+	sum->totals.throttled_ns += row->totals.throttled_ns;
+	sum->totals.running_ns += row->totals.running_ns;
+	sum->totals.runnable_ns += row->totals.runnable_ns;
+	sum->totals.edge_ns += row->totals.edge_ns;
+	sum->totals.switches += row->totals.switches;
+	sum->totals.cpu_samples += row->totals.cpu_samples;
+	sum->totals.serves |= row->totals.serves;
+	for (int role = 0; role < WAIT_ROLES; role++)
+		for (int reason = 0; reason < WAIT_REASONS; reason++)
+			sum->totals.wait_ns[role][reason] += row->totals.wait_ns[role][reason];
+}
+
+static void add_cpus(struct member *member, const __u64 cpu_mask[CPU_MASK_WORDS])
+{
+	for (int word = 0; word < CPU_MASK_WORDS; word++)
+		member->cpu_mask[word] |= cpu_mask[word];
+}
+
+void roster_add(struct roster *roster, const struct thread_report *report, bool exited)
+{
+	struct member *member = roster_member(roster, report->totals.process_id);
+	struct thread_row row = { report->totals, report->kernel, 1, "" };
+
+	copy_name(row.name, report->name);
+	copy_name(member->name, report->process_name);
+	add_cpus(member, report->cpu_mask);
+	member->runs_go |= report->totals.runs_go;
+	member->in_kernel |= report->in_kernel;
+	if (exited && !report->left_target)
+		member->place =
+			places_find(&roster->places, report->cgroups_key, 0) ?: member->place;
+	if (exited && member->threads.len >= MAX_LISTED_THREADS)
+		add_row(sum_row(member, row.name), &row);
+	else
+		*vec_push(&member->threads) = row;
+	if (report->process_exited && !member->exited) {
+		member->exited = true;
+		roster->exited_since_fold++;
+	}
+}
+
+/* Past MAX_SUMS rows, each place still gets one for its others, so that groups stay right. */
+static struct member *sum_member(struct roster *roster, const struct member *member)
+{
+	const struct place *place = roster->sums < MAX_PLACE_SUMS ? member->place : NULL;
+
+	for (__u64 id = 1; id <= roster->sums; id++) {
+		struct member *sum = roster_member(roster, id);
+
+		if (sum->place == place && sum->in_kernel == member->in_kernel &&
+		    (!strcmp(sum->name, member->name) || id > MAX_SUMS))
+			return sum;
+	}
+
+	struct member *sum = roster_member(roster, ++roster->sums);
+
+	copy_name(sum->name, roster->sums > MAX_SUMS ? OTHERS : member->name);
+	sum->place = place;
+	sum->in_kernel = member->in_kernel;
+	return sum;
+}
+
+static void remove_member(struct roster *roster, struct member *member)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
+	HASH_DEL(roster->members, member);
+	vec_free(&member->threads);
+	vec_free(&member->histogram.buckets);
+
+	free(member);
+}
+
+void roster_fold(struct roster *roster)
+{
+	struct member *member, *next;
+	size_t listed = 0;
+
+	roster->exited_since_fold = 0;
+	HASH_ITER(hh, roster->members, member, next) {
+		if (!member->exited || ++listed <= MAX_LISTED_PROCESSES)
+			continue;
+
+		struct member *sum = sum_member(roster, member);
+
+		vec_for_each(row, &member->threads)
+			add_row(sum_row(sum, row->name), row);
+		vec_for_each(bucket, &member->histogram.buckets)
+			histogram_add(&sum->histogram, bucket);
+		add_cpus(sum, member->cpu_mask);
+		sum->count += member->count;
+		counter_sums_add(&sum->counter_sums, &member->counter_sums);
+		remove_member(roster, member);
+	}
+}
+
+void roster_forget_exited(struct roster *roster)
+{
+	struct member *member, *next;
+
+	roster->exited_since_fold = 0;
+	HASH_ITER(hh, roster->members, member, next)
+		if (member->exited)
+			remove_member(roster, member);
+}
+
+void roster_free(struct roster *roster)
+{
+	struct member *member, *next;
+
+	HASH_ITER(hh, roster->members, member, next)
+		remove_member(roster, member);
+	places_free(&roster->places);
+}

@@ -1,0 +1,63 @@
+/* The target's processes and threads, living and exited, in memory that stays bounded. */
+#pragma once
+
+#include <uthash.h>
+
+#include "bpf/counters/types.h"
+#include "bpf/shared.h"
+#include "collect/cgroups/places.h"
+#include "profile/profile.h"
+
+/* One thread, or the sum of exited ones, whose tid is then 0. */
+struct thread_row {
+	struct thread_totals totals;
+	struct kernel_counts kernel;
+	int64_t count;
+	char name[NAME_SIZE + 1];
+};
+
+/* One process, or the sum of exited ones, whose pid is then 0. */
+struct member {
+	__u64 id;
+	pid_t pid;
+	char name[NAME_SIZE + 1];
+	int64_t count; /* processes in this row */
+	bool exited, runs_go, in_kernel;
+	const struct place *place; /* NULL if it was gone before that could be read */
+	__u64 cpu_mask[CPU_MASK_WORDS];
+	VEC(struct thread_row) threads;
+	struct response_histogram histogram;
+	struct counter_sums counter_sums;
+	struct counters counters; /* the hardware's, from counters_report() */
+	UT_hash_handle hh;
+};
+
+struct roster {
+	struct member *members; /* by id, in order of arrival */
+	size_t exited_since_fold;
+	struct places places;
+	__u64 sums; /* members that sum others; their ids are 1 to this */
+};
+
+#define roster_for_each(member, roster)                                                            \
+	for (struct member *member = (roster)->members; member; (member) = (member)->hh.next)
+
+struct member *roster_find(const struct roster *roster, __u64 process_id);
+struct member *roster_member(struct roster *roster, __u64 process_id);
+/* NULL if the thread is not listed by itself. */
+const struct thread_row *roster_thread(const struct roster *roster, __u64 process_id, __u32 tid);
+
+struct listed_ids {
+	int64_t pid, tid;
+};
+
+/* The ids under which the profile lists a thread: 0 for one in a row that sums several. */
+struct listed_ids roster_listed_ids(const struct roster *roster, __u64 process_id, __u32 tid);
+/* Notes a process while it is alive, with the facts that /proc has of it. */
+void roster_meet(struct roster *roster, const struct thread_report *report);
+/* Takes a thread's final report. */
+void roster_add(struct roster *roster, const struct thread_report *report, bool exited);
+/* Sums exited processes by name, once there are too many to list. */
+void roster_fold(struct roster *roster);
+void roster_forget_exited(struct roster *roster);
+void roster_free(struct roster *roster);

@@ -1,0 +1,173 @@
+/* Indexes let a small file stand for a huge one, so the limits apply to stacks written out. */
+#include <string.h>
+
+#include "profile/file/bounds.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+struct expansion {
+	double frames, bytes;
+};
+
+static bool in_range(int64_t index, size_t len)
+{
+	return index >= 0 && (uint64_t)index < len;
+}
+
+static int invalid(const char *name, const char *list, size_t index, const char *fault,
+		   struct error *err)
+{
+	return fail(err, ERROR_USAGE,
+		    "%s is not a valid profile: \"%s[%zu]\" %s. Copy or save it again.", name, list,
+		    index, fault);
+}
+
+static int measure_stacks(const char *name, const struct profile *profile, struct expansion *sizes,
+			  struct error *err)
+{
+	AUTO_FREE size_t *name_bytes = xcalloc(profile->frames.len + 1, sizeof(*name_bytes));
+
+	for (size_t i = 0; i < profile->frames.len; i++)
+		name_bytes[i] = strlen(profile->frames.items[i].function);
+	for (size_t i = 0; i < profile->stacks.len; i++) {
+		vec_for_each(frame, &profile->stacks.items[i].frames) {
+			if (!in_range(*frame, profile->frames.len))
+				return invalid(name, "stacks", i,
+					       "names a frame that does not exist", err);
+			sizes[i].frames++;
+			sizes[i].bytes += (double)name_bytes[*frame];
+		}
+	}
+	return 0;
+}
+
+static bool wait_or_none(const struct profile *profile, int64_t index)
+{
+	return index == NO_WAIT || in_range(index, profile->waits.len);
+}
+
+static bool parts_exist(const struct profile *profile, const wait_part_list *parts)
+{
+	vec_for_each(part, parts)
+		if (!wait_or_none(profile, part->wait))
+			return false;
+	return true;
+}
+
+static bool path_exists(const struct profile *profile, const struct request_path *path)
+{
+	vec_for_each(part, &path->parts)
+		if (!wait_or_none(profile, part->wait))
+			return false;
+	return !path->parts.len || wait_or_none(profile, path->cause.wait);
+}
+
+/* The key of the first member that names a wait that does not exist, or NULL. */
+static const char *stray_wait_index(const struct profile *profile)
+{
+	const struct requests *requests = &profile->requests;
+
+	vec_for_each(wait, &profile->waits)
+		if (!wait_or_none(profile, wait->behind.wait) || !wait_or_none(profile, wait->root))
+			return "waits";
+	if (strcmp(profile->capacity.limited_by, "wait") == 0 &&
+	    !wait_or_none(profile, profile->capacity.wait))
+		return "capacity.wait";
+	if (!requests->seen)
+		return NULL;
+	if (!parts_exist(profile, &requests->waits))
+		return "requests.waits";
+	vec_for_each(slow, &requests->slowest)
+		if (!parts_exist(profile, &slow->waits))
+			return "requests.slowest";
+	if (!path_exists(profile, &requests->path.mean) ||
+	    !path_exists(profile, &requests->path.tail))
+		return "requests.path";
+	return NULL;
+}
+
+static int check_waits(const char *name, const struct profile *profile,
+		       const struct expansion *sizes, struct expansion *all, struct error *err)
+{
+	const char *stray = stray_wait_index(profile);
+
+	if (stray)
+		return fail(err, ERROR_USAGE,
+			    "%s is not a valid profile: \"%s\" names a wait that does not exist. "
+			    "Copy or save it again.",
+			    name, stray);
+	for (size_t i = 0; i < profile->waits.len; i++) {
+		const struct wait *wait = &profile->waits.items[i];
+		double leaf_bytes = (double)(strlen(wait->reason) + strlen(wait->object));
+
+		vec_for_each(part, &wait->stacks) {
+			if (!in_range(part->stack, profile->stacks.len))
+				return invalid(name, "waits", i,
+					       "names a stack that does not exist", err);
+			all->frames += sizes[part->stack].frames + 1;
+			all->bytes += sizes[part->stack].bytes + leaf_bytes;
+		}
+	}
+	return 0;
+}
+
+static int check_sites(const char *name, const struct profile *profile, const heap_site_list *sites,
+		       const struct expansion *sizes, struct expansion *all, struct error *err)
+{
+	const char *key = sites == &profile->heap.sites ? "heap.sites" : "heap.mmaps";
+
+	for (size_t i = 0; i < sites->len; i++) {
+		vec_for_each(part, &sites->items[i].stacks) {
+			if (!in_range(part->stack, profile->stacks.len))
+				return invalid(name, key, i, "names a stack that does not exist",
+					       err);
+			all->frames += sizes[part->stack].frames;
+			all->bytes += sizes[part->stack].bytes;
+		}
+	}
+	return 0;
+}
+
+static int check_heap(const char *name, const struct profile *profile,
+		      const struct expansion *sizes, struct expansion *all, struct error *err)
+{
+	const struct heap *heap = &profile->heap;
+
+	for (size_t i = 0; i < heap->leaks.len; i++)
+		if (!in_range(heap->leaks.items[i], heap->sites.len))
+			return invalid(name, "heap.leaks", i, "names a site that does not exist",
+				       err);
+	if (check_sites(name, profile, &heap->sites, sizes, all, err) < 0)
+		return -1;
+	return check_sites(name, profile, &heap->mmaps, sizes, all, err);
+}
+
+int profile_check_stacks(const char *name, const struct profile *profile, struct error *err)
+{
+	AUTO_FREE struct expansion *sizes = xcalloc(profile->stacks.len + 1, sizeof(*sizes));
+	struct expansion all = { 0 };
+
+	if (measure_stacks(name, profile, sizes, err) < 0 ||
+	    check_waits(name, profile, sizes, &all, err) < 0 ||
+	    check_heap(name, profile, sizes, &all, err) < 0)
+		return -1;
+	for (size_t i = 0; i < profile->cpu_profile.samples.len; i++) {
+		const struct cpu_sample *sample = &profile->cpu_profile.samples.items[i];
+
+		if (!in_range(sample->stack, profile->stacks.len))
+			return invalid(name, "cpu_profile.samples", i,
+				       "names a stack that does not exist", err);
+		if (sample->count < 0 || sample->count > PROFILE_MAX_SAMPLE_COUNT)
+			return invalid(name, "cpu_profile.samples", i,
+				       "should have a count from 0 to 10^12", err);
+		all.frames += sizes[sample->stack].frames;
+		all.bytes += sizes[sample->stack].bytes;
+	}
+	if (all.frames > PROFILE_MAX_SAMPLED_FRAMES ||
+	    all.bytes > PROFILE_MAX_SAMPLED_MB * BYTES_PER_MB)
+		return fail(err, ERROR_USAGE,
+			    "cannot read %s: written out, its stacks pass the limit of %d frames "
+			    "or %d MB. Profile a shorter window.",
+			    name, PROFILE_MAX_SAMPLED_FRAMES, PROFILE_MAX_SAMPLED_MB);
+	return 0;
+}

@@ -1,0 +1,135 @@
+#include "render/html/html.h"
+
+#include "profile/file/save.h"
+#include "profile/stacks.h"
+#include "render/stacks/flame_tree.h"
+#include "render/text/bars.h"
+#include "util/alloc.h"
+
+#define MAX_ROWS 50
+
+/* What scripts/html-template prints. */
+extern const char html_template[];
+__asm__(".pushsection .rodata\n"
+	"html_template:\n"
+	".incbin \"template.html\"\n"
+	".byte 0\n"
+	".popsection\n");
+
+/* JSON has a '<' only in strings, and without one no text can end the element. */
+static void write_data(FILE *out, const char *id, const char *json)
+{
+	fprintf(out, "<script type=\"application/json\" id=\"%s-data\">", id);
+	for (; *json; json++) {
+		if (*json == '<')
+			fputs("\\u003c", out);
+		else
+			fputc(*json, out);
+	}
+	fputs("</script>\n", out);
+}
+
+static int write_page(FILE *out, const char *id, const struct shape *shape, const void *value)
+{
+	AUTO_FREE char *json = NULL;
+	size_t size;
+	FILE *memory = must(open_memstream(&json, &size));
+
+	shape_write_json(memory, shape, value);
+	fclose(memory);
+	fputs(html_template, out);
+	write_data(out, id, must(json));
+	return ferror(out) ? -1 : 0;
+}
+
+static size_t capped(size_t rows)
+{
+	return rows < MAX_ROWS ? rows : MAX_ROWS;
+}
+
+/* Leaves out what grows with the target and is not shown. The copy borrows everything. */
+static void write_trimmed(FILE *out, const struct profile *profile)
+{
+	AUTO_FREE struct process *processes = xcalloc(MAX_ROWS, sizeof(*processes));
+	AUTO_FREE struct wait *waits = xcalloc(MAX_ROWS, sizeof(*waits));
+	struct profile shown = *profile;
+
+	shown.stacks.len = shown.frames.len = shown.cpu_profile.samples.len = 0;
+	shown.cpu_profile.functions.len = shown.heap.sites.len = shown.heap.mmaps.len = 0;
+	shown.requests.waits.len = shown.requests.slowest.len = shown.syscalls.len = 0;
+	shown.groups.len = capped(profile->groups.len);
+	shown.processes.len = capped(profile->processes.len);
+	shown.processes.items = processes;
+	for (size_t i = 0; i < shown.processes.len; i++) {
+		processes[i] = profile->processes.items[i];
+		processes[i].threads.len = 0;
+	}
+	shown.waits.len = capped(profile->waits.len);
+	shown.waits.items = waits;
+	for (size_t i = 0; i < shown.waits.len; i++) {
+		waits[i] = profile->waits.items[i];
+		waits[i].stacks.len = 0;
+	}
+	write_page(out, "profile", &profile_shape, &shown);
+}
+
+static json_t *part_labels(const struct profile *profile, const struct request_path *path)
+{
+	json_t *labels = must(json_array());
+
+	vec_for_each(part, &path->parts)
+		json_array_append_new(labels, json_string(label_of_part(profile, part).text));
+	return labels;
+}
+
+static json_t *phase_labels(void)
+{
+	json_t *labels = must(json_object());
+
+	for (int phase = 0; phase < PHASES; phase++)
+		json_object_set_new(labels, phase_name(phase), json_string(label_of_phase(phase)));
+	return labels;
+}
+
+static json_t *flame(const struct profile *profile, const struct stack_source *source)
+{
+	return json_pack("{s:s?, s:s?, s:o}", "unit", source->weight_unit, "why_empty",
+			 source->why_empty(profile), "nodes", flame_tree(profile, source));
+}
+
+/* What the page needs beyond the trimmed profile. */
+static char *extras_of(const struct profile *profile)
+{
+	const struct stack_source sampled = sampled_source(profile);
+	json_t *extras = must(json_pack(
+		"{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}, s:o, s:{s:I, s:I}}", "flames", "cpu",
+		flame(profile, &sampled), "waits", flame(profile, &offcpu_source), "heap",
+		flame(profile, &heap_source), "live", flame(profile, &live_source), "parts", "mean",
+		part_labels(profile, &profile->requests.path.mean), "tail",
+		part_labels(profile, &profile->requests.path.tail), "phases", phase_labels(),
+		"totals", "processes", (json_int_t)profile->processes.len, "groups",
+		(json_int_t)profile->groups.len));
+	char *json = must(json_dumps(extras, JSON_COMPACT));
+
+	json_decref(extras);
+	return json;
+}
+
+int write_html_profile(FILE *out, const struct profile *profile)
+{
+	AUTO_FREE char *extras = extras_of(profile);
+
+	write_trimmed(out, profile);
+	write_data(out, "extras", extras);
+	return ferror(out) ? -1 : 0;
+}
+
+int write_html_diff(FILE *out, const struct diff *diff)
+{
+	return write_page(out, "diff", &diff_shape, diff);
+}
+
+int write_html_curve(FILE *out, const struct curve *curve)
+{
+	return write_page(out, "curve", &curve_shape, curve);
+}

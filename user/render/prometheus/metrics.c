@@ -1,0 +1,194 @@
+#include "render/prometheus/metrics.h"
+
+#include <math.h>
+#include <stdio_ext.h>
+
+#include "util/alloc.h"
+
+/* Where the samples of one family and one service go. */
+struct series {
+	FILE *out;
+	const char *name;
+	const struct service *service; /* NULL in perfbpf's own families */
+};
+
+static void print_label(FILE *out, char before, const char *name, const char *value)
+{
+	putc(before, out);
+	fputs(name, out);
+	fputs("=\"", out);
+	for (; *value; value++) {
+		if (*value == '\\' || *value == '"' || *value == '\n')
+			putc('\\', out);
+		putc(*value == '\n' ? 'n' : *value, out);
+	}
+	putc('"', out);
+}
+
+static void print_sample(const struct series *series, const char *suffix, const char *label,
+			 const char *value, double number)
+{
+	FILE *out = series->out;
+
+	if (isnan(number))
+		return;
+	fputs(series->name, out);
+	fputs(suffix, out);
+	if (series->service)
+		print_label(out, '{', "service", series->service->name);
+	if (label)
+		print_label(out, series->service ? ',' : '{', label, value);
+	fprintf(out, "%s %.15g\n", series->service || label ? "}" : "", number);
+}
+
+static void print_plain(const struct series *series, double number)
+{
+	print_sample(series, "", NULL, NULL, number);
+}
+
+static void print_requests(const struct series *series, const struct service *service)
+{
+	if (service->requests)
+		print_plain(series, (double)service->requests);
+}
+
+static void print_durations(const struct series *series, const struct service *service)
+{
+	int64_t count = 0;
+
+	if (!service->requests)
+		return;
+	for (int i = 0; i <= RESPONSE_BOUNDS; i++) {
+		char bound[32] = "+Inf";
+
+		if (i < RESPONSE_BOUNDS)
+			snprintf(bound, sizeof(bound), "%g", response_bound_s(i));
+		count += service->responses[i];
+		print_sample(series, "_bucket", "le", bound, (double)count);
+	}
+	print_sample(series, "_sum", NULL, NULL, service->response_s);
+	print_sample(series, "_count", NULL, NULL, (double)count);
+}
+
+static void print_cpu(const struct series *series, const struct service *service)
+{
+	print_plain(series, service->time.on_cpu_s);
+}
+
+static void print_cores(const struct series *series, const struct service *service)
+{
+	print_plain(series, service->cores);
+}
+
+static void print_states(const struct series *series, const struct service *service)
+{
+	print_sample(series, "", "state", "on_cpu", service->time.on_cpu_s);
+	print_sample(series, "", "state", "runnable", service->time.runnable_s);
+	print_sample(series, "", "state", "throttled", service->time.throttled_s);
+	print_sample(series, "", "state", "blocked", service->time.blocked_s);
+	print_sample(series, "", "state", "idle", service->time.idle_s);
+}
+
+static void print_reasons(const struct series *series, const struct service *service)
+{
+	for (int reason = 0; reason < WAIT_REASONS; reason++)
+		print_sample(series, "", "reason", phase_name(reason),
+			     service->time.blocked_by_s[reason]);
+}
+
+static void print_memory(const struct series *series, const struct service *service)
+{
+	print_plain(series, service->rss_bytes);
+}
+
+static void print_uses(const struct series *series, const struct service *service)
+{
+	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++)
+		if (service->budgets[kind].limit > 0)
+			print_sample(series, "", "budget", service_budget_name(kind),
+				     service->budgets[kind].used);
+}
+
+static void print_limits(const struct series *series, const struct service *service)
+{
+	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++)
+		if (service->budgets[kind].limit > 0)
+			print_sample(series, "", "budget", service_budget_name(kind),
+				     service->budgets[kind].limit);
+}
+
+static const struct family {
+	const char *name, *type;
+	void (*print)(const struct series *series, const struct service *service);
+	const char *help;
+} families[] = {
+	{ "perfbpf_requests_total", "counter", print_requests, "Requests answered." },
+	{ "perfbpf_request_duration_seconds", "histogram", print_durations,
+	  "Response time, from a request's arrival to its reply." },
+	{ "perfbpf_cpu_seconds_total", "counter", print_cpu, "CPU time." },
+	{ "perfbpf_cpu_cores", "gauge", print_cores,
+	  "Cores that the service may use, by affinity, cpuset and quota." },
+	{ "perfbpf_thread_seconds_total", "counter", print_states,
+	  "Time of all threads, by state." },
+	{ "perfbpf_blocked_seconds_total", "counter", print_reasons,
+	  "Time of blocked threads, by what they waited for." },
+	{ "perfbpf_resident_memory_bytes", "gauge", print_memory,
+	  "Resident memory, summed over processes." },
+	{ "perfbpf_budget_used", "gauge", print_uses,
+	  "Use of a limited resource: cores, bytes, descriptors or tasks." },
+	{ "perfbpf_budget_limit", "gauge", print_limits, "The limit on perfbpf_budget_used." },
+};
+
+static struct series begin_family(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+	return (struct series){ .out = out, .name = name };
+}
+
+static void print_own(FILE *out, const struct services *services, const char *version)
+{
+	struct series series =
+		begin_family(out, "perfbpf_lost_total", "counter", "Data that perfbpf dropped.");
+
+	vec_for_each(loss, &services->lost)
+		print_sample(&series, "", "kind", loss->name, (double)loss->count);
+	series = begin_family(out, "perfbpf_self_cpu_seconds_total", "counter",
+			      "CPU time of perfbpf's own process.");
+	print_plain(&series, services->self_cpu_s);
+	series = begin_family(out, "perfbpf_self_memory_bytes", "gauge",
+			      "Resident memory and BPF maps of perfbpf.");
+	print_plain(&series, services->self_bytes);
+	series = begin_family(out, "perfbpf_build_info", "gauge", "The version of perfbpf.");
+	print_sample(&series, "", "version", version, 1);
+}
+
+static void print_profiles(FILE *out, const struct services *services)
+{
+	struct series series = begin_family(out, "perfbpf_profile_collections_total", "counter",
+					    "Collections started for /debug/pprof.");
+
+	print_plain(&series, (double)services->collections);
+	series = begin_family(out, "perfbpf_profile_clients", "gauge",
+			      "Requests that wait for a profile.");
+	print_plain(&series, (double)services->waiting_clients);
+	series = begin_family(out, "perfbpf_recordings_total", "counter",
+			      "Profiles that the flight recorder set out to save.");
+	print_sample(&series, "", "outcome", "saved", (double)services->saved_recordings);
+	print_sample(&series, "", "outcome", "failed", (double)services->failed_recordings);
+}
+
+void render_metrics(FILE *out, const struct services *services, const char *version)
+{
+	__fsetlocking(out, FSETLOCKING_BYCALLER);
+	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
+		const struct family *family = &families[i];
+		struct series series = begin_family(out, family->name, family->type, family->help);
+
+		vec_for_each(service, &services->all) {
+			series.service = service;
+			family->print(&series, service);
+		}
+	}
+	print_profiles(out, services);
+	print_own(out, services, version);
+}

@@ -1,0 +1,159 @@
+#include "render/reports/diff.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "render/text/figure.h"
+#include "render/text/page.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define NAME_COLUMNS 38
+#define FILE_COLUMNS 36
+#define VALUE_COLUMNS 13
+#define SHARE_COLUMNS 9
+#define MOST_REAL_ROWS 12
+#define MOST_OTHER_ROWS 3
+
+static struct figure figure_value(const struct diff_row *row, double value)
+{
+	struct figure figure = { "not measured" };
+
+	if (isnan(value))
+		return figure;
+	if (value == 0)
+		return (struct figure){ "0" };
+	if (text_is(row->unit, "ms"))
+		return figure_ms(value);
+	if (text_is(row->unit, "bytes"))
+		return figure_bytes(value);
+	if (text_is(row->unit, "share"))
+		return figure_share(value);
+	snprintf(figure.text, sizeof(figure.text), "%.32s%s", figure_number(value).text,
+		 text_is(row->unit, "per_second") ? "/s" : "");
+	return figure;
+}
+
+static struct figure figure_change(const struct diff_row *row)
+{
+	struct figure figure = { "" };
+
+	if (row->change == 0)
+		return (struct figure){ "0%" };
+	if (isnan(row->relative))
+		return isnan(row->change) ? figure : (struct figure){ "new" };
+	if (row->relative >= 9)
+		snprintf(figure.text, sizeof(figure.text), "x%.32s",
+			 figure_number(row->relative + 1).text);
+	else
+		snprintf(figure.text, sizeof(figure.text),
+			 fabs(row->relative) < 0.1 ? "%+.1f%%" : "%+.0f%%", 100 * row->relative);
+	return figure;
+}
+
+/* In the terms of the change beside it, where that is a share. */
+static struct figure figure_noise(const struct diff_row *row)
+{
+	double share = row->noise / row->before;
+	struct figure figure = { "" };
+
+	if (!isnan(row->noise))
+		snprintf(figure.text, sizeof(figure.text), "±%.32s",
+			 share < 9 ? figure_share(share).text : figure_value(row, row->noise).text);
+	return figure;
+}
+
+static void print_cells(const struct page *page, const char *name, const char *const cells[4])
+{
+	AUTO_FREE char *shown = escaped_clip(name, NAME_COLUMNS);
+
+	fputs("  ", page->out);
+	page_cell(page, shown, -NAME_COLUMNS);
+	for (int i = 0; i < 4; i++) {
+		fputc(' ', page->out);
+		page_cell(page, cells[i], i < 2 ? VALUE_COLUMNS - 1 : SHARE_COLUMNS);
+	}
+}
+
+static void print_row(const struct page *page, const struct diff_row *row)
+{
+	AUTO_FREE char *placed = xasprintf("%s (%s)", row->name, row->where);
+	bool bold = row->real && page->options->colour;
+
+	if (bold)
+		fputs("\033[" STYLE_BOLD "m", page->out);
+	print_cells(page, *row->where && escaped_width(placed) <= NAME_COLUMNS ? placed : row->name,
+		    (const char *[]){ figure_value(row, row->before).text,
+				      figure_value(row, row->after).text, figure_change(row).text,
+				      figure_noise(row).text });
+	if (row->real)
+		fputs("  real", page->out);
+	else if (text_is(row->verdict, "unsure"))
+		fputs("  unsure", page->out);
+	fputs(bold ? "\033[0m\n" : "\n", page->out);
+}
+
+static void print_section(const struct page *page, const struct diff_section *section)
+{
+	bool whole = text_is(section->id, "headline");
+	size_t real = 0, other = 0, hidden = 0;
+
+	fputc('\n', page->out);
+	page_label(page, section->title, STYLE_BOLD);
+	fputc('\n', page->out);
+	vec_for_each(row, &section->rows) {
+		if (whole || (row->real ? ++real <= MOST_REAL_ROWS : ++other <= MOST_OTHER_ROWS))
+			print_row(page, row);
+		else
+			hidden++;
+	}
+	if (real > MOST_REAL_ROWS)
+		fprintf(page->out, "  %zu more in --json, of which %zu real\n", hidden,
+			real - MOST_REAL_ROWS);
+	else if (hidden)
+		fprintf(page->out, "  %zu more in --json, none of them real\n", hidden);
+	if (!section->rows.len &&
+	    strncmp(section->note, "Not measured", strlen("Not measured")) != 0)
+		fputs("  None on either side.\n", page->out);
+	else
+		page_paragraph(page, "", STYLE_BOLD, 3, "%s", section->note);
+}
+
+static void print_side(const struct page *page, const char *label, const struct diff_side *side)
+{
+	AUTO_FREE char *file = page_tail(side->file, FILE_COLUMNS);
+	bool served = side->requests != UNKNOWN_COUNT;
+
+	page_paragraph(page, label, STYLE_BOLD, 2, "%s: %s, %s, %s %s, %s requests, %s", file,
+		       figure_name(side->target).text, figure_s(side->seconds).text,
+		       figure_number(side->cores).text, side->cores == 1 ? "core" : "cores",
+		       served ? figure_count(side->requests).text : "no",
+		       figure_name(side->verdict.kind).text);
+}
+
+static const char *style_of(const char *outcome)
+{
+	if (text_is(outcome, "worse"))
+		return STYLE_BAD;
+	return text_is(outcome, "better") ? STYLE_GOOD : STYLE_BOLD;
+}
+
+void write_text_diff(FILE *out, const struct diff *diff, const struct render_options *options)
+{
+	const struct page page = { .out = out, .options = options };
+	AUTO_FREE char *label = xstrdup(diff->outcome);
+
+	for (char *c = label; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	page_paragraph(&page, label, style_of(diff->outcome), 4, "%s", diff->summary);
+	fputc('\n', out);
+	print_side(&page, "Before", &diff->before);
+	print_side(&page, "After", &diff->after);
+	vec_for_each(warning, &diff->warnings)
+		page_paragraph(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
+	fputs("\nOnly a change that is larger than its noise is marked real.\n", out);
+	print_cells(&page, "", (const char *[]){ "before", "after", "change", "noise" });
+	vec_for_each(section, &diff->sections)
+		print_section(&page, section);
+}

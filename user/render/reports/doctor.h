@@ -1,0 +1,10 @@
+/* The output of `perfbpf doctor`. */
+#pragma once
+
+#include "profile/diagnosis.h"
+#include "render/text/page.h"
+
+void doctor_text(const struct page *page, const struct diagnosis *diagnosis);
+void doctor_json(const struct page *page, const struct diagnosis *diagnosis);
+/* The top findings, a line each. Returns how many. */
+size_t summary_findings(const struct page *page);

@@ -1,0 +1,90 @@
+#include "render/text/bars.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "profile/stacks.h"
+#include "profile/waits.h"
+#include "render/text/figure.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define BAR_COLUMNS 26
+
+const char *label_of_phase(int phase)
+{
+	static const char *const labels[PHASES] = {
+		[WAIT_LOCK] = "waiting for a lock",
+		[WAIT_DISK] = "waiting for the disk",
+		[WAIT_NETWORK] = "waiting for the network",
+		[WAIT_PIPE] = "waiting for a pipe",
+		[WAIT_SLEEP] = "sleeping",
+		[WAIT_CHILD] = "waiting for a child",
+		[WAIT_PAGE_FAULT] = "in page faults",
+		[WAIT_OTHER] = "in other waits",
+		[PHASE_RUNTIME] = "waiting in the runtime",
+		[PHASE_RUNNING] = "computing",
+		[PHASE_RUNNABLE] = "waiting for a CPU",
+		[PHASE_THROTTLED] = "out of CPU quota",
+	};
+
+	return labels[phase];
+}
+
+static struct cause_label clipped(const char *text)
+{
+	AUTO_FREE char *shown = escaped_clip(text, CAUSE_COLUMNS);
+	struct cause_label label;
+
+	snprintf(label.text, sizeof(label.text), "%s", shown);
+	return label;
+}
+
+struct cause_label label_of_wait(const struct wait *wait)
+{
+	const char *object = path_tail(wait->object), *function = text_or_empty(wait->function);
+	AUTO_FREE char *what = xasprintf("%s%s%.200s", phase_name(wait_reason_of(wait)),
+					 *object ? " " : "", object);
+	AUTO_FREE char *whole = xasprintf("%s%s%.200s", what, *function ? " in " : "", function);
+
+	return clipped(*object && escaped_width(whole) > CAUSE_COLUMNS ? what : whole);
+}
+
+struct cause_label label_of_part(const struct profile *profile, const struct path_part *part)
+{
+	const struct wait *wait = wait_at(profile, part->wait);
+
+	if (wait)
+		return label_of_wait(wait);
+	for (int phase = 0; phase < PHASES; phase++)
+		if (text_is(part->kind, phase_name(phase)))
+			return clipped(label_of_phase(phase));
+	return clipped(text_is(part->kind, "queued") ? "queued in the socket" : part->kind);
+}
+
+struct cause_label label_of_site(const char *function, const char *file, int64_t line)
+{
+	struct cause_label label = clipped(function), name = label;
+
+	if (line > 0 && *path_tail(file))
+		snprintf(label.text, sizeof(label.text), "%.160s (%s:%" PRId64 ")", name.text,
+			 figure_name(path_tail(file)).text, line);
+	return label;
+}
+
+void print_bar(const struct page *page, const char *label, const char *cause, double ms,
+	       double share)
+{
+	int filled = (int)lround(fmin(fmax(share, 0), 1) * BAR_COLUMNS);
+
+	page_label(page, label, STYLE_BOLD);
+	page_cell(page, cause, -CAUSE_COLUMNS);
+	fputc(' ', page->out);
+	page_cell(page, figure_ms(ms).text, 9);
+	fputc(' ', page->out);
+	page_cell(page, figure_share(share).text, 6);
+	fputs(filled ? "  " : "  ▏", page->out);
+	for (int i = 0; i < filled; i++)
+		fputs("█", page->out);
+	fputc('\n', page->out);
+}

@@ -1,0 +1,121 @@
+#include "render/text/figure.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "profile/profile.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+#include "util/units.h"
+
+#define NAME_COLUMNS 24
+#define LARGEST_IN_FULL 1e12
+
+static const struct figure unavailable = { "unavailable" };
+
+static struct figure grouped(double value)
+{
+	struct figure figure = { .text = "-" };
+	char digits[32];
+	int len = snprintf(digits, sizeof(digits), "%.0f", fabs(value));
+	int at = value < 0;
+
+	for (int i = 0; i < len; i++) {
+		if (i && (len - i) % 3 == 0)
+			figure.text[at++] = ',';
+		figure.text[at++] = digits[i];
+	}
+	return figure;
+}
+
+static struct figure with_unit(double value, const char *unit)
+{
+	struct figure figure;
+
+	if (!isfinite(value))
+		return unavailable;
+	snprintf(figure.text, sizeof(figure.text), "%.32s%s", figure_number(value).text, unit);
+	return figure;
+}
+
+double count_value(int64_t count)
+{
+	return count == UNKNOWN_COUNT ? NAN : (double)count;
+}
+
+struct figure figure_number(double value)
+{
+	struct figure figure;
+
+	if (!isfinite(value))
+		return unavailable;
+	if (fabs(value) >= 100 && fabs(value) < LARGEST_IN_FULL)
+		return grouped(value);
+	if (value > 0 && value < 0.001)
+		return (struct figure){ "<0.001" };
+	snprintf(figure.text, sizeof(figure.text), fabs(value) < 1 ? "%.2g" : "%.3g", value);
+	return figure;
+}
+
+struct figure figure_count(int64_t count)
+{
+	return figure_number(count_value(count));
+}
+
+struct figure figure_ms(double ms)
+{
+	if (ms == 0 || fabs(ms) >= 999.5)
+		return with_unit(ms / MS_PER_S, " s");
+	if (fabs(ms) >= 0.9995)
+		return with_unit(ms, " ms");
+	return with_unit(ms * US_PER_S / MS_PER_S, " µs");
+}
+
+struct figure figure_s(double seconds)
+{
+	return figure_ms(seconds * MS_PER_S);
+}
+
+struct figure figure_bytes(double bytes)
+{
+	static const char *const units[] = { " B", " KB", " MB", " GB", " TB", " PB" };
+	size_t unit = 0;
+
+	for (; fabs(bytes) >= 1024 && unit + 1 < ARRAY_LEN(units); unit++)
+		bytes /= 1024;
+	return with_unit(bytes, units[unit]);
+}
+
+struct figure figure_share(double share)
+{
+	if (share > 0 && share < 0.001)
+		return (struct figure){ "<0.1%" };
+	return with_unit(fabs(share) < 0.1 ? round(share * 1000) / 10 : round(share * 100), "%");
+}
+
+struct figure figure_if(bool seen, double value, struct figure (*write)(double))
+{
+	return seen && isfinite(value) ? write(value) : (struct figure){ "-" };
+}
+
+struct figure figure_id(int64_t id, int64_t inner_id)
+{
+	struct figure figure = { "exited" };
+
+	if (id > 0 && inner_id > 0)
+		snprintf(figure.text, sizeof(figure.text), "%" PRId64 ", %" PRId64 " inside", id,
+			 inner_id);
+	else if (id > 0)
+		snprintf(figure.text, sizeof(figure.text), "%" PRId64, id);
+	return figure;
+}
+
+struct figure figure_name(const char *name)
+{
+	AUTO_FREE char *clipped = escaped_clip(name && *name ? name : "unnamed", NAME_COLUMNS);
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "%s", clipped);
+	return figure;
+}

@@ -1,0 +1,223 @@
+#include "render/text/page.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "profile/stacks.h"
+#include "render/text/figure.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define MIN_PATH_COLUMNS 16
+#define MORE_COLUMNS sizeof(", 100,000 more")
+
+void page_cell(const struct page *page, const char *text, int columns)
+{
+	size_t width = escaped_width(text), room = (size_t)abs(columns);
+	int padding = width < room ? (int)(room - width) : 0;
+
+	fprintf(page->out, "%*s", columns > 0 ? padding : 0, "");
+	print_escaped(page->out, text);
+	fprintf(page->out, "%*s", columns < 0 ? padding : 0, "");
+}
+
+char *page_tail(const char *text, size_t columns)
+{
+	const size_t longest_character = 4;
+	const char *whole = text_or_empty(text);
+	size_t length = strlen(whole);
+	const char *tail = whole + length - MIN(length, longest_character * columns);
+
+	if (escaped_width(whole) <= columns)
+		return escaped_clip(whole, columns);
+	while (*tail && (escaped_width(tail) + strlen("...") > columns || (*tail & 0xc0) == 0x80))
+		tail++;
+
+	AUTO_FREE char *shown = escaped_clip(tail, columns);
+
+	return xasprintf("...%s", shown);
+}
+
+static void styled_cell(const struct page *page, const char *text, int columns, const char *style)
+{
+	bool styled = page->options->colour && *text;
+
+	if (styled)
+		fprintf(page->out, "\033[%sm", style);
+	page_cell(page, text, columns);
+	if (styled)
+		fputs("\033[0m", page->out);
+}
+
+void page_label(const struct page *page, const char *label, const char *style)
+{
+	styled_cell(page, label, -LABEL_COLUMNS, style);
+}
+
+/* Breaks at a space, but not between a number and its unit. */
+static size_t line_bytes(const char *text)
+{
+	size_t fit = escaped_fit(text, TEXT_COLUMNS);
+
+	for (size_t at = fit; text[fit] && at > 0; at--)
+		if (text[at] == ' ' && (text[at - 1] < '0' || text[at - 1] > '9'))
+			return at;
+	return fit;
+}
+
+int page_paragraph(const struct page *page, const char *label, const char *style, int max_lines,
+		   const char *format, ...)
+{
+	char text[4096];
+	const char *rest = text;
+	int lines = 0;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	do {
+		bool last = ++lines >= max_lines;
+		size_t bytes = last ? strlen(rest) : line_bytes(rest);
+		AUTO_FREE char *line = must(strndup(rest, bytes));
+		AUTO_FREE char *shown = escaped_clip(line, TEXT_COLUMNS);
+
+		page_label(page, lines == 1 ? label : "", style);
+		fprintf(page->out, "%s\n", shown);
+		rest += bytes + strspn(rest + bytes, " ");
+	} while (*rest);
+	return lines;
+}
+
+void list_add(struct list *list, const char *format, ...)
+{
+	size_t len = strlen(list->text);
+	char item[4 * TEXT_COLUMNS];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(item, sizeof(item), format, args);
+	va_end(args);
+	if (list->left_out || (list->shown && escaped_width(list->text) + escaped_width(item) >
+						      TEXT_COLUMNS - MORE_COLUMNS)) {
+		list->left_out++;
+		return;
+	}
+	snprintf(list->text + len, sizeof(list->text) - len, "%s%s", list->shown++ ? ", " : "",
+		 item);
+}
+
+void page_list(const struct page *page, const char *label, const struct list *list)
+{
+	if (list->left_out)
+		page_paragraph(page, label, STYLE_BOLD, 1, "%s, %zu more", list->text,
+			       list->left_out);
+	else if (list->shown)
+		page_paragraph(page, label, STYLE_BOLD, 1, "%s", list->text);
+}
+
+bool page_is_machine(const struct page *page)
+{
+	return text_is(page->profile->target.kind, "system");
+}
+
+static int64_t inner_pid_of(const struct profile *profile, int64_t pid)
+{
+	vec_for_each(process, &profile->processes)
+		if (process->pid == pid)
+			return process->inner_pid;
+	return UNKNOWN_COUNT;
+}
+
+/* The processes that were named; of a cgroup, the busiest. */
+static char *describe_processes(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	size_t count = profile->target.pids.len;
+	int64_t pid = count ? profile->target.pids.items[0] : 0;
+
+	if (page_is_machine(page))
+		return xasprintf("%zu processes", profile->processes.len);
+	if (text_is(profile->target.kind, "cgroup")) {
+		count = profile->processes.len;
+		pid = count ? profile->processes.items->pid : 0;
+	}
+	if (pid <= 0)
+		return xstrdup("");
+
+	struct figure ids = figure_id(pid, inner_pid_of(profile, pid));
+
+	if (count == 1)
+		return xasprintf("pid %s", ids.text);
+	return xasprintf("pid %s%s and %zu more", ids.text, strchr(ids.text, ',') ? "," : "",
+			 count - 1);
+}
+
+static char *describe_window(const struct profile *profile)
+{
+	struct figure seconds = figure_s(profile->window.seconds);
+
+	if (profile->cpu.cores == 0) /* a census has none */
+		return xstrdup(seconds.text);
+	return xasprintf("%s, %s %s", seconds.text, figure_number(profile->cpu.cores).text,
+			 profile->cpu.cores == 1 ? "core" : "cores");
+}
+
+void page_heading(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	bool of_cgroup = text_is(profile->target.kind, "cgroup");
+	bool named = !text_is(profile->target.cgroup, text_or_empty(profile->target.name));
+	struct figure name = figure_name(named || !of_cgroup ? profile->target.name : "cgroup");
+	const char *label = named ? "cgroup " : "";
+	AUTO_FREE char *processes = describe_processes(page);
+	AUTO_FREE char *window = describe_window(profile);
+
+	styled_cell(page, name.text, 0, STYLE_BOLD);
+	if (of_cgroup) {
+		size_t taken = escaped_width(name.text) + strlen(processes) + strlen(window) +
+			       strlen(label) + strlen(" (; ), ");
+		AUTO_FREE char *path =
+			page_tail(profile->target.cgroup,
+				  PAGE_COLUMNS - MIN(taken, PAGE_COLUMNS - MIN_PATH_COLUMNS));
+
+		fprintf(page->out, " (%s%s%s%s)", label, path, *processes ? "; " : "", processes);
+	} else if (*processes) {
+		fprintf(page->out, " (%s)", processes);
+	}
+	fprintf(page->out, ", %s\n", window);
+}
+
+void page_title(const struct page *page)
+{
+	page_heading(page);
+	fputc('\n', page->out);
+}
+
+void page_verdict(const struct page *page, int max_lines, const char *text)
+{
+	const char *kind = page->profile->verdict.kind;
+	AUTO_FREE char *label = escaped_clip(kind, LABEL_COLUMNS - 1);
+	bool healthy = text_is(kind, "busy") || text_is(kind, "idle");
+
+	for (char *c = label; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	page_paragraph(page, *label ? label : "Verdict", healthy ? STYLE_GOOD : STYLE_BAD,
+		       max_lines, "%s", text);
+}
+
+const char *page_unit(const struct page *page)
+{
+	return text_is(page->profile->requests.unit, "round trips") ? "round trip" : "request";
+}
+
+const char *page_reason(const struct page *page, const char *path)
+{
+	for (size_t i = 0; i < page->profile->unavailable.len; i++)
+		if (text_is(page->profile->unavailable.items[i].name, path))
+			return page->profile->unavailable.items[i].text;
+	return NULL;
+}

@@ -1,0 +1,235 @@
+/* The off-CPU report: what the target waits for, who holds it up, and what a fix would gain. */
+#include "render/views/views.h"
+
+#include <inttypes.h>
+
+#include "profile/stacks.h"
+#include "profile/waits.h"
+#include "render/stacks/weighted.h"
+#include "render/text/bars.h"
+#include "render/text/figure.h"
+#include "util/alloc.h"
+
+#define HEADLINE_PHASES 2
+#define MIN_SHARE 0.01
+#define CHAIN_LINES 5
+#define DETAILED_WAITS 5
+#define MAX_WAKERS 3
+#define STACK_FRAMES 7
+
+static void print_headline(const struct page *page)
+{
+	const struct requests *requests = &page->profile->requests;
+	const struct time_split *time = &page->profile->time;
+	double mean_ms = requests->response_ms.mean;
+	bool shown[PHASES] = { false };
+	struct list list = { 0 };
+
+	for (int i = 0; requests->seen && i < HEADLINE_PHASES; i++) {
+		int longest = -1;
+
+		for (int phase = 0; phase < PHASES; phase++)
+			if (!shown[phase] && requests->split_ms[phase] >= MIN_SHARE * mean_ms &&
+			    (longest < 0 ||
+			     requests->split_ms[phase] > requests->split_ms[longest]))
+				longest = phase;
+		if (longest < 0)
+			break;
+		shown[longest] = true;
+		list_add(&list, "%s %s", figure_share(requests->split_ms[longest] / mean_ms).text,
+			 label_of_phase(longest));
+	}
+
+	AUTO_FREE char *text =
+		list.shown ? xasprintf("A %s takes %s: %s.", page_unit(page),
+				       figure_ms(mean_ms).text, list.text)
+			   : xasprintf("Its threads were blocked for %s, waited %s for a CPU and "
+				       "computed for %s.",
+				       figure_s(time->blocked_s).text,
+				       figure_s(time->runnable_s + time->throttled_s).text,
+				       figure_s(time->on_cpu_s).text);
+
+	page_verdict(page, 2, text);
+}
+
+static void print_rivals(const struct page *page)
+{
+	struct list list = { 0 };
+
+	vec_for_each(rival, &page->profile->rivals)
+		list_add(&list, "%s (%s%" PRId64 ") %s", figure_name(rival->name).text,
+			 rival->in_target ? "its own, " : "", rival->pid,
+			 figure_share(rival->share).text);
+	if (!list.shown)
+		return;
+	page_paragraph(page, "Rivals", STYLE_BOLD, 1,
+		       "Its threads waited %s for a CPU, which these processes had:",
+		       figure_s(page->profile->time.runnable_s).text);
+	page_list(page, "", &list);
+}
+
+static void print_gain(const struct page *page, const struct wait *wait)
+{
+	const struct profile *profile = page->profile;
+	bool limits = text_is(profile->capacity.limited_by, "wait");
+	const struct wait *limit = limits ? wait_at(profile, profile->capacity.wait) : NULL;
+	char ceiling[1024] = "";
+
+	if (!(wait->ms_per_request > 0))
+		return;
+	if (limit)
+		snprintf(ceiling, sizeof(ceiling), " %s allows %s/s; CPU alone, %s/s.",
+			 limit == wait ? "It" : label_of_wait(limit).text,
+			 figure_number(profile->capacity.ceiling).text,
+			 figure_number(profile->capacity.xmax).text);
+	page_paragraph(page, "Gain", STYLE_BOLD, 2, "Without it, R would be %s (a bound).%s",
+		       figure_ms(wait->response_without_ms).text, ceiling);
+}
+
+static void print_story(const struct page *page, const struct wait *top)
+{
+	print_headline(page);
+	if (text_is(page->profile->verdict.kind, "starved"))
+		print_rivals(page);
+	if (!top) {
+		page_paragraph(page, "Waits", STYLE_BOLD, 2, "%s",
+			       text_or_empty(offcpu_source.why_empty(page->profile)));
+		return;
+	}
+	page_paragraph(page, text_is(page->profile->verdict.kind, "blocked") ? "Cause" : "Top wait",
+		       STYLE_BOLD, CHAIN_LINES, "%s",
+		       top->chain && *top->chain ? top->chain : label_of_wait(top).text);
+	print_gain(page, top);
+}
+
+static void print_stack(const struct page *page, const struct wait *wait)
+{
+	const struct stack *stack = wait_main_stack(page->profile, wait);
+	char text[STACK_FRAMES * (sizeof(struct cause_label) + sizeof(" < "))] = "";
+	const struct frame *frame;
+	int len = 0, shown = 0;
+
+	if (!stack)
+		return;
+
+	const struct frame *first = stack_own_frame(page->profile, stack);
+
+	for (size_t depth = 0;
+	     shown < STACK_FRAMES && (frame = stack_frame(page->profile, stack, depth)); depth++) {
+		if (!shown && first && frame != first)
+			continue;
+		len += snprintf(
+			text + len, sizeof(text) - (size_t)len, "%s%s", shown ? " < " : "",
+			label_of_site(frame->function, frame->file, shown ? 0 : frame->line).text);
+		shown++;
+	}
+	if (shown)
+		page_paragraph(page, "  stack", STYLE_BOLD, 2, "%s", text);
+}
+
+static void print_wakers(const struct page *page, const struct wait *wait)
+{
+	for (size_t i = 0; i < wait->wakers.len && i < MAX_WAKERS; i++) {
+		const struct waker *waker = &wait->wakers.items[i];
+		char outside[64] = "";
+
+		if (i && !(waker->share >= MIN_SHARE))
+			break;
+		if (!waker->in_target && waker->pid > 0)
+			snprintf(outside, sizeof(outside), " (pid %" PRId64 ", not the target)",
+				 waker->pid);
+		page_paragraph(page, i ? "" : "  ended by", STYLE_BOLD, 1, "%-5s %s%s%s%s",
+			       figure_share(waker->share).text, figure_name(waker->name).text,
+			       outside, *text_or_empty(waker->function) ? " in " : "",
+			       label_of_site(waker->function, waker->file, waker->line).text);
+	}
+}
+
+static void print_wait(const struct page *page, const struct wait *wait, int number, bool told)
+{
+	const char *syscall = text_or_empty(wait->syscall), *object = text_or_empty(wait->object);
+	char label[32];
+
+	snprintf(label, sizeof(label), "Wait %d", number);
+	fputc('\n', page->out);
+	page_paragraph(page, label, STYLE_BOLD, 2, "%s%s%s%s%s", text_or_empty(wait->reason),
+		       *syscall || *object ? ": " : "", syscall, *syscall && *object ? " on " : "",
+		       object);
+	page_paragraph(page, "", STYLE_BOLD, 1, "%s in %s wait%s   p50 %s   p99 %s   max %s",
+		       figure_s(wait->seconds).text, figure_count(wait->count).text,
+		       wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
+		       figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
+	print_stack(page, wait);
+	print_wakers(page, wait);
+	if (wait->hold_ms > 0)
+		page_paragraph(page, "  held", STYLE_BOLD, 1, "for %s at a time",
+			       figure_ms(wait->hold_ms).text);
+	if (!told && *text_or_empty(wait->chain) && wait_main_waker(wait))
+		page_paragraph(page, "  chain", STYLE_BOLD, CHAIN_LINES, "%s", wait->chain);
+	if (wait->ms_per_request > 0)
+		page_paragraph(page, "  gain", STYLE_BOLD, 1,
+			       "it takes %s of a %s; without it, R would be %s (a bound)",
+			       figure_ms(wait->ms_per_request).text, page_unit(page),
+			       figure_ms(wait->response_without_ms).text);
+}
+
+/* The top one leads, and the tail's cause is never left out. */
+static void print_waits(const struct page *page, const struct wait *top)
+{
+	const struct profile *profile = page->profile;
+	const struct request_path *tail = &profile->requests.path.tail;
+	const struct wait *of_tail = tail->parts.len ? wait_at(profile, tail->cause.wait) : NULL;
+	double rest_s = 0;
+	int shown = 1, rest = 0;
+
+	print_wait(page, top, shown, true);
+	vec_for_each(wait, &profile->waits) {
+		bool large = wait->seconds >= MIN_SHARE * top->seconds;
+
+		if (wait->idle || wait == top)
+			continue;
+		if (wait == of_tail || (large && shown < DETAILED_WAITS)) {
+			print_wait(page, wait, ++shown, false);
+		} else {
+			rest++;
+			rest_s += wait->seconds;
+		}
+	}
+	if (rest)
+		page_paragraph(page, "Others", STYLE_BOLD, 1,
+			       "%d more, with %s; --json has them all.", rest,
+			       figure_s(rest_s).text);
+}
+
+static void print_idle(const struct page *page)
+{
+	double seconds = 0;
+	size_t count = 0;
+
+	vec_for_each(wait, &page->profile->waits) {
+		count += wait->idle;
+		seconds += wait->idle ? wait->seconds : 0;
+	}
+	if (count)
+		page_paragraph(page, "Idle", STYLE_BOLD, 1,
+			       "%s of waiting for work, in %zu place%s, is set aside; --view wall "
+			       "shows it.",
+			       figure_s(seconds).text, count, count == 1 ? "" : "s");
+}
+
+void view_offcpu(const struct page *page)
+{
+	const struct wait *top = wait_largest(page->profile, ANY_REASON, true);
+
+	page_heading(page);
+	print_story(page, top);
+	offcpu_paths(page);
+	if (top)
+		print_waits(page, top);
+	offcpu_slowest(page);
+	fputc('\n', page->out);
+	if (!text_is(page->profile->verdict.kind, "starved"))
+		print_rivals(page);
+	print_idle(page);
+	summary_remarks(page);
+}

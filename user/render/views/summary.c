@@ -1,0 +1,215 @@
+/* The summary: the answer first, then the figures behind it. */
+#include "render/views/views.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "render/reports/doctor.h"
+#include "render/text/figure.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define VERDICT_LINES 6
+#define REMARK_COLUMNS 59
+#define MAX_NEXT_PIDS 4
+
+/* Takes ownership of `remark`. */
+static void print_law(const struct page *page, const char *name, struct figure value,
+		      const char *unit, char *remark)
+{
+	AUTO_FREE char *amount =
+		xasprintf("%s%s", value.text, text_is(value.text, "unavailable") ? "" : unit);
+	AUTO_FREE char *shown = escaped_clip(remark, REMARK_COLUMNS);
+
+	fputs("  ", page->out);
+	page_cell(page, name, -22);
+	page_cell(page, amount, 14);
+	fprintf(page->out, "%s%s\n", *shown ? "   " : "", shown);
+	free(remark);
+}
+
+static char *describe_count(const struct page *page)
+{
+	const struct requests *requests = &page->profile->requests;
+	const struct port *port = requests->ports.len == 1 ? requests->ports.items : NULL;
+	AUTO_FREE char *seen = xasprintf("%s %s%s seen", figure_count(requests->count).text,
+					 page_unit(page), requests->count == 1 ? "" : "s");
+
+	if (!port)
+		return xstrdup(seen);
+	if (port->port > 0)
+		return xasprintf("%s on port %" PRId64, seen, port->port);
+	return xasprintf("%s on %s", seen,
+			 port->path && *port->path ? port->path : "a Unix socket");
+}
+
+static char *describe_ceiling(const struct profile *profile)
+{
+	const struct capacity *capacity = &profile->capacity;
+
+	if (!isfinite(capacity->ceiling))
+		return xstrdup("");
+	if (text_is(capacity->limited_by, "wait"))
+		return xasprintf("CPU alone would allow %s/s; this wait allows %s/s",
+				 figure_number(capacity->xmax).text,
+				 figure_number(capacity->ceiling).text);
+	if (text_is(profile->verdict.kind, "throttled") && text_is(capacity->limited_by, "quota"))
+		return xasprintf("set by the quota of %s cores",
+				 figure_number(profile->cpu.cores).text);
+	if (!text_is(profile->verdict.kind, "busy") && !text_is(profile->verdict.kind, "idle"))
+		return xstrdup("a CPU bound only: the wait may stop it far sooner");
+	if (text_is(capacity->limited_by, "thread"))
+		return xasprintf("one core per serving thread; all cores allow %s/s",
+				 figure_number(capacity->xmax).text);
+	return xasprintf("projected from this load; set by the %s",
+			 text_is(capacity->limited_by, "quota") ? "CPU quota" : "cores");
+}
+
+static void print_utilization(const struct page *page)
+{
+	const struct cpu_use *cpu = &page->profile->cpu;
+
+	print_law(page, "U  utilization", figure_share(cpu->utilization), "",
+		  xasprintf("of the cores it may use; CPU time %s", figure_s(cpu->seconds).text));
+}
+
+static void print_laws(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	const struct requests *requests = &profile->requests;
+	const struct distribution *response = &requests->response_ms;
+	AUTO_FREE char *demand = xasprintf("D  CPU per %s", page_unit(page));
+
+	if (!requests->seen) {
+		print_utilization(page);
+		fputs("  No requests were seen: throughput, response time and CPU per request are "
+		      "unavailable.\n",
+		      page->out);
+		return;
+	}
+	print_law(page, "X  throughput", figure_number(requests->per_second), "/s",
+		  describe_count(page));
+	print_law(page, "R  response time", figure_ms(response->mean), "",
+		  xasprintf("p50 %s   p95 %s   p99 %s   max %s", figure_ms(response->p50).text,
+			    figure_ms(response->p95).text, figure_ms(response->p99).text,
+			    figure_ms(response->max).text));
+	print_law(page, demand, figure_ms(requests->demand_ms), "", xstrdup(""));
+	print_law(page, "N  in flight", figure_number(requests->in_flight), "",
+		  xasprintf("%ss inside the server at once, on average", page_unit(page)));
+	print_utilization(page);
+	print_law(page,
+		  text_is(profile->capacity.limited_by, "wait") ? "   ceiling" : "   CPU ceiling",
+		  figure_number(profile->capacity.ceiling), "/s", describe_ceiling(profile));
+}
+
+static void print_shell_path(FILE *out, const char *path)
+{
+	AUTO_FREE char *shown = escaped_clip(path, SIZE_MAX);
+	bool plain = true;
+
+	for (const char *c = shown; *c; c++)
+		plain &= isalnum((unsigned char)*c) || strchr("/._-+", *c);
+	fprintf(out, "%s%s", plain ? "" : "'", *shown == '-' ? "./" : "");
+	for (const char *c = shown; *c; c++) {
+		if (*c == '\'')
+			fputs("'\\'", out);
+		fputc(*c, out);
+	}
+	fputs(plain ? "" : "'", out);
+}
+
+/* Sets `saved` if the profile already has what that view shows. */
+static const char *next_view(const struct profile *profile, bool *saved)
+{
+	const char *kind = profile->verdict.kind;
+
+	if (text_is(profile->target.kind, "system")) {
+		*saved = true;
+		return "processes";
+	}
+	if (text_is(kind, "busy") || text_is(kind, "throttled")) {
+		*saved = profile->cpu_profile.count > 0;
+		return "cpu";
+	}
+	if (text_is(kind, "blocked") || text_is(kind, "starved")) {
+		*saved = profile->waits.len || profile->rivals.len;
+		return "offcpu";
+	}
+	*saved = !text_is(profile->syscalls_mode, "off");
+	return "syscalls";
+}
+
+/* Never wrapped, so that it can be pasted. */
+static void print_next(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	size_t pids = profile->target.pids.len;
+	bool saved;
+	const char *view = next_view(profile, &saved);
+
+	page_label(page, "Next", STYLE_BOLD);
+	if (page->options->file && saved) {
+		fputs("perfbpf report ", page->out);
+		print_shell_path(page->out, page->options->file);
+		fprintf(page->out, " --view %s\n", view);
+	} else if (text_is(profile->target.kind, "command")) {
+		fprintf(page->out, "sudo perfbpf --view %s -- COMMAND\n", view);
+	} else if (page_is_machine(page)) {
+		fprintf(page->out, "sudo perfbpf -a --view %s\n", view);
+	} else if (text_is(profile->target.kind, "cgroup")) {
+		fputs("sudo perfbpf --cgroup ", page->out);
+		print_shell_path(page->out, profile->target.cgroup);
+		fprintf(page->out, " --view %s\n", view);
+	} else {
+		fputs("sudo perfbpf -p ", page->out);
+		if (!pids || pids > MAX_NEXT_PIDS)
+			fputs("PIDS", page->out);
+		for (size_t i = 0; pids <= MAX_NEXT_PIDS && i < pids; i++)
+			fprintf(page->out, "%s%" PRId64, i ? "," : "",
+				profile->target.pids.items[i]);
+		fprintf(page->out, " --view %s\n", view);
+	}
+}
+
+/* Doctor reads a saved profile. */
+static void print_doctor_step(const struct page *page)
+{
+	if (!page->profile->findings.len)
+		return;
+	page_label(page, "", STYLE_BOLD);
+	if (page->options->file) {
+		fputs("perfbpf doctor ", page->out);
+		print_shell_path(page->out, page->options->file);
+		fputc('\n', page->out);
+	} else {
+		fputs("For advice on the findings, add -o FILE, then run perfbpf doctor FILE.\n",
+		      page->out);
+	}
+}
+
+void view_summary(const struct page *page)
+{
+	const char *verdict = page->profile->verdict.text;
+
+	page_title(page);
+	page_verdict(page, VERDICT_LINES, verdict ? verdict : "unavailable");
+
+	size_t finding_lines = summary_findings(page);
+
+	fputc('\n', page->out);
+	if (page_is_machine(page)) {
+		summary_ranking(page);
+	} else {
+		print_laws(page);
+		fputc('\n', page->out);
+		summary_breakdown(page, finding_lines);
+	}
+	summary_counters(page);
+	summary_budgets(page);
+	fputc('\n', page->out);
+	summary_trust(page);
+	print_next(page);
+	print_doctor_step(page);
+}

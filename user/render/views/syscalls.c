@@ -1,0 +1,58 @@
+#include "render/views/views.h"
+
+#include <math.h>
+
+#include "render/text/figure.h"
+
+static void print_row(const struct page *page, const char *name, const char *const cells[6])
+{
+	page_cell(page, name, -24);
+	for (int i = 0; i < 6; i++) {
+		fputc(' ', page->out);
+		page_cell(page, cells[i], i == 2 ? 14 : 11);
+	}
+	fputc('\n', page->out);
+}
+
+void view_syscalls(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	double requests = profile->requests.seen ? count_value(profile->requests.count) : NAN;
+	bool off = text_is(profile->syscalls_mode, "off");
+	const char *reason = page_reason(page, "syscalls");
+	char per_unit[32];
+
+	page_title(page);
+	if (reason) {
+		page_paragraph(page, "Syscalls", STYLE_BOLD, 2, "unavailable: %s.", reason);
+		return;
+	}
+	if (!profile->syscalls.len) {
+		fputs(off ? "Syscall counting was off; --syscalls exact turns it on.\n"
+			  : "No syscalls were seen.\n",
+		      page->out);
+		return;
+	}
+	snprintf(per_unit, sizeof(per_unit), "per %s", page_unit(page));
+	print_row(page, "syscall",
+		  (const char *[]){ "calls", "per second", per_unit, "errors", "total time",
+				    "mean time" });
+	for (size_t i = 0; i < profile->syscalls.len; i++) {
+		const struct syscall_total *call = &profile->syscalls.items[i];
+		double count = count_value(call->count);
+
+		print_row(page, figure_name(call->name).text,
+			  (const char *[]){
+				  figure_number(count).text,
+				  figure_number(count / profile->window.seconds).text,
+				  isnan(requests) ? "-" : figure_number(count / requests).text,
+				  figure_count(call->errors).text,
+				  figure_s(call->total_s).text,
+				  figure_s(call->total_s / count).text,
+			  });
+	}
+	fputs("\nTimes include sleeping in the call, also when the thread was idle.\n", page->out);
+	if (text_is(profile->syscalls_mode, "sampled"))
+		fputs("These are estimates from a sample; --syscalls exact counts each call.\n",
+		      page->out);
+}

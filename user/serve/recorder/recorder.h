@@ -1,0 +1,36 @@
+/* The flight recorder: has a child save a full profile of a service that strains a budget. */
+#pragma once
+
+#include "profile/service.h"
+#include "serve/profiler_target.h"
+#include "serve/recorder/options.h"
+#include "serve/recorder/trigger.h"
+
+struct watched {
+	char *name;
+	struct watch watch;
+	double quiet_until_s;
+	bool present;
+};
+
+struct recorder {
+	struct record_options options;
+	const struct collect_options *target;
+
+	double judged_s; /* on the clock of services.seconds */
+	VEC(struct watched) services;
+	struct job job;
+	char *path, *note; /* of the recording under way */
+	double quiet_until_s;
+	uint64_t saved, failed;
+};
+
+/* `recorder` is all zeroes, and stays off without a folder. */
+int recorder_open(struct recorder *recorder, const struct record_options *given,
+		  const struct collect_options *target, struct error *err);
+/* After each interval. Returns the seconds after which it wants the next. */
+double recorder_observe(struct recorder *recorder, struct services *services);
+/* Never waits for the child. */
+void recorder_step(struct recorder *recorder);
+/* A recording under way is cut short, and saved. */
+void recorder_close(struct recorder *recorder);

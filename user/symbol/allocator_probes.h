@@ -1,8 +1,0 @@
-/* Where an allocator's probes go. */
-#pragma once
-
-#include "symbol/allocator_code.h"
-
-/* Both set the plan's obstacle if a probe has no safe place. */
-void allocator_probe_entries(struct allocator_code *code, struct heap_plan *plan);
-void allocator_probe_returns(struct allocator_code *code, struct heap_plan *plan);
