@@ -76,7 +76,8 @@ $(BUILD)/bpf/perfbpf.o: $(BPF_OBJECTS)
 
 $(SKELETON): $(BUILD)/bpf/perfbpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name perfbpf_bpf > $@
+	printf '#include "%s"\n' $(sort $(wildcard bpf/*/types.h)) > $@
+	$(BPFTOOL) gen skeleton $< name perfbpf_bpf >> $@
 
 $(filter $(BUILD)/user/collect/%,$(OBJECTS)): | $(SKELETON)
 

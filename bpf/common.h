@@ -10,7 +10,7 @@
 #define __VMLINUX_H__ /* makes bpf_tracing.h use the kernel's own register names */
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/shared.h"
+#include "bpf/types.h"
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
@@ -18,7 +18,7 @@
 #define FOREVER_NS (~0ULL)
 
 extern const volatile struct settings settings;
-extern struct control control;
+extern struct window_times window;
 /* A new map entry's first value: the larger ones do not fit on the stack. */
 extern const volatile __u64 zeroes[512];
 
@@ -72,19 +72,19 @@ static __always_inline long stop_if(bool done)
 
 static __always_inline bool window_is_open(void)
 {
-	return control.window_end_ns == FOREVER_NS;
+	return window.end_ns == FOREVER_NS;
 }
 
 static __always_inline bool window_has_closed(void)
 {
-	return control.window_end_ns && !window_is_open();
+	return window.end_ns && !window_is_open();
 }
 
 /* How much of an interval lies inside the window. */
 static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 {
-	from_ns = max_u64(from_ns, control.window_start_ns);
-	to_ns = min_u64(to_ns, control.window_end_ns);
+	from_ns = max_u64(from_ns, window.start_ns);
+	to_ns = min_u64(to_ns, window.end_ns);
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 

@@ -4,4 +4,4 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile struct settings settings = {};
 const volatile __u64 zeroes[512] = {};
-struct control control SEC(".bss");
+struct window_times window SEC(".bss");

@@ -1,6 +1,11 @@
 /* The CPU timer: stacks, and a second measure of CPU time and of the requests in flight. */
 #include "bpf/counters/types.h"
+#include "bpf/cpu/types.h"
 #include "bpf/stack/snapshot.h"
+
+/* Stacks come from a counter, not from the CPU timer. */
+const volatile bool samples_by_event = false;
+struct sampler_control sampler_control SEC(".bss");
 
 static long add_in_flight(__u32 cpu, __s64 *sum)
 {
@@ -17,16 +22,16 @@ static __always_inline void sample_in_flight(void)
 	__s64 in_flight = 0;
 
 	bpf_loop(settings.cpu_count, add_in_flight, &in_flight, 0);
-	control.in_flight_samples++;
-	control.in_flight_sum += in_flight;
-	control.in_flight_square_sum += in_flight * in_flight;
+	sampler_control.in_flight_samples++;
+	sampler_control.in_flight_sum += in_flight;
+	sampler_control.in_flight_square_sum += in_flight * in_flight;
 }
 
 static __always_inline void sample_stack(void *ctx, struct thread_clock *thread)
 {
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CPU);
 
-	subject.weight = 1ULL << control.sample_halvings;
+	subject.weight = 1ULL << sampler_control.sample_halvings;
 	tally(TALLY_CPU_SAMPLES, 1);
 
 	if (!take_snapshot(ctx, &subject))
@@ -40,14 +45,15 @@ int on_cpu_sample(void *ctx)
 
 	if (!window_is_open())
 		return 0;
-	if (bpf_get_smp_processor_id() == control.timer_cpu)
+	if (bpf_get_smp_processor_id() == sampler_control.timer_cpu)
 		sample_in_flight();
 	if (!thread)
 		return 0;
-	thread->totals.cpu_samples += 1ULL << control.sample_halvings;
+	thread->totals.cpu_samples += 1ULL << sampler_control.sample_halvings;
 	cut_long_stint();
-	if (settings.samples_by_event)
-		atomic_add(&control.stackless_samples, 1ULL << control.sample_halvings);
+	if (samples_by_event)
+		atomic_add(&sampler_control.stackless_samples,
+			   1ULL << sampler_control.sample_halvings);
 	else
 		sample_stack(ctx, thread);
 	return 0;

@@ -42,7 +42,7 @@ static __always_inline void end_pause(const struct pauser *pauser, __u32 pid)
 		return;
 	if (pause->start_ns) {
 		pause->ns = in_window_ns(pause->start_ns, bpf_ktime_get_ns());
-		pause->start_ns = max_u64(pause->start_ns, control.window_start_ns);
+		pause->start_ns = max_u64(pause->start_ns, window.start_ns);
 		pause->pid = pid;
 	}
 	if (pause->ns && bpf_ringbuf_output(&pause_events, pause, sizeof(*pause), BPF_RB_NO_WAKEUP))

@@ -1,6 +1,8 @@
 /* What the pause probes share with user space. */
 #pragma once
 
+#include "bpf/types.h"
+
 #define PAUSE_NAME_SIZE 40
 
 enum pause_role {

@@ -7,6 +7,9 @@
 #include "bpf/stack/snapshot.h"
 #include "bpf/user_frame.h"
 
+const volatile bool track_blocks = false;
+struct heap_burst heap_burst SEC(".bss");
+
 #define MAX_WRAPPERS 4
 #define MAP_ANONYMOUS 0x20
 #define ABSURD_BYTES (1ULL << 47) /* such a call fails */
@@ -40,7 +43,7 @@ __global int release_block(__u64 process_id, __u64 address)
 {
 	__u64 key = mix(mix(0, process_id), address);
 	const struct live_block *found =
-		address && settings.track_blocks ? bpf_map_lookup_elem(&live_blocks, &key) : NULL;
+		address && track_blocks ? bpf_map_lookup_elem(&live_blocks, &key) : NULL;
 
 	if (!found)
 		return 0;
@@ -135,9 +138,8 @@ int on_heap_call(struct pt_regs *regs)
 	if (!thread || !window_is_open())
 		return 0;
 	tally(TALLY_HEAP_PROBES, 1);
-	if (control.heap_process != HEAP_EVERY_PROCESS &&
-	    (control.heap_process != thread->totals.pid ||
-	     bpf_ktime_get_ns() >= control.heap_until_ns))
+	if (heap_burst.pid != HEAP_EVERY_PROCESS &&
+	    (heap_burst.pid != thread->totals.pid || bpf_ktime_get_ns() >= heap_burst.until_ns))
 		return 0;
 
 	union heap_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
@@ -178,7 +180,7 @@ int on_heap_call(struct pt_regs *regs)
 		*last = (struct allocation){
 			entry_sp,	 site,
 			bytes,		 cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0,
-			cookie.function, settings.track_blocks
+			cookie.function, track_blocks
 		};
 
 	__u64 count = count_call(site, bytes, is_mmap);

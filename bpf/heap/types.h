@@ -1,4 +1,4 @@
-/* What user space tells the heap programs about each probe and each call instruction. */
+/* What the heap programs share with user space. */
 #pragma once
 
 #include <stdbool.h>
@@ -46,3 +46,27 @@ struct call_rule {
 	__s16 return_address_offset; /* from that end */
 	__u32 frame_bytes;
 };
+
+#define HEAP_EVERY_PROCESS 0xffffffffU
+
+struct heap_burst {
+	__u32 pid;	/* whose allocations are counted now; also HEAP_EVERY_PROCESS or 0 */
+	__u64 until_ns; /* when the probes' lease ends */
+};
+
+#define SIZE_CLASSES 48 /* class N has the blocks of up to 2^N bytes */
+
+struct site_counts {
+	__u64 count, bytes;
+	__u64 live_bytes, peak_bytes;
+	bool is_mmap;
+	__u64 by_size[SIZE_CLASSES];
+};
+
+struct live_block {
+	__u64 site, bytes, born_ns;
+};
+
+#ifdef __bpf__
+extern struct heap_burst heap_burst;
+#endif

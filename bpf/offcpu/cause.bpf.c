@@ -2,6 +2,8 @@
 #include "bpf/offcpu/objects.h"
 #include "bpf/stack/snapshot.h"
 
+struct cause_control cause_control SEC(".bss");
+
 #define FINGERPRINT_WORDS 48
 #define OBJECTS_OF_A_PLACE 32
 /* Time without a name earns a place more, so that an object that turns hot late gets one. */
@@ -57,10 +59,10 @@ static __always_inline __u32 find_cause(__u64 key)
 /* 0 if `limit` causes exist already. */
 __global int create_cause(struct thread_clock *thread, __u64 key, __u32 object_kind, __u32 limit)
 {
-	if (!thread || FIRST_CAUSE + control.causes_taken >= limit)
+	if (!thread || FIRST_CAUSE + cause_control.causes_taken >= limit)
 		return 0;
 
-	__u32 index = FIRST_CAUSE + __sync_fetch_and_add(&control.causes_taken, 1);
+	__u32 index = FIRST_CAUSE + __sync_fetch_and_add(&cause_control.causes_taken, 1);
 	struct cause *cause = cause_at(index);
 
 	if (!cause)
@@ -106,7 +108,7 @@ __global int choose_cause(struct thread_clock *thread, __u64 kind_key, __u64 pla
 /* A whole machine's idle threads would fill the table, and the ring with their stacks. */
 static __always_inline bool is_worth_a_cause(const struct wait *wait)
 {
-	return settings.scope != SCOPE_SYSTEM || wait->role == ROLE_ON_PATH ||
+	return task_settings.scope != SCOPE_SYSTEM || wait->role == ROLE_ON_PATH ||
 	       (wait->role == ROLE_ASIDE && wait->reason != WAIT_SLEEP &&
 		wait->reason != WAIT_PIPE);
 }
@@ -124,7 +126,7 @@ __hidden int assign_cause(struct task_struct *task, struct thread_clock *thread,
 	/* Forked workers have one layout, and so share their causes. */
 	__u64 place_key = mix(mix(kind_key, PT_REGS_IP(regs)), code_start + (top ? top - sp : 0));
 
-	if (!is_current && control.causes_taken < SLEEPERS_APART)
+	if (!is_current && cause_control.causes_taken < SLEEPERS_APART)
 		place_key = mix(place_key, thread->key);
 	else if (is_current && (wait->role != ROLE_FOR_WORK || wait->reason != WAIT_NETWORK))
 		place_key = mix(place_key,
@@ -156,10 +158,10 @@ int claim_wake_sample(__u32 index, __u64 now_ns)
 	const __u64 burst_ns = WAKE_SAMPLE_BURST * WAKE_SAMPLE_EVERY_NS;
 	struct cause *cause = cause_at(index);
 
-	if (!cause || control.next_wake_sample_ns > now_ns + burst_ns || !ring_has_room())
+	if (!cause || cause_control.next_wake_sample_ns > now_ns + burst_ns || !ring_has_room())
 		return false;
-	control.next_wake_sample_ns = max_u64(control.next_wake_sample_ns, now_ns) +
-				      (WAKE_SAMPLE_EVERY_NS << control.wake_halvings);
+	cause_control.next_wake_sample_ns = max_u64(cause_control.next_wake_sample_ns, now_ns) +
+					    (WAKE_SAMPLE_EVERY_NS << cause_control.wake_halvings);
 	tally(TALLY_WAIT_SNAPSHOTS, 2); /* this wake, and the next wait */
 	cause->sampled_ns = cause->total_ns;
 	cause->wants_stack = true;

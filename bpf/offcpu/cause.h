@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/buckets.h"
+#include "bpf/offcpu/types.h"
 #include "bpf/task/thread.h"
 
 /* A cause's wakes are sampled each time that its total has grown by this share. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/common.h"
+#include "bpf/offcpu/types.h"
 
 static __always_inline void read_peer(struct sock *sk, struct peer *peer)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/protocol/types.h"
 
 #define GLANCE_BYTES 512 /* a power of two */
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bpf/buckets.h"
+#include "bpf/heap/types.h"
 #include "bpf/request/request.h"
 
 struct {
@@ -51,7 +52,7 @@ static __always_inline int record_request(struct request *request, __s64 sign)
 		bucket->max_ns = queued_ns + served_ns;
 	if (!request->straight)
 		add_phases(bucket, request, sign);
-	if (sign > 0 && queued_ns + served_ns > control.slow_floor_ns)
+	if (sign > 0 && queued_ns + served_ns > slow_floor_ns)
 		note_slow_request(request);
 	return 0;
 }
@@ -78,7 +79,7 @@ static __always_inline int request_take(struct request *request, struct thread_c
 	thread->duty_from = 0; /* what it does from now on is for its own request */
 	thread->on_duty = false;
 	thread->turn++;
-	if (control.heap_process == thread->totals.pid && now_ns < control.heap_until_ns)
+	if (heap_burst.pid == thread->totals.pid && now_ns < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 	return 0;
 }
@@ -123,9 +124,9 @@ static __always_inline int count_answer(struct request *request, struct thread_c
 			tally(TALLY_IN_FLIGHT_OFFSET_NS,
 			      (arrived_ns - now_ns) * request->stands_for);
 		}
-		if (arrived_ns < control.window_start_ns) {
+		if (arrived_ns < window.start_ns) {
 			tally(TALLY_CUT_AT_START, 1);
-			tally(TALLY_IN_FLIGHT_OFFSET_NS, arrived_ns - control.window_start_ns);
+			tally(TALLY_IN_FLIGHT_OFFSET_NS, arrived_ns - window.start_ns);
 		}
 	}
 	release(request, thread);

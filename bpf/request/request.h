@@ -1,8 +1,12 @@
 /* The life of one request, whatever marks its beginning and end. */
 #pragma once
 
+#include "bpf/protocol/types.h"
+#include "bpf/request/types.h"
 #include "bpf/task/call.h"
 #include "bpf/task/thread.h"
+
+extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
 
 struct request_start {
 	__u64 arrived_ns, read_ns;

@@ -2,6 +2,8 @@
 #include "bpf/offcpu/objects.h"
 #include "bpf/request/request.h"
 
+__u64 slow_floor_ns SEC(".bss");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -49,6 +51,6 @@ int note_slow_request(struct request *request)
 		read_peer((void *)request->socket, &record->peer);
 	bpf_probe_read_kernel(&record->path, sizeof(record->path), &request->path);
 	record = &list->records[bounded(place_among_slowest(list, FOREVER_NS), SLOWEST)];
-	control.slow_floor_ns = max_u64(control.slow_floor_ns, record->response_ns);
+	slow_floor_ns = max_u64(slow_floor_ns, record->response_ns);
 	return 0;
 }

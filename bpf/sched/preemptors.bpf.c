@@ -1,4 +1,5 @@
 /* Who had the CPU while a thread of the target was ready to run. */
+#include "bpf/sched/types.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/thread.h"
 

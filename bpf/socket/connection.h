@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/request/request.h"
+#include "bpf/socket/types.h"
 
 enum direction {
 	DIRECTION_NONE,	   /* not a stream socket */

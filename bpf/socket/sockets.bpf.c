@@ -56,10 +56,10 @@ __global int forget_connection(struct connection *connection, __u64 key)
 		return 0;
 	if (connection->direction == DIRECTION_INBOUND) {
 		abandon_requests(connection);
-		if (control.timing_sampled)
+		if (timing_control.timing_sampled)
 			settle_untimed(connection, key);
 		else if (surveyed.open && !connection->untimed.based)
-			atomic_add(&control.survey.irregular, connection->untimed.counted);
+			atomic_add(&timing_control.survey.irregular, connection->untimed.counted);
 	} else {
 		upstream_done(connection, NULL);
 	}
@@ -166,7 +166,7 @@ SEC("?tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
 	struct thread_clock *thread =
-		read_matters(result, flags) && !control.untimed ? current_thread() : NULL;
+		read_matters(result, flags) && !timing_control.untimed ? current_thread() : NULL;
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, true) : 0;
 }
@@ -174,7 +174,7 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 SEC("?tp_btf/sock_send_length")
 int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
-	struct thread_clock *thread = control.untimed ? NULL : current_thread();
+	struct thread_clock *thread = timing_control.untimed ? NULL : current_thread();
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, false) : 0;
 }

@@ -2,6 +2,7 @@
 #include "bpf/request/counting.h"
 #include "bpf/socket/untimed.h"
 
+struct timing_control timing_control SEC(".bss");
 struct surveyed surveyed SEC(".bss");
 
 /* Brings `replies` up to date. One segment each way is one request; anything else is irregular. */
@@ -14,12 +15,12 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 
 	untimed->segments_out = out;
 	untimed->segments_in = in;
-	if (!untimed->based || control.survey.step == SURVEY_BEGIN) {
+	if (!untimed->based || timing_control.survey.step == SURVEY_BEGIN) {
 		/* It was idle until now, and so may have been in use since the last watch. */
-		if (!untimed->based && control.timing_sampled)
+		if (!untimed->based && timing_control.timing_sampled)
 			count_loss(LOSS_CONNECTIONS);
-		atomic_add(&control.survey.irregular,
-			   untimed->counted * (1ULL + control.most_stood_for));
+		atomic_add(&timing_control.survey.irregular,
+			   untimed->counted * (1ULL + timing_control.most_stood_for));
 		untimed->replies = untimed->counted + untimed->repeated;
 		untimed->based = true;
 		return;
@@ -29,8 +30,8 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 	__u32 apart = sent > received ? sent - received : received - sent;
 
 	untimed->replies += replies;
-	atomic_add(&control.survey.replies, replies);
-	atomic_add(&control.survey.irregular, apart ? apart - 1 : 0);
+	atomic_add(&timing_control.survey.replies, replies);
+	atomic_add(&timing_control.survey.irregular, apart ? apart - 1 : 0);
 }
 
 static __always_inline __s32 due(const struct untimed *untimed)
@@ -76,9 +77,9 @@ static __always_inline void count_the_rest(struct connection *connection)
 	untimed->repeated += rest;
 	tally(TALLY_UNTIMED, rest);
 	if (!key.process_id) {
-		atomic_add(&control.survey.irregular, rest);
-		if (control.model_key.endpoint == key.endpoint)
-			key = control.model_key;
+		atomic_add(&timing_control.survey.irregular, rest);
+		if (timing_control.model_key.endpoint == key.endpoint)
+			key = timing_control.model_key;
 	}
 	if (!repeat_mean(bpf_map_lookup_elem(&buckets, &key), rest))
 		count_losses(LOSS_REQUESTS, rest);
@@ -104,7 +105,7 @@ static __always_inline void set_adrift(struct connection *connection)
 
 __global int survey_connection(struct connection *connection, __u64 address)
 {
-	enum survey_step step = control.survey.step;
+	enum survey_step step = timing_control.survey.step;
 	struct sock *sk = (void *)address;
 
 	if (!connection || connection->direction != DIRECTION_INBOUND)
@@ -115,15 +116,15 @@ __global int survey_connection(struct connection *connection, __u64 address)
 	if (step == SURVEY_PAUSE || step == SURVEY_RESUME)
 		set_adrift(connection);
 	if (connection->is_unix) {
-		control.survey.irregular += untimed->counted - untimed->replies;
+		timing_control.survey.irregular += untimed->counted - untimed->replies;
 		untimed->replies = untimed->counted;
 		return 0;
 	}
 	catch_up(connection, (void *)sk);
 	if (connection->request.key.process_id)
-		control.model_key = connection->request.key;
+		timing_control.model_key = connection->request.key;
 	if (step == SURVEY_CHECK && (due(untimed) > 1 || due(untimed) < -1))
-		control.survey.irregular += due(untimed) > 0 ? due(untimed) : -due(untimed);
+		timing_control.survey.irregular += due(untimed) > 0 ? due(untimed) : -due(untimed);
 	else if (step == SURVEY_RESUME)
 		untimed->owed = due(untimed);
 	else if (step == SURVEY_SETTLE)
@@ -146,6 +147,6 @@ SEC("?raw_tp")
 int survey_connections(void *ctx)
 {
 	bpf_loop(min_u64(surveyed.count, MAX_SURVEYED), visit_connection, NULL, 0);
-	control.surveyed_ns = bpf_ktime_get_ns();
+	timing_control.surveyed_ns = bpf_ktime_get_ns();
 	return 0;
 }

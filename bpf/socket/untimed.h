@@ -11,6 +11,7 @@
 /* Attaching the hooks disturbs the requests of that moment. */
 #define SETTLE_NS (2 * NS_PER_MS)
 
+extern struct timing_control timing_control;
 extern struct surveyed surveyed;
 
 static __always_inline void add_to_survey(__u64 socket)
@@ -25,8 +26,8 @@ static __always_inline void add_to_survey(__u64 socket)
 static __always_inline __u32 take_untimed(struct connection *connection, __u64 now_ns)
 {
 	struct untimed *untimed = &connection->untimed;
-	__u32 extra = untimed->owed > 0 && now_ns > control.surveyed_ns + SETTLE_NS
-			      ? min_u64(untimed->owed, control.most_stood_for)
+	__u32 extra = untimed->owed > 0 && now_ns > timing_control.surveyed_ns + SETTLE_NS
+			      ? min_u64(untimed->owed, timing_control.most_stood_for)
 			      : 0;
 
 	untimed->owed -= extra;

@@ -1,6 +1,8 @@
 /* Round trips on connections that the target made. They are waits, not requests. */
 #include "bpf/socket/connection.h"
 
+bool saw_upstream SEC(".bss");
+
 /* Written to twice and never heard from: a log or metrics stream, which nobody waits for. */
 static __always_inline bool is_one_way(const struct connection *connection, struct sock *sk)
 {
@@ -84,8 +86,8 @@ int upstream_write(struct connection *connection, struct thread_clock *thread, _
 		return 0;
 	}
 	connection->caller_process = process_id;
-	if (!control.saw_upstream)
-		control.saw_upstream = true;
+	if (!saw_upstream)
+		saw_upstream = true;
 	if (!__sync_val_compare_and_swap(&connection->caller, 0, thread->key)) {
 		atomic_add(&thread->upstream_open, 1);
 		atomic_add(&process->upstream_open, 1);

@@ -1,6 +1,7 @@
 /* Copies the current thread's registers and stack to user space, which unwinds them. */
 #pragma once
 
+#include "bpf/offcpu/types.h"
 #include "bpf/task/call.h"
 #include "bpf/task/thread.h"
 

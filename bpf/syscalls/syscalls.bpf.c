@@ -2,6 +2,9 @@
 #include "bpf/syscalls/syscalls.h"
 #include "bpf/task/call.h"
 
+const volatile bool time_syscalls = false;
+struct syscall_burst syscall_burst SEC(".bss");
+
 /* NULL for other processes, whose calls are counted only to know what the hooks cost. */
 static __always_inline struct thread_clock *hooked_thread(void)
 {
@@ -19,7 +22,7 @@ static __always_inline struct thread_clock *hooked_thread(void)
 
 static __always_inline bool in_burst(__u64 now_ns)
 {
-	return now_ns >= control.burst_start_ns && now_ns < control.burst_end_ns;
+	return now_ns >= syscall_burst.start_ns && now_ns < syscall_burst.end_ns;
 }
 
 SEC("?tp_btf/sys_enter")
@@ -35,7 +38,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long number)
 
 	thread->syscall_entered_ns = bpf_ktime_get_ns();
 	if (counts && in_burst(thread->syscall_entered_ns))
-		atomic_add(&counts->calls, control.burst_weight);
+		atomic_add(&counts->calls, syscall_burst.weight);
 	thread->syscall_slot = syscall_slot(number, compat);
 	return 0;
 }
@@ -49,7 +52,7 @@ static __always_inline bool is_error(long result)
 
 static __always_inline void count_result(struct syscall_counts *counts, long result)
 {
-	__u64 weight = control.burst_weight;
+	__u64 weight = syscall_burst.weight;
 
 	if (result > 0) {
 		atomic_add(&counts->result_sum, result * weight);
@@ -75,7 +78,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	__u64 now_ns = bpf_ktime_get_ns();
 	bool compat = in_compat_syscall(bpf_get_current_task_btf());
 	/* sigreturn and exec replace the registers, so the number seen on entry is preferred. */
-	bool saw_entry = thread->syscall_entered_ns > control.burst_start_ns;
+	bool saw_entry = thread->syscall_entered_ns > syscall_burst.start_ns;
 	__u32 slot = saw_entry ? thread->syscall_slot : syscall_slot(syscall_of(regs), compat);
 	struct syscall_counts *counts = counts_of_slot(slot);
 

@@ -4,7 +4,11 @@
  */
 #pragma once
 
+#include "bpf/syscalls/types.h"
 #include "bpf/task/thread.h"
+
+extern const volatile bool time_syscalls;
+extern struct syscall_burst syscall_burst;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -15,7 +19,7 @@ struct {
 
 static __always_inline struct syscall_counts *counts_of_slot(__u32 slot)
 {
-	return settings.time_syscalls ? bpf_map_lookup_elem(&syscall_counts, &slot) : NULL;
+	return time_syscalls ? bpf_map_lookup_elem(&syscall_counts, &slot) : NULL;
 }
 
 static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
@@ -32,8 +36,8 @@ static __always_inline void charge_syscall_cpu(const struct thread_clock *thread
 {
 	__u64 from_ns = max_u64(thread->syscall_entered_ns, thread->since_ns);
 
-	if (now_ns < control.burst_end_ns)
+	if (now_ns < syscall_burst.end_ns)
 		charge_syscall_wait(slot,
-				    in_window_ns(max_u64(from_ns, control.burst_start_ns), now_ns) *
-					    control.burst_weight);
+				    in_window_ns(max_u64(from_ns, syscall_burst.start_ns), now_ns) *
+					    syscall_burst.weight);
 }

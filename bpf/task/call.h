@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/common.h"
+#include "bpf/task/types.h"
 
 #define CALL_ARGUMENTS 4
 
@@ -68,7 +69,7 @@ static __always_inline __u32 syscall_slot(long number, bool compat)
 
 static __always_inline enum call_class class_of_slot(__u64 slot)
 {
-	return slot < SYSCALL_SLOTS ? settings.call_classes[bounded(slot, SYSCALL_SLOTS)]
+	return slot < SYSCALL_SLOTS ? task_settings.call_classes[bounded(slot, SYSCALL_SLOTS)]
 				    : CALL_OTHER;
 }
 

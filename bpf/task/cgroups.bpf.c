@@ -6,7 +6,7 @@
 
 static __always_inline struct cgroup *cgroup_in_hierarchy(struct css_set *set)
 {
-	if (!settings.cgroup_hierarchy)
+	if (!task_settings.cgroup_hierarchy)
 		return BPF_CORE_READ(set, dfl_cgrp);
 
 	struct list_head *head = (void *)set + bpf_core_field_offset(set->cgrp_links);
@@ -16,7 +16,8 @@ static __always_inline struct cgroup *cgroup_in_hierarchy(struct css_set *set)
 		struct cgrp_cset_link *link = link_at(at);
 		struct cgroup *cgroup = BPF_CORE_READ(link, cgrp);
 
-		if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) == settings.cgroup_hierarchy)
+		if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) ==
+		    task_settings.cgroup_hierarchy)
 			return cgroup;
 		at = BPF_CORE_READ(at, next);
 	}
@@ -29,7 +30,7 @@ __global int is_within_target(__u64 address)
 	struct cgroup *cgroup = (void *)address;
 
 	for (int depth = 0; depth < MAX_DEPTH && cgroup; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id)
+		if (BPF_CORE_READ(cgroup, kn, id) == task_settings.cgroup_id)
 			return true;
 		cgroup = (void *)BPF_CORE_READ(cgroup, self.parent);
 	}

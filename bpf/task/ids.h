@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bpf/common.h"
+#include "bpf/task/types.h"
 
 /* Not const: BPF_CORE_READ declares a variable of the type that it reads, and then writes it. */
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
@@ -13,10 +14,10 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = upid_at(pid, control.pid_level);
+	struct upid *upid = upid_at(pid, task_control.pid_level);
 
-	if (BPF_CORE_READ(pid, level) < control.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != control.pid_namespace)
+	if (BPF_CORE_READ(pid, level) < task_control.pid_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != task_control.pid_namespace)
 		return 0;
 	return BPF_CORE_READ(upid, nr);
 }
@@ -28,7 +29,7 @@ static __always_inline __u32 inner_id(struct task_struct *task)
 	__u32 level = BPF_CORE_READ(pid, level);
 	struct upid *upid = upid_at(pid, level);
 
-	return level > control.pid_level ? BPF_CORE_READ(upid, nr) : 0;
+	return level > task_control.pid_level ? BPF_CORE_READ(upid, nr) : 0;
 }
 
 static __always_inline __u64 process_id_of(struct task_struct *task)

@@ -5,6 +5,9 @@
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
 
+const volatile struct task_settings task_settings = {};
+struct task_control task_control SEC(".bss");
+
 #define MAX_ANCESTORS 256
 #define WAKE_READER_BYTES (256 * 1024)
 
@@ -32,9 +35,9 @@ static __always_inline void note_own_identity(void)
 	__u32 level = BPF_CORE_READ(pid, level);
 	struct upid *upid = upid_at(pid, level);
 
-	control.own_program = (__u64)BPF_CORE_READ(self, mm, exe_file);
-	control.pid_level = level;
-	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	task_control.own_program = (__u64)BPF_CORE_READ(self, mm, exe_file);
+	task_control.pid_level = level;
+	task_control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
 }
 
 static __always_inline struct kernel_counts kernel_counts_of(struct task_struct *task)
@@ -48,9 +51,9 @@ static __always_inline bool in_scope(struct task_struct *task)
 {
 	__u32 pid = visible_id(task->group_leader);
 
-	return pid && pid != settings.own_pid &&
-	       (__u64)BPF_CORE_READ(task, mm, exe_file) != control.own_program &&
-	       (settings.scope == SCOPE_SYSTEM || in_target_cgroup(task_address(task)));
+	return pid && pid != task_settings.own_pid &&
+	       (__u64)BPF_CORE_READ(task, mm, exe_file) != task_control.own_program &&
+	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(task_address(task)));
 }
 
 static __always_inline struct thread_clock *adopt(struct task_struct *task, __u64 now_ns)
@@ -67,7 +70,7 @@ static __always_inline struct thread_clock *adopt(struct task_struct *task, __u6
 	}
 	if (__sync_val_compare_and_swap(&thread->key, 0, key))
 		return NULL; /* the iterator and the fork hook both saw it */
-	atomic_add(&control.live_threads, 1);
+	atomic_add(&task_control.live_threads, 1);
 	thread->since_ns = now_ns;
 	thread->kernel_base = kernel_counts_of(task);
 	thread->kernel_cpu_ns = thread->kernel_base.cpu_ns;
@@ -81,9 +84,9 @@ static __always_inline struct thread_clock *adopt(struct task_struct *task, __u6
 
 static __always_inline bool joins_at_birth(struct task_struct *parent, struct task_struct *child)
 {
-	if (settings.scope != SCOPE_PROCESSES)
+	if (task_settings.scope != SCOPE_PROCESSES)
 		return in_scope(child);
-	return thread_of(parent) && (child->tgid == parent->tgid || settings.follow_children);
+	return thread_of(parent) && (child->tgid == parent->tgid || task_settings.follow_children);
 }
 
 static int thread_left(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);
@@ -96,7 +99,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
 	bool joins = joins_at_birth(parent, child);
 	/* With CLONE_INTO_CGROUP. User space counts on hearing that a member's child has left. */
-	bool born_outside = !joins && settings.scope == SCOPE_CGROUP && thread_of(parent);
+	bool born_outside = !joins && task_settings.scope == SCOPE_CGROUP && thread_of(parent);
 
 	if (!joins && can_have_heirs() && (thread_of(parent) || is_heir(parent)))
 		add_heir(child);
@@ -134,7 +137,7 @@ static long visit_ancestor(__u32 depth, struct ancestry *ancestry)
 		return 1;
 	}
 	ancestry->task = BPF_CORE_READ(task, real_parent);
-	return stop_if(!pid || !settings.follow_children);
+	return stop_if(!pid || !task_settings.follow_children);
 }
 
 /* Once the window is open, a root's pid may be a stranger's. */
@@ -142,9 +145,9 @@ static __always_inline bool belongs(struct task_struct *task)
 {
 	struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
 
-	if (settings.scope != SCOPE_PROCESSES)
+	if (task_settings.scope != SCOPE_PROCESSES)
 		return in_scope(task);
-	if (control.window_start_ns || visible_id(ancestry.task) == settings.own_pid)
+	if (window.start_ns || visible_id(ancestry.task) == task_settings.own_pid)
 		return false;
 	bpf_loop(MAX_ANCESTORS, visit_ancestor, &ancestry, 0);
 	return ancestry.in_target;
@@ -221,7 +224,7 @@ static __always_inline int retire(struct task_struct *task, struct thread_clock 
 	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
 		return 0;
 	set_traced(thread, false);
-	if (!thread->reported && control.window_start_ns) {
+	if (!thread->reported && window.start_ns) {
 		struct thread_report *report = bpf_ringbuf_reserve(&exits, sizeof(*report), 0);
 		bool filling = bpf_ringbuf_query(&exits, BPF_RB_AVAIL_DATA) > WAKE_READER_BYTES;
 
@@ -239,7 +242,7 @@ static __always_inline int retire(struct task_struct *task, struct thread_clock 
 	if (!task->signal->live.counter)
 		bpf_map_delete_elem(&processes, &process_id);
 	if (!thread->reported)
-		atomic_add(&control.live_threads, -1);
+		atomic_add(&task_control.live_threads, -1);
 	bpf_map_delete_elem(&threads, &key);
 	return 0;
 }
@@ -260,10 +263,10 @@ SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
 {
 	struct thread_clock *thread = thread_of(task);
-	bool outside = settings.scope == SCOPE_CGROUP && !in_target_cgroup(task_address(task));
+	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(task_address(task));
 	__u64 doorbell = 0;
 
-	if (!thread && (outside || settings.scope != SCOPE_CGROUP))
+	if (!thread && (outside || task_settings.scope != SCOPE_CGROUP))
 		return 0;
 	if (thread && outside)
 		add_heir(task);
@@ -271,9 +274,9 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 		adopt_if_in_target(task);
 	else if (window_is_open() && thread && outside)
 		thread_left(task, thread, bpf_ktime_get_ns());
-	if (control.tasks_moved)
+	if (task_control.tasks_moved)
 		return 0;
-	control.tasks_moved = true;
+	task_control.tasks_moved = true;
 	bpf_ringbuf_output(&exits, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
@@ -293,7 +296,7 @@ static __always_inline void let_go(struct seq_file *out, struct thread_clock *th
 	}
 	count_cut_wait(thread, report);
 	set_traced(thread, false);
-	atomic_add(&control.live_threads, -1);
+	atomic_add(&task_control.live_threads, -1);
 	bpf_map_delete_elem(&threads, &key);
 }
 
@@ -309,16 +312,16 @@ int visit_tasks(struct bpf_iter__task *ctx)
 
 	if (!task)
 		return 0;
-	if (control.pass == PASS_FIND) {
+	if (task_control.pass == PASS_FIND) {
 		note_own_identity();
 		adopt_if_in_target(task);
-	} else if (control.pass == PASS_OPEN && !control.window_start_ns) {
-		control.window_start_ns = bpf_ktime_get_ns();
-		control.window_end_ns = FOREVER_NS;
-	} else if (control.pass == PASS_PEEK && !control.peeked_ns) {
-		control.peeked_ns = bpf_ktime_get_ns();
-	} else if (control.pass == PASS_CLOSE && window_is_open()) {
-		control.window_end_ns = bpf_ktime_get_ns();
+	} else if (task_control.pass == PASS_OPEN && !window.start_ns) {
+		window.start_ns = bpf_ktime_get_ns();
+		window.end_ns = FOREVER_NS;
+	} else if (task_control.pass == PASS_PEEK && !task_control.peeked_ns) {
+		task_control.peeked_ns = bpf_ktime_get_ns();
+	} else if (task_control.pass == PASS_CLOSE && window_is_open()) {
+		window.end_ns = bpf_ktime_get_ns();
 	}
 
 	struct thread_clock *thread = thread_of(task);
@@ -331,27 +334,27 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	if (thread->owes_stack && thread->state == THREAD_WAITING && thread->wait.wants_stack)
 		snapshot_sleeper(task, thread);
 	thread->owes_stack = false;
-	if (control.pass == PASS_OPEN) {
+	if (task_control.pass == PASS_OPEN) {
 		thread->kernel_base = kernel_counts_of(task);
 		return 0;
 	}
-	if (control.pass == PASS_FIND && thread->cgroups_key == cgroups_key(task))
+	if (task_control.pass == PASS_FIND && thread->cgroups_key == cgroups_key(task))
 		return 0;
 	fill_report(report, task, thread, bpf_ktime_get_ns());
-	if (control.pass == PASS_FIND && settings.scope == SCOPE_CGROUP && !task->exit_state &&
-	    !in_target_cgroup(task_address(task))) {
+	if (task_control.pass == PASS_FIND && task_settings.scope == SCOPE_CGROUP &&
+	    !task->exit_state && !in_target_cgroup(task_address(task))) {
 		let_go(ctx->meta->seq, thread, report);
 		return 0;
 	}
 	/* When the reader's buffer is full, the kernel visits this task again. */
 	if (bpf_seq_write(ctx->meta->seq, report, sizeof(*report)))
 		return 0;
-	if (control.pass == PASS_FIND) {
+	if (task_control.pass == PASS_FIND) {
 		thread->cgroups_key = report->cgroups_key;
-	} else if (control.pass == PASS_CLOSE) {
+	} else if (task_control.pass == PASS_CLOSE) {
 		thread->reported = true;
 		count_cut_wait(thread, report);
-		atomic_add(&control.live_threads, -1);
+		atomic_add(&task_control.live_threads, -1);
 	}
 	return 0;
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "bpf/common.h"
+#include "bpf/stack/types.h"
+#include "bpf/task/types.h"
+
+extern bool saw_upstream;
 
 #define EPISODES 32 /* a power of two */
 #define THROTTLED_UNIT_NS 65536ULL
@@ -64,7 +68,7 @@ struct thread_clock {
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
 	__u32 gone;			  /* its last report is claimed */
-	__u32 traced;			  /* counted in control.traced_threads */
+	__u32 traced;			  /* counted in task_control.traced_threads */
 	bool owes_stack; /* it was adopted asleep, and the iterator has not seen it yet */
 	__u64 last_cause_key;
 	__u32 last_cause;
@@ -148,7 +152,7 @@ static __always_inline struct process_state *process_of(const struct thread_cloc
 {
 	__u64 id = thread->totals.process_id;
 
-	return control.saw_upstream ? bpf_map_lookup_elem(&processes, &id) : NULL;
+	return saw_upstream ? bpf_map_lookup_elem(&processes, &id) : NULL;
 }
 
 static __always_inline bool process_awaits_upstream(const struct thread_clock *thread)

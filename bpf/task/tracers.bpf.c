@@ -22,9 +22,9 @@ struct {
 
 static __always_inline void raise_alarm(__u32 pid)
 {
-	control.traced_pid = pid;
+	task_control.traced_pid = pid;
 	bpf_ringbuf_output(&tracer_alarms, &pid, sizeof(pid), BPF_RB_FORCE_WAKEUP);
-	atomic_add(&control.tracer_alarms, 1);
+	atomic_add(&task_control.tracer_alarms, 1);
 }
 
 __global int set_traced(struct thread_clock *thread, __u32 traced)
@@ -34,7 +34,7 @@ __global int set_traced(struct thread_clock *thread, __u32 traced)
 	/* The iterator and the switch hook can both find the change. */
 	if (!thread || __sync_val_compare_and_swap(&thread->traced, was, 1 - was) != was)
 		return 0;
-	atomic_add(&control.traced_threads, traced ? 1 : -1);
+	atomic_add(&task_control.traced_threads, traced ? 1 : -1);
 	if (traced)
 		raise_alarm(thread->totals.pid);
 	return 0;

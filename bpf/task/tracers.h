@@ -13,7 +13,7 @@ __hidden int outsider_is_traced(struct task_struct *task);
 /* The verifier removes what this rules out, so other targets pay nothing for heirs. */
 static __always_inline bool can_have_heirs(void)
 {
-	return settings.scope == SCOPE_CGROUP || !settings.follow_children;
+	return task_settings.scope == SCOPE_CGROUP || !task_settings.follow_children;
 }
 
 /* A tracer stops a thread before it touches its code, so the thread's switches tell in time. */

@@ -34,7 +34,7 @@ static void keep_to_overhead(struct collector *collector, const struct profile *
 	bursts->budget /= 1 << (governor->halvings[COST_HEAP] - heap_halvings);
 	syscall_table_thin(&collector->syscalls, governor->halvings[COST_SYSCALLS], monotonic_ns());
 	cpu_timers_thin(&collector->timers, collector->bpf, governor->halvings[COST_CPU_STACKS]);
-	collector->bpf->bss->control.wake_halvings = governor->halvings[COST_WAIT_STACKS];
+	collector->bpf->bss->cause_control.wake_halvings = governor->halvings[COST_WAIT_STACKS];
 }
 
 void collector_cut_interval(struct collector *collector, double end_s, struct profile *interval)
@@ -51,15 +51,15 @@ void collector_cut_interval(struct collector *collector, double end_s, struct pr
 
 static int read_interval(struct collector *collector, struct profile *interval, struct error *err)
 {
-	const struct control *control = &collector->bpf->bss->control;
-
 	ring_buffer__consume(collector->exits);
 	timing_settle(&collector->timing);
-	collector->bpf->bss->control.peeked_ns = 0;
+	collector->bpf->bss->task_control.peeked_ns = 0;
 	if (collector_visit_tasks(collector, PASS_PEEK, err))
 		return -1;
 	collector_cut_interval(collector,
-			       (double)(control->peeked_ns - control->window_start_ns) / NS_PER_S,
+			       (double)(collector->bpf->bss->task_control.peeked_ns -
+					collector->bpf->bss->window.start_ns) /
+				       NS_PER_S,
 			       interval);
 	keep_to_overhead(collector, interval);
 	return 0;

@@ -80,7 +80,7 @@ static int attach_probes(struct collector *collector, struct error *err)
 			err, ERROR_CANNOT_PROFILE,
 			"a debugger or tracer is attached to pid %u, and the probes of %s could "
 			"kill it beside a breakpoint. Detach that first, or leave out %s.",
-			collector->bpf->bss->control.traced_pid, option, option);
+			collector->bpf->bss->task_control.traced_pid, option, option);
 	return failed ? -1 : 0;
 }
 
@@ -97,7 +97,7 @@ static void raise_descriptor_limit(void)
 
 static void configure_scope(struct collector *collector)
 {
-	struct settings *settings = &collector->bpf->rodata->settings;
+	struct task_settings *settings = &collector->bpf->rodata->task_settings;
 	const struct target *target = &collector->target;
 
 	settings->scope = target->scope;

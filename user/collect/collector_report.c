@@ -34,7 +34,7 @@ static const char *const loss_names[LOSSES] = {
  */
 static __s64 await_exiting_threads(struct collector *collector)
 {
-	const volatile struct control *control = &collector->bpf->bss->control;
+	const volatile struct task_control *control = &collector->bpf->bss->task_control;
 	const int patience_ms = 200;
 
 	for (int ms = 0; ms < patience_ms && control->live_threads > 0; ms++)
@@ -105,7 +105,7 @@ static void report_requests(struct collector *collector)
 int collector_finish(struct collector *collector, struct error *err)
 {
 	struct profile *profile = collector->profile;
-	const struct control *control = &collector->bpf->bss->control;
+	const struct window_times *times = &collector->bpf->bss->window;
 
 	counters_stop(&collector->counters);
 	timing_settle(&collector->timing);
@@ -114,8 +114,7 @@ int collector_finish(struct collector *collector, struct error *err)
 	profile->evidence.steal_s = procfs_steal_s() - collector->steal_at_start_s;
 	profile->evidence.sample_hz = collector->options->sample_hz;
 	profile->cpu_profile.event = profile_text(profile, collector->options->event ?: "");
-	profile->window.seconds =
-		(double)(control->window_end_ns - control->window_start_ns) / NS_PER_S;
+	profile->window.seconds = (double)(times->end_ns - times->start_ns) / NS_PER_S;
 
 	remove_probes(collector);
 	collector_sample_memory(collector);

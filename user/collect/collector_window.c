@@ -33,7 +33,7 @@ void collector_take_report(struct collector *collector, const struct thread_repo
 
 int collector_visit_tasks(struct collector *collector, enum pass pass, struct error *err)
 {
-	collector->bpf->bss->control.pass = pass;
+	collector->bpf->bss->task_control.pass = pass;
 
 	int fd = bpf_iter_create(bpf_link__fd(collector->bpf->links.visit_tasks));
 	AUTO_FCLOSE FILE *stream = fd < 0 ? NULL : must(fdopen(fd, "r"));
@@ -97,7 +97,7 @@ int collector_start(struct collector *collector, struct error *err)
 static bool target_exited(const struct collector *collector)
 {
 	const struct target *target = &collector->target;
-	bool empty = *(volatile __s64 *)&collector->bpf->bss->control.live_threads <= 0;
+	bool empty = *(volatile __s64 *)&collector->bpf->bss->task_control.live_threads <= 0;
 
 	if (target->scope == SCOPE_PROCESSES)
 		return empty || target_command_exited(target);
@@ -107,7 +107,7 @@ static bool target_exited(const struct collector *collector)
 /* Returns when it will look again, if it has put that off. */
 static __u64 follow_moves(struct collector *collector, __u64 now_ns)
 {
-	volatile bool *moved = &collector->bpf->bss->control.tasks_moved;
+	volatile bool *moved = &collector->bpf->bss->task_control.tasks_moved;
 	struct error ignored; /* the window's last pass reports a lasting failure */
 
 	if (!*moved)
@@ -179,7 +179,7 @@ static bool wait_for_events(struct collector *collector, __u64 ns)
 static double busy_cores(const struct collector *collector)
 {
 	double samples = collector->timers.event
-				 ? (double)collector->bpf->bss->control.stackless_samples
+				 ? (double)collector->bpf->bss->sampler_control.stackless_samples
 				 : (double)collector->stacks.cpu.count;
 
 	return samples / collector->options->sample_hz / collector_elapsed_s(collector);

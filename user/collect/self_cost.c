@@ -84,9 +84,9 @@ double costs_total_s(const struct costs *costs)
 void self_cost_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *counts,
 		      double heap_probe_ns, struct profile *profile)
 {
-	profile->self_cost.cpu_s =
-		(double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf->bss->control.keepers_cpu_ns) /
-		NS_PER_S;
+	profile->self_cost.cpu_s = (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
+					    bpf->bss->task_control.keepers_cpu_ns) /
+				   NS_PER_S;
 	profile->self_cost.rss_bytes = memory_bytes(bpf, "VmHWM");
 	if (profile->self_cost.rss_bytes == UNKNOWN_COUNT)
 		profile_unavailable(profile, "self_cost.rss_bytes", "/proc is not mounted");

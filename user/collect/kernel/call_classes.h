@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "bpf/shared.h"
+#include "bpf/task/types.h"
 
 /* Tells the kernel side what each syscall does, in the numbers of this architecture. */
 void call_classes_fill(__u8 classes[SYSCALL_SLOTS]);

@@ -115,9 +115,9 @@ struct perfbpf_bpf *programs_open(bool verbose, struct error *err)
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
 	settings->jiffy_ns = jiffy.tv_nsec;
-	settings->own_pid = getpid();
+	bpf->rodata->task_settings.own_pid = getpid();
 	settings->cpu_count = libbpf_num_possible_cpus();
-	call_classes_fill(settings->call_classes);
+	call_classes_fill(bpf->rodata->task_settings.call_classes);
 	return bpf;
 }
 

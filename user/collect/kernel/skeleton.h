@@ -1,9 +1,7 @@
-/* The generated skeleton, after the types that it names. */
+/* The generated skeleton. The build puts each bpf/NAME/types.h before it. */
 #pragma once
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "bpf/counters/types.h"
-#include "bpf/shared.h"
 #include "perfbpf.skel.h"

@@ -205,7 +205,7 @@ static void report_cpu(struct keeper_process *keeper)
 {
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-	__sync_fetch_and_add(&keeper->bpf->bss->control.keepers_cpu_ns,
+	__sync_fetch_and_add(&keeper->bpf->bss->task_control.keepers_cpu_ns,
 			     cpu_ns - keeper->reported_cpu_ns);
 	keeper->reported_cpu_ns = cpu_ns;
 }

@@ -19,7 +19,7 @@ int tracers_open(struct tracers *tracers, struct perfbpf_bpf *bpf, struct error 
 
 bool tracers_attached(const struct perfbpf_bpf *bpf)
 {
-	const volatile struct control *control = &bpf->bss->control;
+	const volatile struct task_control *control = &bpf->bss->task_control;
 
 	return control->traced_threads > 0;
 }
@@ -27,7 +27,7 @@ bool tracers_attached(const struct perfbpf_bpf *bpf)
 /* Keepers poll the same ring, so an alarm stays in it until its tracer has gone. */
 bool tracers_present(struct tracers *tracers)
 {
-	const volatile struct control *control = &tracers->bpf->bss->control;
+	const volatile struct task_control *control = &tracers->bpf->bss->task_control;
 	__u64 alarms = control->tracer_alarms;
 
 	if (tracers_attached(tracers->bpf))

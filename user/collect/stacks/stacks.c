@@ -46,9 +46,9 @@ int stacks_open(struct stacks *stacks, const struct perfbpf_bpf *bpf, const stru
 {
 	cpu_samples_init(&stacks->cpu);
 	heap_sites_init(&stacks->heap);
-	if (stack_store_open(&stacks->store, bpf->rodata->settings.follow_children, err))
+	if (stack_store_open(&stacks->store, bpf->rodata->task_settings.follow_children, err))
 		return -1;
-	stacks->store.spaces.lazy = bpf->rodata->settings.scope == SCOPE_SYSTEM;
+	stacks->store.spaces.lazy = bpf->rodata->task_settings.scope == SCOPE_SYSTEM;
 	roster_for_each(member, roster)
 		spaces_set_member(&stacks->store.spaces, member->pid, true);
 	stacks->ring = ring_open(bpf->maps.snapshots, on_snapshot, stacks, err);

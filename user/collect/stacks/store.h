@@ -1,7 +1,7 @@
 /* Unwinds snapshots, and keeps each distinct stack once, as a path in a tree of addresses. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/stack/types.h"
 #include "collect/signals/limits/stack.h"
 #include "collect/stacks/spaces.h"
 #include "util/key_table.h"

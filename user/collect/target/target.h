@@ -1,7 +1,7 @@
 /* The processes, cgroup or machine that the user named, or the command that perfbpf starts. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/task/types.h"
 #include "collect/cgroups/search.h"
 
 struct root {

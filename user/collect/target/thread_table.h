@@ -4,7 +4,7 @@
 #include <uthash.h>
 
 #include "bpf/counters/types.h"
-#include "bpf/shared.h"
+#include "bpf/task/types.h"
 #include "collect/cgroups/places.h"
 #include "profile/profile.h"
 

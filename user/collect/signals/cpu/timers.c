@@ -48,7 +48,7 @@ int cpu_timers_choose(struct cpu_timers *timers, const char *event, struct error
 
 void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *bpf)
 {
-	bpf->rodata->settings.samples_by_event = timers->event;
+	bpf->rodata->samples_by_event = timers->event;
 	bpf_program__set_autoload(bpf->progs.on_event_sample, timers->event);
 }
 
@@ -136,7 +136,7 @@ static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, cons
 		double share = (1 + (double)random_below(steps) / (double)steps) / 3;
 
 		if (!timers->links.len)
-			bpf->bss->control.timer_cpu = *cpu;
+			bpf->bss->sampler_control.timer_cpu = *cpu;
 
 		int result = start_timer(timers, bpf, *cpu, hz * share)
 				     ?: start_timer(timers, bpf, *cpu, hz * (1 - share));
@@ -162,11 +162,11 @@ int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigne
 void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
 		     unsigned int halvings)
 {
-	if (halvings == bpf->bss->control.sample_halvings)
+	if (halvings == bpf->bss->sampler_control.sample_halvings)
 		return;
 	vec_for_each(timer, &timers->links)
 		ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(__u64){ timer->period << halvings });
-	bpf->bss->control.sample_halvings = halvings;
+	bpf->bss->sampler_control.sample_halvings = halvings;
 }
 
 void cpu_timers_stop(struct cpu_timers *timers)

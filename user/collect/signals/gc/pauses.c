@@ -279,7 +279,7 @@ static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
 
 void pauses_report(struct pauses *pauses, struct perfbpf_bpf *bpf, struct profile *profile)
 {
-	uint64_t window_start_ns = bpf->bss->control.window_start_ns;
+	uint64_t window_start_ns = bpf->bss->window.start_ns;
 
 	if (pauses->events)
 		ring_buffer__consume(pauses->events);

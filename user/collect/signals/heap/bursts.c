@@ -37,7 +37,7 @@ static bool renew(struct heap_bursts *bursts, const struct heap_probes *probes)
 	if (!keeper_renew(&bursts->keeper, LEASE_NS))
 		return false;
 	bursts->lease_ends_ns = ends_ns;
-	probes->bpf->bss->control.heap_until_ns = kernel_ends_ns;
+	probes->bpf->bss->heap_burst.until_ns = kernel_ends_ns;
 	return true;
 }
 
@@ -77,16 +77,14 @@ static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 	bursts->counts = programs_read_counts(probes->bpf);
 	bursts->pid = chosen->pid;
 	bursts->began_ns = monotonic_ns();
-	probes->bpf->bss->control.heap_process = chosen->pid;
+	probes->bpf->bss->heap_burst.pid = chosen->pid;
 }
 
 /* Returns what the probes have cost since the end of the burst before. */
 static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 			struct heap_sites *sites, uint64_t *length_ns)
 {
-	struct control *control = &probes->bpf->bss->control;
-
-	control->heap_process = 0;
+	probes->bpf->bss->heap_burst.pid = 0;
 
 	uint64_t ended_ns = MIN(monotonic_ns(), bursts->lease_ends_ns);
 

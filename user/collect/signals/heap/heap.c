@@ -45,7 +45,7 @@ void heap_configure(struct heap_watch *heap, struct perfbpf_bpf *bpf, struct sta
 		heap->skipped = "this kernel's probes linger for 100 ms, so bursts cannot keep to "
 				"the budget; --heap exact works";
 	bpf_program__set_autoload(bpf->progs.on_heap_call, !heap->skipped);
-	bpf->rodata->settings.track_blocks = live;
+	bpf->rodata->track_blocks = live;
 	if (live)
 		bpf_map__set_max_entries(bpf->maps.live_blocks, MAX_LIVE_BLOCKS);
 }
@@ -71,7 +71,7 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 				heap_probes_survey(&heap->probes, process);
 		return 0;
 	}
-	heap->probes.bpf->bss->control.heap_process = HEAP_EVERY_PROCESS;
+	heap->probes.bpf->bss->heap_burst.pid = HEAP_EVERY_PROCESS;
 	if (target->program)
 		heap_probes_attach_ahead(&heap->probes, target->roots.items[0].pid,
 					 target->program);
@@ -204,7 +204,7 @@ void heap_report(struct heap_watch *heap, const struct roster *roster, struct st
 	profile->heap.allocator = profile_text(profile, heap->probes.allocator ?: "");
 	heap_sites_read(&heap->stacks->heap, bpf, NULL);
 	heap_table_report(&heap->stacks->heap, bpf, &scaling, roster, names,
-			  MIN(kernel_clock_ns(), bpf->bss->control.window_end_ns), profile);
+			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
 	if (unknown)
 		profile_unavailable(profile, "heap.count", unknown);
 	if (heap->mode != HEAP_MODE_LIVE)

@@ -249,7 +249,7 @@ void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 {
 	struct table table = { sites,	scaling,
 			       roster,	names,
-			       profile, bpf->rodata->settings.track_blocks,
+			       profile, bpf->rodata->track_blocks,
 			       now_ns,	.keys = KEY_TABLE(struct site_key, NO_INDEX) };
 	struct draft all[2] = { 0 }; /* blocks, and mappings */
 	struct heap *heap = &profile->heap;

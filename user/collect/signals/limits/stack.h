@@ -1,7 +1,7 @@
 /* The deepest stacks that snapshots have shown, and the room that each has. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/stack/types.h"
 #include "collect/signals/limits/usage.h"
 #include "collect/target/thread_table.h"
 

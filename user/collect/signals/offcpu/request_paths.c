@@ -157,8 +157,7 @@ static void report_slowest(const struct perfbpf_bpf *bpf, const struct wait_inde
 		       records[same].read_ns != records[i].read_ns)
 			same++;
 		if (same == i)
-			add_slow_request(&records[i], bpf->bss->control.window_start_ns, indexes,
-					 profile);
+			add_slow_request(&records[i], bpf->bss->window.start_ns, indexes, profile);
 	}
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/stack/types.h"
 
 /* A copy of a SNAPSHOT_SLEEPER record with its pages, read from the process. The caller frees it.
  */

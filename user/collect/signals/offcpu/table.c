@@ -291,7 +291,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 	wait_samples_sort(samples);
 	for (uint32_t index = 0; index < CAUSES; index++) {
 		indexes->of_cause[index] = NO_WAIT;
-		if (index < FIRST_CAUSE + bpf->bss->control.causes_taken &&
+		if (index < FIRST_CAUSE + bpf->bss->cause_control.causes_taken &&
 		    !bpf_map_lookup_elem(bpf_map__fd(bpf->maps.causes), &index, &cause) &&
 		    cause.total_ns)
 			add_cause(merge, index, &cause);

@@ -33,7 +33,7 @@ bool timing_is_sampled(const struct timing *timing)
 
 bool timing_is_plain(struct timing *timing, __u64 now_ns)
 {
-	volatile struct control *control = &timing->bpf->bss->control;
+	volatile struct timing_control *control = &timing->bpf->bss->timing_control;
 
 	if (timing->state != TIMING_WATCH || now_ns < timing->until_ns)
 		return timing->state == TIMING_ALL || timing->state == TIMING_TRIAL;
@@ -71,7 +71,7 @@ static bool survey(struct timing *timing, enum survey_step step)
 	if (timing->gap_began_ns)
 		timing->longest_gap_ns =
 			MAX(timing->longest_gap_ns, monotonic_ns() - timing->gap_began_ns);
-	bpf->bss->control.survey.step = step;
+	bpf->bss->timing_control.survey.step = step;
 	if (surveyed->count <= MAX_SURVEYED)
 		return survey_listed(bpf);
 	surveyed->open = false;
@@ -107,14 +107,14 @@ static void enter(struct timing *timing, enum timing_state state, __u64 length_n
 
 static void restart_survey(struct timing *timing)
 {
-	timing->bpf->bss->control.survey = (struct survey){ 0 };
+	timing->bpf->bss->timing_control.survey = (struct survey){ 0 };
 	timing->surveyed_ns = monotonic_ns();
 }
 
 /* Whether the traffic since the last judgement can be sampled. */
 static bool judge(struct timing *timing)
 {
-	const struct survey seen = timing->bpf->bss->control.survey;
+	const struct survey seen = timing->bpf->bss->timing_control.survey;
 	const struct cpu_counts counts = programs_read_counts(timing->bpf);
 	double now_ns = (double)monotonic_ns(), watched_ns = now_ns - (double)timing->since_ns;
 	double per_ns = (double)seen.replies / (now_ns - (double)timing->surveyed_ns);
@@ -168,7 +168,7 @@ static void begin_trial(struct timing *timing)
 static void begin_gap(struct timing *timing)
 {
 	struct perfbpf_bpf *bpf = timing->bpf;
-	volatile struct control *control = &bpf->bss->control;
+	volatile struct timing_control *control = &bpf->bss->timing_control;
 
 	timing->gap_began_ns = monotonic_ns();
 	control->untimed = true;
@@ -180,7 +180,7 @@ static void begin_gap(struct timing *timing)
 static void begin_watch(struct timing *timing, enum timing_state state)
 {
 	struct perfbpf_bpf *bpf = timing->bpf;
-	volatile struct control *control = &bpf->bss->control;
+	volatile struct timing_control *control = &bpf->bss->timing_control;
 
 	/* Without the hooks, the gap goes on and TCP goes on counting. */
 	if (!attach(&bpf->links.on_socket_write, bpf->progs.on_socket_write) ||
@@ -213,7 +213,7 @@ static void end_trial(struct timing *timing)
 		return;
 	}
 	timing->retry_ns = 0;
-	bpf->bss->control.timing_sampled = true;
+	bpf->bss->timing_control.timing_sampled = true;
 	begin_gap(timing);
 	rest(timing);
 }
@@ -230,8 +230,8 @@ static void end_watch(struct timing *timing)
 static void stop_sampling(struct timing *timing)
 {
 	timing_settle(timing);
-	timing->bpf->bss->control.timing_sampled = false;
-	timing->bpf->bss->control.most_stood_for = 0;
+	timing->bpf->bss->timing_control.timing_sampled = false;
+	timing->bpf->bss->timing_control.most_stood_for = 0;
 	timing->bpf->bss->surveyed.open = false;
 	detach(&timing->bpf->links.on_tcp_state);
 	enter(timing, TIMING_ALL, LOOK_NS);

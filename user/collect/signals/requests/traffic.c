@@ -17,13 +17,14 @@ static bool add_unanswered(const void *key, const void *value, void *context)
 	return false;
 }
 
-static void report_in_flight(const struct control *control, const __s64 tallies[TALLIES],
+static void report_in_flight(const struct perfbpf_bpf *bpf, const __s64 tallies[TALLIES],
 			     struct profile *profile)
 {
+	const struct sampler_control *control = &bpf->bss->sampler_control;
 	struct evidence *evidence = &profile->evidence;
 	double samples = (double)control->in_flight_samples;
 	/* The two products wrap around; their difference does not. */
-	__s64 open_ns = (__s64)((__u64)tallies[TALLY_IN_FLIGHT] * control->window_end_ns -
+	__s64 open_ns = (__s64)((__u64)tallies[TALLY_IN_FLIGHT] * bpf->bss->window.end_ns -
 				(__u64)tallies[TALLY_IN_FLIGHT_SINCE_NS]);
 
 	profile->traffic.open_at_end_s = (double)open_ns / NS_PER_S;
@@ -52,5 +53,5 @@ void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *coun
 	traffic->cut_at_start = tallies[TALLY_CUT_AT_START];
 	traffic->open_at_end = tallies[TALLY_IN_FLIGHT];
 	map_walk(bpf->maps.connections, add_unanswered, traffic);
-	report_in_flight(&bpf->bss->control, tallies, profile);
+	report_in_flight(bpf, tallies, profile);
 }

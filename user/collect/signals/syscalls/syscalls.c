@@ -27,14 +27,14 @@ void syscall_table_configure(struct syscall_table *table, struct perfbpf_bpf *bp
 	table->mode = mode;
 	table->weight = SYSCALL_BURST_WEIGHT;
 	table->next_step_ns = NEVER_NS;
-	bpf->rodata->settings.time_syscalls = mode != SYSCALLS_OFF;
+	bpf->rodata->time_syscalls = mode != SYSCALLS_OFF;
 	bpf_program__set_autoload(bpf->progs.on_syscall_enter, mode != SYSCALLS_OFF);
 	bpf_program__set_autoload(bpf->progs.on_syscall_exit, mode != SYSCALLS_OFF);
 }
 
 static void detach_hooks(struct syscall_table *table)
 {
-	table->bpf->bss->control.burst_end_ns = 0;
+	table->bpf->bss->syscall_burst.end_ns = 0;
 	outage_end(&table->outage, monotonic_ns());
 	keeper_release(&table->keeper);
 }
@@ -43,7 +43,7 @@ static void detach_hooks(struct syscall_table *table)
 static int attach_hooks(struct syscall_table *table, __u32 weight, __u64 length_ns)
 {
 	struct perfbpf_bpf *bpf = table->bpf;
-	volatile struct control *control = &bpf->bss->control;
+	volatile struct syscall_burst *burst = &bpf->bss->syscall_burst;
 	int result = length_ns == NEVER_NS ? keeper_lease_standing(&table->keeper, bpf)
 					   : keeper_lease(&table->keeper, bpf, KEEPER_STANDING_NS);
 
@@ -54,10 +54,9 @@ static int attach_hooks(struct syscall_table *table, __u32 weight, __u64 length_
 		keeper_release(&table->keeper);
 		return result;
 	}
-	control->burst_weight = weight;
-	control->burst_start_ns = kernel_clock_ns();
-	control->burst_end_ns =
-		length_ns == NEVER_NS ? NEVER_NS : control->burst_start_ns + length_ns;
+	burst->weight = weight;
+	burst->start_ns = kernel_clock_ns();
+	burst->end_ns = length_ns == NEVER_NS ? NEVER_NS : burst->start_ns + length_ns;
 	return 0;
 }
 

@@ -1,0 +1,11 @@
+/* What the scheduler hooks share with user space. */
+#pragma once
+
+#include "bpf/types.h"
+
+struct rival_counts {
+	__u64 ns;
+	__u32 pid;
+	bool in_target;
+	char name[NAME_SIZE];
+};

@@ -1,0 +1,119 @@
+/* What the programs that follow the target's threads share with user space. */
+#pragma once
+
+#include "bpf/types.h"
+#include "user/profile/phase.h"
+
+#define CPU_MASK_WORDS 16
+
+/* A slot is a syscall's number, plus SYSCALL_NUMBERS in the 32-bit table. */
+#define SYSCALL_NUMBERS 512
+#define SLOT_UNKNOWN (2 * SYSCALL_NUMBERS)
+#define SYSCALL_SLOTS (SLOT_UNKNOWN + 1)
+#define SLOT_NONE 0xffff
+
+/* What a syscall does, as far as waits and sockets care. */
+enum call_class {
+	CALL_OTHER,
+	CALL_READ, /* the descriptor is argument 0, from here to CALL_FILE_SYNC */
+	CALL_READV,
+	CALL_RECVFROM,
+	CALL_RECVMSG,
+	CALL_WRITE,
+	CALL_SEND_FILE,
+	CALL_CONNECT,
+	CALL_FILE_LOCK,
+	CALL_FILE_SYNC,
+	CALL_SPLICE,
+	CALL_ACCEPT,
+	CALL_EPOLL, /* argument 0 names the set */
+	CALL_POLL,
+	CALL_SELECT,
+	CALL_FUTEX,
+	CALL_LOCK,
+	CALL_SLEEP,
+	CALL_CHILD,
+	CALL_SYNC,
+	CALL_FILE,
+	CALL_SIGNAL,
+};
+
+enum scope {
+	SCOPE_PROCESSES, /* those in `roots` */
+	SCOPE_CGROUP,
+	SCOPE_SYSTEM, /* every task in perfbpf's PID namespace */
+};
+
+struct task_settings {
+	__u32 scope;
+	__u32 cgroup_hierarchy; /* 0 for version 2 */
+	__u64 cgroup_id;
+	__u32 own_pid;
+	bool follow_children;
+	__u8 call_classes[SYSCALL_SLOTS];
+};
+
+enum pass {
+	PASS_FIND, /* adopts the tasks in scope, lets go of others, and reports what changed */
+	PASS_OPEN,
+	PASS_PEEK, /* reports every thread, and leaves the window open */
+	PASS_CLOSE,
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
+struct task_control {
+	__u64 peeked_ns;     /* when a PASS_PEEK began; user space clears it */
+	__u64 pid_namespace; /* perfbpf's own, in which every reported id is given */
+	__u64 own_program;   /* the kernel's open file, which perfbpf shares with its keepers */
+	__u32 pid_level;
+	__u32 pass;	  /* what the task iterator does next */
+	bool tasks_moved; /* between cgroups, since user space last cleared this */
+	__s64 live_threads __own_cache_line; /* those not yet reported */
+	__s64 traced_threads;
+	__u64 tracer_alarms; /* raised so far */
+	__u32 traced_pid;    /* of the last one */
+	__u64 keepers_cpu_ns;
+};
+
+/* How a wait relates to requests. User space turns roles into blocked and idle. */
+enum wait_role {
+	ROLE_FOR_WORK, /* the thread has nothing to do */
+	ROLE_ASIDE,    /* it holds up the thread, but no request */
+	ROLE_ON_PATH,  /* it holds up a request */
+	WAIT_ROLES
+};
+
+struct thread_totals {
+	__u64 process_id; /* unlike a pid, never reused */
+	__u32 pid, tid;
+	__u32 inner_pid; /* in its own PID namespace; 0 if that is perfbpf's */
+	__u64 running_ns, runnable_ns;
+	__u64 throttled_ns; /* part of runnable_ns */
+	__s64 edge_ns; /* of the switches: what the kernel counts as running beyond running_ns */
+	__u64 switches, cpu_samples;
+	bool serves, runs_go;
+	__u64 wait_ns[WAIT_ROLES][WAIT_REASONS];
+};
+
+/* What the kernel itself counts for a thread. */
+struct kernel_counts {
+	__u64 cpu_ns, minor_faults, major_faults, migrations;
+};
+
+/* Sent through the ring buffer when a thread exits, and by the task iterator for the living. */
+struct thread_report {
+	struct thread_totals totals;
+	struct kernel_counts kernel; /* in the window */
+	__u64 cgroups_key;
+	__u64 unfinished_call_ns; /* of the wait that the window's end cut */
+	__u32 unfinished_call_slot;
+	bool process_exited, in_kernel;
+	bool left_target; /* for another cgroup */
+	char name[NAME_SIZE], process_name[NAME_SIZE];
+	__u64 cpu_mask[CPU_MASK_WORDS];
+};
+
+#ifdef __bpf__
+extern const volatile struct task_settings task_settings;
+extern struct task_control task_control;
+#endif

@@ -1,0 +1,73 @@
+/* What all programs share with user space. Each folder has a types.h for the rest. */
+#pragma once
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+#define NAME_SIZE 16
+#define UNIX_PATH_SIZE 108
+
+/* For a member that changes often, beside those that every event reads. */
+#define __own_cache_line __attribute__((aligned(64)))
+
+struct settings {
+	__u32 cpu_count; /* possible CPUs */
+	__u32 jiffy_ns;
+	bool totals_only; /* no causes, preemptors or stacks */
+};
+
+/* Both are 0 until the window opens. */
+struct window_times {
+	__u64 start_ns, end_ns;
+};
+
+enum loss {
+	LOSS_SAMPLES,
+	LOSS_THREADS,
+	LOSS_THREAD_EXITS,
+	LOSS_CONNECTIONS,
+	LOSS_REQUESTS,
+	LOSS_WAIT_CAUSES,
+	LOSS_WAIT_STACKS,
+	LOSS_HEAP_SITES,
+	LOSS_HEAP_STACKS,
+	LOSS_LIVE_BLOCKS,
+	LOSS_COUNTER_READINGS,
+	LOSSES
+};
+
+enum tally {
+	/* Requests in flight: +1 on one CPU may meet its -1 on another, so only sums make sense. */
+	TALLY_IN_FLIGHT,
+	TALLY_IN_FLIGHT_SINCE_NS,  /* the sum of their start times */
+	TALLY_IN_FLIGHT_OFFSET_NS, /* see evidence.in_flight_offset_s */
+	TALLY_SYSCALL_HOOKS,	   /* for any process on the machine */
+	TALLY_TARGET_SYSCALL_HOOKS,
+	TALLY_MISSED_SWITCHES,
+	TALLY_COUNTER_READ_NS,
+	TALLY_HEAP_PROBES,
+	TALLY_HEAP_REQUESTS, /* read by the process whose allocations were being counted */
+	TALLY_PIPELINED,
+	TALLY_TLS_HANDSHAKES,
+	TALLY_UNANSWERED_READS,
+	TALLY_UNASKED_WRITES,
+	TALLY_UPSTREAM_ROUND_TRIPS,
+	TALLY_CUT_AT_START,
+	TALLY_UNTIMED, /* requests that TCP counted */
+	TALLY_LONG_REQUESTS,
+	TALLY_ON_PATH_NS,
+	TALLY_CPU_SAMPLES,
+	TALLY_WAIT_SNAPSHOTS,
+	/* Of one request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks could stand in for its
+	 * stamp. */
+	TALLY_ARRIVALS_SAMPLED,
+	TALLY_ARRIVALS_COMPARED,
+	TALLY_ARRIVALS_AGREED,
+	TALLIES
+};
+
+struct cpu_counts {
+	__s64 tallies[TALLIES];
+	__u64 losses[LOSSES];
+	__u64 rival_turns; /* still to be charged on this CPU */
+};
