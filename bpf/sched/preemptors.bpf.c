@@ -10,7 +10,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH); /* short-lived processes give way to lasting ones */
 	__uint(max_entries, 2048);
 	__type(key, __u32);
-	__type(value, struct rival_counts);
+	__type(value, struct preemptor_counts);
 } rivals SEC(".maps");
 
 /* A real-time task keeps no record of where its turn began, so its mean turn stands in. */
@@ -25,7 +25,7 @@ int charge_rival(__u64 longest_ns)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 key = task->tgid;
-	struct rival_counts *rival = lookup_or_create(&rivals, &key);
+	struct preemptor_counts *rival = lookup_or_create(&rivals, &key);
 
 	if (!rival)
 		return 0;

@@ -25,7 +25,7 @@ static __always_inline void note_rival(__u64 runnable_ns)
 	if (!counts)
 		return;
 	if (runnable_ns >= STARVATION_NS)
-		counts->rival_turns = RIVAL_TURNS;
+		counts->preemptor_turns = RIVAL_TURNS;
 	if (runnable_ns >= LEAST_RIVALRY_NS)
 		charge_rival(runnable_ns);
 }
@@ -34,8 +34,8 @@ static __always_inline void note_strangers_turn(void)
 {
 	struct cpu_counts *counts = this_cpu_counts();
 
-	if (counts && counts->rival_turns) {
-		counts->rival_turns--;
+	if (counts && counts->preemptor_turns) {
+		counts->preemptor_turns--;
 		charge_rival(FOREVER_NS);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include "bpf/types.h"
 
-struct rival_counts {
+struct preemptor_counts {
 	__u64 ns;
 	__u32 pid;
 	bool in_target;

@@ -19,11 +19,11 @@ enum tls_stage {
 	TLS_CLOSING,
 };
 
-/* See untimed.h. A member that the hooks write is written by a survey only while they rest. */
+/* See untimed.h. A member that the hooks write is written by a scan only while they rest. */
 struct untimed {
-	__u32 segments_in, segments_out; /* at the last survey */
+	__u32 segments_in, segments_out; /* at the last scan */
 	__u32 replies;			 /* by TCP's counts */
-	__u32 counted, repeated;	 /* by the hooks, and by surveys */
+	__u32 counted, repeated;	 /* by the hooks, and by scans */
 	__s32 owed;			 /* for timed requests to stand in for */
 	bool based;			 /* the segments are set */
 	bool adrift;

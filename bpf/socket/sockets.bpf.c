@@ -58,8 +58,8 @@ __global int forget_connection(struct connection *connection, __u64 key)
 		abandon_requests(connection);
 		if (timing_control.timing_sampled)
 			settle_untimed(connection, key);
-		else if (surveyed.open && !connection->untimed.based)
-			atomic_add(&timing_control.survey.irregular, connection->untimed.counted);
+		else if (scan_list.open && !connection->untimed.based)
+			atomic_add(&timing_control.scan.irregular, connection->untimed.counted);
 	} else {
 		upstream_done(connection, NULL);
 	}
@@ -88,7 +88,7 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 		return NULL;
 	}
 	if (!connection->direction && direction == DIRECTION_INBOUND)
-		add_to_survey(key);
+		add_to_scan_list(key);
 	connection->direction = direction;
 	connection->is_unix = is_unix(sk);
 	return connection;

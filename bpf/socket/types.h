@@ -24,24 +24,24 @@ struct connection_summary {
 };
 
 /* What a pass over the connections does, beside reading TCP's counts. */
-enum survey_step {
-	SURVEY_BEGIN = 1,
-	SURVEY_CHECK, /* compares them with the hooks' */
-	SURVEY_PAUSE,
-	SURVEY_RESUME, /* shares the gap's requests out among those to come */
-	SURVEY_SETTLE, /* counts all that are not counted yet */
+enum scan_step {
+	SCAN_BEGIN = 1,
+	SCAN_CHECK, /* compares them with the hooks' */
+	SCAN_PAUSE,
+	SCAN_RESUME, /* shares the gap's requests out among those to come */
+	SCAN_SETTLE, /* counts all that are not counted yet */
 };
 
-#define MAX_SURVEYED 16384
+#define MAX_SCANNED 16384
 
 /* The keys of `connections`, since walking that table takes 2 ms even if it is empty. */
-struct surveyed {
+struct scan_list {
 	bool open;   /* new connections are added */
-	__u32 count; /* passes MAX_SURVEYED if some did not fit */
-	__u64 sockets[MAX_SURVEYED];
+	__u32 count; /* passes MAX_SCANNED if some did not fit */
+	__u64 sockets[MAX_SCANNED];
 };
 
-struct survey {
+struct scan {
 	__u32 step;
 	__u64 replies, irregular;
 };
@@ -51,7 +51,7 @@ struct timing_control {
 	bool timing_sampled;
 	bool untimed;	      /* the socket hooks are, or are about to be, detached */
 	__u32 most_stood_for; /* by one timed request */
-	struct survey survey __own_cache_line;
-	__u64 surveyed_ns;
+	struct scan scan __own_cache_line;
+	__u64 scanned_ns;
 	struct bucket_key model_key; /* for requests on a connection that was never timed */
 };

@@ -3,7 +3,7 @@
 #include "bpf/socket/untimed.h"
 
 struct timing_control timing_control SEC(".bss");
-struct surveyed surveyed SEC(".bss");
+struct scan_list scan_list SEC(".bss");
 
 /* Brings `replies` up to date. One segment each way is one request; anything else is irregular. */
 static __always_inline void catch_up(struct connection *connection, struct tcp_sock *tcp)
@@ -15,11 +15,11 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 
 	untimed->segments_out = out;
 	untimed->segments_in = in;
-	if (!untimed->based || timing_control.survey.step == SURVEY_BEGIN) {
+	if (!untimed->based || timing_control.scan.step == SCAN_BEGIN) {
 		/* It was idle until now, and so may have been in use since the last watch. */
 		if (!untimed->based && timing_control.timing_sampled)
 			count_loss(LOSS_CONNECTIONS);
-		atomic_add(&timing_control.survey.irregular,
+		atomic_add(&timing_control.scan.irregular,
 			   untimed->counted * (1ULL + timing_control.most_stood_for));
 		untimed->replies = untimed->counted + untimed->repeated;
 		untimed->based = true;
@@ -30,8 +30,8 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 	__u32 apart = sent > received ? sent - received : received - sent;
 
 	untimed->replies += replies;
-	atomic_add(&timing_control.survey.replies, replies);
-	atomic_add(&timing_control.survey.irregular, apart ? apart - 1 : 0);
+	atomic_add(&timing_control.scan.replies, replies);
+	atomic_add(&timing_control.scan.irregular, apart ? apart - 1 : 0);
 }
 
 static __always_inline __s32 due(const struct untimed *untimed)
@@ -77,7 +77,7 @@ static __always_inline void count_the_rest(struct connection *connection)
 	untimed->repeated += rest;
 	tally(TALLY_UNTIMED, rest);
 	if (!key.process_id) {
-		atomic_add(&timing_control.survey.irregular, rest);
+		atomic_add(&timing_control.scan.irregular, rest);
 		if (timing_control.model_key.endpoint == key.endpoint)
 			key = timing_control.model_key;
 	}
@@ -103,9 +103,9 @@ static __always_inline void set_adrift(struct connection *connection)
 	connection->unwatched_reply = false;
 }
 
-__global int survey_connection(struct connection *connection, __u64 address)
+__global int scan_connection(struct connection *connection, __u64 address)
 {
-	enum survey_step step = timing_control.survey.step;
+	enum scan_step step = timing_control.scan.step;
 	struct sock *sk = (void *)address;
 
 	if (!connection || connection->direction != DIRECTION_INBOUND)
@@ -113,40 +113,40 @@ __global int survey_connection(struct connection *connection, __u64 address)
 
 	struct untimed *untimed = &connection->untimed;
 
-	if (step == SURVEY_PAUSE || step == SURVEY_RESUME)
+	if (step == SCAN_PAUSE || step == SCAN_RESUME)
 		set_adrift(connection);
 	if (connection->is_unix) {
-		timing_control.survey.irregular += untimed->counted - untimed->replies;
+		timing_control.scan.irregular += untimed->counted - untimed->replies;
 		untimed->replies = untimed->counted;
 		return 0;
 	}
 	catch_up(connection, (void *)sk);
 	if (connection->request.key.process_id)
 		timing_control.model_key = connection->request.key;
-	if (step == SURVEY_CHECK && (due(untimed) > 1 || due(untimed) < -1))
-		timing_control.survey.irregular += due(untimed) > 0 ? due(untimed) : -due(untimed);
-	else if (step == SURVEY_RESUME)
+	if (step == SCAN_CHECK && (due(untimed) > 1 || due(untimed) < -1))
+		timing_control.scan.irregular += due(untimed) > 0 ? due(untimed) : -due(untimed);
+	else if (step == SCAN_RESUME)
 		untimed->owed = due(untimed);
-	else if (step == SURVEY_SETTLE)
+	else if (step == SCAN_SETTLE)
 		count_the_rest(connection);
 	return 0;
 }
 
 static long visit_connection(__u32 index, void *unused)
 {
-	__u64 socket = surveyed.sockets[bounded(index, MAX_SURVEYED)];
+	__u64 socket = scan_list.sockets[bounded(index, MAX_SCANNED)];
 	struct connection *connection = connection_at((void *)socket);
 
 	if (connection)
-		survey_connection(connection, socket);
+		scan_connection(connection, socket);
 	return 0;
 }
 
 /* Attached to nothing: user space runs it. */
 SEC("?raw_tp")
-int survey_connections(void *ctx)
+int scan_connections(void *ctx)
 {
-	bpf_loop(min_u64(surveyed.count, MAX_SURVEYED), visit_connection, NULL, 0);
-	timing_control.surveyed_ns = bpf_ktime_get_ns();
+	bpf_loop(min_u64(scan_list.count, MAX_SCANNED), visit_connection, NULL, 0);
+	timing_control.scanned_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -12,21 +12,21 @@
 #define SETTLE_NS (2 * NS_PER_MS)
 
 extern struct timing_control timing_control;
-extern struct surveyed surveyed;
+extern struct scan_list scan_list;
 
-static __always_inline void add_to_survey(__u64 socket)
+static __always_inline void add_to_scan_list(__u64 socket)
 {
-	__u64 index = surveyed.open ? __sync_fetch_and_add(&surveyed.count, 1) : MAX_SURVEYED;
+	__u64 index = scan_list.open ? __sync_fetch_and_add(&scan_list.count, 1) : MAX_SCANNED;
 
-	if (index < MAX_SURVEYED)
-		surveyed.sockets[bounded(index, MAX_SURVEYED)] = socket;
+	if (index < MAX_SCANNED)
+		scan_list.sockets[bounded(index, MAX_SCANNED)] = socket;
 }
 
 /* How many untimed requests the one that is being answered stands in for. */
 static __always_inline __u32 take_untimed(struct connection *connection, __u64 now_ns)
 {
 	struct untimed *untimed = &connection->untimed;
-	__u32 extra = untimed->owed > 0 && now_ns > timing_control.surveyed_ns + SETTLE_NS
+	__u32 extra = untimed->owed > 0 && now_ns > timing_control.scanned_ns + SETTLE_NS
 			      ? min_u64(untimed->owed, timing_control.most_stood_for)
 			      : 0;
 

@@ -29,8 +29,8 @@ FILE *__wrap_fopen(const char *path, const char *mode)
 	return __real_fopen(path, mode);
 }
 
-/* In place of roster.c, which needs the BPF programs. */
-struct member *roster_find(const struct roster *roster, __u64 process_id)
+/* In place of thread_table.c, which needs the BPF programs. */
+struct member *thread_table_find(const struct thread_table *threads, __u64 process_id)
 {
 	return NULL;
 }

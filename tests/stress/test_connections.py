@@ -16,7 +16,7 @@ from harness.processes import CLIENT_CPU, SERVER_CPU, wait_until
 from ordeal import SCALE, losses, resume, watching
 
 AT_ONCE = 50
-SURVEYED = 16_384
+SCANNED = 16_384
 
 
 class Counter:
@@ -90,7 +90,7 @@ def test_ten_thousand_connections_are_all_counted(redis):
 def test_a_flood_of_connections_while_perfbpf_is_stopped_in_a_gap_is_counted(redis):
     with watching(redis.pid) as watcher, on_cpu(CLIENT_CPU):
         redis.stop_in_a_gap(watcher)
-        for _ in range(SURVEYED // AT_ONCE + 1):
+        for _ in range(SCANNED // AT_ONCE + 1):
             passing = redis.connect(AT_ONCE)
             redis.ask(passing)
             for connection in passing:

@@ -36,7 +36,7 @@ struct collector {
 	struct counter_watch counters;
 	struct arrivals arrivals;
 	struct access_denials denials;
-	struct roster roster;
+	struct thread_table threads;
 	struct request_table requests;
 	struct syscall_table syscalls;
 	struct stacks stacks;

@@ -102,7 +102,7 @@ bool collector_is_worn(const struct collector *collector)
 
 	map_walk(endpoints, count_entry, &count);
 	return collector_lost_probes(collector) ||
-	       HASH_COUNT(collector->roster.places.by_key) > WORN_PLACES ||
+	       HASH_COUNT(collector->threads.places.by_key) > WORN_PLACES ||
 	       count > (size_t)bpf_map__max_entries(endpoints) / 4 * 3;
 }
 

@@ -19,8 +19,8 @@ static int on_thread_exit(void *context, void *report, size_t size)
 		collector_take_report(collector, report, PASS_FIND);
 		return 0;
 	}
-	roster_add(&collector->roster, report, true);
-	intervals_take_thread(&collector->intervals, report, &collector->roster, true);
+	thread_table_add(&collector->threads, report, true);
+	intervals_take_thread(&collector->intervals, report, &collector->threads, true);
 	return 0;
 }
 
@@ -61,7 +61,7 @@ static int attach_probes(struct collector *collector, struct error *err)
 			err, ERROR_CANNOT_PROFILE,
 			"cannot start a process to hold the probes: %s. Raise perfbpf's limits.",
 			strerror(-result));
-	roster_for_each(member, &collector->roster)
+	thread_table_for_each(member, &collector->threads)
 		*vec_push(&pids) = member->pid;
 
 	struct marker_scope scope = { pids.items, pids.len, collector->target.program,
@@ -190,7 +190,7 @@ static int set_up(struct collector *collector, struct error *err)
 		return -1;
 	if (options->totals_only)
 		return attach_probes(collector, err);
-	if (stacks_open(&collector->stacks, collector->bpf, &collector->roster, err) ||
+	if (stacks_open(&collector->stacks, collector->bpf, &collector->threads, err) ||
 	    attach_probes(collector, err))
 		return -1;
 	return cpu_timers_start(&collector->timers, collector->bpf, options->sample_hz, err);
@@ -237,6 +237,6 @@ void collector_close(struct collector *collector)
 	timeline_free(&collector->timeline);
 	profile_free(&collector->last_interval);
 	request_table_free(&collector->requests);
-	roster_free(&collector->roster);
+	thread_table_free(&collector->threads);
 	free(collector);
 }

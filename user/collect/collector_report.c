@@ -58,9 +58,9 @@ static void report_stacks(struct collector *collector)
 	struct stack_names *names =
 		stack_names_create(&collector->stacks.store, collector->profile);
 
-	stacks_report(&collector->stacks, collector->bpf, &collector->roster, names,
+	stacks_report(&collector->stacks, collector->bpf, &collector->threads, names,
 		      collector->profile);
-	heap_report(&collector->heap, &collector->roster, names, collector->profile);
+	heap_report(&collector->heap, &collector->threads, names, collector->profile);
 	stack_names_free(names);
 }
 
@@ -94,7 +94,8 @@ static void report_requests(struct collector *collector)
 		request_table_free(&collector->requests);
 		profile_unavailable(profile, "requests", collector_lost_probes(collector));
 	} else {
-		request_table_drain(&collector->requests, collector->bpf, &collector->roster, true);
+		request_table_drain(&collector->requests, collector->bpf, &collector->threads,
+				    true);
 	}
 	request_table_report(&collector->requests, collector->bpf, collector_source(collector),
 			     profile);
@@ -135,19 +136,19 @@ int collector_finish(struct collector *collector, struct error *err)
 	timing_report(&counts, profile);
 	timing_report_delay(&collector->timing, profile);
 	traffic_report(collector->bpf, &counts, profile);
-	counters_drain(&collector->counters, &collector->roster);
-	roster_fold(&collector->roster);
-	counters_report(&collector->counters, &collector->roster, profile);
-	processes_report(&collector->roster, profile);
+	counters_drain(&collector->counters, &collector->threads);
+	thread_table_fold(&collector->threads);
+	counters_report(&collector->counters, &collector->threads, profile);
+	processes_report(&collector->threads, profile);
 	syscall_table_report(&collector->syscalls, profile);
-	rivals_report(collector->bpf, profile);
+	preemptors_report(collector->bpf, profile);
 	report_stacks(collector);
 	pauses_report(collector->pauses, collector->bpf, profile);
 	memory_watch_report(collector->memory, profile);
-	budgets_report(&collector->budgets, &collector->stacks.store.deepest, &collector->roster,
+	budgets_report(&collector->budgets, &collector->stacks.store.deepest, &collector->threads,
 		       profile);
 	access_report(&collector->denials, collector->options, profile);
-	runtime_queue_correct(&collector->roster, profile);
+	runtime_queue_correct(&collector->threads, profile);
 	governor_report(&collector->governor, profile);
 	self_cost_report(collector->bpf, &counts, collector->heap.bursts.probe_ns, profile);
 	return 0;
@@ -161,6 +162,6 @@ void collector_census(struct collector *collector, struct profile *census)
 
 	target_describe(&collector->target, census);
 	census->window.seconds = collector_elapsed_s(collector);
-	heap_report(&collector->heap, &collector->roster, names, census);
+	heap_report(&collector->heap, &collector->threads, names, census);
 	stack_names_free(names);
 }

@@ -17,17 +17,17 @@
 void collector_take_report(struct collector *collector, const struct thread_report *report,
 			   enum pass pass)
 {
-	roster_meet(&collector->roster, report);
+	thread_table_meet(&collector->threads, report);
 	if (pass == PASS_FIND && collector->opened_ns && !collector->options->totals_only &&
 	    report->totals.tid == report->totals.pid)
 		spaces_set_member(&collector->stacks.store.spaces, (pid_t)report->totals.pid,
 				  !report->left_target);
 	if (pass != PASS_FIND || report->left_target)
-		intervals_take_thread(&collector->intervals, report, &collector->roster,
+		intervals_take_thread(&collector->intervals, report, &collector->threads,
 				      report->left_target);
 	if (pass != PASS_CLOSE && !report->left_target)
 		return;
-	roster_add(&collector->roster, report, report->left_target);
+	thread_table_add(&collector->threads, report, report->left_target);
 	syscall_table_add_unfinished(&collector->syscalls, report);
 }
 
@@ -76,7 +76,7 @@ int collector_start(struct collector *collector, struct error *err)
 	struct profile *profile = collector->profile;
 
 	if (!collector->target.program) /* which is still a copy of perfbpf */
-		collector->denials = access_check(&collector->roster);
+		collector->denials = access_check(&collector->threads);
 	collector->steal_at_start_s = procfs_steal_s();
 	if (!collector->options->totals_only && syscall_table_start(&collector->syscalls, err))
 		return -1;
@@ -128,18 +128,18 @@ static __u64 follow_moves(struct collector *collector, __u64 now_ns)
 static void take_exits(struct collector *collector)
 {
 	ring_buffer__consume(collector->exits);
-	if (collector->roster.exited_since_fold < EXITS_PER_FOLD)
+	if (collector->threads.exited_since_fold < EXITS_PER_FOLD)
 		return;
 	intervals_take_requests(&collector->intervals, collector->bpf);
-	request_table_drain(&collector->requests, collector->bpf, &collector->roster, false);
-	counters_drain(&collector->counters, &collector->roster);
+	request_table_drain(&collector->requests, collector->bpf, &collector->threads, false);
+	counters_drain(&collector->counters, &collector->threads);
 	if (!collector->options->totals_only) {
-		roster_fold(&collector->roster);
+		thread_table_fold(&collector->threads);
 		return;
 	}
 	/* It gives no report, and the intervals have had these. */
 	request_table_free(&collector->requests);
-	roster_forget_exited(&collector->roster);
+	thread_table_forget_exited(&collector->threads);
 }
 
 /* Returns false when a signal or wake_fd ended the wait. */

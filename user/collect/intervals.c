@@ -71,10 +71,10 @@ static void advance_thread(struct thread_report *report, struct thread_mark *mar
 }
 
 void intervals_take_thread(struct intervals *intervals, const struct thread_report *report,
-			   const struct roster *roster, bool last)
+			   const struct thread_table *table, bool last)
 {
 	const struct thread_id id = { report->totals.process_id, report->totals.tid };
-	const struct member *member = roster_find(roster, id.process_id);
+	const struct member *member = thread_table_find(table, id.process_id);
 	struct thread_report growth = *report;
 	struct thread_mark *mark;
 
@@ -86,8 +86,9 @@ void intervals_take_thread(struct intervals *intervals, const struct thread_repo
 		HASH_ADD(hh, intervals->threads, id, sizeof(id), mark);
 	}
 	advance_thread(&growth, mark);
-	roster_add(&intervals->roster, &growth, last);
-	roster_member(&intervals->roster, id.process_id)->place = member ? member->place : NULL;
+	thread_table_add(&intervals->table, &growth, last);
+	thread_table_member(&intervals->table, id.process_id)->place =
+		member ? member->place : NULL;
 	if (last) {
 		HASH_DEL(intervals->threads, mark); // NOLINT(clang-analyzer-unix.Malloc)
 		free(mark);
@@ -190,19 +191,19 @@ void intervals_take_requests(struct intervals *intervals, const struct perfbpf_b
 		    !by_source(&growth->key, &growth[1].key))
 			add_bucket(&growth[1].bucket, &growth->bucket, 1);
 		drop_negative_sums(&growth->bucket);
-		request_table_add(&intervals->requests, &intervals->roster, &growth->key,
+		request_table_add(&intervals->requests, &intervals->table, &growth->key,
 				  &growth->bucket);
 	}
 	vec_free(&reading.growths);
-	if (intervals->roster.exited_since_fold >= EXITS_PER_FOLD)
-		roster_fold(&intervals->roster);
+	if (intervals->table.exited_since_fold >= EXITS_PER_FOLD)
+		thread_table_fold(&intervals->table);
 }
 
 static void clear_present(struct intervals *intervals)
 {
-	roster_free(&intervals->roster);
+	thread_table_free(&intervals->table);
 	request_table_free(&intervals->requests);
-	intervals->roster = (struct roster){ 0 };
+	intervals->table = (struct thread_table){ 0 };
 	intervals->requests = (struct request_table){ 0 };
 }
 
@@ -210,7 +211,7 @@ void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf, c
 		   double end_s, struct profile *profile)
 {
 	intervals_take_requests(intervals, bpf);
-	roster_fold(&intervals->roster);
+	thread_table_fold(&intervals->table);
 	profile->window.seconds = end_s - intervals->start_s;
 	request_table_report(&intervals->requests, bpf, source, profile);
 
@@ -218,7 +219,7 @@ void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf, c
 
 	/* A server's waits are judged as a server's, also while no request comes. */
 	profile->requests.seen = intervals->saw_requests |= seen;
-	processes_report(&intervals->roster, profile);
+	processes_report(&intervals->table, profile);
 	profile->requests.seen = seen;
 	intervals->start_s = end_s;
 	clear_present(intervals);

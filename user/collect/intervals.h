@@ -7,7 +7,7 @@
 struct intervals {
 	struct thread_mark *threads; /* their totals at the last reading */
 	struct bucket_mark *buckets;
-	struct roster roster; /* what has happened in the present interval */
+	struct thread_table table; /* what has happened in the present interval */
 	struct request_table requests;
 	uint64_t readings;
 	double start_s; /* of the present interval, in the window */
@@ -16,7 +16,7 @@ struct intervals {
 
 /* `last` if the thread has exited, or left the target. */
 void intervals_take_thread(struct intervals *intervals, const struct thread_report *report,
-			   const struct roster *roster, bool last);
+			   const struct thread_table *table, bool last);
 /* Must precede each request_table_drain(), which deletes what it reads. */
 void intervals_take_requests(struct intervals *intervals, const struct perfbpf_bpf *bpf);
 /* Ends the present interval at `end_s`, and fills the time, processes and requests of `profile`. */

@@ -41,15 +41,15 @@ static int on_snapshot(void *context, void *data, size_t size)
 	return record->time_ns > stacks->consume_until_ns ? -EAGAIN : 0;
 }
 
-int stacks_open(struct stacks *stacks, const struct perfbpf_bpf *bpf, const struct roster *roster,
-		struct error *err)
+int stacks_open(struct stacks *stacks, const struct perfbpf_bpf *bpf,
+		const struct thread_table *threads, struct error *err)
 {
 	cpu_samples_init(&stacks->cpu);
 	heap_sites_init(&stacks->heap);
 	if (stack_store_open(&stacks->store, bpf->rodata->task_settings.follow_children, err))
 		return -1;
 	stacks->store.spaces.lazy = bpf->rodata->task_settings.scope == SCOPE_SYSTEM;
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		spaces_set_member(&stacks->store.spaces, member->pid, true);
 	stacks->ring = ring_open(bpf->maps.snapshots, on_snapshot, stacks, err);
 	if (!stacks->ring)
@@ -84,14 +84,15 @@ void stacks_consume(struct stacks *stacks, const struct pollfd events[2])
 }
 
 void stacks_report(struct stacks *stacks, const struct perfbpf_bpf *bpf,
-		   const struct roster *roster, struct stack_names *names, struct profile *profile)
+		   const struct thread_table *threads, struct stack_names *names,
+		   struct profile *profile)
 {
 	AUTO_FREE struct wait_indexes *indexes = xcalloc(1, sizeof(*indexes));
 
 	profile_lost(profile, "mappings", (int64_t)map_events_lost(stacks->store.spaces.events));
-	wait_table_report(bpf, &stacks->waits, roster, names, indexes, profile);
+	wait_table_report(bpf, &stacks->waits, threads, names, indexes, profile);
 	request_paths_report(bpf, indexes, profile);
-	cpu_samples_report(&stacks->cpu, roster, names, profile);
+	cpu_samples_report(&stacks->cpu, threads, names, profile);
 }
 
 void stacks_close(struct stacks *stacks)

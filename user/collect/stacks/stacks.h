@@ -19,13 +19,14 @@ struct stacks {
 
 /* Before the programs load. */
 void stacks_configure(struct perfbpf_bpf *bpf, unsigned int sample_hz);
-int stacks_open(struct stacks *stacks, const struct perfbpf_bpf *bpf, const struct roster *roster,
-		struct error *err);
+int stacks_open(struct stacks *stacks, const struct perfbpf_bpf *bpf,
+		const struct thread_table *threads, struct error *err);
 /* Fills two entries for poll(), and returns how long it may wait before they are asked for anew. */
 uint64_t stacks_prepare_poll(const struct stacks *stacks, struct pollfd events[2]);
 /* `events` is what poll() made of them, or NULL. */
 void stacks_consume(struct stacks *stacks, const struct pollfd events[2]);
 /* The requests and the processes must be reported already. */
 void stacks_report(struct stacks *stacks, const struct perfbpf_bpf *bpf,
-		   const struct roster *roster, struct stack_names *names, struct profile *profile);
+		   const struct thread_table *threads, struct stack_names *names,
+		   struct profile *profile);
 void stacks_close(struct stacks *stacks);

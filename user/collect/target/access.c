@@ -35,13 +35,13 @@ static bool is_denied(pid_t pid, const char *name)
 	       (errno == EACCES || errno == EPERM || (access(folder, F_OK) && getpgid(pid) >= 0));
 }
 
-struct access_denials access_check(const struct roster *roster)
+struct access_denials access_check(const struct thread_table *threads)
 {
 	struct access_denials denials = { 0 };
 
 	if (privileges_held(CAPABILITY(SYS_PTRACE)))
 		return denials;
-	roster_for_each(member, roster) {
+	thread_table_for_each(member, threads) {
 		if (member->pid <= 0)
 			continue;
 		if (is_denied(member->pid, "maps"))

@@ -11,7 +11,7 @@ struct access_denials {
 };
 
 bool access_to_kernel_symbols(void);
-struct access_denials access_check(const struct roster *roster);
+struct access_denials access_check(const struct thread_table *threads);
 /* After the signals have reported: it corrects their reasons for having found nothing. */
 void access_report(const struct access_denials *denials, const struct collect_options *options,
 		   struct profile *profile);

@@ -1,4 +1,4 @@
-/* Turns the roster's raw totals into running, runnable, blocked and idle. */
+/* Turns the thread table's raw totals into running, runnable, blocked and idle. */
 #include "collect/target/processes.h"
 
 #include <math.h>
@@ -108,18 +108,18 @@ static void add_responses(struct profile *profile, const struct process *process
 						    bucket->total_ms, bucket->from_ms };
 }
 
-void processes_report(const struct roster *roster, struct profile *profile)
+void processes_report(const struct thread_table *threads, struct profile *profile)
 {
-	struct wait_rules rules = wait_rules_of(roster, profile);
+	struct wait_rules rules = wait_rules_of(threads, profile);
 	struct cpu_allowance allowance = { 0 };
 	struct groups groups = { 0 };
 
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		cpu_allowance_add(&allowance, member);
 	profile->quota_cores = cpu_allowance_quota(&allowance);
 	profile->cpu.cores = usable_cores(allowance.cpu_mask, profile->quota_cores);
 	vec_free(&allowance.quotas);
-	roster_for_each(member, roster) {
+	thread_table_for_each(member, threads) {
 		if (!member->threads.len)
 			continue;
 

@@ -6,4 +6,4 @@
  * Fills the processes, their threads, CPU, time and cores, and the evidence on CPU time.
  * profile->window and profile->requests.seen must be filled already.
  */
-void processes_report(const struct roster *roster, struct profile *profile);
+void processes_report(const struct thread_table *threads, struct profile *profile);

@@ -11,17 +11,17 @@
 #define MAX_PLACE_SUMS 512
 #define OTHERS "(others)"
 
-struct member *roster_find(const struct roster *roster, __u64 process_id)
+struct member *thread_table_find(const struct thread_table *threads, __u64 process_id)
 {
 	struct member *member;
 
-	HASH_FIND(hh, roster->members, &process_id, sizeof(process_id), member);
+	HASH_FIND(hh, threads->members, &process_id, sizeof(process_id), member);
 	return member;
 }
 
-struct member *roster_member(struct roster *roster, __u64 process_id)
+struct member *thread_table_member(struct thread_table *threads, __u64 process_id)
 {
-	struct member *member = roster_find(roster, process_id);
+	struct member *member = thread_table_find(threads, process_id);
 
 	if (member)
 		return member;
@@ -29,13 +29,14 @@ struct member *roster_member(struct roster *roster, __u64 process_id)
 	member->id = process_id;
 	member->pid = (pid_t)(process_id >> 32);
 	member->count = member->pid != 0;
-	HASH_ADD(hh, roster->members, id, sizeof(member->id), member);
+	HASH_ADD(hh, threads->members, id, sizeof(member->id), member);
 	return member;
 }
 
-const struct thread_row *roster_thread(const struct roster *roster, __u64 process_id, __u32 tid)
+const struct thread_row *thread_table_thread(const struct thread_table *threads, __u64 process_id,
+					     __u32 tid)
 {
-	const struct member *member = roster_find(roster, process_id);
+	const struct member *member = thread_table_find(threads, process_id);
 
 	for (size_t i = 0; member && i < member->threads.len; i++)
 		if (member->threads.items[i].totals.tid == tid)
@@ -43,12 +44,13 @@ const struct thread_row *roster_thread(const struct roster *roster, __u64 proces
 	return NULL;
 }
 
-struct listed_ids roster_listed_ids(const struct roster *roster, __u64 process_id, __u32 tid)
+struct listed_ids thread_table_listed_ids(const struct thread_table *threads, __u64 process_id,
+					  __u32 tid)
 {
-	const struct member *member = roster_find(roster, process_id);
+	const struct member *member = thread_table_find(threads, process_id);
 
 	return (struct listed_ids){ member ? member->pid : 0,
-				    roster_thread(roster, process_id, tid) ? tid : 0 };
+				    thread_table_thread(threads, process_id, tid) ? tid : 0 };
 }
 
 static void copy_name(char name[NAME_SIZE + 1], const char *from)
@@ -56,12 +58,12 @@ static void copy_name(char name[NAME_SIZE + 1], const char *from)
 	snprintf(name, NAME_SIZE + 1, "%.*s", NAME_SIZE, from);
 }
 
-void roster_meet(struct roster *roster, const struct thread_report *report)
+void thread_table_meet(struct thread_table *threads, const struct thread_report *report)
 {
-	struct member *member = roster_member(roster, report->totals.process_id);
+	struct member *member = thread_table_member(threads, report->totals.process_id);
 
 	if (!report->left_target && (!member->place || report->totals.tid == report->totals.pid))
-		member->place = places_find(&roster->places, report->cgroups_key, member->pid)
+		member->place = places_find(&threads->places, report->cgroups_key, member->pid)
 					?: member->place;
 }
 
@@ -108,9 +110,9 @@ static void add_cpus(struct member *member, const __u64 cpu_mask[CPU_MASK_WORDS]
 		member->cpu_mask[word] |= cpu_mask[word];
 }
 
-void roster_add(struct roster *roster, const struct thread_report *report, bool exited)
+void thread_table_add(struct thread_table *threads, const struct thread_report *report, bool exited)
 {
-	struct member *member = roster_member(roster, report->totals.process_id);
+	struct member *member = thread_table_member(threads, report->totals.process_id);
 	struct thread_row row = { report->totals, report->kernel, 1, "" };
 
 	copy_name(row.name, report->name);
@@ -120,59 +122,59 @@ void roster_add(struct roster *roster, const struct thread_report *report, bool 
 	member->in_kernel |= report->in_kernel;
 	if (exited && !report->left_target)
 		member->place =
-			places_find(&roster->places, report->cgroups_key, 0) ?: member->place;
+			places_find(&threads->places, report->cgroups_key, 0) ?: member->place;
 	if (exited && member->threads.len >= MAX_LISTED_THREADS)
 		add_row(sum_row(member, row.name), &row);
 	else
 		*vec_push(&member->threads) = row;
 	if (report->process_exited && !member->exited) {
 		member->exited = true;
-		roster->exited_since_fold++;
+		threads->exited_since_fold++;
 	}
 }
 
 /* Past MAX_SUMS rows, each place still gets one for its others, so that groups stay right. */
-static struct member *sum_member(struct roster *roster, const struct member *member)
+static struct member *sum_member(struct thread_table *threads, const struct member *member)
 {
-	const struct place *place = roster->sums < MAX_PLACE_SUMS ? member->place : NULL;
+	const struct place *place = threads->sums < MAX_PLACE_SUMS ? member->place : NULL;
 
-	for (__u64 id = 1; id <= roster->sums; id++) {
-		struct member *sum = roster_member(roster, id);
+	for (__u64 id = 1; id <= threads->sums; id++) {
+		struct member *sum = thread_table_member(threads, id);
 
 		if (sum->place == place && sum->in_kernel == member->in_kernel &&
 		    (!strcmp(sum->name, member->name) || id > MAX_SUMS))
 			return sum;
 	}
 
-	struct member *sum = roster_member(roster, ++roster->sums);
+	struct member *sum = thread_table_member(threads, ++threads->sums);
 
-	copy_name(sum->name, roster->sums > MAX_SUMS ? OTHERS : member->name);
+	copy_name(sum->name, threads->sums > MAX_SUMS ? OTHERS : member->name);
 	sum->place = place;
 	sum->in_kernel = member->in_kernel;
 	return sum;
 }
 
-static void remove_member(struct roster *roster, struct member *member)
+static void remove_member(struct thread_table *threads, struct member *member)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
-	HASH_DEL(roster->members, member);
+	HASH_DEL(threads->members, member);
 	vec_free(&member->threads);
 	vec_free(&member->histogram.buckets);
 
 	free(member);
 }
 
-void roster_fold(struct roster *roster)
+void thread_table_fold(struct thread_table *threads)
 {
 	struct member *member, *next;
 	size_t listed = 0;
 
-	roster->exited_since_fold = 0;
-	HASH_ITER(hh, roster->members, member, next) {
+	threads->exited_since_fold = 0;
+	HASH_ITER(hh, threads->members, member, next) {
 		if (!member->exited || ++listed <= MAX_LISTED_PROCESSES)
 			continue;
 
-		struct member *sum = sum_member(roster, member);
+		struct member *sum = sum_member(threads, member);
 
 		vec_for_each(row, &member->threads)
 			add_row(sum_row(sum, row->name), row);
@@ -181,25 +183,25 @@ void roster_fold(struct roster *roster)
 		add_cpus(sum, member->cpu_mask);
 		sum->count += member->count;
 		counter_sums_add(&sum->counter_sums, &member->counter_sums);
-		remove_member(roster, member);
+		remove_member(threads, member);
 	}
 }
 
-void roster_forget_exited(struct roster *roster)
+void thread_table_forget_exited(struct thread_table *threads)
 {
 	struct member *member, *next;
 
-	roster->exited_since_fold = 0;
-	HASH_ITER(hh, roster->members, member, next)
+	threads->exited_since_fold = 0;
+	HASH_ITER(hh, threads->members, member, next)
 		if (member->exited)
-			remove_member(roster, member);
+			remove_member(threads, member);
 }
 
-void roster_free(struct roster *roster)
+void thread_table_free(struct thread_table *threads)
 {
 	struct member *member, *next;
 
-	HASH_ITER(hh, roster->members, member, next)
-		remove_member(roster, member);
-	places_free(&roster->places);
+	HASH_ITER(hh, threads->members, member, next)
+		remove_member(threads, member);
+	places_free(&threads->places);
 }

@@ -32,32 +32,35 @@ struct member {
 	UT_hash_handle hh;
 };
 
-struct roster {
+struct thread_table {
 	struct member *members; /* by id, in order of arrival */
 	size_t exited_since_fold;
 	struct places places;
 	__u64 sums; /* members that sum others; their ids are 1 to this */
 };
 
-#define roster_for_each(member, roster)                                                            \
-	for (struct member *member = (roster)->members; member; (member) = (member)->hh.next)
+#define thread_table_for_each(member, threads)                                                     \
+	for (struct member *member = (threads)->members; member; (member) = (member)->hh.next)
 
-struct member *roster_find(const struct roster *roster, __u64 process_id);
-struct member *roster_member(struct roster *roster, __u64 process_id);
+struct member *thread_table_find(const struct thread_table *threads, __u64 process_id);
+struct member *thread_table_member(struct thread_table *threads, __u64 process_id);
 /* NULL if the thread is not listed by itself. */
-const struct thread_row *roster_thread(const struct roster *roster, __u64 process_id, __u32 tid);
+const struct thread_row *thread_table_thread(const struct thread_table *threads, __u64 process_id,
+					     __u32 tid);
 
 struct listed_ids {
 	int64_t pid, tid;
 };
 
 /* The ids under which the profile lists a thread: 0 for one in a row that sums several. */
-struct listed_ids roster_listed_ids(const struct roster *roster, __u64 process_id, __u32 tid);
+struct listed_ids thread_table_listed_ids(const struct thread_table *threads, __u64 process_id,
+					  __u32 tid);
 /* Notes a process while it is alive, with the facts that /proc has of it. */
-void roster_meet(struct roster *roster, const struct thread_report *report);
+void thread_table_meet(struct thread_table *threads, const struct thread_report *report);
 /* Takes a thread's final report. */
-void roster_add(struct roster *roster, const struct thread_report *report, bool exited);
+void thread_table_add(struct thread_table *threads, const struct thread_report *report,
+		      bool exited);
 /* Sums exited processes by name, once there are too many to list. */
-void roster_fold(struct roster *roster);
-void roster_forget_exited(struct roster *roster);
-void roster_free(struct roster *roster);
+void thread_table_fold(struct thread_table *threads);
+void thread_table_forget_exited(struct thread_table *threads);
+void thread_table_free(struct thread_table *threads);

@@ -21,23 +21,24 @@ static double active_s(const struct thread_row *row)
 	return (double)ns / NS_PER_S;
 }
 
-struct wait_rules wait_rules_of(const struct roster *roster, const struct profile *profile)
+struct wait_rules wait_rules_of(const struct thread_table *threads, const struct profile *profile)
 {
 	struct wait_rules rules = { .is_server = profile->requests.seen,
 				    .window_s = profile->window.seconds };
 
 	if (!strcmp(profile->target.kind, "system"))
-		rules.strangers = roster;
+		rules.strangers = threads;
 
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		vec_for_each(row, &member->threads)
 			rules.active_s += active_s(row);
 	return rules;
 }
 
-static bool serves_requests(const struct roster *roster, const struct thread_row *row)
+static bool serves_requests(const struct thread_table *threads, const struct thread_row *row)
 {
-	const struct member *member = row ? roster_find(roster, row->totals.process_id) : NULL;
+	const struct member *member =
+		row ? thread_table_find(threads, row->totals.process_id) : NULL;
 
 	return member && member->histogram.buckets.len;
 }

@@ -19,9 +19,10 @@ __u32 counters_open(struct counter_watch *watch, const char *possible_path, cons
 void counters_configure(struct counter_watch *watch, struct perfbpf_bpf *bpf);
 int counters_attach(struct counter_watch *watch, struct error *err);
 void counters_start(struct counter_watch *watch);
-/* Moves the sums of processes that have exited to the roster. */
-void counters_drain(struct counter_watch *watch, struct roster *roster);
+/* Moves the sums of processes that have exited to the thread table. */
+void counters_drain(struct counter_watch *watch, struct thread_table *threads);
 void counters_stop(struct counter_watch *watch);
 /* Fills the target's counters, and each member's. */
-void counters_report(struct counter_watch *watch, struct roster *roster, struct profile *profile);
+void counters_report(struct counter_watch *watch, struct thread_table *threads,
+		     struct profile *profile);
 void counters_close(struct counter_watch *watch);

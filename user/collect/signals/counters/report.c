@@ -8,9 +8,9 @@
 #include "collect/signals/counters/counters.h"
 #include "util/alloc.h"
 
-static bool take_exited(const void *process_id, const void *sums, void *roster)
+static bool take_exited(const void *process_id, const void *sums, void *threads)
 {
-	struct member *member = roster_find(roster, *(const __u64 *)process_id);
+	struct member *member = thread_table_find(threads, *(const __u64 *)process_id);
 
 	if (!member || !member->exited)
 		return false;
@@ -18,21 +18,21 @@ static bool take_exited(const void *process_id, const void *sums, void *roster)
 	return true;
 }
 
-void counters_drain(struct counter_watch *watch, struct roster *roster)
+void counters_drain(struct counter_watch *watch, struct thread_table *threads)
 {
 	if (watch->bpf)
-		map_walk(watch->bpf->maps.counter_sums, take_exited, roster);
+		map_walk(watch->bpf->maps.counter_sums, take_exited, threads);
 }
 
 struct last_drain {
-	struct roster *roster;
+	struct thread_table *threads;
 	struct counter_sums unlisted;
 };
 
 static bool take_any(const void *process_id, const void *sums, void *context)
 {
 	struct last_drain *drain = context;
-	struct member *member = roster_find(drain->roster, *(const __u64 *)process_id);
+	struct member *member = thread_table_find(drain->threads, *(const __u64 *)process_id);
 
 	counter_sums_add(member ? &member->counter_sums : &drain->unlisted, sums);
 	return false;
@@ -55,9 +55,9 @@ static struct counter_reading read_machine(const struct counter_watch *watch, en
 }
 
 /* Returns the sums of the whole target. */
-static struct counter_sums take_readings(struct counter_watch *watch, struct roster *roster)
+static struct counter_sums take_readings(struct counter_watch *watch, struct thread_table *threads)
 {
-	struct last_drain drain = { .roster = roster };
+	struct last_drain drain = { .threads = threads };
 
 	if (!watch->bpf)
 		return drain.unlisted;
@@ -74,7 +74,7 @@ static struct counter_sums take_readings(struct counter_watch *watch, struct ros
 
 	struct counter_sums all = drain.unlisted;
 
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		counter_sums_add(&all, &member->counter_sums);
 	return all;
 }
@@ -103,9 +103,10 @@ static void fill_member(struct member *member, const struct counter_health *know
 	}
 }
 
-void counters_report(struct counter_watch *watch, struct roster *roster, struct profile *profile)
+void counters_report(struct counter_watch *watch, struct thread_table *threads,
+		     struct profile *profile)
 {
-	struct counter_sums all = take_readings(watch, roster);
+	struct counter_sums all = take_readings(watch, threads);
 
 	counter_sums_judge(&all, watch->health);
 	counter_sums_fill(&all, watch->health, &profile->counters);
@@ -116,6 +117,6 @@ void counters_report(struct counter_watch *watch, struct roster *roster, struct 
 	if (isnan(profile->counters.counted_share))
 		profile_unavailable(profile, "counters.counted_share",
 				    "no hardware counter was read");
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		fill_member(member, watch->health, profile);
 }

@@ -29,7 +29,7 @@ void cpu_samples_add(struct cpu_samples *samples, const struct stack_record *rec
 	samples->counts.items[index] += weight;
 }
 
-void cpu_samples_report(const struct cpu_samples *samples, const struct roster *roster,
+void cpu_samples_report(const struct cpu_samples *samples, const struct thread_table *threads,
 			struct stack_names *names, struct profile *profile)
 {
 	struct key_table rows = KEY_TABLE(struct sample_key, MAX_REPORTED);
@@ -37,7 +37,7 @@ void cpu_samples_report(const struct cpu_samples *samples, const struct roster *
 
 	for (size_t i = 0; i < samples->counts.len; i++) {
 		struct sample_key key = *(const struct sample_key *)key_table_at(&samples->keys, i);
-		struct listed_ids ids = roster_listed_ids(roster, key.process_id, key.tid);
+		struct listed_ids ids = thread_table_listed_ids(threads, key.process_id, key.tid);
 
 		key = (struct sample_key){ ids.pid, ids.tid, stack_names_index(names, key.stack) };
 

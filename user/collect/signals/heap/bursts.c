@@ -58,7 +58,7 @@ static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 			chosen = process;
 	if (!chosen || !keeper_is_free(&bursts->keeper))
 		return;
-	heap_probes_survey(probes, chosen);
+	heap_probes_prepare(probes, chosen);
 
 	/* Placing a probe visits every process that maps the file, and can wait for RCU. */
 	uint64_t from_ns = monotonic_ns();

@@ -68,7 +68,7 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 	if (!heap_probes_throughout(heap->mode)) {
 		spaces_for_each_living(process, &heap->stacks->store.spaces)
 			if (!heap->skipped && !target->program)
-				heap_probes_survey(&heap->probes, process);
+				heap_probes_prepare(&heap->probes, process);
 		return 0;
 	}
 	heap->probes.bpf->bss->heap_burst.pid = HEAP_EVERY_PROCESS;
@@ -193,8 +193,8 @@ static void add_notes(struct heap_watch *heap, struct profile *profile)
 		profile_note(profile, "The heap profile is incomplete: %s.", heap->probes.obstacle);
 }
 
-void heap_report(struct heap_watch *heap, const struct roster *roster, struct stack_names *names,
-		 struct profile *profile)
+void heap_report(struct heap_watch *heap, const struct thread_table *threads,
+		 struct stack_names *names, struct profile *profile)
 {
 	const struct perfbpf_bpf *bpf = heap->probes.bpf;
 	struct heap_scaling scaling;
@@ -203,7 +203,7 @@ void heap_report(struct heap_watch *heap, const struct roster *roster, struct st
 	profile->heap.mode = profile_text(profile, mode_names[heap->mode]);
 	profile->heap.allocator = profile_text(profile, heap->probes.allocator ?: "");
 	heap_sites_read(&heap->stacks->heap, bpf, NULL);
-	heap_table_report(&heap->stacks->heap, bpf, &scaling, roster, names,
+	heap_table_report(&heap->stacks->heap, bpf, &scaling, threads, names,
 			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
 	if (unknown)
 		profile_unavailable(profile, "heap.count", unknown);

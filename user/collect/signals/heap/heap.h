@@ -32,6 +32,6 @@ void heap_follow_outages(struct heap_watch *heap, bool traced, uint64_t now_ns);
 uint64_t heap_step(struct heap_watch *heap, double busy_cores, uint64_t now_ns);
 void heap_stop(struct heap_watch *heap, uint64_t now_ns);
 /* After the requests are reported, or for a census at any time. */
-void heap_report(struct heap_watch *heap, const struct roster *roster, struct stack_names *names,
-		 struct profile *profile);
+void heap_report(struct heap_watch *heap, const struct thread_table *threads,
+		 struct stack_names *names, struct profile *profile);
 void heap_close(struct heap_watch *heap);

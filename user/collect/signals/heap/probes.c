@@ -98,7 +98,7 @@ static int attach_module(struct heap_probes *probes, struct module *module,
 	return 0;
 }
 
-void heap_probes_survey(struct heap_probes *probes, const struct process_space *process)
+void heap_probes_prepare(struct heap_probes *probes, const struct process_space *process)
 {
 	vec_for_each(range, &process->code.ranges)
 		if (range->module && range->module->file)
@@ -110,7 +110,7 @@ int heap_probes_attach(struct heap_probes *probes, const struct process_space *p
 	int attached = 0;
 
 	/* Every wrapper is known before the first probe fires. */
-	heap_probes_survey(probes, process);
+	heap_probes_prepare(probes, process);
 	vec_for_each(range, &process->code.ranges)
 		if (range->module && range->module->file)
 			attached +=

@@ -26,7 +26,7 @@ struct heap_probes {
 void heap_probes_init(struct heap_probes *probes, struct perfbpf_bpf *bpf, struct keeper *keeper,
 		      bool live);
 /* Looks at the process's modules without probing them. */
-void heap_probes_survey(struct heap_probes *probes, const struct process_space *process);
+void heap_probes_prepare(struct heap_probes *probes, const struct process_space *process);
 /* Each returns how many files it has probed that were not probed in that process already. */
 int heap_probes_attach(struct heap_probes *probes, const struct process_space *process);
 /* For a process that has yet to exec `program`. */

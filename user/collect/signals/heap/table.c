@@ -24,7 +24,7 @@ struct draft {
 struct table {
 	struct heap_sites *sites;
 	const struct heap_scaling *scaling;
-	const struct roster *roster;
+	const struct thread_table *threads;
 	struct stack_names *names;
 	struct profile *profile;
 	bool live;
@@ -95,7 +95,7 @@ static void add_stacks(const struct table *table, struct heap_site *row, const s
 		uint32_t stack = stack_names_index(table->names,
 						   stack_names_caller(table->names, sampled->node));
 		struct listed_ids ids =
-			roster_listed_ids(table->roster, sampled->process_id, sampled->tid);
+			thread_table_listed_ids(table->threads, sampled->process_id, sampled->tid);
 		double calls = fmin((double)sampled->weight,
 				    (double)site->counts.count + 1 - (double)sampled->weight);
 		struct heap_stack *found = NULL;
@@ -244,11 +244,11 @@ static void add_to_all(struct draft *all, const struct draft *draft)
 }
 
 void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
-		       const struct heap_scaling *scaling, const struct roster *roster,
+		       const struct heap_scaling *scaling, const struct thread_table *threads,
 		       struct stack_names *names, uint64_t now_ns, struct profile *profile)
 {
 	struct table table = { sites,	scaling,
-			       roster,	names,
+			       threads, names,
 			       profile, bpf->rodata->track_blocks,
 			       now_ns,	.keys = KEY_TABLE(struct site_key, NO_INDEX) };
 	struct draft all[2] = { 0 }; /* blocks, and mappings */

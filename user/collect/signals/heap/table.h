@@ -19,5 +19,5 @@ struct heap_scaling {
 
 /* `now_ns`, on the kernel's clock, is what live blocks' ages count up to. */
 void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
-		       const struct heap_scaling *scaling, const struct roster *roster,
+		       const struct heap_scaling *scaling, const struct thread_table *threads,
 		       struct stack_names *names, uint64_t now_ns, struct profile *profile);

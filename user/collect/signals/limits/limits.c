@@ -99,14 +99,14 @@ static void add_budget(struct profile *profile, const char *name, struct usage u
 }
 
 void budgets_report(const struct budget_watch *watch, struct deep_stacks *stacks,
-		    const struct roster *roster, struct profile *profile)
+		    const struct thread_table *threads, struct profile *profile)
 {
 	const char *unread = watch->met_target ? "its files in /proc could not be read" : TOO_BRIEF;
 	struct usage stack = { 0 };
 
 	deep_stacks_find_limits(stacks);
 
-	const char *why_no_stack = deep_stacks_offer(stacks, roster, &stack);
+	const char *why_no_stack = deep_stacks_offer(stacks, threads, &stack);
 
 	add_budget(profile, "cpu", cpu_usage(profile), "the CPU time or the cores are unknown");
 	add_budget(profile, "memory", memory_usage(&watch->closest, profile), unread);

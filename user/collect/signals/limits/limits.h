@@ -21,5 +21,5 @@ void budgets_sample(struct budget_watch *watch, const struct pid_list *living, p
 		    struct deep_stacks *stacks, bool last);
 /* The processes and the memory must be reported already. */
 void budgets_report(const struct budget_watch *watch, struct deep_stacks *stacks,
-		    const struct roster *roster, struct profile *profile);
+		    const struct thread_table *threads, struct profile *profile);
 void budgets_close(struct budget_watch *watch);

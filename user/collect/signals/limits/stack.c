@@ -115,9 +115,10 @@ void deep_stacks_find_limits(struct deep_stacks *stacks)
 	}
 }
 
-static void offer(const struct deep_stack *stack, const struct roster *roster, struct usage *usage)
+static void offer(const struct deep_stack *stack, const struct thread_table *threads,
+		  struct usage *usage)
 {
-	const struct member *member = roster_find(roster, stack->process_id);
+	const struct member *member = thread_table_find(threads, stack->process_id);
 
 	/* Go keeps its stacks in its heap, and grows them. */
 	if (stack->bytes && (stack->is_first || !member || !member->runs_go))
@@ -125,14 +126,14 @@ static void offer(const struct deep_stack *stack, const struct roster *roster, s
 			    stack->name, stack->tid);
 }
 
-const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct roster *roster,
+const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct thread_table *threads,
 			      struct usage *usage)
 {
 	const char *reason = "no snapshot showed a thread on its own stack";
 
 	for (int i = 0; i < DEEP_STACKS; i++) {
-		offer(&stacks->of_leaders[i], roster, usage);
-		offer(&stacks->of_others[i], roster, usage);
+		offer(&stacks->of_leaders[i], threads, usage);
+		offer(&stacks->of_others[i], threads, usage);
 		if (stacks->of_leaders[i].bytes || stacks->of_others[i].bytes)
 			reason = "the stacks that were seen have no limit, or it could not be read";
 	}

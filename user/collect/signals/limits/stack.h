@@ -25,5 +25,5 @@ void deep_stacks_add(struct deep_stacks *stacks, const struct stack_record *reco
 /* While the processes live. It can take milliseconds. */
 void deep_stacks_find_limits(struct deep_stacks *stacks);
 /* Offers each to `usage`. Returns the reason to give if none was taken. */
-const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct roster *roster,
+const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct thread_table *threads,
 			      struct usage *usage);

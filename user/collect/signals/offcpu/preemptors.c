@@ -6,7 +6,7 @@
 
 static bool add_rival(const void *key, const void *value, void *context)
 {
-	const struct rival_counts *counts = value;
+	const struct preemptor_counts *counts = value;
 	struct profile *profile = context;
 
 	(void)key;
@@ -24,7 +24,7 @@ static int by_share(const void *left, const void *right)
 			  ((const struct rival *)right)->share);
 }
 
-void rivals_report(const struct perfbpf_bpf *bpf, struct profile *profile)
+void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
 {
 	double total = 0;
 

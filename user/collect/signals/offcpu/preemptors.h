@@ -3,4 +3,4 @@
 #include "collect/kernel/skeleton.h"
 #include "profile/profile.h"
 
-void rivals_report(const struct perfbpf_bpf *bpf, struct profile *profile);
+void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile);

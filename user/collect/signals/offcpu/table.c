@@ -32,7 +32,7 @@ struct draft {
 struct merge {
 	const struct perfbpf_bpf *bpf;
 	const struct wait_samples *samples;
-	const struct roster *roster;
+	const struct thread_table *threads;
 	struct stack_names *names;
 	struct profile *profile;
 	struct wait_rules rules;
@@ -69,7 +69,7 @@ static void add_stacks(struct merge *merge, struct wait *wait, const struct caus
 		uint32_t stack = stack_names_index(
 			merge->names, stack_names_past_hooks(merge->names, run.items[i].node));
 		struct listed_ids ids =
-			roster_listed_ids(merge->roster, subject->process_id, subject->tid);
+			thread_table_listed_ids(merge->threads, subject->process_id, subject->tid);
 		double per_ns = (double)cause->count / total_ns;
 
 		if (stack == NO_INDEX || to_ns <= from_ns)
@@ -154,8 +154,8 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 		.thread = profile_text(profile, waits.len ? waits.items[0].name : ""),
 	};
 	const struct thread_row *waiter =
-		waits.len ? roster_thread(merge->roster, waits.items[0].subject.process_id,
-					  waits.items[0].subject.tid)
+		waits.len ? thread_table_thread(merge->threads, waits.items[0].subject.process_id,
+						waits.items[0].subject.tid)
 			  : NULL;
 
 	merge->seconds_of_cause[index] = (double)cause->total_ns / NS_PER_S;
@@ -275,7 +275,7 @@ static int blocked_then_largest(const void *left, const void *right)
 }
 
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
-		       const struct roster *roster, struct stack_names *names,
+		       const struct thread_table *threads, struct stack_names *names,
 		       struct wait_indexes *indexes, struct profile *profile)
 {
 	AUTO_FREE struct merge *merge = xcalloc(1, sizeof(*merge));
@@ -283,10 +283,10 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 
 	*merge = (struct merge){ bpf,
 				 samples,
-				 roster,
+				 threads,
 				 names,
 				 profile,
-				 wait_rules_of(roster, profile),
+				 wait_rules_of(threads, profile),
 				 .keys = KEY_TABLE(struct wait_key, CAUSES) };
 	wait_samples_sort(samples);
 	for (uint32_t index = 0; index < CAUSES; index++) {

@@ -12,5 +12,5 @@ struct wait_indexes {
 
 /* The processes must be reported already: a wait that its stack shows to be a lock's moves time. */
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
-		       const struct roster *roster, struct stack_names *names,
+		       const struct thread_table *threads, struct stack_names *names,
 		       struct wait_indexes *indexes, struct profile *profile);

@@ -5,9 +5,9 @@
 
 #define LEAST_EXCESS 2
 
-static bool only_go_serves(const struct roster *roster)
+static bool only_go_serves(const struct thread_table *threads)
 {
-	roster_for_each(member, roster)
+	thread_table_for_each(member, threads)
 		vec_for_each(row, &member->threads)
 			if (row->totals.serves && !member->runs_go)
 				return false;
@@ -20,13 +20,13 @@ static void keep_share(double *phase_ms, double share)
 	phase_ms[PHASE_RUNNING] *= share;
 }
 
-void runtime_queue_correct(const struct roster *roster, struct profile *profile)
+void runtime_queue_correct(const struct thread_table *threads, struct profile *profile)
 {
 	double cpu_ms = profile->cpu.seconds * MS_PER_S, running_ms = 0;
 
 	vec_for_each(bucket, &profile->requests.histogram.buckets)
 		running_ms += bucket->served_ms[PHASE_RUNNING];
-	if (running_ms <= LEAST_EXCESS * cpu_ms || !only_go_serves(roster) ||
+	if (running_ms <= LEAST_EXCESS * cpu_ms || !only_go_serves(threads) ||
 	    profile->cpu.seconds >= FULL_UTILIZATION * profile->cpu.cores * profile->window.seconds)
 		return;
 	vec_for_each(bucket, &profile->requests.histogram.buckets)

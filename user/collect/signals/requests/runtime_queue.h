@@ -7,4 +7,4 @@
  * for the running of the one that holds it. With cores to spare, a request that "runs" far longer
  * than the CPU time that it costs is waiting inside the runtime. Needs the whole profile.
  */
-void runtime_queue_correct(const struct roster *roster, struct profile *profile);
+void runtime_queue_correct(const struct thread_table *threads, struct profile *profile);

@@ -71,7 +71,7 @@ static struct endpoint_row *endpoint_row(struct request_table *table, __u32 endp
 	return row;
 }
 
-void request_table_add(struct request_table *table, struct roster *roster,
+void request_table_add(struct request_table *table, struct thread_table *threads,
 		       const struct bucket_key *key, const struct bucket *raw)
 {
 	struct response_bucket bucket = request_bucket_convert(key, raw);
@@ -84,12 +84,12 @@ void request_table_add(struct request_table *table, struct roster *roster,
 
 	row->by_protocol[key->protocol] += bucket.count;
 	histogram_add(&row->histogram, &bucket);
-	histogram_add(&roster_member(roster, key->process_id)->histogram, &bucket);
+	histogram_add(&thread_table_member(threads, key->process_id)->histogram, &bucket);
 }
 
 struct drain {
 	struct request_table *table;
-	struct roster *roster;
+	struct thread_table *threads;
 	bool all;
 };
 
@@ -97,19 +97,19 @@ static bool take_bucket(const void *raw_key, const void *raw_value, void *contex
 {
 	const struct bucket_key *key = raw_key;
 	const struct drain *drain = context;
-	const struct member *known = roster_find(drain->roster, key->process_id);
+	const struct member *known = thread_table_find(drain->threads, key->process_id);
 
 	if (!drain->all && !(known && known->exited))
 		return false;
 
-	request_table_add(drain->table, drain->roster, key, raw_value);
+	request_table_add(drain->table, drain->threads, key, raw_value);
 	return !drain->all;
 }
 
 void request_table_drain(struct request_table *table, const struct perfbpf_bpf *bpf,
-			 struct roster *roster, bool all)
+			 struct thread_table *threads, bool all)
 {
-	map_walk(bpf->maps.buckets, take_bucket, &(struct drain){ table, roster, all });
+	map_walk(bpf->maps.buckets, take_bucket, &(struct drain){ table, threads, all });
 }
 
 struct path_search {

@@ -16,11 +16,11 @@ struct request_table {
 
 struct response_bucket request_bucket_convert(const struct bucket_key *key,
 					      const struct bucket *raw);
-void request_table_add(struct request_table *table, struct roster *roster,
+void request_table_add(struct request_table *table, struct thread_table *threads,
 		       const struct bucket_key *key, const struct bucket *raw);
 /* Moves the buckets of exited processes, or of all, out of the kernel. */
 void request_table_drain(struct request_table *table, const struct perfbpf_bpf *bpf,
-			 struct roster *roster, bool all);
+			 struct thread_table *threads, bool all);
 /* Fills profile->requests. `source` says what marked them. */
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
 			  const char *source, struct profile *profile);

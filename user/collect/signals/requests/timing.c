@@ -22,7 +22,7 @@ void timing_configure(struct timing *timing, struct perfbpf_bpf *bpf, bool allow
 {
 	timing->bpf = bpf;
 	timing->allowed = allowed && bpf_program__autoload(bpf->progs.on_socket_read);
-	bpf_program__set_autoload(bpf->progs.survey_connections, timing->allowed);
+	bpf_program__set_autoload(bpf->progs.scan_connections, timing->allowed);
 	bpf_program__set_autoload(bpf->progs.on_tcp_state, timing->allowed);
 }
 
@@ -41,46 +41,46 @@ bool timing_is_plain(struct timing *timing, __u64 now_ns)
 	return true;
 }
 
-static bool survey_listed(struct perfbpf_bpf *bpf)
+static bool scan_listed(struct perfbpf_bpf *bpf)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 
-	return !bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.survey_connections), &options);
+	return !bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.scan_connections), &options);
 }
 
-static bool survey_in_batches(const void *socket, const void *connection, void *context)
+static bool scan_in_batches(const void *socket, const void *connection, void *context)
 {
 	struct perfbpf_bpf *bpf = context;
-	struct surveyed *surveyed = &bpf->bss->surveyed;
+	struct scan_list *scan_list = &bpf->bss->scan_list;
 
 	(void)connection;
-	if (surveyed->count >= MAX_SURVEYED) {
-		survey_listed(bpf);
-		surveyed->count = 0;
+	if (scan_list->count >= MAX_SCANNED) {
+		scan_listed(bpf);
+		scan_list->count = 0;
 	}
-	surveyed->sockets[surveyed->count++ % MAX_SURVEYED] = *(const __u64 *)socket;
+	scan_list->sockets[scan_list->count++ % MAX_SCANNED] = *(const __u64 *)socket;
 	return false;
 }
 
 /* A list that has overflowed lacks connections, so the table is walked until sampling has ended. */
-static bool survey(struct timing *timing, enum survey_step step)
+static bool scan(struct timing *timing, enum scan_step step)
 {
 	struct perfbpf_bpf *bpf = timing->bpf;
-	struct surveyed *surveyed = &bpf->bss->surveyed;
+	struct scan_list *scan_list = &bpf->bss->scan_list;
 
 	if (timing->gap_began_ns)
 		timing->longest_gap_ns =
 			MAX(timing->longest_gap_ns, monotonic_ns() - timing->gap_began_ns);
-	bpf->bss->timing_control.survey.step = step;
-	if (surveyed->count <= MAX_SURVEYED)
-		return survey_listed(bpf);
-	surveyed->open = false;
-	surveyed->count = 0;
-	map_walk(bpf->maps.connections, survey_in_batches, bpf);
+	bpf->bss->timing_control.scan.step = step;
+	if (scan_list->count <= MAX_SCANNED)
+		return scan_listed(bpf);
+	scan_list->open = false;
+	scan_list->count = 0;
+	map_walk(bpf->maps.connections, scan_in_batches, bpf);
 
-	bool done = survey_listed(bpf);
+	bool done = scan_listed(bpf);
 
-	surveyed->count = MAX_SURVEYED + 1;
+	scan_list->count = MAX_SCANNED + 1;
 	return done;
 }
 
@@ -105,19 +105,19 @@ static void enter(struct timing *timing, enum timing_state state, __u64 length_n
 	timing->counts = programs_read_counts(timing->bpf);
 }
 
-static void restart_survey(struct timing *timing)
+static void restart_scan(struct timing *timing)
 {
-	timing->bpf->bss->timing_control.survey = (struct survey){ 0 };
-	timing->surveyed_ns = monotonic_ns();
+	timing->bpf->bss->timing_control.scan = (struct scan){ 0 };
+	timing->scanned_ns = monotonic_ns();
 }
 
 /* Whether the traffic since the last judgement can be sampled. */
 static bool judge(struct timing *timing)
 {
-	const struct survey seen = timing->bpf->bss->timing_control.survey;
+	const struct scan seen = timing->bpf->bss->timing_control.scan;
 	const struct cpu_counts counts = programs_read_counts(timing->bpf);
 	double now_ns = (double)monotonic_ns(), watched_ns = now_ns - (double)timing->since_ns;
-	double per_ns = (double)seen.replies / (now_ns - (double)timing->surveyed_ns);
+	double per_ns = (double)seen.replies / (now_ns - (double)timing->scanned_ns);
 
 #define GROWN(tally) (double)(counts.tallies[tally] - timing->counts.tallies[tally])
 	double unfit = GROWN(TALLY_LONG_REQUESTS) + GROWN(TALLY_UNASKED_WRITES);
@@ -125,43 +125,43 @@ static bool judge(struct timing *timing)
 		     GROWN(TALLY_UPSTREAM_ROUND_TRIPS) > 0;
 #undef GROWN
 
-	restart_survey(timing);
+	restart_scan(timing);
 	return per_ns * NS_PER_S >= LEAST_PER_S && !waits &&
-	       timing->bpf->bss->surveyed.count < MAX_SURVEYED / 2 &&
+	       timing->bpf->bss->scan_list.count < MAX_SCANNED / 2 &&
 	       unfit <= MOST_UNFIT * per_ns * watched_ns &&
 	       (double)seen.irregular <= MOST_IRREGULAR * (double)seen.replies;
 }
 
-static bool add_to_survey(const void *socket, const void *connection, void *context)
+static bool add_to_scan_list(const void *socket, const void *connection, void *context)
 {
-	struct surveyed *surveyed = context;
-	__u32 index = __sync_fetch_and_add(&surveyed->count, 1);
+	struct scan_list *scan_list = context;
+	__u32 index = __sync_fetch_and_add(&scan_list->count, 1);
 
 	(void)connection;
-	if (index < MAX_SURVEYED)
-		surveyed->sockets[index] = *(const __u64 *)socket;
+	if (index < MAX_SCANNED)
+		scan_list->sockets[index] = *(const __u64 *)socket;
 	return false;
 }
 
 /* The arrival hook is detached only at high rates, and where TCP's clocks have proved right. */
 static void begin_trial(struct timing *timing)
 {
-	struct surveyed *surveyed = &timing->bpf->bss->surveyed;
+	struct scan_list *scan_list = &timing->bpf->bss->scan_list;
 
 	if (timing->bpf->links.on_data_ready) {
 		timing->until_ns = monotonic_ns() + LOOK_NS;
 		return;
 	}
-	surveyed->count = 0;
-	surveyed->open = true;
-	map_walk(timing->bpf->maps.connections, add_to_survey, surveyed);
-	if (surveyed->count >= MAX_SURVEYED / 2) {
-		surveyed->open = false;
+	scan_list->count = 0;
+	scan_list->open = true;
+	map_walk(timing->bpf->maps.connections, add_to_scan_list, scan_list);
+	if (scan_list->count >= MAX_SCANNED / 2) {
+		scan_list->open = false;
 		enter(timing, TIMING_ALL, LONGEST_RETRY_NS);
 		return;
 	}
-	survey(timing, SURVEY_BEGIN);
-	restart_survey(timing);
+	scan(timing, SCAN_BEGIN);
+	restart_scan(timing);
 	enter(timing, TIMING_TRIAL, TRIAL_NS);
 }
 
@@ -174,7 +174,7 @@ static void begin_gap(struct timing *timing)
 	control->untimed = true;
 	detach(&bpf->links.on_socket_read);
 	detach(&bpf->links.on_socket_write);
-	survey(timing, SURVEY_PAUSE);
+	scan(timing, SCAN_PAUSE);
 }
 
 static void begin_watch(struct timing *timing, enum timing_state state)
@@ -188,7 +188,7 @@ static void begin_watch(struct timing *timing, enum timing_state state)
 		enter(timing, TIMING_GAP, SHORTEST_GAP_NS);
 		return;
 	}
-	survey(timing, SURVEY_RESUME);
+	scan(timing, SCAN_RESUME);
 	/* Somewhat more than an even share, so that little is left at the end. */
 	control->most_stood_for = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * WATCH_NS);
 	control->untimed = false;
@@ -205,9 +205,9 @@ static void end_trial(struct timing *timing)
 {
 	struct perfbpf_bpf *bpf = timing->bpf;
 
-	if (!survey(timing, SURVEY_CHECK) || !judge(timing) ||
+	if (!scan(timing, SCAN_CHECK) || !judge(timing) ||
 	    !attach(&bpf->links.on_tcp_state, bpf->progs.on_tcp_state)) {
-		bpf->bss->surveyed.open = false;
+		bpf->bss->scan_list.open = false;
 		timing->retry_ns = MIN(MAX(2 * timing->retry_ns, FIRST_RETRY_NS), LONGEST_RETRY_NS);
 		enter(timing, TIMING_ALL, timing->retry_ns);
 		return;
@@ -232,7 +232,7 @@ static void stop_sampling(struct timing *timing)
 	timing_settle(timing);
 	timing->bpf->bss->timing_control.timing_sampled = false;
 	timing->bpf->bss->timing_control.most_stood_for = 0;
-	timing->bpf->bss->surveyed.open = false;
+	timing->bpf->bss->scan_list.open = false;
 	detach(&timing->bpf->links.on_tcp_state);
 	enter(timing, TIMING_ALL, LOOK_NS);
 }
@@ -259,7 +259,7 @@ __u64 timing_step(struct timing *timing, __u64 now_ns)
 void timing_settle(struct timing *timing)
 {
 	if (timing_is_sampled(timing))
-		survey(timing, SURVEY_SETTLE);
+		scan(timing, SCAN_SETTLE);
 }
 
 void timing_report_delay(const struct timing *timing, struct profile *profile)

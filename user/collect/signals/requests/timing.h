@@ -20,7 +20,7 @@ struct timing {
 	enum timing_state state;
 	bool allowed;
 	__u64 since_ns, until_ns; /* of the state */
-	__u64 surveyed_ns, retry_ns;
+	__u64 scanned_ns, retry_ns;
 	__u64 gap_began_ns, longest_gap_ns; /* the first is 0 outside a gap */
 	struct cpu_counts counts;	    /* at since_ns */
 };
