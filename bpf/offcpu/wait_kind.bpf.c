@@ -1,4 +1,4 @@
-/* Why a thread waits, and whether that holds up a request. docs/architecture.md has the rules. */
+/* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
 #include "bpf/offcpu/objects.h"
 #include "bpf/socket/connection.h"
 #include "bpf/task/call.h"
