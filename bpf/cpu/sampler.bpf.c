@@ -31,7 +31,7 @@ static __always_inline void sample_stack(void *ctx, struct thread_clock *thread)
 {
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CPU);
 
-	subject.weight = 1ULL << sampler_control.sample_halvings;
+	subject.weight = 1ULL << sampler_control.halvings;
 	tally(TALLY_CPU_SAMPLES, 1);
 
 	if (!take_snapshot(ctx, &subject))
@@ -49,11 +49,10 @@ int on_cpu_sample(void *ctx)
 		sample_in_flight();
 	if (!thread)
 		return 0;
-	thread->totals.cpu_samples += 1ULL << sampler_control.sample_halvings;
+	thread->totals.cpu_samples += 1ULL << sampler_control.halvings;
 	cut_long_stint();
 	if (samples_by_event)
-		atomic_add(&sampler_control.stackless_samples,
-			   1ULL << sampler_control.sample_halvings);
+		atomic_add(&sampler_control.stackless_samples, 1ULL << sampler_control.halvings);
 	else
 		sample_stack(ctx, thread);
 	return 0;

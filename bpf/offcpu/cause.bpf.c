@@ -59,10 +59,10 @@ static __always_inline __u32 find_cause(__u64 key)
 /* 0 if `limit` causes exist already. */
 __global int create_cause(struct thread_clock *thread, __u64 key, __u32 object_kind, __u32 limit)
 {
-	if (!thread || FIRST_CAUSE + cause_control.causes_taken >= limit)
+	if (!thread || FIRST_CAUSE + cause_control.taken >= limit)
 		return 0;
 
-	__u32 index = FIRST_CAUSE + __sync_fetch_and_add(&cause_control.causes_taken, 1);
+	__u32 index = FIRST_CAUSE + __sync_fetch_and_add(&cause_control.taken, 1);
 	struct cause *cause = cause_at(index);
 
 	if (!cause)
@@ -126,7 +126,7 @@ __hidden int assign_cause(struct task_struct *task, struct thread_clock *thread,
 	/* Forked workers have one layout, and so share their causes. */
 	__u64 place_key = mix(mix(kind_key, PT_REGS_IP(regs)), code_start + (top ? top - sp : 0));
 
-	if (!is_current && cause_control.causes_taken < SLEEPERS_APART)
+	if (!is_current && cause_control.taken < SLEEPERS_APART)
 		place_key = mix(place_key, thread->key);
 	else if (is_current && (wait->role != ROLE_FOR_WORK || wait->reason != WAIT_NETWORK))
 		place_key = mix(place_key,

@@ -66,6 +66,6 @@ __hidden int assign_cause(struct task_struct *task, struct thread_clock *thread,
 int claim_wake_sample(__u32 index, __u64 now_ns);
 /* holder.bpf.c */
 int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns);
-/* Fills subject->behind, unless `waker` is NULL. */
+/* Fills subject->waker_time, unless `waker` is NULL. */
 int look_behind(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
 		__u64 now_ns);

@@ -45,7 +45,7 @@ __global int look_at_episode(struct thread_clock *waker, struct snapshot_subject
 		return false;
 
 	const struct episode *episode = episode_at(waker, waker->newest_episode - age);
-	struct behind *behind = &subject->behind;
+	struct waker_time *behind = &subject->waker_time;
 
 	behind->running_ns += step_back(look, episode->on_ns);
 	behind->runnable_ns += step_back(look, episode->woken_ns);
@@ -75,7 +75,7 @@ int look_behind(struct thread_clock *waker, struct snapshot_subject *subject, __
 	if (waker->released_ns == now_ns)
 		look.from_ns = waker->held_since_ns;
 	for (int pass = 0; pass < 2; pass++) {
-		subject->behind = (struct behind){ .cause = subject->behind.cause };
+		subject->waker_time = (struct waker_time){ .cause = subject->waker_time.cause };
 		look.at_ns = now_ns;
 		for (__u32 age = 0; age < EPISODES && look_at_episode(waker, subject, &look, age);
 		     age++)

@@ -53,7 +53,7 @@ struct object {
 };
 
 struct cause_control {
-	__u32 causes_taken __own_cache_line;
+	__u32 taken __own_cache_line;
 	__u8 wake_halvings; /* of the rate at which wakes are sampled */
 	__u64 next_wake_sample_ns;
 };

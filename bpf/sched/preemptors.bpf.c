@@ -11,7 +11,7 @@ struct {
 	__uint(max_entries, 2048);
 	__type(key, __u32);
 	__type(value, struct preemptor_counts);
-} rivals SEC(".maps");
+} preemptors SEC(".maps");
 
 /* A real-time task keeps no record of where its turn began, so its mean turn stands in. */
 static __always_inline __u64 turn_ns(const struct task_struct *task)
@@ -25,7 +25,7 @@ int charge_rival(__u64 longest_ns)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 key = task->tgid;
-	struct preemptor_counts *rival = lookup_or_create(&rivals, &key);
+	struct preemptor_counts *rival = lookup_or_create(&preemptors, &key);
 
 	if (!rival)
 		return 0;

@@ -56,7 +56,7 @@ __global int forget_connection(struct connection *connection, __u64 key)
 		return 0;
 	if (connection->direction == DIRECTION_INBOUND) {
 		abandon_requests(connection);
-		if (timing_control.timing_sampled)
+		if (timing_control.sampled)
 			settle_untimed(connection, key);
 		else if (scan_list.open && !connection->untimed.based)
 			atomic_add(&timing_control.scan.irregular, connection->untimed.counted);

@@ -48,9 +48,9 @@ struct scan {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct timing_control {
-	bool timing_sampled;
-	bool untimed;	      /* the socket hooks are, or are about to be, detached */
-	__u32 most_stood_for; /* by one timed request */
+	bool sampled;
+	bool untimed;		/* the socket hooks are, or are about to be, detached */
+	__u32 max_extra_weight; /* by one timed request */
 	struct scan scan __own_cache_line;
 	__u64 scanned_ns;
 	struct bucket_key model_key; /* for requests on a connection that was never timed */

@@ -17,10 +17,10 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 	untimed->segments_in = in;
 	if (!untimed->based || timing_control.scan.step == SCAN_BEGIN) {
 		/* It was idle until now, and so may have been in use since the last watch. */
-		if (!untimed->based && timing_control.timing_sampled)
+		if (!untimed->based && timing_control.sampled)
 			count_loss(LOSS_CONNECTIONS);
 		atomic_add(&timing_control.scan.irregular,
-			   untimed->counted * (1ULL + timing_control.most_stood_for));
+			   untimed->counted * (1ULL + timing_control.max_extra_weight));
 		untimed->replies = untimed->counted + untimed->repeated;
 		untimed->based = true;
 		return;

@@ -27,7 +27,7 @@ static __always_inline __u32 take_untimed(struct connection *connection, __u64 n
 {
 	struct untimed *untimed = &connection->untimed;
 	__u32 extra = untimed->owed > 0 && now_ns > timing_control.scanned_ns + SETTLE_NS
-			      ? min_u64(untimed->owed, timing_control.most_stood_for)
+			      ? min_u64(untimed->owed, timing_control.max_extra_weight)
 			      : 0;
 
 	untimed->owed -= extra;

@@ -18,7 +18,7 @@ enum snapshot_kind {
 };
 
 /* What a thread did during a wait that it then ended. */
-struct behind {
+struct waker_time {
 	__u64 running_ns, runnable_ns, waiting_ns;
 	__u64 cause_ns; /* the part of waiting_ns in `cause` */
 	__u32 cause;
@@ -37,7 +37,7 @@ struct snapshot_subject {
 	__u64 site;
 	__u32 waiter_tid;
 	bool in_target, kernel_only;
-	struct behind behind;
+	struct waker_time waker_time;
 };
 
 /* The pages themselves follow it. */

@@ -162,11 +162,11 @@ int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigne
 void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
 		     unsigned int halvings)
 {
-	if (halvings == bpf->bss->sampler_control.sample_halvings)
+	if (halvings == bpf->bss->sampler_control.halvings)
 		return;
 	vec_for_each(timer, &timers->links)
 		ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(__u64){ timer->period << halvings });
-	bpf->bss->sampler_control.sample_halvings = halvings;
+	bpf->bss->sampler_control.halvings = halvings;
 }
 
 void cpu_timers_stop(struct cpu_timers *timers)

@@ -28,7 +28,7 @@ void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
 {
 	double total = 0;
 
-	map_walk(bpf->maps.rivals, add_rival, profile);
+	map_walk(bpf->maps.preemptors, add_rival, profile);
 	vec_sort(&profile->rivals, by_share);
 	vec_for_each(rival, &profile->rivals)
 		total += rival->share;

@@ -201,7 +201,7 @@ static double percentile_ms(const struct cause *sum, double share)
 }
 
 /* `by_wait` gathers, for each other wait, the seconds that the wakers spent in it. */
-static void add_behind(struct wait *wait, const struct behind *behind, double seconds,
+static void add_behind(struct wait *wait, const struct waker_time *behind, double seconds,
 		       const struct wait_indexes *indexes, double *by_wait)
 {
 	double seen_ns = (double)(behind->running_ns + behind->runnable_ns + behind->waiting_ns);
@@ -232,7 +232,8 @@ static void add_wakes(const struct merge *merge, struct draft *draft,
 					 (double)wake->subject.weight / sampled_ns;
 
 			if (wakers_add(wait, wake, seconds, merge->names, merge->profile))
-				add_behind(wait, &wake->subject.behind, seconds, indexes, by_wait);
+				add_behind(wait, &wake->subject.waker_time, seconds, indexes,
+					   by_wait);
 		}
 	}
 	wakers_finish(wait);
@@ -291,7 +292,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 	wait_samples_sort(samples);
 	for (uint32_t index = 0; index < CAUSES; index++) {
 		indexes->of_cause[index] = NO_WAIT;
-		if (index < FIRST_CAUSE + bpf->bss->cause_control.causes_taken &&
+		if (index < FIRST_CAUSE + bpf->bss->cause_control.taken &&
 		    !bpf_map_lookup_elem(bpf_map__fd(bpf->maps.causes), &index, &cause) &&
 		    cause.total_ns)
 			add_cause(merge, index, &cause);

@@ -37,7 +37,7 @@ bool timing_is_plain(struct timing *timing, __u64 now_ns)
 
 	if (timing->state != TIMING_WATCH || now_ns < timing->until_ns)
 		return timing->state == TIMING_ALL || timing->state == TIMING_TRIAL;
-	control->most_stood_for = 0;
+	control->max_extra_weight = 0;
 	return true;
 }
 
@@ -190,7 +190,7 @@ static void begin_watch(struct timing *timing, enum timing_state state)
 	}
 	scan(timing, SCAN_RESUME);
 	/* Somewhat more than an even share, so that little is left at the end. */
-	control->most_stood_for = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * WATCH_NS);
+	control->max_extra_weight = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * WATCH_NS);
 	control->untimed = false;
 	timing->gap_began_ns = 0;
 	enter(timing, state, WATCH_NS);
@@ -213,7 +213,7 @@ static void end_trial(struct timing *timing)
 		return;
 	}
 	timing->retry_ns = 0;
-	bpf->bss->timing_control.timing_sampled = true;
+	bpf->bss->timing_control.sampled = true;
 	begin_gap(timing);
 	rest(timing);
 }
@@ -230,8 +230,8 @@ static void end_watch(struct timing *timing)
 static void stop_sampling(struct timing *timing)
 {
 	timing_settle(timing);
-	timing->bpf->bss->timing_control.timing_sampled = false;
-	timing->bpf->bss->timing_control.most_stood_for = 0;
+	timing->bpf->bss->timing_control.sampled = false;
+	timing->bpf->bss->timing_control.max_extra_weight = 0;
 	timing->bpf->bss->scan_list.open = false;
 	detach(&timing->bpf->links.on_tcp_state);
 	enter(timing, TIMING_ALL, LOOK_NS);
