@@ -1,7 +1,7 @@
 /* What the CPU timer shares with user space. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 struct sampler_control {
 	__u32 timer_cpu __own_cache_line; /* whose samples also count the requests in flight */

@@ -1,7 +1,7 @@
 /* What the pause probes share with user space. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 #define PAUSE_NAME_SIZE 40
 

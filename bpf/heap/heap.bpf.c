@@ -2,10 +2,10 @@
  * Counts allocations by call site, and with `live` keeps each block until it is freed. A result is
  * read at the allocator's own `ret`: a return probe would rewrite the target's stack.
  */
-#include "bpf/buckets.h"
+#include "bpf/base/buckets.h"
 #include "bpf/heap/types.h"
 #include "bpf/stack/snapshot.h"
-#include "bpf/user_frame.h"
+#include "bpf/stack/user_frame.h"
 
 const volatile bool track_blocks = false;
 struct heap_burst heap_burst SEC(".bss");

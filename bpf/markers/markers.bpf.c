@@ -5,7 +5,7 @@
  */
 #include "bpf/markers/types.h"
 #include "bpf/request/request.h"
-#include "bpf/user_frame.h"
+#include "bpf/stack/user_frame.h"
 
 const volatile long marked_syscall = -1;
 const volatile long marked_compat_syscall = -1;

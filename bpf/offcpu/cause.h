@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/buckets.h"
+#include "bpf/base/buckets.h"
 #include "bpf/offcpu/types.h"
 #include "bpf/task/thread.h"
 

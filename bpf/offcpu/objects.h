@@ -1,7 +1,7 @@
 /* The files and peers that waits are for, described once each. */
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 #include "bpf/offcpu/types.h"
 
 static __always_inline void read_peer(struct sock *sk, struct peer *peer)

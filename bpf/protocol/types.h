@@ -1,7 +1,7 @@
 /* The protocols that a connection can be found to speak. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 enum protocol {
 	PROTOCOL_OPAQUE,

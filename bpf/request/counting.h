@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "bpf/buckets.h"
+#include "bpf/base/buckets.h"
 #include "bpf/heap/types.h"
 #include "bpf/request/request.h"
 

@@ -1,7 +1,7 @@
 /* What the scheduler hooks share with user space. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 struct preemptor_counts {
 	__u64 ns;

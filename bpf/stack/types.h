@@ -1,7 +1,7 @@
 /* A copy of a thread's stack, as user space receives it. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 #define STACK_PAGE_BYTES 4096
 #define STACK_PAGES 32

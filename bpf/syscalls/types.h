@@ -1,7 +1,7 @@
 /* What the syscall hooks share with user space. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 /* The hooks count between these two times, each call as `weight` calls. */
 struct syscall_burst {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 #include "bpf/task/types.h"
 
 #define CALL_ARGUMENTS 4

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 #include "bpf/task/types.h"
 
 /* Not const: BPF_CORE_READ declares a variable of the type that it reads, and then writes it. */

@@ -1,7 +1,7 @@
 /* The state of the target's threads and processes. A task is in the target if it has an entry. */
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 #include "bpf/stack/types.h"
 #include "bpf/task/types.h"
 

@@ -1,7 +1,7 @@
 /* What the programs that follow the target's threads share with user space. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 #include "user/profile/phase.h"
 
 #define CPU_MASK_WORDS 16

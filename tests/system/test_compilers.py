@@ -38,7 +38,7 @@ def test_another_clang_rebuilds_the_programs_and_the_same_does_not(tmp_path):
     }
     assert len(by_version) > 1, "only one clang is installed: run scripts/install test"
     first, second = min(by_version), max(by_version)
-    program = tmp_path / "bpf/globals.bpf.o"
+    program = tmp_path / "bpf/base/common.bpf.o"
 
     def build(version):
         run("make", "-C", ROOT, f"BUILD={tmp_path}", f"CLANG={by_version[version]}", program)

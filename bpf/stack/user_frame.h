@@ -1,7 +1,7 @@
 /* Where a probed function has its caller: on the stack on x86-64, in the link register on arm64. */
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 
 static __always_inline __u64 user_word(__u64 address)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 
 /* Without branches, which would multiply the paths that the verifier follows. */
 static __always_inline __u32 highest_bit(__u64 value)

@@ -1,4 +1,4 @@
-#include "bpf/common.h"
+#include "bpf/base/common.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

@@ -10,7 +10,7 @@
 #define __VMLINUX_H__ /* makes bpf_tracing.h use the kernel's own register names */
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/types.h"
+#include "bpf/base/types.h"
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
