@@ -1,5 +1,5 @@
 # make test            unit and system tests
-# make test-unit       every tests/unit/test_NAME.c; test-unit-NAME runs one
+# make test-unit       every test_NAME.c under tests/unit; test-unit-NAME runs one
 # make test-system     pytest, as root; SYSTEM_TESTS and PYTEST_FLAGS narrow it
 # make fuzz            every tests/fuzz/fuzz_NAME.c for FUZZ_SECONDS; fuzz-NAME runs one
 
@@ -10,7 +10,9 @@ SYSTEM_TESTS ?= tests/system
 FUZZ_SECONDS ?= 3
 FUZZ_SEED ?= 1
 
-UNIT_NAMES := $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(sort $(shell find tests/unit -name 'test_*.c'))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
+UNIT_NAMES := $(patsubst test_%.c,%,$(notdir $(UNIT_SOURCES)))
 UNIT_PROGRAMS := $(UNIT_NAMES:%=$(BUILD)/tests/unit/test_%)
 UNIT_RUNS := $(UNIT_NAMES:%=test-unit-%)
 
@@ -31,8 +33,9 @@ unit-programs: $(UNIT_PROGRAMS)
 fuzz: $(FUZZ_RUNS)
 fuzz-programs: $(FUZZ_PROGRAMS)
 
-$(UNIT_PROGRAMS:=.o): | $(SKELETON)
-$(UNIT_PROGRAMS): %: %.o $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
+$(UNIT_OBJECTS): | $(SKELETON)
+$(foreach object,$(UNIT_OBJECTS),$(eval $(BUILD)/tests/unit/$(notdir $(object:.o=)): $(object)))
+$(UNIT_PROGRAMS): $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/unit/test_cpus: LDLIBS += -Wl,--wrap=syscall
@@ -67,4 +70,4 @@ $(FUZZ_RUNS): fuzz-%: $(BUILD)/fuzz/fuzz_%
 		-print_final_stats=1 -artifact_prefix=$<. $<.corpus $(wildcard tests/fuzz/seeds/$*)
 	@echo '$@: ok'
 
--include $(UNIT_PROGRAMS:=.d) $(shell find $(BUILD)/fuzz -name '*.d' 2>/dev/null)
+-include $(UNIT_OBJECTS:.o=.d) $(shell find $(BUILD)/fuzz -name '*.d' 2>/dev/null)

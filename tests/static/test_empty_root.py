@@ -15,9 +15,9 @@ from harness.on_demand import fetch, sample, serving
 from harness.paths import PERFBPF, workload
 from harness.processes import run, spawn
 from harness.stacks import CHAIN, FAST, SCENE_MS, assert_whole_through, staged
+from harness.terminal import terminal
 from harness.users import profiling_by
 from roots import STATIC
-from test_top import terminal
 
 BUILDS = {"glibc": "", "musl": "_musl", "musl_static": "_musl_static"}
 NAME = "größe-日本"  # 10 columns, in 14 of the 15 bytes that the kernel keeps

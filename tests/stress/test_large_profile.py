@@ -4,7 +4,7 @@ import gzip
 import json
 import subprocess
 
-from harness.paths import PERFBPF, ROOT
+from harness.paths import FIRST_FORMAT, PERFBPF
 
 # As many as a run can collect.
 FRAMES, STACKS, SAMPLES, DEPTH = 250_000, 200_000, 250_000, 30
@@ -13,7 +13,7 @@ FILE = "/home/build/shop/src/checkout/handlers/generated/handler.cc"
 
 
 def large_profile():
-    profile = json.loads(gzip.decompress((ROOT / "tests/fixtures/format-1.json.gz").read_bytes()))
+    profile = json.loads(gzip.decompress(FIRST_FORMAT.read_bytes()))
     outer = ", ".join(str(FRAMES - 1 - depth) for depth in range(DEPTH - 1))
     lists = {
         "FRAMES": (

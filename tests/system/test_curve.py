@@ -10,13 +10,12 @@ from pytest import approx
 from harness import servers
 from harness.comparing import compare, refusal, save, with_numbers
 from harness.loads import Clients, round_trip
-from harness.paths import PERFBPF, ROOT
+from harness.paths import FIRST_FORMAT, PERFBPF
 from harness.processes import SERVER_CPU, run
 from harness.profiler import profile_of, profiling
 
 pytestmark = pytest.mark.alone
 
-OLD = ROOT / "tests/fixtures/format-1.json.gz"
 REQUEST, MOST = b"compute 4000\n", 250  # a second
 CLIENTS = 16
 FLAT_OUT = float("inf")
@@ -80,13 +79,13 @@ def test_what_cannot_make_a_curve_is_refused(tmp_path, steps):
     half, idle = save(tmp_path, half=steps["half"], idle=profile_of("--", "true"))
     assert "idle.json has no requests" in refusal("curve", half, idle)
     assert "load hardly varies" in refusal("curve", half, half)
-    assert "fewer than two intervals" in refusal("curve", OLD)
+    assert "fewer than two intervals" in refusal("curve", FIRST_FORMAT)
     assert "perfbpf curve FILE..." in refusal("curve")
 
 
 def test_an_old_profile_is_a_point(tmp_path, steps):
-    curve = compare("curve", OLD, *save(tmp_path, **steps))
-    assert str(OLD) in [point["label"] for point in curve["points"]]
+    curve = compare("curve", FIRST_FORMAT, *save(tmp_path, **steps))
+    assert str(FIRST_FORMAT) in [point["label"] for point in curve["points"]]
     assert "The profiles are of different targets." in curve["warnings"]
 
 

@@ -9,12 +9,12 @@ import urllib.request
 from collections import Counter
 
 import pytest
-from harness.paths import ROOT
+from harness.paths import ROOT, workload_source
 from harness.processes import run, spawn, wait_until
 from harness.profiler import profile_of
 
-SOURCE = ROOT / "tests/workloads/names.cc"
-RUST_SOURCE = ROOT / "tests/workloads/names.rs"
+SOURCE = workload_source("names.cc")
+RUST_SOURCE = workload_source("names.rs")
 
 
 def line_of(function, source=SOURCE):

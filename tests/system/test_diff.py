@@ -9,11 +9,9 @@ from pytest import approx
 from harness import servers
 from harness.comparing import compare, refusal, save, with_numbers
 from harness.loads import closed_loop
-from harness.paths import ROOT, workload
+from harness.paths import FIRST_FORMAT, workload
 from harness.processes import SERVER_CPU, command_line
 from harness.profiler import profile_of, profiling
-
-OLD = ROOT / "tests/fixtures/format-1.json.gz"
 
 
 def rows(diff, section_id):
@@ -80,7 +78,7 @@ def test_commands_are_compared_in_total(tmp_path):
 
 
 def test_an_old_profile_lacks_what_it_did_not_measure(tmp_path, computing):
-    diff = compare("diff", OLD, *save(tmp_path, new=computing))
+    diff = compare("diff", FIRST_FORMAT, *save(tmp_path, new=computing))
     assert any("target differs" in warning for warning in diff["warnings"])
     faults = rows(diff, "counters")["page_faults"]
     assert (faults["before"], faults["verdict"]) == (None, "unmeasured")
@@ -89,7 +87,7 @@ def test_an_old_profile_lacks_what_it_did_not_measure(tmp_path, computing):
 @pytest.mark.parametrize("number", [0, -1, 1e308, 1e-308, None])
 def test_damaged_profiles_are_compared_without_harm(tmp_path, computing, number):
     stretched = computing | {"intervals": computing["intervals"] * 5}
-    old = json.loads(gzip.decompress(OLD.read_bytes()))
+    old = json.loads(gzip.decompress(FIRST_FORMAT.read_bytes()))
     whole = {key: computing[key] for key in ("window", "cpu")} if number is None else {}
     good, bad, bad_old = save(
         tmp_path,
@@ -102,8 +100,8 @@ def test_damaged_profiles_are_compared_without_harm(tmp_path, computing, number)
 
 
 def test_wrong_usage_says_what_to_do(tmp_path):
-    assert "perfbpf diff BEFORE AFTER" in refusal("diff", OLD)
-    assert "text, json or html" in refusal("diff", OLD, OLD, "--format", "pprof")
-    assert "--view" in refusal("diff", OLD, OLD, "--view", "cpu")
+    assert "perfbpf diff BEFORE AFTER" in refusal("diff", FIRST_FORMAT)
+    assert "text, json or html" in refusal("diff", FIRST_FORMAT, FIRST_FORMAT, "--format", "pprof")
+    assert "--view" in refusal("diff", FIRST_FORMAT, FIRST_FORMAT, "--view", "cpu")
     assert "stdin" in refusal("diff", "-", "-")
-    assert "absent.json" in refusal("diff", OLD, tmp_path / "absent.json")
+    assert "absent.json" in refusal("diff", FIRST_FORMAT, tmp_path / "absent.json")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.paths import PERFBPF, ROOT
+from harness.paths import FIRST_FORMAT, PERFBPF
 from harness.processes import batch, run
 from harness.profiler import parse_profile, profile_of
 from harness.users import as_user
@@ -119,7 +119,7 @@ def test_an_older_profile_gets_findings_without_root(marked, public_dir):
     older.write_text(json.dumps({k: v for k, v in marked.profile.items() if k != "findings"}))
     binary = shutil.copy(PERFBPF, public_dir)
     assert "Lock contention" in run(*as_user(), binary, "doctor", older).stdout
-    assert "unchecked" in doctor(ROOT / "tests/fixtures/format-1.json.gz")
+    assert "unchecked" in doctor(FIRST_FORMAT)
 
 
 def test_a_healthy_program_is_told_what_was_not_checked(tmp_path):

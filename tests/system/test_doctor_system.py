@@ -10,11 +10,10 @@ import pytest
 from harness import servers
 from harness.cgroups import cgroup
 from harness.loads import Clients, connect, round_trip, slow_disk
-from harness.paths import ROOT, workload
+from harness.paths import workload, workload_source
 from harness.processes import NEW_PID_NAMESPACE, SERVER_CPU, batch, neighbours, read_line, spawn
 from harness.profiler import profile_of, profiling
 
-SOURCES = ROOT / "tests/workloads"
 SLEEP = ("workload.h", "nanosleep(")
 SPIN = ("workload.h", "for (volatile int")
 
@@ -35,7 +34,7 @@ def first(profile, rule, place=None):
     if place:
         file, text = place
         assert os.path.basename(finding["file"]) == file
-        assert text in (SOURCES / file).read_text().splitlines()[finding["line"] - 1]
+        assert text in workload_source(file).read_text().splitlines()[finding["line"] - 1]
     return finding
 
 
@@ -157,7 +156,7 @@ def test_a_job_is_starved_until_it_gets_priority_and_is_then_healthy():
 
 
 def collecting(requests):
-    script = ["/usr/bin/python3", SOURCES / "pauses.py", "serve"]
+    script = ["/usr/bin/python3", workload_source("pauses.py"), "serve"]
     with spawn(*script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as python:
         port = int(read_line(python.stdout).split()[1])
         python.stdin.write(b"\n")

@@ -9,11 +9,10 @@ import pytest
 from harness import servers
 from harness.browser import chromium
 from harness.loads import closed_loop
-from harness.paths import PERFBPF, ROOT
+from harness.paths import FIRST_FORMAT, PERFBPF
 from harness.processes import read_line, run, spawn, wait_until
 from harness.profiler import profiling
 
-OLD = ROOT / "tests/fixtures/format-1.json.gz"
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;"
 WIDTH = "return document.querySelector(`g[name='${arguments[0]}'] rect`).width.baseVal.value"
 
@@ -44,7 +43,7 @@ def show(browser, tmp_path):
 
 @pytest.fixture
 def old():
-    return json.loads(gzip.decompress(OLD.read_bytes()))
+    return json.loads(gzip.decompress(FIRST_FORMAT.read_bytes()))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 
 from harness import servers
 from harness.loads import closed_loop
-from harness.paths import PERFBPF, ROOT, workload
+from harness.paths import PERFBPF, workload, workload_source
 from harness.processes import TIMEOUT_S, read_line, run, spawn
 from harness.profiler import profile_of, profiling
 
@@ -142,7 +142,7 @@ def test_usdt_markers_behind_semaphores_are_turned_on(monkeypatch, without):
 def test_semaphores_that_lld_hides_are_explained_and_both_cures_work(tmp_path):
     request, cure = "usdt:shop:begin,end", "-Wl,-z,separate-loadable-segments"
     hidden, cured = tmp_path / "hidden", tmp_path / "cured"
-    link = ["cc", "-D_GNU_SOURCE", "-O2", "-fuse-ld=lld", ROOT / "tests/workloads/markers.c"]
+    link = ["cc", "-D_GNU_SOURCE", "-O2", "-fuse-ld=lld", workload_source("markers.c")]
     run(*link, "-o", hidden)
     run(*link, "-o", cured, cure)
 

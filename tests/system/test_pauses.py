@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness.paths import PERFBPF, ROOT, workload
+from harness.paths import PERFBPF, workload, workload_source
 from harness.processes import read_line, run, spawn
 from harness.profiler import profile_of, profiling
 from pytest import approx
 
 PYTHON = "/usr/bin/python3"
 JAVA = "/usr/lib/jvm/default-java/bin/java"
-SCRIPT = ROOT / "tests/workloads/pauses.py"
+SCRIPT = workload_source("pauses.py")
 PYTHON_MARKERS = "python:gc__start,gc__done"
 
 

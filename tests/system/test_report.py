@@ -5,12 +5,12 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import jsonschema
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness.paths import ROOT
+
 SAMPLE = (ROOT / "tests/fuzz/seeds/load/server.json").read_bytes()
 SCHEMA = json.loads((ROOT / "docs/profile.schema.json").read_text())
 # Above the kernel's largest PID, so that a usage error that slipped through profiles nothing.

@@ -2,13 +2,13 @@
 
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 
+from harness.paths import ROOT
 from harness.processes import run
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*.json.gz"))
+FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*.json.gz"))
 
 
 def assert_contained(saved, loaded, path=""):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .paths import PERFBPF, ROOT, workload
+from .paths import PERFBPF, workload, workload_source
 from .processes import TIMEOUT_S, command_line, read_line, spawn
 from .profiler import profile_of, profiling
 
@@ -74,7 +74,7 @@ def assert_whole_through(profile, *names):
 
 def marked_line(source, mark):
     """The number of the line of a workload that has the comment "line: MARK"."""
-    lines = (ROOT / "tests/workloads" / source).read_text().splitlines()
+    lines = workload_source(source).read_text().splitlines()
     (number,) = [i for i, line in enumerate(lines, 1) if f"line: {mark}" in line]
     return number
 
