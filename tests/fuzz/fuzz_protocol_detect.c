@@ -1,4 +1,4 @@
-#include "tests/unit/glance_run.h"
+#include "tests/unit/bpf/glance_run.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

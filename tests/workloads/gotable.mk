@@ -1,4 +1,4 @@
-# gotable.go in each way of linking that moves Go's table, for tests/unit/test_go_table.c.
+# gotable.go in each way of linking that moves Go's table, for test_go_table.c.
 GOTABLE := $(BUILD)/workloads/gotable
 GOTABLE_VARIANTS := $(addprefix $(GOTABLE)_,stripped pie external external_pie)
 

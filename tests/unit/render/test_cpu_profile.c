@@ -1,4 +1,4 @@
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include <zlib.h>
 

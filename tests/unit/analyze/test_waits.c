@@ -1,5 +1,5 @@
 /* Paths, chains and ceilings of profiles whose answers are known, and their views. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "profile/file/load.h"
 #include "render/render.h"

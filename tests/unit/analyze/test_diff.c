@@ -1,5 +1,5 @@
 /* Diffs of constructed profiles. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "analyze/compare/diff.h"
 #include "analyze/compare/noise.h"

@@ -2,7 +2,7 @@
  * Rules on CONSTRUCTED profiles. The counters here are made up, not read from hardware: these tests
  * show what the rules conclude from such figures, not that a real CPU would give them.
  */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "analyze/findings/findings.h"
 

@@ -1,5 +1,5 @@
 /* The table of perfbpf top, from keys to pieces of text, without a terminal. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "cli/ticker.h"
 #include "render/top/layout.h"

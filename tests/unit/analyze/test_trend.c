@@ -1,5 +1,5 @@
 /* Series with a known slope, or none. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "analyze/derive/memory.h"
 #include "analyze/derive/trend.h"

@@ -1,5 +1,5 @@
 /* The table of services, its text for Prometheus, and the address of --listen. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "render/prometheus/metrics.h"
 #include "serve/address.h"

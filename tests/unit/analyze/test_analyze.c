@@ -1,4 +1,4 @@
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 static void expect_verdict(struct profile p, const char *kind, const char *words)
 {

@@ -164,7 +164,7 @@ static void test_every_instruction_unwinds_to_the_real_calls(void **state)
 	struct run run = { 0 };
 
 	close(mkstemp(program));
-	command = xasprintf("%s -O2 -o %s tests/unit/unwind/stepped.c", (char *)*state, program);
+	command = xasprintf("%s -O2 -o %s tests/unit/binary/stepped.c", (char *)*state, program);
 	assert_int_equal(system(command), 0); /* NOLINT(cert-env33-c) */
 	run.pid = fork();
 	if (!run.pid) {

@@ -1,5 +1,5 @@
 /* Curves of constructed profiles: one queue, whose server takes 1 ms a request. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "analyze/compare/curve.h"
 #include "render/reports/curve.h"

@@ -1,5 +1,5 @@
 /* The rules on a program's own code, on both sides of their thresholds. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "analyze/findings/findings.h"
 

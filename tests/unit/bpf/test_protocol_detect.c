@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "tests/unit/glance_run.h"
+#include "tests/unit/bpf/glance_run.h"
 
 #define ROUNDS 5000
 #define GLANCE_AT(text) glance_run((const uint8_t *)(text), sizeof(text) - 1)

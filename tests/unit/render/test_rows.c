@@ -1,5 +1,5 @@
 /* Processes and groups, the whole machine, quotas and counters: from the figures to the text. */
-#include "served_profile.h"
+#include "tests/unit/served_profile.h"
 
 #include "render/render.h"
 #include "util/alloc.h"
