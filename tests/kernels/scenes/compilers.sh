@@ -1,6 +1,6 @@
 # shellcheck shell=dash
 # workloads: load_all_oldest load_all_newest perfbpf_oldest perfbpf_newest client server stacks
-# tests/system/test_compilers.py plays this on the host too, so it calls none of the helpers.
+# test_compilers.py plays this on the host too, so it calls none of the helpers.
 for age in oldest newest; do
 	load_all_$age >$age.programs
 	mkfifo port
