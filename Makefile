@@ -84,5 +84,5 @@ $(filter $(BUILD)/user/collect/%,$(OBJECTS)): | $(SKELETON)
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tests/*.mk tests/*/*.mk scripts/*.mk scripts/*/*.mk)
+include $(wildcard tests/*.mk tests/*/*.mk tests/*/*/*.mk scripts/*.mk scripts/*/*.mk)
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

@@ -22,7 +22,7 @@ GET_NEXT_ID = {"prog": 11, "map": 12, "link": 31}
 
 
 class Storm:
-    """A running tests/workloads/storm.c."""
+    """The running workload storm.c."""
 
     def __init__(self, process):
         self.process, self.pid, self.expected = process, process.pid, 0

@@ -1,4 +1,4 @@
-"""Reading the heap of a profile, and the known answers of tests/workloads/heap.c."""
+"""Reading the heap of a profile, and the known answers of the workload heap.c."""
 
 import os
 from collections import Counter

@@ -117,7 +117,7 @@ def _patient(busy_place, *command):
 
 @contextmanager
 def churning(pause_us=500):
-    """tests/workloads/churn.c. With a pause, bursts are long.
+    """The workload churn.c. With a pause, bursts are long.
 
     Its C library is a copy. The kernel takes a probe out of every process that was ever probed in
     that file, with any breakpoint in its place, and other tools on the machine may be probing it.

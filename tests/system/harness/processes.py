@@ -72,7 +72,7 @@ def read_line(pipe):
 
 
 class Batch:
-    """A running tests/workloads/batch.c."""
+    """The running workload batch.c."""
 
     def __init__(self, process):
         self.process = process

@@ -68,12 +68,12 @@ def _announcing(*command, cpu):
 
 
 def known(style="threads", address=HOST, backlog=128, cpu=None):
-    """tests/workloads/server.c, whose requests say what they cost."""
+    """The workload server.c, whose requests say what they cost."""
     return _announcing(workload("server"), style, address, backlog, cpu=cpu)
 
 
 def waiting(file, cpu=None):
-    """tests/workloads/waits.c, whose requests say what they wait for."""
+    """The workload waits.c, whose requests say what they wait for."""
     return _announcing(workload("waits"), file, cpu=cpu)
 
 

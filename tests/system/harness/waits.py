@@ -1,4 +1,4 @@
-"""Reading the waits of a profile, and asking tests/workloads/waits.c for known ones."""
+"""Reading the waits of a profile, and asking the workload waits.c for known ones."""
 
 from dataclasses import dataclass
 

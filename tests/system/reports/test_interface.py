@@ -1,7 +1,7 @@
 """Holds perfbpf to the interface of release 0.1.0, which tests/fixtures/interface records.
 
 Additions pass. A removal, a rename or a changed type fails: mend the code, not the record.
-low.json.gz and high.json.gz are that release's profiles of tests/workloads/server.c at two loads.
+low.json.gz and high.json.gz are that release's profiles of the workload server.c at two loads.
 """
 
 import http.client

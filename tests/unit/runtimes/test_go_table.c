@@ -1,4 +1,4 @@
-/* The truth is what the runtime of tests/workloads/gotable.go says about itself. */
+/* The truth is what the runtime of the workload gotable.go says about itself. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <setjmp.h>

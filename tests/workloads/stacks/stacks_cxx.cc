@@ -1,7 +1,7 @@
 // Usage: stacks_cxx chain MS. The "chain" of stacks.c, with names that are mangled.
 #include <cstdlib>
 
-#include "workload.h"
+#include "../workload.h"
 
 namespace shop
 {
@@ -10,7 +10,8 @@ volatile unsigned long sink;
 template <typename T> struct Cart {
 	__attribute__((noinline)) static void hot()
 	{
-		for (T left = 500000; left; left--) sink = sink + 1; // line: hot
+		for (T left = 500000; left; left--)
+			sink = sink + 1; // line: hot
 	}
 };
 
@@ -25,7 +26,7 @@ __attribute__((noinline)) void outer(long us)
 	for (long long end = thread_cpu_us() + us; thread_cpu_us() < end;)
 		inlined(); // line: outer
 }
-}
+} // namespace shop
 
 int main(int argc, char **argv)
 {

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define BATCH 4096
 #define REPLY "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n%s\r\nok\n"

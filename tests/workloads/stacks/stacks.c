@@ -15,7 +15,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define FRAME __attribute__((noinline))
 #define JIT_ADDRESS ((void *)0x10000000)

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <sys/sdt.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define REQUEST_US 2000
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define AT_ONCE 16
 #define BLOCK_BYTES 24

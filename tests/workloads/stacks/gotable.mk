@@ -7,7 +7,7 @@ $(GOTABLE)_pie: GOTABLE_FLAGS := -buildmode=pie -ldflags='-s -w'
 $(GOTABLE)_external: GOTABLE_FLAGS := -ldflags='-s -w -linkmode=external'
 $(GOTABLE)_external_pie: GOTABLE_FLAGS := -buildmode=pie -ldflags='-s -w -linkmode=external'
 
-$(GOTABLE_VARIANTS): tests/workloads/gotable.go | $(BUILD)/workloads
+$(GOTABLE_VARIANTS): gotable.go | $(BUILD)/workloads
 	GOCACHE=$(abspath $(BUILD))/go-cache go build $(GOTABLE_FLAGS) -o $@ $<
 
 unit-programs test-unit-go_table: $(GOTABLE) $(GOTABLE_VARIANTS)

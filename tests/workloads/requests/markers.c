@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define REQUEST_US 2000
 

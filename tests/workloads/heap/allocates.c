@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define REQUESTS 100
 

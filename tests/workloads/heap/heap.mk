@@ -14,7 +14,7 @@ $(HEAP)_mimalloc $(HEAP)_mi: WORKLOAD_LIBS := -lmimalloc
 $(HEAP)_je: WORKLOAD_LIBS := $(HEAP)_je.a -lm
 $(HEAP)_je $(HEAP)_tc $(HEAP)_mi: WORKLOAD_FLAGS += -DPREFIX=$(patsubst $(HEAP)_%,%_,$@)
 
-$(HEAP_VARIANTS): tests/workloads/heap.c $(wildcard tests/workloads/*.h) | $(BUILD)/workloads
+$(HEAP_VARIANTS): heap.c $(WORKLOAD_HEADERS) | $(BUILD)/workloads
 	$(HEAP_CC) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
 
 # The names of a jemalloc that was configured with a prefix, as the one in Redis's source is.

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define STALL_EVERY 100
 #define STALL_US 100000

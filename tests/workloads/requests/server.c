@@ -28,7 +28,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define IDLE_THREADS 8
 #define WORKERS 4

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "heap_names.h"
-#include "workload.h"
+#include "../workload.h"
 
 #define SITE static OPAQUE
 #define TIMES(count) for (volatile int i = 0; i < (count); i++)

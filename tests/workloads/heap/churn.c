@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define THREADS 2
 #define BLOCK_BYTES 200

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define DIGITS 10
 

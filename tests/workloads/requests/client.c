@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define MAX_CONNECTIONS 16
 
