@@ -69,5 +69,5 @@ enum tally {
 struct cpu_counts {
 	__s64 tallies[TALLIES];
 	__u64 losses[LOSSES];
-	__u64 preemptor_turns; /* still to be charged on this CPU */
+	__u64 preemptor_slices; /* still to be charged on this CPU */
 };

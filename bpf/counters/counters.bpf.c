@@ -1,12 +1,13 @@
 /*
- * Gives each process what its CPU's counters gained during its stints there. In a virtual machine
- * a read can trap, so when reads would cost too much, a random share of the stints stands for all.
+ * Gives each process what its CPU's counters gained during its time slices there. In a virtual
+ * machine a read can trap, so when reads would cost too much, a random share of the slices stands
+ * for all.
  */
 #include "bpf/counters/types.h"
 #include "bpf/task/thread.h"
 
 #define PERIOD_NS (200 * NS_PER_MS)
-#define ALLOWANCE_NS NS_PER_MS /* for one CPU's reads in a period */
+#define OVERHEAD_NS NS_PER_MS /* for one CPU's reads in a period */
 #define LARGEST_WEIGHT 4096
 #define LAST_ERRNO 4095
 #define NOT_READ (~0ULL)
@@ -15,11 +16,11 @@ const volatile struct counter_settings counter_settings = {};
 bool counters_running SEC(".bss");
 
 /* A CPU's time with the threads of one process. */
-struct stint {
+struct time_slice {
 	__u64 task; /* 0 while the CPU runs none of the target */
 	__u64 process_id, since_ns;
 	__u32 weight; /* 0 if it is not read */
-	bool drawn;   /* its reads are paid from the allowance */
+	bool drawn;   /* its reads count towards OVERHEAD_NS */
 	struct counter_reading first[COUNTERS], last[COUNTERS];
 	/* The pace of reading. */
 	__u64 one_in, period_start_ns, spent_ns;
@@ -37,8 +38,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct stint);
-} stints SEC(".maps");
+	__type(value, struct time_slice);
+} time_slices SEC(".maps");
 
 /* By process id. User space sets the size, and takes out those that have exited. */
 struct {
@@ -49,11 +50,11 @@ struct {
 	__type(value, struct counter_sums);
 } counter_sums SEC(".maps");
 
-static __always_inline struct stint *this_cpu_stint(void)
+static __always_inline struct time_slice *this_cpu_slice(void)
 {
 	__u32 first = 0;
 
-	return bpf_map_lookup_elem(&stints, &first);
+	return bpf_map_lookup_elem(&time_slices, &first);
 }
 
 static __always_inline bool is_open(int counter)
@@ -101,65 +102,65 @@ __global int add_gain(struct counter_reading *sum, const struct counter_reading 
 	return 0;
 }
 
-/* The weight of a stint that begins now: N with a chance of 1 in N, else 0. */
-static __always_inline __u32 draw_weight(struct stint *stint, __u64 now_ns)
+/* The weight of a slice that begins now: N with a chance of 1 in N, else 0. */
+static __always_inline __u32 draw_weight(struct time_slice *slice, __u64 now_ns)
 {
-	__u64 elapsed_ns = now_ns - stint->period_start_ns;
+	__u64 elapsed_ns = now_ns - slice->period_start_ns;
 
-	if (elapsed_ns >= PERIOD_NS || stint->spent_ns >= ALLOWANCE_NS) {
-		__u64 unthinned_ns = stint->one_in * stint->spent_ns;
+	if (elapsed_ns >= PERIOD_NS || slice->spent_ns >= OVERHEAD_NS) {
+		__u64 all_reads_ns = slice->one_in * slice->spent_ns;
 
-		stint->one_in = min_u64(1 + unthinned_ns * (PERIOD_NS / ALLOWANCE_NS) / elapsed_ns,
+		slice->one_in = min_u64(1 + all_reads_ns * (PERIOD_NS / OVERHEAD_NS) / elapsed_ns,
 					LARGEST_WEIGHT);
-		stint->period_start_ns = now_ns;
-		stint->spent_ns = 0;
+		slice->period_start_ns = now_ns;
+		slice->spent_ns = 0;
 	}
-	return bpf_get_prandom_u32() % stint->one_in ? 0 : stint->one_in;
+	return bpf_get_prandom_u32() % slice->one_in ? 0 : slice->one_in;
 }
 
-static __always_inline void spend(struct stint *stint, __u64 ns)
+static __always_inline void spend(struct time_slice *slice, __u64 ns)
 {
 	tally(TALLY_COUNTER_READ_NS, ns);
-	if (stint->drawn)
-		stint->spent_ns += ns;
+	if (slice->drawn)
+		slice->spent_ns += ns;
 }
 
-/* The reads lie outside a stint's time, so that those which are read are no longer than others. */
-__global int begin_stint(__u64 task, __u64 process_id, bool drawn)
+/* The reads lie outside a slice's time, so that those which are read are no longer than others. */
+__global int begin_slice(__u64 task, __u64 process_id, bool drawn)
 {
-	struct stint *stint = this_cpu_stint();
+	struct time_slice *slice = this_cpu_slice();
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (!stint)
+	if (!slice)
 		return 0;
-	stint->task = task;
-	stint->process_id = process_id;
-	stint->since_ns = now_ns;
-	stint->drawn = drawn;
-	stint->weight = drawn ? draw_weight(stint, now_ns) : 1;
-	if (!stint->weight)
+	slice->task = task;
+	slice->process_id = process_id;
+	slice->since_ns = now_ns;
+	slice->drawn = drawn;
+	slice->weight = drawn ? draw_weight(slice, now_ns) : 1;
+	if (!slice->weight)
 		return 0;
 	for (int i = 0; i < COUNTERS; i++)
 		if (is_open(i))
-			read_counter(i, &stint->first[i]);
-	stint->since_ns = bpf_ktime_get_ns();
-	spend(stint, stint->since_ns - now_ns);
+			read_counter(i, &slice->first[i]);
+	slice->since_ns = bpf_ktime_get_ns();
+	spend(slice, slice->since_ns - now_ns);
 	return 0;
 }
 
 /* If an unexpected task has the CPU, a switch was missed, and the counts are not the process's. */
-__global int end_stint(void)
+__global int end_slice(void)
 {
-	struct stint *stint = this_cpu_stint();
+	struct time_slice *slice = this_cpu_slice();
 
-	if (!stint || !stint->task)
+	if (!slice || !slice->task)
 		return 0;
 
-	__u64 now_ns = bpf_ktime_get_ns(), ran_ns = now_ns - stint->since_ns;
-	__u64 process_id = stint->process_id, weight = stint->weight;
-	bool missed_switch = stint->task != bpf_get_current_task();
+	__u64 now_ns = bpf_ktime_get_ns(), ran_ns = now_ns - slice->since_ns;
+	__u64 process_id = slice->process_id, weight = slice->weight;
+	bool missed_switch = slice->task != bpf_get_current_task();
 
-	stint->task = 0;
+	slice->task = 0;
 	if (missed_switch)
 		return 0;
 
@@ -175,12 +176,12 @@ __global int end_stint(void)
 	for (int i = 0; i < COUNTERS; i++) {
 		if (!is_open(i))
 			continue;
-		read_counter(i, &stint->last[i]);
-		add_gain(&sums->of[i], &stint->first[i], &stint->last[i], ran_ns, weight);
+		read_counter(i, &slice->last[i]);
+		add_gain(&sums->of[i], &slice->first[i], &slice->last[i], ran_ns, weight);
 	}
 	atomic_add(&sums->read_ns, ran_ns);
 	atomic_add(&sums->weighted_ns, weight * ran_ns);
-	spend(stint, bpf_ktime_get_ns() - now_ns);
+	spend(slice, bpf_ktime_get_ns() - now_ns);
 	return 0;
 }
 
@@ -188,48 +189,48 @@ SEC("?tp_btf/sched_switch")
 int BPF_PROG(on_counted_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct thread_clock *arriving = counters_running && next->pid ? thread_of(next) : NULL;
-	struct stint *stint = this_cpu_stint();
+	struct time_slice *slice = this_cpu_slice();
 
-	if (!stint)
+	if (!slice)
 		return 0;
-	if (arriving && stint->task == bpf_get_current_task() &&
-	    stint->process_id == arriving->totals.process_id) {
-		stint->task = arriving->key;
+	if (arriving && slice->task == bpf_get_current_task() &&
+	    slice->process_id == arriving->totals.process_id) {
+		slice->task = arriving->key;
 		return 0;
 	}
-	if (stint->task)
-		end_stint();
+	if (slice->task)
+		end_slice();
 	if (arriving)
-		begin_stint(arriving->key, arriving->totals.process_id, true);
+		begin_slice(arriving->key, arriving->totals.process_id, true);
 	return 0;
 }
 
-static __always_inline void cut_stint(void)
+static __always_inline void cut_slice(void)
 {
 	struct thread_clock *thread = counters_running ? current_thread() : NULL;
 
-	end_stint();
+	end_slice();
 	if (thread)
-		begin_stint(bpf_get_current_task(), thread->totals.process_id, false);
+		begin_slice(bpf_get_current_task(), thread->totals.process_id, false);
 }
 
 /* User space runs it on every CPU at both edges of the window, where it interrupts the target. */
 SEC("?raw_tp")
 int on_window_edge(void *ctx)
 {
-	cut_stint();
+	cut_slice();
 	return 0;
 }
 
-/* The rest of a long stint is always read: left to chance, one could outweigh all the others. */
-__global int cut_long_stint(void)
+/* The rest of a long slice is always read: left to chance, one could outweigh all the others. */
+__global int cut_long_slice(void)
 {
 	if (!counter_settings.opened)
 		return 0;
 
-	const struct stint *stint = this_cpu_stint();
+	const struct time_slice *slice = this_cpu_slice();
 
-	if (stint && (stint->weight != 1 || !stint->task))
-		cut_stint();
+	if (slice && (slice->weight != 1 || !slice->task))
+		cut_slice();
 	return 0;
 }

@@ -26,12 +26,12 @@ struct counter_reading {
 	__u64 count, enabled_ns, running_ns;
 };
 
-/* Of one process. A stint on a CPU that was read with a chance of 1 in N counts N times. */
+/* Of one process. A time slice that was read with a chance of 1 in N counts N times. */
 struct counter_sums {
 	struct counter_reading of[COUNTERS];
-	__u64 ran_ns;		    /* every stint */
+	__u64 ran_ns;		    /* every slice */
 	__u64 read_ns, weighted_ns; /* those that were read: once each, and N times */
 };
 
 /* counters.bpf.c: the CPU timer calls it when it interrupts the target. */
-int cut_long_stint(void);
+int cut_long_slice(void);

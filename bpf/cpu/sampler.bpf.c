@@ -50,7 +50,7 @@ int on_cpu_sample(void *ctx)
 	if (!thread)
 		return 0;
 	thread->totals.cpu_samples += 1ULL << sampler_control.halvings;
-	cut_long_stint();
+	cut_long_slice();
 	if (samples_by_event)
 		atomic_add(&sampler_control.stackless_samples, 1ULL << sampler_control.halvings);
 	else

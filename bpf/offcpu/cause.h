@@ -67,5 +67,5 @@ int claim_wake_sample(__u32 index, __u64 now_ns);
 /* holder.bpf.c */
 int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns);
 /* Fills subject->waker_time, unless `waker` is NULL. */
-int look_behind(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
-		__u64 now_ns);
+int sum_waker_time(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
+		   __u64 now_ns);

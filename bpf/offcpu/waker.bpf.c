@@ -4,7 +4,7 @@
 /* It got this lock after a wait, within its present piece of work, and has not passed it on. */
 static __always_inline bool has_held(const struct thread_clock *waker, __u64 lock)
 {
-	return waker->locked_ns && waker->lock == lock && waker->lock_turn == waker->turn;
+	return waker->locked_ns && waker->lock == lock && waker->lock_work_seq == waker->work_seq;
 }
 
 /* From one handover to the next: that includes the wake-up, as the lock's throughput does. */
@@ -25,11 +25,11 @@ int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now
 	return 0;
 }
 
-struct look {
+struct look_back {
 	__u64 from_ns, at_ns, longest_ns;
 };
 
-static __always_inline __u64 step_back(struct look *look, __u64 to_ns)
+static __always_inline __u64 step_back(struct look_back *look, __u64 to_ns)
 {
 	__u64 at_ns = look->at_ns;
 
@@ -38,47 +38,47 @@ static __always_inline __u64 step_back(struct look *look, __u64 to_ns)
 }
 
 /* The first look finds the cause of the longest wait; the second sums. Returns whether to go on. */
-__global int look_at_episode(struct thread_clock *waker, struct snapshot_subject *subject,
-			     struct look *look, __u32 age)
+__global int look_at_interval(struct thread_clock *waker, struct snapshot_subject *subject,
+			      struct look_back *look, __u32 age)
 {
 	if (!waker || !subject || !look)
 		return false;
 
-	const struct episode *episode = episode_at(waker, waker->newest_episode - age);
-	struct waker_time *behind = &subject->waker_time;
+	const struct offcpu_interval *interval = interval_at(waker, waker->newest_interval - age);
+	struct waker_time *time = &subject->waker_time;
 
-	behind->running_ns += step_back(look, episode->on_ns);
-	behind->runnable_ns += step_back(look, episode->woken_ns);
-	if (!episode->off_ns || episode->cause == subject->cause)
+	time->running_ns += step_back(look, interval->on_ns);
+	time->runnable_ns += step_back(look, interval->woken_ns);
+	if (!interval->off_ns || interval->cause == subject->cause)
 		return false; /* up to here it stood in the same queue */
 
-	__u64 waited_ns = step_back(look, episode->off_ns);
+	__u64 waited_ns = step_back(look, interval->off_ns);
 
 	if (waited_ns > look->longest_ns) {
 		look->longest_ns = waited_ns;
-		behind->cause = episode->cause;
+		time->cause = interval->cause;
 	}
-	behind->waiting_ns += waited_ns;
-	if (episode->cause == behind->cause)
-		behind->cause_ns += waited_ns;
+	time->waiting_ns += waited_ns;
+	if (interval->cause == time->cause)
+		time->cause_ns += waited_ns;
 	return look->at_ns > look->from_ns;
 }
 
-int look_behind(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
-		__u64 now_ns)
+int sum_waker_time(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
+		   __u64 now_ns)
 {
 	if (!waker || !subject)
 		return 0;
 
-	struct look look = { .from_ns = from_ns };
+	struct look_back look = { .from_ns = from_ns };
 
 	if (waker->released_ns == now_ns)
 		look.from_ns = waker->held_since_ns;
 	for (int pass = 0; pass < 2; pass++) {
 		subject->waker_time = (struct waker_time){ .cause = subject->waker_time.cause };
 		look.at_ns = now_ns;
-		for (__u32 age = 0; age < EPISODES && look_at_episode(waker, subject, &look, age);
-		     age++)
+		for (__u32 age = 0;
+		     age < OFFCPU_HISTORY && look_at_interval(waker, subject, &look, age); age++)
 			;
 	}
 	return 0;

@@ -74,20 +74,20 @@ int request_extend(struct request *request, struct thread_clock *thread, __u64 n
 		trace_path(request, thread, from_ns, now_ns);
 	request->answered_ns = now_ns;
 	record_request(request, 1);
-	tally(TALLY_IN_FLIGHT_OFFSET_NS, (from_ns - now_ns) * (1 + request->stands_for));
+	tally(TALLY_IN_FLIGHT_OFFSET_NS, (from_ns - now_ns) * (1 + request->extra_weight));
 	return 0;
 }
 
 int request_abandon(struct request *request, __u64 now_ns)
 {
-	if (!request || !request->start.holder)
+	if (!request || !request->start.reader)
 		return 0;
 	tally(TALLY_IN_FLIGHT_OFFSET_NS, in_window_ns(request->start.arrived_ns, now_ns));
 	release(request, NULL);
 	return 0;
 }
 
-int request_count_unwatched(struct request *request, struct thread_clock *thread)
+int request_count_partial(struct request *request, struct thread_clock *thread)
 {
 	if (!request || !thread || !window_is_open())
 		return 0;

@@ -30,7 +30,7 @@ static __always_inline int record_request(struct request *request, __s64 sign)
 	__u64 queued_ns = request->start.read_ns - request->start.arrived_ns;
 	__u64 served_ns = request->answered_ns - request->start.read_ns;
 
-	sign *= 1 + request->stands_for;
+	sign *= 1 + request->extra_weight;
 	request->key.bucket = bucket_of(queued_ns + served_ns, BUCKET_STEP_BITS);
 
 	struct bucket_key key =
@@ -70,15 +70,15 @@ static __always_inline int request_take(struct request *request, struct thread_c
 {
 	request->start = (struct request_start){ arrived_ns, now_ns, thread->key };
 	request->counted = false;
-	request->stands_for = 0;
+	request->extra_weight = 0;
 	atomic_add(&thread->requests_held, 1);
 	if (thread->just_woken && could_bring_requests(&thread->wait))
-		thread->home = thread->wait.place;
+		thread->request_place = thread->wait.place;
 	thread->just_woken = false;
 	thread->totals.serves = true;
-	thread->duty_from = 0; /* what it does from now on is for its own request */
-	thread->on_duty = false;
-	thread->turn++;
+	thread->helped = 0; /* what it does from now on is for its own request */
+	thread->helping = false;
+	thread->work_seq++;
 	if (heap_burst.pid == thread->totals.pid && now_ns < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 	return 0;
@@ -86,11 +86,11 @@ static __always_inline int request_take(struct request *request, struct thread_c
 
 static __always_inline void release(struct request *request, struct thread_clock *thread)
 {
-	if (!thread || thread->key != request->start.holder)
-		thread = thread_by_key(request->start.holder);
+	if (!thread || thread->key != request->start.reader)
+		thread = thread_by_key(request->start.reader);
 	if (thread && thread->requests_held > 0)
 		atomic_add(&thread->requests_held, -1);
-	request->start.holder = 0;
+	request->start.reader = 0;
 	change_in_flight(-1, request->start.arrived_ns);
 }
 
@@ -103,7 +103,7 @@ static __always_inline void forget_phases(struct request *request)
 static __always_inline int count_answer(struct request *request, struct thread_clock *thread,
 					__u64 now_ns)
 {
-	if (!request->start.holder)
+	if (!request->start.reader)
 		return 0;
 
 	__u64 arrived_ns = request->start.arrived_ns;
@@ -119,10 +119,10 @@ static __always_inline int count_answer(struct request *request, struct thread_c
 			trace_path(request, thread, arrived_ns, now_ns);
 		}
 		record_request(request, 1);
-		if (request->stands_for) {
-			tally(TALLY_UNTIMED, request->stands_for);
+		if (request->extra_weight) {
+			tally(TALLY_UNTIMED, request->extra_weight);
 			tally(TALLY_IN_FLIGHT_OFFSET_NS,
-			      (arrived_ns - now_ns) * request->stands_for);
+			      (arrived_ns - now_ns) * request->extra_weight);
 		}
 		if (arrived_ns < window.start_ns) {
 			tally(TALLY_CUT_AT_START, 1);

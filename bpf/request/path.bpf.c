@@ -1,7 +1,8 @@
 /*
  * Splits a request's time by walking back from its reply through the answering thread's recent
- * episodes. Where that thread only waited for another to finish, the walk goes on in the other.
- * Each step is a global function, which the verifier checks once however often a loop calls it.
+ * off-CPU intervals. Where that thread only waited for another to finish, the walk goes on in the
+ * other. Each step is a global function, which the verifier checks once however often a loop calls
+ * it.
  */
 #include "bpf/request/request.h"
 
@@ -76,59 +77,59 @@ __global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u
 /* A wait that a client ended says nothing of who had the work: ask who had it last. */
 static __always_inline __u64 helper_during(const struct request *request,
 					   const struct thread_clock *thread,
-					   const struct episode *episode)
+					   const struct offcpu_interval *interval)
 {
-	if (episode->helper || !episode->parked || episode->upstream_open)
-		return episode->helper;
-	if (episode->woken_ns < request->start.read_ns + NS_PER_US ||
+	if (interval->helper || !interval->parked || interval->upstream_open)
+		return interval->helper;
+	if (interval->woken_ns < request->start.read_ns + NS_PER_US ||
 	    thread->last_helped_ns + HELPER_MEMORY_NS < request->start.arrived_ns)
 		return 0;
 	return thread->last_helper;
 }
 
-__global int walk_episode(struct request *request, struct thread_clock *thread, __u32 index)
+__global int walk_interval(struct request *request, struct thread_clock *thread, __u32 index)
 {
 	if (!request || !thread)
 		return STEP_STOP;
 
-	const struct episode *episode = episode_at(thread, index);
+	const struct offcpu_interval *interval = interval_at(thread, index);
 	struct walk *walk = &request->walk;
 
-	if (!episode->off_ns)
+	if (!interval->off_ns)
 		return STEP_STOP;
-	if (episode->off_ns >= walk->at_ns)
+	if (interval->off_ns >= walk->at_ns)
 		return STEP_ON;
-	if (episode->on_ns)
-		charge_phase(request, PHASE_RUNNING, episode->on_ns);
-	if (episode->woken_ns)
+	if (interval->on_ns)
+		charge_phase(request, PHASE_RUNNING, interval->on_ns);
+	if (interval->woken_ns)
 		charge_phase(request, PHASE_RUNNABLE,
-			     episode->woken_ns + episode->throttled * THROTTLED_UNIT_NS);
-	if (episode->throttled)
-		charge_phase(request, PHASE_THROTTLED, episode->woken_ns);
+			     interval->woken_ns + interval->throttled * THROTTLED_UNIT_NS);
+	if (interval->throttled)
+		charge_phase(request, PHASE_THROTTLED, interval->woken_ns);
 	if (walk->at_ns <= walk->until_ns)
 		return STEP_STOP;
 
 	/* Entering a wait in its middle, the walk cannot leave it for the thread that ends it. */
-	if (walk->at_ns == episode->woken_ns) {
-		walk->next_thread = helper_during(request, thread, episode);
+	if (walk->at_ns == interval->woken_ns) {
+		walk->next_thread = helper_during(request, thread, interval);
 		if (walk->next_thread)
 			return STEP_STOP;
 	}
 
-	bool unfinished = !episode->woken_ns;
-	bool parked = unfinished ? thread->wait.parks : episode->parked;
-	__u32 phase = unfinished ? thread->wait.reason : episode->phase;
+	bool unfinished = !interval->woken_ns;
+	bool parked = unfinished ? thread->wait.parks : interval->parked;
+	__u32 phase = unfinished ? thread->wait.reason : interval->phase;
 
 	if (parked && walk->at_ns <= request->start.read_ns) {
 		phase = PHASE_RUNNABLE; /* it has arrived, and its thread is about to be woken */
 	} else if (parked) {
-		phase = episode->upstream_open && walk->upstream_answered ? WAIT_NETWORK
-									  : PHASE_RUNTIME;
+		phase = interval->upstream_open && walk->upstream_answered ? WAIT_NETWORK
+									   : PHASE_RUNTIME;
 		walk->parked_phase = phase;
 	}
-	charge_cause(request, unfinished ? thread->wait.cause : episode->cause, phase,
-		     episode->off_ns);
-	charge_phase(request, phase, episode->off_ns);
+	charge_cause(request, unfinished ? thread->wait.cause : interval->cause, phase,
+		     interval->off_ns);
+	charge_phase(request, phase, interval->off_ns);
 	return walk->at_ns <= walk->until_ns ? STEP_STOP : STEP_ON;
 }
 
@@ -137,11 +138,11 @@ __global int walk_thread(struct request *request, struct thread_clock *thread)
 	if (!request || !thread)
 		return 0;
 
-	__u32 newest = thread->newest_episode;
+	__u32 newest = thread->newest_interval;
 
 	request->walk.next_thread = 0;
-	for (__u32 age = 0; age < EPISODES; age++)
-		if (walk_episode(request, thread, newest - age) == STEP_STOP)
+	for (__u32 age = 0; age < OFFCPU_HISTORY; age++)
+		if (walk_interval(request, thread, newest - age) == STEP_STOP)
 			break;
 	return 0;
 }
@@ -170,7 +171,7 @@ int trace_path(struct request *request, struct thread_clock *thread, __u64 from_
 		if (helper != thread && helper->requests_held <= 0) {
 			helper->totals.serves = true;
 			if (helper->state != THREAD_WAITING || !helper->wait.parks)
-				helper->on_duty = true;
+				helper->helping = true;
 		}
 		walk->sharers = 1;
 		walk_thread(request, helper);

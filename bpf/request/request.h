@@ -10,7 +10,7 @@ extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
 
 struct request_start {
 	__u64 arrived_ns, read_ns;
-	__u64 holder; /* the thread that read it; 0 unless the request is open */
+	__u64 reader; /* the thread that read it; 0 unless the request is open */
 };
 
 /* Where the walk back along a request's path has come to. */
@@ -27,8 +27,8 @@ struct request {
 	__u64 answered_ns;
 	struct bucket_key key; /* the caller may set endpoint and protocol */
 	bool counted;
-	__u32 stands_for; /* other requests, which were not timed */
-	bool straight;	  /* its thread ran all the way, and `path` is not filled */
+	__u32 extra_weight; /* the untimed requests that it stands in for */
+	bool straight;	    /* its thread ran all the way, and `path` is not filled */
 	struct walk walk;
 	__u64 socket; /* its address, if it came through one */
 	struct traced_path path;
@@ -53,8 +53,8 @@ int request_answer(struct request *request, struct thread_clock *thread, __u64 n
 /* A later write: moves the request's end. */
 int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns);
 int request_abandon(struct request *request, __u64 now_ns);
-/* Counts a request whose beginning was not watched; its time gets no phases. */
-int request_count_unwatched(struct request *request, struct thread_clock *thread);
+/* Counts a request whose beginning was not seen; its time gets no phases. */
+int request_count_partial(struct request *request, struct thread_clock *thread);
 
 /* path.bpf.c: adds the time from `from_ns` to `now_ns` to request->path.phase_ns. */
 int trace_path(struct request *request, struct thread_clock *thread, __u64 from_ns, __u64 now_ns);

@@ -114,7 +114,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (born_outside)
 		return thread_left(child, thread, now_ns);
 
-	struct episode *birth = begin_episode(thread, now_ns);
+	struct offcpu_interval *birth = begin_interval(thread, now_ns);
 
 	birth->woken_ns = now_ns;
 	birth->helper = (__u64)parent;
@@ -140,7 +140,7 @@ static long visit_ancestor(__u32 depth, struct ancestry *ancestry)
 	return stop_if(!pid || !task_settings.follow_children);
 }
 
-/* Once the window is open, a root's pid may be a stranger's. */
+/* Once the window is open, a root's pid may have been reused. */
 static __always_inline bool belongs(struct task_struct *task)
 {
 	struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
@@ -165,7 +165,7 @@ static __always_inline void adopt_if_in_target(struct task_struct *task)
 		return;
 
 	/* The entry exists before the state is read, so a switch in between has the last word. */
-	struct episode *first = begin_episode(thread, now_ns);
+	struct offcpu_interval *first = begin_interval(thread, now_ns);
 	__u32 task_state = task->__state, state = THREAD_WAITING;
 
 	if (task_state == TASK_RUNNING) {

@@ -3,7 +3,7 @@
 #include "bpf/task/ids.h"
 #include "bpf/task/thread.h"
 
-#define LONGEST_TURN_NS (20 * NS_PER_MS)
+#define LONGEST_SLICE_NS (20 * NS_PER_MS)
 #define MAX_RT_PRIO 100
 
 struct {
@@ -13,27 +13,27 @@ struct {
 	__type(value, struct preemptor_counts);
 } preemptors SEC(".maps");
 
-/* A real-time task keeps no record of where its turn began, so its mean turn stands in. */
-static __always_inline __u64 turn_ns(const struct task_struct *task)
+/* A real-time task keeps no record of where its time slice began, so its mean one stands in. */
+static __always_inline __u64 slice_ns(const struct task_struct *task)
 {
 	if (task->prio < MAX_RT_PRIO)
 		return task->se.sum_exec_runtime / (task->nvcsw + task->nivcsw + 1);
 	return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
 }
 
-int charge_rival(__u64 longest_ns)
+int charge_preemptor(__u64 longest_ns)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 key = task->tgid;
-	struct preemptor_counts *rival = lookup_or_create(&preemptors, &key);
+	struct preemptor_counts *preemptor = lookup_or_create(&preemptors, &key);
 
-	if (!rival)
+	if (!preemptor)
 		return 0;
-	if (!rival->ns) {
-		rival->pid = visible_id(task->group_leader);
-		rival->in_target = thread_of(task);
+	if (!preemptor->ns) {
+		preemptor->pid = visible_id(task->group_leader);
+		preemptor->in_target = thread_of(task);
 	}
-	BPF_CORE_READ_INTO(&rival->name, task, group_leader, comm);
-	atomic_add(&rival->ns, min_u64(min_u64(longest_ns, LONGEST_TURN_NS), turn_ns(task)));
+	BPF_CORE_READ_INTO(&preemptor->name, task, group_leader, comm);
+	atomic_add(&preemptor->ns, min_u64(min_u64(longest_ns, LONGEST_SLICE_NS), slice_ns(task)));
 	return 0;
 }

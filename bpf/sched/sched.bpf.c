@@ -6,37 +6,37 @@
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
 
-#define LEAST_RIVALRY_NS (100 * NS_PER_US)
+#define LEAST_PREEMPTION_NS (100 * NS_PER_US)
 #define STARVATION_NS NS_PER_MS
-#define RIVAL_TURNS 16
+#define PREEMPTOR_SLICES 16
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
 
-/* rivals.bpf.c: charges the current task for its turn on the CPU, up to a limit. */
-int charge_rival(__u64 longest_ns);
+/* preemptors.bpf.c: charges the current task for its time slice, up to a limit. */
+int charge_preemptor(__u64 longest_ns);
 
 /*
  * Only the task that hands over the CPU is known to have been in the way. After a long wait, those
- * that take the next turns on that CPU are taken to be the others.
+ * that get the next time slices on that CPU are taken to be the others.
  */
-static __always_inline void note_rival(__u64 runnable_ns)
+static __always_inline void note_preemptor(__u64 runnable_ns)
 {
 	struct cpu_counts *counts = this_cpu_counts();
 
 	if (!counts)
 		return;
 	if (runnable_ns >= STARVATION_NS)
-		counts->preemptor_turns = RIVAL_TURNS;
-	if (runnable_ns >= LEAST_RIVALRY_NS)
-		charge_rival(runnable_ns);
+		counts->preemptor_slices = PREEMPTOR_SLICES;
+	if (runnable_ns >= LEAST_PREEMPTION_NS)
+		charge_preemptor(runnable_ns);
 }
 
-static __always_inline void note_strangers_turn(void)
+static __always_inline void note_later_preemptor(void)
 {
 	struct cpu_counts *counts = this_cpu_counts();
 
-	if (counts && counts->preemptor_turns) {
-		counts->preemptor_turns--;
-		charge_rival(FOREVER_NS);
+	if (counts && counts->preemptor_slices) {
+		counts->preemptor_slices--;
+		charge_preemptor(FOREVER_NS);
 	}
 }
 
@@ -54,18 +54,18 @@ __global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
 	if (!thread)
 		return 0;
 
-	struct episode *episode = episode_at(thread, thread->newest_episode);
+	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
 	__u64 waited_ns = thread->reported ? 0 : in_window_ns(thread->since_ns, now_ns);
 
-	episode->woken_ns = now_ns;
-	episode->cause = thread->wait.cause;
-	episode->parked = thread->wait.parks;
-	episode->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
-	episode->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
+	interval->woken_ns = now_ns;
+	interval->cause = thread->wait.cause;
+	interval->parked = thread->wait.parks;
+	interval->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
+	interval->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
 	thread->just_woken = true;
 	if (thread->wait.reason == WAIT_LOCK && !thread->wait.parks) {
 		thread->lock = thread->wait.object;
-		thread->lock_turn = thread->turn;
+		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
 	}
 	if (thread->wait.role == ROLE_ON_PATH)
@@ -77,19 +77,19 @@ __global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
 /* Returns the part of the wait for the CPU that a quota caused. */
 static __always_inline __u64 switch_in(struct thread_clock *thread, __u64 now_ns)
 {
-	struct episode *episode = episode_at(thread, thread->newest_episode);
+	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
 	__u64 throttled_ns = 0;
 
 	if (thread->state == THREAD_WAITING)
 		end_wait(thread, now_ns);
-	if (episode->woken_ns != episode->off_ns)
-		charge_syscall_wait(thread->wait.slot, in_window_ns(episode->off_ns, now_ns));
+	if (interval->woken_ns != interval->off_ns)
+		charge_syscall_wait(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
 	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS) {
 		throttled_ns = throttled_until_refill(thread, now_ns);
 		thread->totals.throttled_ns += throttled_ns;
-		episode->throttled = min_u64(throttled_ns / THROTTLED_UNIT_NS, 0xffff);
+		interval->throttled = min_u64(throttled_ns / THROTTLED_UNIT_NS, 0xffff);
 	}
-	episode->on_ns = now_ns;
+	interval->on_ns = now_ns;
 	enter_state(thread, THREAD_RUNNABLE, THREAD_RUNNING, now_ns);
 	return throttled_ns;
 }
@@ -142,12 +142,12 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread_c
 	if (thread->state != THREAD_RUNNING)
 		repair_switch_in(task, thread, now_ns);
 
-	struct episode *episode = begin_episode(thread, now_ns);
+	struct offcpu_interval *interval = begin_interval(thread, now_ns);
 
 	measure_edges(task, thread, now_ns);
 	/* A preempted task keeps whatever state it had set, so `preempt` is tested first. */
 	if (preempt || task_state == TASK_RUNNING) {
-		episode->woken_ns = now_ns;
+		interval->woken_ns = now_ns;
 		enter_state(thread, THREAD_RUNNING, THREAD_RUNNABLE, now_ns);
 		return false;
 	}
@@ -178,7 +178,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 		runnable_ns -= min_u64(runnable_ns, switch_in(arriving, now_ns));
 		if (prev->pid && !settings.totals_only)
-			note_rival(runnable_ns);
+			note_preemptor(runnable_ns);
 	}
 
 	struct thread_clock *leaving = scheduled_thread(prev);
@@ -187,7 +187,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		if (can_have_heirs() && prev->ptrace)
 			outsider_is_traced(prev);
 		if (!now_ns && prev->pid && !settings.totals_only)
-			note_strangers_turn();
+			note_later_preemptor();
 		return 0;
 	}
 	now_ns = now_ns ?: bpf_ktime_get_ns();
@@ -226,19 +226,19 @@ static __always_inline struct thread_clock *deliberate_waker(void)
 static __always_inline void pass_work(struct thread_clock *waker, struct thread_clock *woken,
 				      __u64 now_ns)
 {
-	bool hands_back = waker->duty_from == woken->key && !woken->wait.is_mutex &&
+	bool hands_back = waker->helped == woken->key && !woken->wait.is_mutex &&
 			  woken->wait.reason != WAIT_DISK;
 
 	if (woken->wait.parks) {
-		woken->on_duty = waker->requests_held > 0 || waker->on_duty;
-		woken->duty_from = woken->on_duty ? waker->key : 0;
+		woken->helping = waker->requests_held > 0 || waker->helping;
+		woken->helped = woken->helping ? waker->key : 0;
 	} else if (hands_back) {
 		woken->wait.role = ROLE_FOR_WORK;
 		woken->wait.parks = true;
 	} else {
 		return;
 	}
-	episode_at(woken, woken->newest_episode)->helper = waker->key;
+	interval_at(woken, woken->newest_interval)->helper = waker->key;
 	woken->last_helper = waker->key;
 	woken->last_helped_ns = now_ns;
 }
@@ -313,7 +313,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 
 	if (!claim_wake_sample(subject.cause, now_ns) || !describe_waker(&subject, thread))
 		return 0;
-	look_behind(waker, &subject, began_ns, now_ns);
+	sum_waker_time(waker, &subject, began_ns, now_ns);
 	if (!take_snapshot(ctx, &subject))
 		count_loss(LOSS_WAIT_STACKS);
 	return 0;

@@ -9,7 +9,7 @@
 
 static __always_inline bool has_request(const struct thread_clock *thread)
 {
-	return thread->requests_held > 0 || thread->on_duty;
+	return thread->requests_held > 0 || thread->helping;
 }
 
 /* A wait in the middle of some work. */
@@ -24,8 +24,8 @@ static __always_inline void awaits_work(struct thread_clock *thread, enum wait_r
 	thread->wait.reason = reason;
 	thread->wait.role = ROLE_FOR_WORK;
 	thread->wait.parks = true;
-	thread->on_duty = false;
-	thread->turn++;
+	thread->helping = false;
+	thread->work_seq++;
 }
 
 /*
@@ -34,7 +34,7 @@ static __always_inline void awaits_work(struct thread_clock *thread, enum wait_r
  */
 static __always_inline void awaits_event(struct thread_clock *thread, enum wait_reason reason)
 {
-	if (thread->requests_held > 0 && thread->wait.place != thread->home)
+	if (thread->requests_held > 0 && thread->wait.place != thread->request_place)
 		held_up(thread, reason);
 	else
 		awaits_work(thread, reason);
@@ -91,7 +91,7 @@ static __always_inline void classify_poll(struct thread_clock *thread, struct fi
 	} else if (upstream) {
 		held_up(thread, WAIT_NETWORK);
 		set_object(thread, OBJECT_PEER, awaited_peer(thread));
-		thread->wait.parks = go || thread->wait.place == thread->home;
+		thread->wait.parks = go || thread->wait.place == thread->request_place;
 	} else if (go) {
 		awaits_work(thread, WAIT_NETWORK);
 	} else {

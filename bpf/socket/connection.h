@@ -25,8 +25,8 @@ struct untimed {
 	__u32 replies;			 /* by TCP's counts */
 	__u32 counted, repeated;	 /* by the hooks, and by scans */
 	__s32 owed;			 /* for timed requests to stand in for */
-	bool based;			 /* the segments are set */
-	bool adrift;
+	bool has_baseline;		 /* the segments are set */
+	bool out_of_sync;		 /* the hooks have missed events since its last request */
 };
 
 struct connection {
@@ -35,15 +35,15 @@ struct connection {
 			 */
 	__u8 direction;
 	bool is_unix;
-	bool met; /* the target has used it, so its stamps count as requests in flight */
+	bool used; /* the target has used it, so its stamps count as requests in flight */
 	bool more_to_write;
-	bool unwatched_reply; /* its first event was a write, which a request may have caused */
+	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	__u8 tls_stage;
 	__u32 tls_flight_bytes;
 	__u32 round_trips, glanced_at;
 	__u32 writes;	 /* to an upstream */
 	__u32 write_seq; /* when the open request was read */
-	__u32 writer_turn;
+	__u32 writer_work_seq;
 	__u64 writer;
 	__u64 inode; /* of a Unix socket: no tracepoint tells when its address is reused */
 	__u64 caller, caller_process; /* of an open upstream round trip */

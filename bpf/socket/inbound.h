@@ -30,7 +30,7 @@ static __always_inline void discard_stamp(__u64 stamp_ns, __u64 now_ns)
 
 static __always_inline void give_up_request(struct connection *connection, __u64 now_ns)
 {
-	if (!connection->request.start.holder)
+	if (!connection->request.start.reader)
 		return;
 	tally(TALLY_UNANSWERED_READS, connection->summary.unanswered_reads);
 	connection->summary.unanswered_reads = 0;
@@ -43,7 +43,7 @@ static __always_inline struct request_start recall_overtaken(struct connection *
 	struct request_start newer = connection->request.start;
 
 	connection->request.start = connection->overtaken;
-	connection->overtaken.holder = 0;
+	connection->overtaken.reader = 0;
 	return newer;
 }
 
@@ -63,7 +63,7 @@ __global int answer_overtaken(struct connection *connection, struct thread_clock
 
 __global int abandon_overtaken(struct connection *connection, __u64 now_ns)
 {
-	if (!connection || !connection->overtaken.holder)
+	if (!connection || !connection->overtaken.reader)
 		return 0;
 
 	struct request_start newer = recall_overtaken(connection);
@@ -137,31 +137,31 @@ static __always_inline int inbound_read(struct connection *connection, struct th
 		discard_stamp(stamp_ns, now_ns);
 		return 0;
 	}
-	if (request->start.holder && connection->summary.noreply) {
+	if (request->start.reader && connection->summary.noreply) {
 		give_up_request(connection, now_ns);
-	} else if (request->start.holder && write_seq && connection->write_seq &&
+	} else if (request->start.reader && write_seq && connection->write_seq &&
 		   write_seq != connection->write_seq) {
 		/* The reply is out, but its writer has not come to its tracepoint yet. */
 		abandon_overtaken(connection, now_ns);
 		connection->overtaken = request->start;
-		request->start.holder = 0;
+		request->start.reader = 0;
 	}
-	if (request->start.holder || !begins_request(connection, bytes)) {
-		connection->summary.unanswered_reads += request->start.holder != 0;
+	if (request->start.reader || !begins_request(connection, bytes)) {
+		connection->summary.unanswered_reads += request->start.reader != 0;
 		discard_stamp(stamp_ns, now_ns);
 		return 0;
 	}
-	if (connection->unwatched_reply)
-		request_count_unwatched(request, thread);
+	if (connection->began_with_reply)
+		request_count_partial(request, thread);
 	compare_arrival(connection, sk.address, stamp_ns, now_ns);
 	if (!counts_as_in_flight(stamp_ns)) {
 		stamp_ns = stamp_ns ?: estimate_arrival(connection, sk, now_ns);
 		change_in_flight(1, stamp_ns);
 		tally(TALLY_IN_FLIGHT_OFFSET_NS, -in_window_ns(stamp_ns, now_ns));
 	}
-	connection->unwatched_reply = false;
+	connection->began_with_reply = false;
 	connection->round_trips++;
-	connection->untimed.adrift = false;
+	connection->untimed.out_of_sync = false;
 	connection->summary.unanswered_reads = 1;
 	connection->write_seq = write_seq;
 	return request_take(request, thread, stamp_ns, max_u64(stamp_ns, now_ns));
@@ -172,7 +172,8 @@ static __always_inline bool continues_reply(const struct connection *connection,
 					    const struct thread_clock *thread, __u64 now_ns)
 {
 	return connection->more_to_write || connection->request.key.protocol == PROTOCOL_HTTP1 ||
-	       (connection->writer == thread->key && connection->writer_turn == thread->turn) ||
+	       (connection->writer == thread->key &&
+		connection->writer_work_seq == thread->work_seq) ||
 	       now_ns - thread->relayed_ns < RELAY_NS;
 }
 
@@ -180,8 +181,8 @@ static __always_inline bool continues_reply(const struct connection *connection,
  * The request for a connection's first write was read before the hooks were there, or there was
  * none. It is counted if the client then sends another.
  */
-static __always_inline void note_unwatched_reply(struct connection *connection, struct sock *sk,
-						 __u64 now_ns)
+static __always_inline void note_first_write(struct connection *connection, struct sock *sk,
+					     __u64 now_ns)
 {
 	struct request *request = &connection->request;
 	struct tcp_sock *tcp = (void *)sk;
@@ -189,7 +190,7 @@ static __always_inline void note_unwatched_reply(struct connection *connection, 
 
 	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
 		return; /* a greeting */
-	connection->unwatched_reply = window_is_open();
+	connection->began_with_reply = window_is_open();
 	request->start.arrived_ns =
 		estimate_arrival(connection, (struct socket_ref){ (__u64)sk, NULL }, now_ns);
 	request->start.read_ns = request->start.arrived_ns;
@@ -199,7 +200,7 @@ static __always_inline void note_unwatched_reply(struct connection *connection, 
 static __always_inline int inbound_write(struct connection *connection, struct thread_clock *thread,
 					 __u64 sk, long bytes)
 {
-	if (connection->untimed.adrift)
+	if (connection->untimed.out_of_sync)
 		return 0;
 	if (bytes <= 0) {
 		connection->more_to_write |= bytes == -EAGAIN;
@@ -209,14 +210,14 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 	struct request *request = &connection->request;
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (connection->overtaken.holder) {
+	if (connection->overtaken.reader) {
 		answer_overtaken(connection, thread);
-	} else if (request->start.holder && request->key.protocol == PROTOCOL_HTTP1 &&
+	} else if (request->start.reader && request->key.protocol == PROTOCOL_HTTP1 &&
 		   bytes == sizeof(HTTP_CONTINUE) - 1) {
 		connection->write_seq = 0;
 		return 0;
-	} else if (request->start.holder) {
-		request->stands_for = take_untimed(connection, now_ns);
+	} else if (request->start.reader) {
+		request->extra_weight = take_untimed(connection, now_ns);
 		if (now_ns - request->start.read_ns > LONGEST_SAMPLED_NS)
 			tally(TALLY_LONG_REQUESTS, 1);
 		count_answer(request, thread, now_ns);
@@ -225,17 +226,17 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 		if (connection->tls_stage != TLS_CLOSING)
 			connection->tls_stage = TLS_NEXT_FLIGHT;
 	} else if (!connection->writer) {
-		note_unwatched_reply(connection, (void *)sk, now_ns);
+		note_first_write(connection, (void *)sk, now_ns);
 	} else if (continues_reply(connection, thread, now_ns)) {
 		request_extend(request, thread, now_ns);
 	} else {
-		tally(TALLY_UNASKED_WRITES, 1 + connection->unwatched_reply);
+		tally(TALLY_UNASKED_WRITES, 1 + connection->began_with_reply);
 		request->counted = false; /* its reply is over */
-		connection->unwatched_reply = false;
+		connection->began_with_reply = false;
 		return 0;
 	}
 	connection->writer = thread->key;
-	connection->writer_turn = thread->turn;
+	connection->writer_work_seq = thread->work_seq;
 	connection->more_to_write = bytes >= LARGE_WRITE_BYTES;
 	return 0;
 }

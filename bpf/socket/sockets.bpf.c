@@ -58,7 +58,7 @@ __global int forget_connection(struct connection *connection, __u64 key)
 		abandon_requests(connection);
 		if (timing_control.sampled)
 			settle_untimed(connection, key);
-		else if (scan_list.open && !connection->untimed.based)
+		else if (scan_list.open && !connection->untimed.has_baseline)
 			atomic_add(&timing_control.scan.irregular, connection->untimed.counted);
 	} else {
 		upstream_done(connection, NULL);
@@ -95,7 +95,7 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 }
 
 /* The target's first read or write on a socket. */
-__global int meet_socket(__u64 address)
+__global int note_first_use(__u64 address)
 {
 	struct sock *sk = (void *)address;
 	enum direction direction = direction_of(sk);
@@ -114,7 +114,7 @@ __global int meet_socket(__u64 address)
 	else
 		connection->peer = describe_peer(address);
 	connection->request.socket = address;
-	connection->met = true;
+	connection->used = true;
 	return 0;
 }
 
@@ -123,8 +123,8 @@ static __always_inline int socket_event(struct thread_clock *thread, __u64 addre
 {
 	struct connection *connection = live_connection((void *)address);
 
-	if (!connection || !connection->met) {
-		meet_socket(address);
+	if (!connection || !connection->used) {
+		note_first_use(address);
 		connection = connection_at((void *)address);
 	}
 	if (!connection)
@@ -223,7 +223,7 @@ __global int prepare_for_stamp(__u64 address)
 
 		if (bpf_map_lookup_elem(&endpoints, &key) && direction_of(sk) == DIRECTION_INBOUND)
 			create_connection(sk, DIRECTION_INBOUND);
-	} else if (!connection->met && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
+	} else if (!connection->used && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
 		connection->stamp_ns = 0; /* it may be left from an earlier socket */
 	}
 	return 0;
@@ -243,7 +243,7 @@ static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
 		return 0;
 
 	/* The low bit remembers whether this stamp was added to the requests in flight. */
-	__u64 stamp_ns = (bpf_ktime_get_ns() & ~1ULL) | connection->met;
+	__u64 stamp_ns = (bpf_ktime_get_ns() & ~1ULL) | connection->used;
 
 	if (!__sync_val_compare_and_swap(&connection->stamp_ns, 0, stamp_ns) && stamp_ns & 1)
 		change_in_flight(1, stamp_ns);
@@ -273,7 +273,7 @@ int BPF_PROG(on_tcp_segment, struct sock *sk, struct sk_buff *skb)
 	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, ctx) : 0;
 }
 
-/* While timing is sampled, a connection may come and go between two watches. */
+/* While timing is sampled, a connection may come and go between two bursts. */
 SEC("?tp_btf/inet_sock_set_state")
 int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
 {
@@ -285,7 +285,7 @@ int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
 
 	if (!connection)
 		return 0;
-	connection->untimed.based = connection->untimed.adrift = true;
+	connection->untimed.has_baseline = connection->untimed.out_of_sync = true;
 	connection->request.key.endpoint = sk->__sk_common.skc_num;
 	return 0;
 }

@@ -15,14 +15,14 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 
 	untimed->segments_out = out;
 	untimed->segments_in = in;
-	if (!untimed->based || timing_control.scan.step == SCAN_BEGIN) {
-		/* It was idle until now, and so may have been in use since the last watch. */
-		if (!untimed->based && timing_control.sampled)
+	if (!untimed->has_baseline || timing_control.scan.step == SCAN_BEGIN) {
+		/* It was idle until now, and so may have been in use since the last burst. */
+		if (!untimed->has_baseline && timing_control.sampled)
 			count_loss(LOSS_CONNECTIONS);
 		atomic_add(&timing_control.scan.irregular,
 			   untimed->counted * (1ULL + timing_control.max_extra_weight));
 		untimed->replies = untimed->counted + untimed->repeated;
-		untimed->based = true;
+		untimed->has_baseline = true;
 		return;
 	}
 
@@ -95,12 +95,12 @@ int settle_untimed(struct connection *connection, __u64 sk)
 }
 
 /* The hooks have missed events, or will: nothing is known of it until it next reads a request. */
-static __always_inline void set_adrift(struct connection *connection)
+static __always_inline void mark_out_of_sync(struct connection *connection)
 {
 	abandon_requests(connection);
-	connection->untimed.adrift = true;
+	connection->untimed.out_of_sync = true;
 	connection->request.counted = false;
-	connection->unwatched_reply = false;
+	connection->began_with_reply = false;
 }
 
 __global int scan_connection(struct connection *connection, __u64 address)
@@ -114,7 +114,7 @@ __global int scan_connection(struct connection *connection, __u64 address)
 	struct untimed *untimed = &connection->untimed;
 
 	if (step == SCAN_PAUSE || step == SCAN_RESUME)
-		set_adrift(connection);
+		mark_out_of_sync(connection);
 	if (connection->is_unix) {
 		timing_control.scan.irregular += untimed->counted - untimed->replies;
 		untimed->replies = untimed->counted;

@@ -1,12 +1,12 @@
 /*
- * Very cheap requests are timed only in short watches; between them the socket hooks are detached,
+ * Very cheap requests are timed only in short bursts; between them the socket hooks are detached,
  * and TCP's own count of segments gives the number of replies. Timed requests stand in for those.
  */
 #pragma once
 
 #include "bpf/socket/connection.h"
 
-/* A request that takes longer could fall between two watches too often. */
+/* A request that takes longer could fall between two bursts too often. */
 #define LONGEST_SAMPLED_NS (3 * NS_PER_MS)
 /* Attaching the hooks disturbs the requests of that moment. */
 #define SETTLE_NS (2 * NS_PER_MS)

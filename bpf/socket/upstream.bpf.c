@@ -27,7 +27,7 @@ static __always_inline void end_round_trip(struct connection *connection, __u64 
 		atomic_add(&caller->upstream_open, -1);
 	if (process)
 		atomic_add(&process->upstream_open, -1);
-	for (int i = 0; process && i < WATCHED_UPSTREAMS; i++)
+	for (int i = 0; process && i < TRACKED_UPSTREAMS; i++)
 		if (process->calls[i].since_ns == connection->called_ns)
 			process->calls[i].since_ns = 0;
 	if (!answered_ns)
@@ -39,10 +39,10 @@ static __always_inline void end_round_trip(struct connection *connection, __u64 
 }
 
 /* Of more calls than there are places, the slow ones are those that keep theirs. */
-static __always_inline void watch_call(struct process_state *process, struct connection *connection)
+static __always_inline void track_call(struct process_state *process, struct connection *connection)
 {
 	connection->called_ns = bpf_ktime_get_ns();
-	for (int i = 0; i < WATCHED_UPSTREAMS; i++) {
+	for (int i = 0; i < TRACKED_UPSTREAMS; i++) {
 		if (process->calls[i].since_ns)
 			continue;
 		process->calls[i] =
@@ -57,7 +57,7 @@ __u64 awaited_peer(struct thread_clock *thread)
 	const struct process_state *process = thread ? process_of(thread) : NULL;
 	__u64 oldest_ns = FOREVER_NS, peer = process ? process->calls[0].peer : 0;
 
-	for (int i = 0; process && i < WATCHED_UPSTREAMS; i++) {
+	for (int i = 0; process && i < TRACKED_UPSTREAMS; i++) {
 		if (process->calls[i].since_ns && process->calls[i].since_ns < oldest_ns) {
 			oldest_ns = process->calls[i].since_ns;
 			peer = process->calls[i].peer;
@@ -91,7 +91,7 @@ int upstream_write(struct connection *connection, struct thread_clock *thread, _
 	if (!__sync_val_compare_and_swap(&connection->caller, 0, thread->key)) {
 		atomic_add(&thread->upstream_open, 1);
 		atomic_add(&process->upstream_open, 1);
-		watch_call(process, connection);
+		track_call(process, connection);
 	}
 	return 0;
 }

@@ -30,7 +30,7 @@ static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
 		atomic_add(&counts->ns, ns);
 }
 
-/* Charges the thread's present stay on the CPU, as far as it lies in the call and in a burst. */
+/* Charges the thread's present time slice, as far as it lies in the call and in a burst. */
 static __always_inline void charge_syscall_cpu(const struct thread_clock *thread, __u32 slot,
 					       __u64 now_ns)
 {

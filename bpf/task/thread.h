@@ -7,7 +7,7 @@
 
 extern bool saw_upstream;
 
-#define EPISODES 32 /* a power of two */
+#define OFFCPU_HISTORY 32 /* intervals kept for each thread; a power of two */
 #define THROTTLED_UNIT_NS 65536ULL
 
 enum thread_state {
@@ -27,8 +27,8 @@ struct wait {
 	bool parks; /* requests that the thread holds wait for something else than this call */
 };
 
-/* One stay off the CPU. A preemption has woken_ns == off_ns. */
-struct episode {
+/* A preemption has woken_ns == off_ns. */
+struct offcpu_interval {
 	__u64 off_ns, woken_ns, on_ns;
 	__u64 helper; /* the thread that had the work meanwhile, and ended the wait */
 	__u16 cause;
@@ -49,15 +49,15 @@ struct thread_clock {
 	__u64 key;
 	__u64 since_ns; /* when `state` began */
 	__u32 state;
-	__u32 newest_episode;
+	__u32 newest_interval;
 	__s32 requests_held; /* read by this thread, and still unanswered */
 	__s32 upstream_open; /* round trips that it began */
-	bool on_duty;	     /* works on a request that another thread read */
+	bool helping;	     /* works on a request that another thread read */
 	bool just_woken;     /* has read and answered nothing since its last wait */
 	bool reported;	     /* at the end of the window */
-	__u32 turn;	     /* changes whenever it turns to other work */
-	__u64 home;	     /* the place of the wait that brings it new requests */
-	__u64 duty_from;
+	__u32 work_seq;	     /* changes whenever it turns to other work */
+	__u64 request_place; /* the place of the wait that brings it new requests */
+	__u64 helped;	     /* the thread that it helps */
 	__u64 last_helper, last_helped_ns;
 	__u64 relayed_ns; /* its last read from an upstream */
 	__u64 syscall_entered_ns;
@@ -73,23 +73,23 @@ struct thread_clock {
 	__u64 last_cause_key;
 	__u32 last_cause;
 	/* The lock that it last got after waiting. */
-	__u32 lock_turn;
+	__u32 lock_work_seq;
 	__u64 lock, locked_ns;
 	__u64 held_since_ns, released_ns; /* of the lock that it last passed on */
 	struct wait wait;
 	struct allocation allocation;
 	struct thread_totals totals;
-	struct episode episodes[EPISODES];
+	struct offcpu_interval history[OFFCPU_HISTORY];
 };
 
-#define WATCHED_UPSTREAMS 4
+#define TRACKED_UPSTREAMS 4
 
 struct upstream_call {
 	__u64 peer, since_ns; /* since_ns is 0 once it is answered */
 };
 
 struct process_state {
-	struct upstream_call calls[WATCHED_UPSTREAMS];
+	struct upstream_call calls[TRACKED_UPSTREAMS];
 	__s64 upstream_open;
 	__u64 upstream_done_ns;
 };
@@ -126,7 +126,7 @@ static __always_inline struct thread_clock *thread_of(struct task_struct *task)
 }
 
 /*
- * Set for every process that ever had a member, and for the strangers whose id ends alike. Unlike
+ * Set for every process that ever had a member, and for others whose id ends alike. Unlike
  * a thread's own id, the process's survives exec.
  */
 #define PROCESS_MARKS 4096 /* a power of two */
@@ -137,7 +137,7 @@ static __always_inline bool *mark_of(struct task_struct *task)
 	return &process_marks[task->tgid & (PROCESS_MARKS - 1)];
 }
 
-/* For the scheduler's hooks, which mostly see strangers: spares those the look-up. */
+/* For the scheduler's hooks, which mostly see other tasks: spares those the look-up. */
 static __always_inline struct thread_clock *scheduled_thread(struct task_struct *task)
 {
 	return *mark_of(task) ? thread_of(task) : NULL;
@@ -162,18 +162,19 @@ static __always_inline bool process_awaits_upstream(const struct thread_clock *t
 	return process && process->upstream_open > 0;
 }
 
-static __always_inline struct episode *episode_at(struct thread_clock *thread, __u32 index)
+static __always_inline struct offcpu_interval *interval_at(struct thread_clock *thread, __u32 index)
 {
-	return &thread->episodes[index & (EPISODES - 1)];
+	return &thread->history[index & (OFFCPU_HISTORY - 1)];
 }
 
-static __always_inline struct episode *begin_episode(struct thread_clock *thread, __u64 now_ns)
+static __always_inline struct offcpu_interval *begin_interval(struct thread_clock *thread,
+							      __u64 now_ns)
 {
-	struct episode *episode = episode_at(thread, thread->newest_episode + 1);
+	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval + 1);
 
-	*episode = (struct episode){ .off_ns = now_ns };
-	thread->newest_episode++;
-	return episode;
+	*interval = (struct offcpu_interval){ .off_ns = now_ns };
+	thread->newest_interval++;
+	return interval;
 }
 
 /* Adds the time since the thread's last change of state to `totals`, as `state`. */
