@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "serve/address.h"
+#include "serve/http/address.h"
 #include "util/alloc.h"
 #include "util/parse.h"
 

@@ -11,7 +11,7 @@
 #include "analyze/derive/split.h"
 #include "analyze/findings/findings.h"
 #include "analyze/laws.h"
-#include "analyze/verdict/beside.h"
+#include "analyze/verdict/background.h"
 #include "analyze/verdict/caveats.h"
 #include "analyze/verdict/checks.h"
 #include "analyze/verdict/rows.h"

@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "render/prometheus/metrics.h"
-#include "serve/address.h"
-#include "serve/http.h"
-#include "serve/pprof_routes.h"
+#include "serve/http/address.h"
+#include "serve/http/http.h"
+#include "serve/pprof/routes.h"
 #include "serve/recorder/recorder.h"
-#include "serve/service_limits.h"
-#include "serve/services.h"
+#include "serve/services/limits.h"
+#include "serve/services/services.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 

@@ -1,7 +1,7 @@
 /* The table of perfbpf top, from keys to pieces of text, without a terminal. */
 #include "tests/unit/served_profile.h"
 
-#include "cli/ticker.h"
+#include "cli/profile/ticker.h"
 #include "render/top/layout.h"
 #include "util/alloc.h"
 #include "util/escape.h"

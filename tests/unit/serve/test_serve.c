@@ -2,8 +2,8 @@
 #include "tests/unit/served_profile.h"
 
 #include "render/prometheus/metrics.h"
-#include "serve/address.h"
-#include "serve/services.h"
+#include "serve/http/address.h"
+#include "serve/services/services.h"
 #include "util/alloc.h"
 
 #define GRACE_S 10

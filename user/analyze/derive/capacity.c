@@ -8,8 +8,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "analyze/derive/breakdown.h"
 #include "analyze/derive/serial.h"
-#include "analyze/derive/spending.h"
 #include "analyze/laws.h"
 #include "analyze/words.h"
 #include "profile/waits.h"

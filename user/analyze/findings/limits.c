@@ -1,9 +1,9 @@
 /* The target runs into a limit: one thread, a quota, its neighbours, or a budget. */
 #include <math.h>
 
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 #include "analyze/findings/rules.h"
-#include "analyze/verdict/culprits.h"
+#include "analyze/verdict/causes.h"
 #include "analyze/words.h"
 #include "util/alloc.h"
 

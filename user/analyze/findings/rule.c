@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
 

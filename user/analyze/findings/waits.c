@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/waits.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 #include "analyze/laws.h"
 #include "analyze/words.h"
 #include "profile/members.h"

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 #include "analyze/derive/split.h"
-#include "analyze/verdict/culprits.h"
+#include "analyze/verdict/causes.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"

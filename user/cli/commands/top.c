@@ -5,9 +5,9 @@
 #include "analyze/analyze.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/profile/ticker.h"
 #include "cli/signals.h"
 #include "cli/target_options.h"
-#include "cli/ticker.h"
 #include "cli/top/detail.h"
 #include "cli/top/screen.h"
 

@@ -1,4 +1,4 @@
-#include "serve/service_limits.h"
+#include "serve/services/limits.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "serve/profiler_job.h"
+#include "serve/job/job.h"
 
 typedef VEC(pid_t) pid_list;
 

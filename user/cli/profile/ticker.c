@@ -1,4 +1,4 @@
-#include "cli/ticker.h"
+#include "cli/profile/ticker.h"
 
 #include <errno.h>
 #include <math.h>

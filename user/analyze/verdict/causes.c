@@ -1,4 +1,4 @@
-#include "analyze/verdict/culprits.h"
+#include "analyze/verdict/causes.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* /debug/pprof/: a client waits until the profiler has its answer. */
 #pragma once
 
-#include "serve/http.h"
-#include "serve/profiler.h"
+#include "serve/http/http.h"
+#include "serve/pprof/profiler.h"
 
 #define PPROF_PREFIX "/debug/pprof/"
 

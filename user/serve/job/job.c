@@ -1,4 +1,4 @@
-#include "serve/profiler_job.h"
+#include "serve/job/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

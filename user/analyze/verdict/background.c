@@ -1,4 +1,4 @@
-#include "analyze/verdict/beside.h"
+#include "analyze/verdict/background.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "serve/http.h"
+#include "serve/http/http.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>

@@ -1,4 +1,4 @@
-#include "serve/services.h"
+#include "serve/services/services.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "serve/pprof_routes.h"
+#include "serve/pprof/routes.h"
 
 #include <string.h>
 #include <unistd.h>

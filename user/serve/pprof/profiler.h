@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "serve/profiler_target.h"
+#include "serve/job/arguments.h"
 
 #define PROFILER_MAX_S 120
 #define PROFILER_MAX_ORDERS 16

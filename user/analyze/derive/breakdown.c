@@ -1,4 +1,4 @@
-#include "analyze/derive/spending.h"
+#include "analyze/derive/breakdown.h"
 
 #include <math.h>
 

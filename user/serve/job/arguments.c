@@ -1,4 +1,4 @@
-#include "serve/profiler_target.h"
+#include "serve/job/arguments.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/profile/progress.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "serve/profiler.h"
+#include "serve/pprof/profiler.h"
 
 #include <fcntl.h>
 #include <math.h>
