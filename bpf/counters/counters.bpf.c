@@ -3,6 +3,8 @@
  * machine a read can trap, so when reads would cost too much, a random share of the slices stands
  * for all.
  */
+#include "bpf/counters/counters.h"
+
 #include "bpf/counters/types.h"
 #include "bpf/task/thread.h"
 

@@ -32,6 +32,3 @@ struct counter_sums {
 	__u64 ran_ns;		    /* every slice */
 	__u64 read_ns, weighted_ns; /* those that were read: once each, and N times */
 };
-
-/* counters.bpf.c: the CPU timer calls it when it interrupts the target. */
-int cut_long_slice(void);

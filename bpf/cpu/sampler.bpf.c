@@ -1,5 +1,5 @@
 /* The CPU timer: stacks, and a second measure of CPU time and of the requests in flight. */
-#include "bpf/counters/types.h"
+#include "bpf/counters/counters.h"
 #include "bpf/cpu/types.h"
 #include "bpf/stack/snapshot.h"
 

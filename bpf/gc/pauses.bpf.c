@@ -1,7 +1,6 @@
 /* Collector pauses: the time between two USDT markers on one thread. */
-#include "bpf/task/thread.h"
-
 #include "bpf/gc/types.h"
+#include "bpf/task/thread.h"
 
 struct pauser {
 	__u64 process, thread;

@@ -2,8 +2,9 @@
  * Counts allocations by call site, and with `live` keeps each block until it is freed. A result is
  * read at the allocator's own `ret`: a return probe would rewrite the target's stack.
  */
+#include "bpf/heap/heap.h"
+
 #include "bpf/base/buckets.h"
-#include "bpf/heap/types.h"
 #include "bpf/stack/snapshot.h"
 #include "bpf/stack/user_frame.h"
 

@@ -66,7 +66,3 @@ struct site_counts {
 struct live_block {
 	__u64 site, bytes, born_ns;
 };
-
-#ifdef __bpf__
-extern struct heap_burst heap_burst;
-#endif

@@ -4,7 +4,7 @@
  * code that throws.
  */
 #include "bpf/markers/types.h"
-#include "bpf/request/request.h"
+#include "bpf/request/counting.h"
 #include "bpf/stack/user_frame.h"
 
 const volatile long marked_syscall = -1;

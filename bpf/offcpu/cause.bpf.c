@@ -1,6 +1,6 @@
 #include "bpf/offcpu/cause.h"
+
 #include "bpf/offcpu/objects.h"
-#include "bpf/stack/snapshot.h"
 
 struct cause_control cause_control SEC(".bss");
 

@@ -6,7 +6,7 @@
 
 #include "bpf/base/buckets.h"
 #include "bpf/offcpu/types.h"
-#include "bpf/task/thread.h"
+#include "bpf/stack/snapshot.h"
 
 /* A cause's wakes are sampled each time that its total has grown by this share. */
 #define SAMPLE_STEP_SHIFT 4
@@ -59,13 +59,35 @@ static __always_inline __u64 count_wait(const struct thread_clock *thread, __u64
 	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
 }
 
-/* cause.bpf.c */
+static __always_inline struct snapshot_subject subject_of_wait(const struct thread_clock *thread,
+							       enum snapshot_kind kind)
+{
+	struct snapshot_subject subject = subject_of(thread, kind);
+
+	subject.cause = thread->wait.cause;
+	subject.address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
+	return subject;
+}
+
+/* Another task's memory is out of reach here. */
+static __always_inline void snapshot_sleeper(struct task_struct *task,
+					     const struct thread_clock *thread)
+{
+	struct stack_record *record = bpf_ringbuf_reserve(&snapshots, sizeof(*record), 0);
+
+	if (!record) {
+		count_loss(LOSS_WAIT_STACKS);
+		return;
+	}
+	describe_task(record, task);
+	record->subject = subject_of_wait(thread, SNAPSHOT_SLEEPER);
+	record->has_user_stack = has_user_stack(task);
+	record->page_count = record->chain_bytes = 0;
+	record->kernel_bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+}
+
 /* Sets thread->wait.cause and wants_stack. `is_current` if the task's memory can be read. */
 __hidden int assign_cause(struct task_struct *task, struct thread_clock *thread, bool is_current);
 /* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
 int claim_wake_sample(__u32 index, __u64 now_ns);
-/* holder.bpf.c */
-int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns);
-/* Fills subject->waker_time, unless `waker` is NULL. */
-int sum_waker_time(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
-		   __u64 now_ns);

@@ -14,6 +14,6 @@ static __always_inline void read_peer(struct sock *sk, struct peer *peer)
 		bpf_core_read(peer->address, sizeof(peer->address), &sk->__sk_common.skc_v6_daddr);
 }
 
-/* objects.bpf.c. The address is that of a struct sock or file. The first returns the key, or 0. */
+/* The address is that of a struct sock or file. The first returns the key, or 0. */
 __u64 describe_peer(__u64 address);
 int describe_file(__u64 address, __u64 key);

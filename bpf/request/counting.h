@@ -8,8 +8,9 @@
 #pragma once
 
 #include "bpf/base/buckets.h"
-#include "bpf/heap/types.h"
-#include "bpf/request/request.h"
+#include "bpf/heap/heap.h"
+#include "bpf/request/path.h"
+#include "bpf/request/slowest.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -19,10 +20,15 @@ struct {
 	__type(value, struct bucket);
 } buckets __weak SEC(".maps");
 
-/* request.bpf.c */
+int request_open(struct request *request, struct thread_clock *thread, __u64 now_ns);
+/* The first write of the reply. The request is counted here. */
+int request_answer(struct request *request, struct thread_clock *thread, __u64 now_ns);
+/* A later write: moves the request's end. */
+int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns);
+int request_abandon(struct request *request, __u64 now_ns);
+/* Counts a request whose beginning was not seen; its time gets no phases. */
+int request_count_partial(struct request *request, struct thread_clock *thread);
 int add_phases(struct bucket *bucket, struct request *request, __s64 sign);
-/* slowest.bpf.c */
-int note_slow_request(struct request *request);
 
 /* Adds the request to its bucket, or with `sign` -1 takes it out again. */
 static __always_inline int record_request(struct request *request, __s64 sign)

@@ -4,9 +4,6 @@
 #include "bpf/protocol/types.h"
 #include "bpf/request/types.h"
 #include "bpf/task/call.h"
-#include "bpf/task/thread.h"
-
-extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
 
 struct request_start {
 	__u64 arrived_ns, read_ns;
@@ -45,16 +42,3 @@ static __always_inline void change_in_flight(__s64 change, __u64 since_ns)
 	atomic_add(&counts->tallies[TALLY_IN_FLIGHT], change);
 	atomic_add(&counts->tallies[TALLY_IN_FLIGHT_SINCE_NS], change * since_ns);
 }
-
-/* request.bpf.c */
-int request_open(struct request *request, struct thread_clock *thread, __u64 now_ns);
-/* The first write of the reply. The request is counted here. */
-int request_answer(struct request *request, struct thread_clock *thread, __u64 now_ns);
-/* A later write: moves the request's end. */
-int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns);
-int request_abandon(struct request *request, __u64 now_ns);
-/* Counts a request whose beginning was not seen; its time gets no phases. */
-int request_count_partial(struct request *request, struct thread_clock *thread);
-
-/* path.bpf.c: adds the time from `from_ns` to `now_ns` to request->path.phase_ns. */
-int trace_path(struct request *request, struct thread_clock *thread, __u64 from_ns, __u64 now_ns);

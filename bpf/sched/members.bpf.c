@@ -1,17 +1,21 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
+#include "bpf/sched/members.h"
+
 #include "bpf/offcpu/cause.h"
-#include "bpf/stack/snapshot.h"
+#include "bpf/sched/throttle.h"
+#include "bpf/sched/wait_kind.h"
 #include "bpf/task/cgroups.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
 
-const volatile struct task_settings task_settings = {};
-struct task_control task_control SEC(".bss");
-
 #define MAX_ANCESTORS 256
 #define WAKE_READER_BYTES (256 * 1024)
 
-bool process_marks[PROCESS_MARKS] SEC(".bss");
+/* Threads' last reports. A shorter record only wakes the reader. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1024 * 1024);
+} exits SEC(".maps");
 
 /* The processes that the user named. Consulted only before the window opens. */
 struct {

@@ -1,7 +1,8 @@
 /* Who had the CPU while a thread of the target was ready to run. */
+#include "bpf/sched/preemptors.h"
+
 #include "bpf/sched/types.h"
 #include "bpf/task/ids.h"
-#include "bpf/task/thread.h"
 
 #define LONGEST_SLICE_NS (20 * NS_PER_MS)
 #define MAX_RT_PRIO 100

@@ -1,44 +1,15 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
 #include "bpf/offcpu/cause.h"
-#include "bpf/stack/snapshot.h"
+#include "bpf/offcpu/waker.h"
+#include "bpf/sched/members.h"
+#include "bpf/sched/preemptors.h"
+#include "bpf/sched/throttle.h"
+#include "bpf/sched/wait_kind.h"
 #include "bpf/syscalls/syscalls.h"
-#include "bpf/task/cgroups.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
 
-#define LEAST_PREEMPTION_NS (100 * NS_PER_US)
-#define STARVATION_NS NS_PER_MS
-#define PREEMPTOR_SLICES 16
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
-
-/* preemptors.bpf.c: charges the current task for its time slice, up to a limit. */
-int charge_preemptor(__u64 longest_ns);
-
-/*
- * Only the task that hands over the CPU is known to have been in the way. After a long wait, those
- * that get the next time slices on that CPU are taken to be the others.
- */
-static __always_inline void note_preemptor(__u64 runnable_ns)
-{
-	struct cpu_counts *counts = this_cpu_counts();
-
-	if (!counts)
-		return;
-	if (runnable_ns >= STARVATION_NS)
-		counts->preemptor_slices = PREEMPTOR_SLICES;
-	if (runnable_ns >= LEAST_PREEMPTION_NS)
-		charge_preemptor(runnable_ns);
-}
-
-static __always_inline void note_later_preemptor(void)
-{
-	struct cpu_counts *counts = this_cpu_counts();
-
-	if (counts && counts->preemptor_slices) {
-		counts->preemptor_slices--;
-		charge_preemptor(FOREVER_NS);
-	}
-}
 
 static __always_inline void enter_state(struct thread_clock *thread, __u32 was, __u32 becomes,
 					__u64 now_ns)

@@ -1,8 +1,9 @@
 /* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
+#include "bpf/sched/wait_kind.h"
+
 #include "bpf/offcpu/objects.h"
-#include "bpf/socket/connection.h"
+#include "bpf/socket/upstream.h"
 #include "bpf/task/call.h"
-#include "bpf/task/thread.h"
 
 #define PLACE_POLL_SET (1ULL << 62)
 #define PLACE_DESCRIPTOR (2ULL << 62)

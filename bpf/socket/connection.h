@@ -130,12 +130,3 @@ static __always_inline enum direction direction_of(struct sock *sk)
 		return DIRECTION_NONE;
 	return tcp_was_accepted(sk) ? DIRECTION_INBOUND : DIRECTION_OUTBOUND;
 }
-
-/* upstream.bpf.c. `sk` is an address: global functions take no kernel types. */
-int upstream_write(struct connection *connection, struct thread_clock *thread, __u64 sk);
-__u64 awaited_peer(struct thread_clock *thread);
-/* `thread` is NULL when the connection closes. */
-int upstream_done(struct connection *connection, struct thread_clock *thread);
-
-/* glance.bpf.c: looks at what the current syscall has just read. */
-int glance_at_read(struct connection *connection, long bytes);

@@ -1,6 +1,7 @@
 /* A bounded look at a sample of reads. The bytes stay in this scratch space; only counts leave. */
+#include "bpf/socket/detect.h"
+
 #include "bpf/protocol/detect.h"
-#include "bpf/socket/connection.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

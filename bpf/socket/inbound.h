@@ -1,8 +1,9 @@
 /* Turns the reads and writes of an accepted socket into requests: bytes in, then bytes out. */
 #pragma once
 
-#include "bpf/request/counting.h"
 #include "bpf/socket/arrival.h"
+#include "bpf/socket/detect.h"
+#include "bpf/socket/pending.h"
 #include "bpf/socket/untimed.h"
 
 /* ChangeCipherSpec and the longest Finished record of TLS 1.3. */
@@ -13,76 +14,6 @@
 #define LARGE_WRITE_BYTES 4096
 #define HTTP_CONTINUE "HTTP/1.1 100 Continue\r\n\r\n" /* no final reply is as short */
 #define RELAY_NS NS_PER_MS
-
-static __always_inline bool counts_as_in_flight(__u64 stamp_ns)
-{
-	return stamp_ns & 1;
-}
-
-/* For an arrival that begins no request. */
-static __always_inline void discard_stamp(__u64 stamp_ns, __u64 now_ns)
-{
-	if (!counts_as_in_flight(stamp_ns))
-		return;
-	change_in_flight(-1, stamp_ns);
-	tally(TALLY_IN_FLIGHT_OFFSET_NS, in_window_ns(stamp_ns, now_ns));
-}
-
-static __always_inline void give_up_request(struct connection *connection, __u64 now_ns)
-{
-	if (!connection->request.start.reader)
-		return;
-	tally(TALLY_UNANSWERED_READS, connection->summary.unanswered_reads);
-	connection->summary.unanswered_reads = 0;
-	request_abandon(&connection->request, now_ns);
-}
-
-/* Makes the overtaken request the connection's own for a moment. Returns the one that was. */
-static __always_inline struct request_start recall_overtaken(struct connection *connection)
-{
-	struct request_start newer = connection->request.start;
-
-	connection->request.start = connection->overtaken;
-	connection->overtaken.reader = 0;
-	return newer;
-}
-
-__global int answer_overtaken(struct connection *connection, struct thread_clock *thread)
-{
-	if (!connection)
-		return 0;
-
-	struct request_start newer = recall_overtaken(connection);
-
-	request_answer(&connection->request, thread, newer.read_ns);
-	connection->untimed.counted++;
-	connection->request.start = newer;
-	connection->request.counted = false;
-	return 0;
-}
-
-__global int abandon_overtaken(struct connection *connection, __u64 now_ns)
-{
-	if (!connection || !connection->overtaken.reader)
-		return 0;
-
-	struct request_start newer = recall_overtaken(connection);
-
-	count_loss(LOSS_REQUESTS);
-	request_abandon(&connection->request, now_ns);
-	connection->request.start = newer;
-	return 0;
-}
-
-static __always_inline int inbound_closed(struct connection *connection)
-{
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	discard_stamp(__sync_lock_test_and_set(&connection->stamp_ns, 0), now_ns);
-	abandon_overtaken(connection, now_ns);
-	give_up_request(connection, now_ns);
-	return 0;
-}
 
 /* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
 static __always_inline __u32 write_seq_of(const struct connection *connection,

@@ -1,6 +1,7 @@
 /* The hooks on sockets, and the table of connections. */
 #include "bpf/offcpu/objects.h"
 #include "bpf/socket/inbound.h"
+#include "bpf/socket/upstream.h"
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
 struct {
@@ -43,11 +44,6 @@ static __always_inline __u32 note_endpoint(struct sock *sk)
 			bpf_core_read(path->text, length, &address->name[0].sun_path);
 	}
 	return key.endpoint;
-}
-
-__global int abandon_requests(struct connection *connection)
-{
-	return connection ? inbound_closed(connection) : 0;
 }
 
 __global int forget_connection(struct connection *connection, __u64 key)

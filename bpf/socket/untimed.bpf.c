@@ -1,6 +1,7 @@
 /* Reads TCP's counts for every connection, at the edges of the stretches that are not timed. */
-#include "bpf/request/counting.h"
 #include "bpf/socket/untimed.h"
+
+#include "bpf/socket/pending.h"
 
 struct timing_control timing_control SEC(".bss");
 struct scan_list scan_list SEC(".bss");

@@ -36,7 +36,5 @@ static __always_inline __u32 take_untimed(struct connection *connection, __u64 n
 	return extra;
 }
 
-/* untimed.bpf.c: counts what is left when a connection closes. */
+/* Counts what is left when a connection closes. */
 int settle_untimed(struct connection *connection, __u64 sk);
-/* sockets.bpf.c: gives up whatever is open on it. */
-int abandon_requests(struct connection *connection);

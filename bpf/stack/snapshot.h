@@ -1,9 +1,8 @@
 /* Copies the current thread's registers and stack to user space, which unwinds them. */
 #pragma once
 
-#include "bpf/offcpu/types.h"
+#include "bpf/stack/types.h"
 #include "bpf/task/call.h"
-#include "bpf/task/thread.h"
 
 #define MAX_UNREADABLE_PAGES 64 /* each costs a page fault */
 #define MAX_PLAN_STEPS (MAX_UNREADABLE_PAGES + 3 * STACK_PAGES)
@@ -25,7 +24,6 @@ struct copy_plan {
 	__u32 pages[STACK_PAGES];
 };
 
-/* snapshot.bpf.c */
 int plan_copy(struct copy_plan *plan);
 
 #if defined(__TARGET_ARCH_x86)
@@ -88,16 +86,6 @@ static __always_inline struct snapshot_subject subject_of(const struct thread_cl
 					  .in_target = true };
 }
 
-static __always_inline struct snapshot_subject subject_of_wait(const struct thread_clock *thread,
-							       enum snapshot_kind kind)
-{
-	struct snapshot_subject subject = subject_of(thread, kind);
-
-	subject.cause = thread->wait.cause;
-	subject.address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
-	return subject;
-}
-
 /* In exit and exec, the saved registers belong to memory that is gone. */
 static __always_inline bool has_user_stack(struct task_struct *task)
 {
@@ -121,24 +109,6 @@ static __always_inline void describe_task(struct stack_record *record, struct ta
 	record->top = stack_top(task, regs->sp);
 	BPF_CORE_READ_INTO(&record->name, task, comm);
 	copy_registers(record, regs);
-}
-
-/* Another task's memory is out of reach here. */
-static __always_inline void snapshot_sleeper(struct task_struct *task,
-					     const struct thread_clock *thread)
-{
-	struct stack_record *record = bpf_ringbuf_reserve(&snapshots, sizeof(*record), 0);
-
-	if (!record) {
-		count_loss(LOSS_WAIT_STACKS);
-		return;
-	}
-	describe_task(record, task);
-	record->subject = subject_of_wait(thread, SNAPSHOT_SLEEPER);
-	record->has_user_stack = has_user_stack(task);
-	record->page_count = record->chain_bytes = 0;
-	record->kernel_bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
-	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
 /* Waits and allocations are sampled again later, so the rest of the ring is kept for the CPU. */

@@ -1,5 +1,6 @@
 /* Counts syscalls and their errors. */
 #include "bpf/syscalls/syscalls.h"
+
 #include "bpf/task/call.h"
 
 const volatile bool time_syscalls = false;

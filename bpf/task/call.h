@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "bpf/base/common.h"
-#include "bpf/task/types.h"
+#include "bpf/task/thread.h"
 
 #define CALL_ARGUMENTS 4
 

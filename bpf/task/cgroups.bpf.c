@@ -37,9 +37,9 @@ __global int is_within_target(__u64 address)
 	return false;
 }
 
-int in_target_cgroup(__u64 address)
+int in_target_cgroup(__u64 task_address)
 {
-	struct task_struct *task = (void *)address;
+	struct task_struct *task = (void *)task_address;
 
 	return is_within_target((__u64)cgroup_in_hierarchy(BPF_CORE_READ(task, cgroups)));
 }

@@ -2,12 +2,6 @@
 
 #include "bpf/task/thread.h"
 
-/* Threads' last reports. A shorter record only wakes the reader. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1024 * 1024);
-} exits __weak SEC(".maps");
-
 /* As a plain number, which is all that a global function takes. */
 static __always_inline __u64 task_address(struct task_struct *task)
 {
@@ -32,8 +26,4 @@ static __always_inline __u64 cgroups_key(struct task_struct *task)
 		   BPF_CORE_READ(link, cgrp, kn, id));
 }
 
-/* cgroups.bpf.c */
-int in_target_cgroup(__u64 address);
-/* throttle.bpf.c. Both return how much of the thread's present wait for a CPU a quota caused. */
-__u64 throttled_until_refill(struct thread_clock *thread, __u64 now_ns);
-__u64 throttled_so_far(struct thread_clock *thread, __u64 now_ns);
+int in_target_cgroup(__u64 task_address);

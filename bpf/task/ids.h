@@ -1,7 +1,6 @@
 #pragma once
 
-#include "bpf/base/common.h"
-#include "bpf/task/types.h"
+#include "bpf/task/thread.h"
 
 /* Not const: BPF_CORE_READ declares a variable of the type that it reads, and then writes it. */
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)

@@ -2,10 +2,18 @@
 #pragma once
 
 #include "bpf/base/common.h"
-#include "bpf/stack/types.h"
 #include "bpf/task/types.h"
 
-extern bool saw_upstream;
+#define PROCESS_MARKS 4096 /* a power of two */
+
+extern const volatile struct task_settings task_settings;
+extern struct task_control task_control;
+extern bool saw_upstream; /* until then, `processes` is empty */
+/*
+ * Set for every process that ever had a member, and for others whose id ends alike. Unlike
+ * a thread's own id, the process's survives exec.
+ */
+extern bool process_marks[PROCESS_MARKS];
 
 #define OFFCPU_HISTORY 32 /* intervals kept for each thread; a power of two */
 #define THROTTLED_UNIT_NS 65536ULL
@@ -125,13 +133,6 @@ static __always_inline struct thread_clock *thread_of(struct task_struct *task)
 	return thread_by_key((__u64)task);
 }
 
-/*
- * Set for every process that ever had a member, and for others whose id ends alike. Unlike
- * a thread's own id, the process's survives exec.
- */
-#define PROCESS_MARKS 4096 /* a power of two */
-extern bool process_marks[PROCESS_MARKS];
-
 static __always_inline bool *mark_of(struct task_struct *task)
 {
 	return &process_marks[task->tgid & (PROCESS_MARKS - 1)];
@@ -200,8 +201,3 @@ static __always_inline bool runs_go(struct task_struct *task)
 {
 	return task->sas_ss_size && (task->sighand->action[SIGURG - 1].sa.sa_flags & SA_ONSTACK);
 }
-
-/* wait_kind.bpf.c: fills thread->wait for a task that is going to sleep, or sleeps. */
-__hidden int classify_wait(struct task_struct *task, struct thread_clock *thread, __u32 state);
-/* members.bpf.c: reports and forgets a thread at its last switch. */
-__hidden int thread_exited(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);

@@ -3,7 +3,6 @@
 
 #include "bpf/task/thread.h"
 
-/* tracers.bpf.c */
 int set_traced(struct thread_clock *thread, __u32 traced);
 /* An heir is a process outside the target that may have the target's probes in its code. */
 __hidden int add_heir(struct task_struct *task);

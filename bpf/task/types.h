@@ -112,8 +112,3 @@ struct thread_report {
 	char name[NAME_SIZE], process_name[NAME_SIZE];
 	__u64 cpu_mask[CPU_MASK_WORDS];
 };
-
-#ifdef __bpf__
-extern const volatile struct task_settings task_settings;
-extern struct task_control task_control;
-#endif

@@ -1,0 +1,6 @@
+#include "bpf/task/thread.h"
+
+const volatile struct task_settings task_settings = {};
+struct task_control task_control SEC(".bss");
+bool saw_upstream SEC(".bss");
+bool process_marks[PROCESS_MARKS] SEC(".bss");
