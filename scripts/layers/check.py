@@ -5,70 +5,67 @@ A .c file and the header of the same name count as one.
 """
 
 import graphlib
+import itertools
 import re
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
+TABLE = Path("scripts/layers/layers.txt")
 Uses = dict[str, set[str]]
 
 
-def module_of(path: str) -> str:
-    return re.sub(r"(\.bpf)?\.[ch]$", "", path)
+def module_of(path: Path | str) -> str:
+    return re.sub(r"(\.bpf)?\.[ch]$", "", str(path))
 
 
-def add_includes(uses: Uses, source: Path) -> None:
-    for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
-        for path in (Path("user", name), Path(name)):
-            if path.exists():
-                uses[module_of(str(source))].add(module_of(str(path)))
+def includes(side: Path) -> Iterator[tuple[Path, Path]]:
+    for file in side.rglob("*.[ch]"):
+        for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):
+            yield from ((file, path) for path in (Path("user", name), Path(name)) if path.exists())
 
 
-def add_calls(uses: Uses, sources: list[Path], build: Path) -> None:
-    objects = {str(build / source.with_suffix(".o")): module_of(str(source)) for source in sources}
+def calls(side: Path, build: Path) -> Iterator[tuple[Path, Path]]:
+    sources = {f"{build / source.with_suffix('.o')}:": source for source in side.rglob("*.c")}
+    objects = [place.removesuffix(":") for place in sources]
     listing = subprocess.check_output(["nm", "-APg", *objects], text=True)
-    rows = [line.split()[:3] for line in listing.splitlines()]
-    symbols = [(objects[place[:-1]], name, kind) for place, name, kind in rows]
-    owners = {name: module for module, name, kind in symbols if kind not in "UVv"}
-    for module, name, kind in symbols:
+    symbols = [line.split()[:3] for line in listing.splitlines()]
+    # A weak variable has no one owner: it is a BPF map, defined in a header.
+    owners = {name: sources[place] for place, name, kind in symbols if kind not in "UVvw"}
+    for place, name, kind in symbols:
         if kind == "U" and name in owners:
-            uses[module].add(owners[name])
+            yield sources[place], owners[name]
 
 
 def is_within(module: str, name: str) -> bool:
     return module == module_of(name) or module.startswith(name + "/")
 
 
-def forbidden_uses(uses: Uses, table: Path) -> list[str]:
-    rows = [line.split() for line in table.read_text().splitlines() if line and line[0] != "#"]
+def read_rules() -> dict[str, list[str]]:
     rules: dict[str, list[str]] = defaultdict(list)
-    for folder, *allowed in rows:
-        rules[folder] += allowed
-    faults = []
-    for module, used in sorted(uses.items()):
-        places = [Path(module), *Path(module).parents]
-        fits = [
-            (str(place), rule)
-            for place in places
-            for rule in rules
-            if ("/" / place).match("/" + rule)
-        ]
-        if not fits:
-            faults.append(f"{module} is in no layer. Give its folder a row in {table}.")
-            continue
-        folder, rule = fits[0]
-        faults += [
-            f"{module} may not use {other}. See the row of {rule} in {table}."
-            for other in sorted(used)
-            if not any(is_within(other, name) for name in [folder, *rules[rule]])
-        ]
-    return faults
+    for line in TABLE.read_text().splitlines():
+        if line and not line.startswith("#"):
+            folder, *allowed = line.split()
+            rules[folder] += allowed
+    return rules
+
+
+def forbidden_uses(module: str, used: set[str], rules: dict[str, list[str]]) -> list[str]:
+    for place, rule in itertools.product([Path(module), *Path(module).parents], rules):
+        if ("/" / place).match("/" + rule):
+            return [
+                f"{module} may not use {other}. See the row of {rule} in {TABLE}."
+                for other in sorted(used)
+                if not any(is_within(other, name) for name in [str(place), *rules[rule]])
+            ]
+    return [f"{module} is in no layer. Give its folder a row in {TABLE}."]
 
 
 def circles(uses: Uses) -> list[str]:
-    graph = {module: used - {module} for module, used in uses.items()}
-    faults = []
+    graph = {module: sorted(uses[module] - {module}) for module in sorted(uses)}
+    faults: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter(graph).prepare()
@@ -81,13 +78,12 @@ def circles(uses: Uses) -> list[str]:
 
 def main(build: Path) -> int:
     uses: Uses = defaultdict(set)
-    for side in ("bpf", "user"):
-        files = sorted(Path(side).rglob("*.[ch]"))
-        for file in files:
-            add_includes(uses, file)
-        if side == "user":
-            add_calls(uses, [file for file in files if file.suffix == ".c"], build)
-    faults = forbidden_uses(uses, Path("scripts/layers/layers.txt")) + circles(uses)
+    for side in Path("bpf"), Path("user"):
+        for user, used in [*includes(side), *calls(side, build)]:
+            uses[module_of(user)].add(module_of(used))
+    rules = read_rules()
+    faults = [fault for name in sorted(uses) for fault in forbidden_uses(name, uses[name], rules)]
+    faults += circles(uses)
     for fault in faults:
         print(fault, file=sys.stderr)
     return bool(faults)
