@@ -7,9 +7,9 @@
 #include "collect/kernel/procfs.h"
 #include "collect/self_cost.h"
 #include "collect/signals/offcpu/preemptors.h"
-#include "collect/signals/requests/runtime_queue.h"
 #include "collect/signals/requests/traffic.h"
 #include "collect/target/processes.h"
+#include "runtimes/go/go.h"
 #include "util/clock.h"
 
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */

@@ -4,9 +4,9 @@
 #include <uthash.h>
 
 #include "binary/address_space.h"
-#include "collect/stacks/jits.h"
 #include "collect/stacks/map_events.h"
 #include "collect/stacks/module_cache.h"
+#include "runtimes/perf_map/jit.h"
 
 struct process_space {
 	pid_t pid;

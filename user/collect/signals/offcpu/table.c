@@ -5,11 +5,11 @@
 
 #include "collect/kernel/buckets.h"
 #include "collect/kernel/call_classes.h"
-#include "collect/signals/offcpu/hidden_locks.h"
 #include "collect/signals/offcpu/objects.h"
 #include "collect/signals/offcpu/wakers.h"
 #include "collect/target/wait_rules.h"
 #include "profile/stacks.h"
+#include "runtimes/hidden_locks.h"
 #include "util/alloc.h"
 #include "util/units.h"
 

@@ -1,4 +1,4 @@
-#include "collect/signals/requests/runtime_queue.h"
+#include "runtimes/go/go.h"
 
 #include "profile/utilization.h"
 #include "util/units.h"

@@ -1,4 +1,4 @@
-#include "collect/signals/offcpu/hidden_locks.h"
+#include "runtimes/hidden_locks.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "collect/stacks/jits.h"
+#include "runtimes/perf_map/jit.h"
 
 #include <errno.h>
 #include <string.h>
