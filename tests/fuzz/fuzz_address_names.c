@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "binary/symbolize/address_names.h"
+#include "runtimes/perf_map/perf_map.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -30,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	resolve(fd, jit_map_resolve);
+	resolve(fd, perf_map_resolve);
 	resolve(fd, kernel_symbols_resolve);
 	return 0;
 }

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "binary/allocators/allocators.h"
+#include "binary/allocators/names.h"
 #include "binary/disasm/instruction_set.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -30,12 +32,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct heap_plan plan;
 	struct module *module;
 
-	is_allocation_wrapper(name);
+	is_allocation_wrapper(name, &runtime_hooks);
 	decode(&instruction_set_x86, data, size);
 	decode(&instruction_set_arm64, data, size);
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	module = module_create("input", elf_file_adopt(fd, "input"), -1);
+	module = module_create("input", elf_file_adopt(fd, "input"), -1, &runtime_hooks);
 	heap_plan_make(module, true, &plan);
 	vec_for_each(probe, &plan.probes)
 		if (probe->offset >= size || plan.obstacle)

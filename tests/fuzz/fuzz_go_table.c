@@ -3,20 +3,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtimes/go/pclntab.h"
+#include "binary/module.h"
+#include "runtimes/runtimes.h"
 
 #define TEXT_START 0x1000
 #define TEXT_BYTES 40
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void look_up(struct go_table *table, uint64_t address)
+static void look_up(struct code_table *table, uint64_t address)
 {
 	struct source_frame frames[MAX_INLINE_DEPTH];
-	struct go_frame frame;
+	struct table_frame frame;
 
-	go_table_frame(table, address, &frame);
-	for (size_t i = go_table_names(table, address, frames); i--;)
+	table->frame(table, address, &frame);
+	for (size_t i = table->names(table, address, frames); i--;)
 		if (!strlen(frames[i].function) || frames[i].line < 0 ||
 		    (frames[i].file && !strlen(frames[i].file)))
 			abort();
@@ -25,13 +26,13 @@ static void look_up(struct go_table *table, uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("input", 0);
-	struct go_table *table;
+	struct code_table *table;
 	struct module *module;
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	module = module_create("input", elf_file_adopt(fd, "input"), -1);
-	table = module_go_table(module);
+	module = module_create("input", elf_file_adopt(fd, "input"), -1, &runtime_hooks);
+	table = module_code_table(module);
 	for (uint64_t into = 0; table && into < TEXT_BYTES; into += 4)
 		look_up(table, TEXT_START + into);
 	module_free(module);

@@ -5,6 +5,7 @@
 
 #include "binary/symbolize/demangle.h"
 #include "binary/symbolize/names.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #define BYTES_TRIED 512
@@ -35,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	free(demangle(symbol));
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	module = module_create("input", elf_file_adopt(fd, "input"), -1);
+	module = module_create("input", elf_file_adopt(fd, "input"), -1, &runtime_hooks);
 	for (size_t i = 0; module->file && i < module->file->segments.len; i++)
 		if (module->file->segments.items[i].p_flags & PF_X) {
 			name_segment(module, &module->file->segments.items[i]);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "binary/unwind/unwind.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #define CODE 0x10000
@@ -28,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fd = memfd_create("module", 0);
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	module = module_create("module", elf_file_adopt(fd, "module"), -1);
+	module = module_create("module", elf_file_adopt(fd, "module"), -1, &runtime_hooks);
 	if (module->file)
 		snapshot.machine = module->file->header.e_machine;
 	address_space_map(&space, &(struct code_range){ CODE, CODE + size, 0, module });

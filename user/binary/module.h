@@ -1,23 +1,33 @@
 /* A file of code that the target has mapped, shared by every process that maps it. */
 #pragma once
 
-#include "binary/elf/file.h"
+#include "binary/runtime_hooks.h"
+
+/* What another file builds from a module on first use, and how to release what that holds. */
+struct module_part {
+	void *data;
+	void (*release)(void *data);
+};
 
 struct module {
 	char *path;	       /* as the target names it, or "[vdso]" */
 	struct elf_file *file; /* NULL if it could not be opened, or is no valid ELF file */
 	int root_fd;	       /* the root folder of a process that maps it, or -1; not owned */
 	char build_id[2 * BUILD_ID_BYTES + 1]; /* in hex; empty if there is none */
-	/* Built on first use, each by the code that owns the type. */
-	struct debug_file *debug_file;
-	struct go_table *go_table;
-	struct unwind_rules *unwind_rules;
-	struct name_table *name_table;
+	const struct runtime_hooks *runtimes;
+	struct code_table *code_table;
+	bool tried_code_table;
+	struct module_part debug_file, unwind_rules, name_table;
 };
 
 /* Takes over `file`, which may be NULL. */
-struct module *module_create(const char *path, struct elf_file *file, int root_fd);
+struct module *module_create(const char *path, struct elf_file *file, int root_fd,
+			     const struct runtime_hooks *runtimes);
 void module_free(struct module *module);
+/* The part's data, which is `size` bytes of zeroes at first. */
+void *module_part(struct module_part *part, size_t size, void (*release)(void *data));
+/* NULL if it has none. */
+struct code_table *module_code_table(struct module *module);
 
 /* A place in the target's code. */
 struct code_location {

@@ -9,7 +9,6 @@
 #include "collect/signals/offcpu/preemptors.h"
 #include "collect/signals/requests/traffic.h"
 #include "collect/target/processes.h"
-#include "runtimes/go/go.h"
 #include "util/clock.h"
 
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */
@@ -148,7 +147,7 @@ int collector_finish(struct collector *collector, struct error *err)
 	budgets_report(&collector->budgets, &collector->stacks.store.deepest, &collector->threads,
 		       profile);
 	access_report(&collector->denials, collector->options, profile);
-	runtime_queue_correct(&collector->threads, profile);
+	processes_correct_requests(&collector->threads, profile);
 	governor_report(&collector->governor, profile);
 	self_cost_report(collector->bpf, &counts, collector->heap.bursts.probe_ns, profile);
 	return 0;

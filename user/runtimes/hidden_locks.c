@@ -4,24 +4,21 @@
 #include <string.h>
 
 #include "profile/stacks.h"
-#include "util/alloc.h"
+#include "runtimes/runtimes.h"
 
 #define USER_FRAMES_SEARCHED 10
 
-static const char *const lock_functions[] = {
-	"ObjectMonitor::enter",
-	"ObjectMonitor::EnterI",
-	"ReentrantLock",
-	"pthread_mutex_",
-	"pthread_rwlock_",
-	"parking_lot::raw_mutex",
-	"parking_lot::raw_rwlock",
-	"::Mutex::Lock",
-	"take_gil",
-	"sync::rwlock::",
-	"RwLock>::write_contended",
-	"RwLock>::read_contended",
-};
+static const char *const *const native_locks = NAMES(
+	"pthread_mutex_", "pthread_rwlock_", "parking_lot::raw_mutex", "parking_lot::raw_rwlock",
+	"::Mutex::Lock", "sync::rwlock::", "RwLock>::write_contended", "RwLock>::read_contended");
+
+static bool contains_any(const char *function, const char *const *parts)
+{
+	for (; parts && *parts; parts++)
+		if (strstr(function, *parts))
+			return true;
+	return false;
+}
 
 bool stack_takes_lock(const struct profile *profile, const struct stack *stack)
 {
@@ -30,24 +27,13 @@ bool stack_takes_lock(const struct profile *profile, const struct stack *stack)
 	for (size_t depth = 0, seen = 0;
 	     seen < USER_FRAMES_SEARCHED && (frame = stack_frame(profile, stack, depth)); depth++) {
 		seen += !module_is_kernel(frame->module);
-		for (size_t i = 0; i < ARRAY_LEN(lock_functions); i++)
-			if (strstr(frame->function, lock_functions[i]))
+		if (contains_any(frame->function, native_locks))
+			return true;
+		runtimes_for_each(runtime)
+			if (contains_any(frame->function, runtime->lock_functions))
 				return true;
 	}
 	return false;
-}
-
-void hidden_locks_add(struct hidden_locks *locks, const struct wait_samples *samples,
-		      uint32_t cause, double seconds)
-{
-	struct wait_sample_run waits = wait_samples_of(samples, cause, false);
-	struct wait_sample_run wakes = wait_samples_of(samples, cause, true);
-
-	locks->seconds += seconds;
-	vec_for_each(sample, &waits)
-		*vec_push(&locks->tids) = sample->subject.tid;
-	vec_for_each(sample, &wakes)
-		*vec_push(&locks->tids) = sample->subject.waiter_tid;
 }
 
 static bool was_seen(const struct hidden_locks *locks, const struct thread *thread)

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "collect/signals/offcpu/samples.h"
 #include "profile/profile.h"
 
 struct hidden_locks {
@@ -13,7 +12,5 @@ struct hidden_locks {
 };
 
 bool stack_takes_lock(const struct profile *profile, const struct stack *stack);
-void hidden_locks_add(struct hidden_locks *locks, const struct wait_samples *samples,
-		      uint32_t cause, double seconds);
 /* Moves their time from idle to blocked, among those threads by their idle time, and frees. */
 void hidden_locks_apply(struct hidden_locks *locks, struct profile *profile);

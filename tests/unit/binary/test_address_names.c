@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "binary/symbolize/address_names.h"
+#include "runtimes/perf_map/perf_map.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */
@@ -72,7 +73,7 @@ static void test_labels_become_function_file_and_line(void **state)
 		FILE *file = must(tmpfile());
 
 		fprintf(file, "0x0000000000001000 0x10 %s\n", cases[i].label);
-		resolve(jit_map_resolve, file, &name, 1);
+		resolve(perf_map_resolve, file, &name, 1);
 		assert_name(&name, cases[i].function, cases[i].file, cases[i].line);
 	}
 }
@@ -83,11 +84,11 @@ static void test_only_a_valid_entry_that_covers_the_address_names_it(void **stat
 			  "10000000000000010 10 too wide\nffffffffffffffff 100 wraps\n";
 
 	(void)state;
-	assert_function(jit_map_resolve, map, 0xf, NULL);
-	assert_function(jit_map_resolve, map, 0x10, "old");
-	assert_function(jit_map_resolve, map, 0x1b, "new");
-	assert_function(jit_map_resolve, map, 0x1c, "old");
-	assert_function(jit_map_resolve, map, 0x20, NULL);
+	assert_function(perf_map_resolve, map, 0xf, NULL);
+	assert_function(perf_map_resolve, map, 0x10, "old");
+	assert_function(perf_map_resolve, map, 0x1b, "new");
+	assert_function(perf_map_resolve, map, 0x1c, "old");
+	assert_function(perf_map_resolve, map, 0x20, NULL);
 }
 
 static void test_a_huge_map_gives_its_newest_entries_and_cuts_long_lines(void **state)
@@ -99,7 +100,7 @@ static void test_a_huge_map_gives_its_newest_entries_and_cuts_long_lines(void **
 	fputs("10 1 oldest\n", file);
 	assert_int_equal(fseeko(file, 1LL << 40, SEEK_SET), 0);
 	fprintf(file, "\n20 1 %0200000d\n", 0);
-	resolve(jit_map_resolve, file, names, ARRAY_LEN(names));
+	resolve(perf_map_resolve, file, names, ARRAY_LEN(names));
 	assert_null(names[0].function);
 	assert_in_range(strlen(must(names[1].function)), 500, 1024);
 	free(names[1].function);
@@ -151,7 +152,7 @@ static void check_random_file(bool is_kernel, unsigned int seed)
 			starts[i] = start;
 		}
 	}
-	resolve(is_kernel ? kernel_symbols_resolve : jit_map_resolve, file, names, ADDRESSES);
+	resolve(is_kernel ? kernel_symbols_resolve : perf_map_resolve, file, names, ADDRESSES);
 	for (size_t i = 0; i < ADDRESSES; i++) {
 		AUTO_FREE char *expected = winners[i] ? xasprintf("f%u", winners[i]) : NULL;
 

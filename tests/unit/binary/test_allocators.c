@@ -6,6 +6,7 @@
 #include "binary/allocators/allocators.h"
 #include "binary/allocators/names.h"
 #include "binary/elf/regular_file.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>
@@ -46,7 +47,8 @@ static struct subject examine(const char *path, bool live)
 {
 	struct subject subject = { 0 };
 
-	subject.module = module_create(path, elf_file_adopt(regular_file_open(path), path), -1);
+	subject.module = module_create(path, elf_file_adopt(regular_file_open(path), path), -1,
+				       &runtime_hooks);
 	assert_non_null(subject.module->file);
 	functions_read(subject.module->file, &subject.functions);
 	heap_plan_make(subject.module, live, &subject.plan);
@@ -322,10 +324,10 @@ static void test_lookalikes_are_neither_probed_nor_skipped(void **state)
 	for (size_t i = 0; i < ARRAY_LEN(unprobed); i++)
 		assert_false(heap_call_of(unprobed[i], &call));
 	for (size_t i = 0; i < ARRAY_LEN(skipped); i++)
-		assert_true(is_allocation_wrapper(skipped[i]));
+		assert_true(is_allocation_wrapper(skipped[i], &runtime_hooks));
 	for (size_t i = 0; i < ARRAY_LEN(sites); i++)
-		assert_false(is_allocation_wrapper(sites[i]));
-	assert_true(is_wrapper_symbol("_RNvCs1234_7___rustc12___rust_alloc"));
+		assert_false(is_allocation_wrapper(sites[i], &runtime_hooks));
+	assert_true(is_wrapper_symbol("_RNvCs1234_7___rustc12___rust_alloc", &runtime_hooks));
 }
 
 int main(void)

@@ -7,6 +7,7 @@
 #include "binary/elf/regular_file.h"
 #include "binary/symbolize/demangle.h"
 #include "binary/symbolize/names.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>
@@ -86,7 +87,8 @@ static void test_libc_functions_have_their_public_names(void **state)
 	(void)state;
 	assert_true(dladdr(dlsym(libc, "write"), &info));
 	module = module_create(info.dli_fname,
-			       elf_file_adopt(regular_file_open(info.dli_fname), "libc"), -1);
+			       elf_file_adopt(regular_file_open(info.dli_fname), "libc"), -1,
+			       &runtime_hooks);
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		uint64_t address = (char *)dlsym(libc, names[i]) - (char *)info.dli_fbase;
 		size_t count = module_names(module, address, frames);
@@ -104,7 +106,7 @@ static void test_libc_functions_have_their_public_names(void **state)
 static void test_a_stub_is_named_after_its_callee(void **state)
 {
 	struct elf_file *file = elf_file_adopt(regular_file_open("/proc/self/exe"), "self");
-	struct module *module = module_create("self", file, -1);
+	struct module *module = module_create("self", file, -1, &runtime_hooks);
 	struct source_frame frames[MAX_INLINE_DEPTH];
 	bool found = false;
 	GElf_Shdr stubs;

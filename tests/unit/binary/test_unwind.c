@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "binary/unwind/unwind.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #undef fail
@@ -55,7 +56,7 @@ static uint64_t random_word(unsigned int *seed, uint64_t code_bytes)
 static void test_garbage_gives_only_frames_in_mapped_code(void **state)
 {
 	struct elf_file *file = must(elf_file_adopt(open("/proc/self/exe", O_RDONLY), "self"));
-	struct module *module = module_create("self", file, -1);
+	struct module *module = module_create("self", file, -1, &runtime_hooks);
 	struct address_space space = { 0 };
 	uint64_t words[WORDS], size = 1;
 	unsigned int seed = 1;
@@ -89,7 +90,7 @@ static void test_garbage_gives_only_frames_in_mapped_code(void **state)
 
 static void test_the_latest_mapping_of_an_address_wins(void **state)
 {
-	struct module *module = module_create("unreadable", NULL, -1);
+	struct module *module = module_create("unreadable", NULL, -1, &runtime_hooks);
 	struct address_space space = { 0 }, copy = { 0 };
 	uint64_t offsets[256] = { 0 }; /* 0 where nothing is mapped */
 	unsigned int seed = 1;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "binary/unwind/unwind.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #undef fail
@@ -48,7 +49,8 @@ static struct module *module_of(struct run *run, const char *path, uint64_t star
 		assert_int_equal(pread(run->memory, image, size, (off_t)start), size);
 		assert_int_equal(write(fd, image, size), size);
 	}
-	return *vec_push(&run->modules) = module_create(path, elf_file_adopt(fd, path), -1);
+	return *vec_push(&run->modules) =
+		       module_create(path, elf_file_adopt(fd, path), -1, &runtime_hooks);
 }
 
 static void read_mappings(struct run *run)

@@ -9,8 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "binary/module.h"
 #include "runtimes/go/layout.h"
-#include "runtimes/go/pclntab.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #include <cmocka.h> /* last: its fail() macro would clash with util/error.h */
@@ -72,7 +73,7 @@ static int copy_of(const char *name)
 
 static struct module *module_of(int fd)
 {
-	return module_create("program", must(elf_file_adopt(fd, "program")), -1);
+	return module_create("program", must(elf_file_adopt(fd, "program")), -1, &runtime_hooks);
 }
 
 static void assert_frame(const struct source_frame *frame, const struct fact *fact)
@@ -90,18 +91,18 @@ static void assert_frame(const struct source_frame *frame, const struct fact *fa
 static void assert_agrees_with_runtime(const char *name, int fd)
 {
 	struct module *module = module_of(fd);
-	struct go_table *table = module_go_table(module);
+	struct code_table *table = module_code_table(module);
 	size_t facts_seen = 0, inlined = 0, switching = 0;
 	struct source_frame frames[MAX_INLINE_DEPTH];
 	AUTO_FCLOSE FILE *facts = facts_of(name);
-	struct go_frame frame;
+	struct table_frame frame;
 	struct fact fact;
 
 	assert_non_null(table);
-	assert_ptr_equal(module_go_table(module), table);
+	assert_ptr_equal(module_code_table(module), table);
 	for (; next_fact(facts, &fact); facts_seen++) {
-		size_t count = go_table_names(table, fact.address, frames);
-		bool has_frame = go_table_frame(table, fact.address, &frame);
+		size_t count = table->names(table, fact.address, frames);
+		bool has_frame = table->frame(table, fact.address, &frame);
 
 		assert_true(count > 0);
 		if (strcmp(fact.kind, "inlined") == 0) {
@@ -121,8 +122,8 @@ static void assert_agrees_with_runtime(const char *name, int fd)
 		}
 	}
 	assert_true(facts_seen > 10000 && inlined == 3 && switching > 0);
-	assert_int_equal(go_table_names(table, 0, frames), 0);
-	assert_false(go_table_frame(table, UINT64_MAX, &frame));
+	assert_int_equal(table->names(table, 0, frames), 0);
+	assert_false(table->frame(table, UINT64_MAX, &frame));
 	module_free(module);
 }
 
@@ -170,23 +171,23 @@ static void test_pointers_may_be_in_relocations_only(void **state)
 static void test_other_modules_have_no_table(void **state)
 {
 	struct module *modules[] = { module_of(open("/proc/self/exe", O_RDONLY)),
-				     module_create("gone", NULL, -1) };
+				     module_create("gone", NULL, -1, &runtime_hooks) };
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LEN(modules); i++) {
-		assert_null(module_go_table(modules[i]));
-		assert_null(module_go_table(modules[i]));
+		assert_null(module_code_table(modules[i]));
+		assert_null(module_code_table(modules[i]));
 		module_free(modules[i]);
 	}
 }
 
-static size_t count_sound_answers(struct go_table *table, uint64_t text, unsigned int *seed)
+static size_t count_sound_answers(struct code_table *table, uint64_t text, unsigned int *seed)
 {
 	struct source_frame frames[MAX_INLINE_DEPTH];
 	size_t answers = 0;
 
 	for (int i = 0; table && i < 200; i++) {
-		size_t count = go_table_names(table, text + rand_r(seed) % 400000, frames);
+		size_t count = table->names(table, text + rand_r(seed) % 400000, frames);
 
 		assert_true(count <= MAX_INLINE_DEPTH);
 		answers += count > 0;
@@ -219,13 +220,13 @@ static void test_a_decaying_table_gives_whole_frames_or_none(void **state)
 
 			assert_int_equal(pwrite(fd, &byte, 1, (off_t)(layout.file_offset + at)), 1);
 		}
-		answers += count_sound_answers(module_go_table(module), layout.text, &seed);
+		answers += count_sound_answers(module_code_table(module), layout.text, &seed);
 		module_free(module);
 	}
 	assert_true(answers > ROUNDS);
-	assert_non_null(module_go_table(intact));
+	assert_non_null(module_code_table(intact));
 	assert_int_equal(ftruncate(fd, 0), 0);
-	assert_int_equal(count_sound_answers(module_go_table(intact), layout.text, &seed), 0);
+	assert_int_equal(count_sound_answers(module_code_table(intact), layout.text, &seed), 0);
 	module_free(intact);
 }
 

@@ -16,14 +16,6 @@ static bool is_dynamic_linker(const struct module *module)
 	       strncmp(name, "ld-2.", strlen("ld-2.")) == 0;
 }
 
-static bool is_go(const struct elf_file *file)
-{
-	GElf_Shdr header;
-
-	return elf_file_section_named(file, ".go.buildinfo", &header) ||
-	       elf_file_section_named(file, ".note.go.buildid", &header);
-}
-
 /* It imports nothing, so any allocator is its own, and it names nothing. */
 static bool is_static_and_stripped(const struct elf_file *file)
 {
@@ -39,26 +31,29 @@ static void read_functions(struct module *module, struct heap_plan *plan, functi
 {
 	const struct elf_file *symbols = module->file;
 
-	if (!plan->runtime && is_static_and_stripped(module->file))
+	plan->runtime = module->runtimes->own_heap(symbols);
+	if (!plan->runtime && is_static_and_stripped(symbols)) {
 		symbols = module_debug_file(module) ?: module_mini_debug_file(module);
+		plan->runtime = symbols ? module->runtimes->own_heap(symbols) : NULL;
+	}
 	if (symbols)
-		functions_read_some(symbols, is_heap_symbol, functions);
+		functions_read_some(symbols, is_heap_symbol, module->runtimes, functions);
 	else
 		plan->obstacle =
 			"it is linked statically and stripped, so its allocator has no name";
 }
 
-static void plan_allocator(const struct elf_file *file, const function_vec *functions, bool live,
+static void plan_allocator(const struct module *module, const function_vec *functions, bool live,
 			   struct heap_plan *plan)
 {
-	struct allocator_code *code = allocator_code_read(file, functions, live);
+	struct allocator_code *code = allocator_code_read(module->file, functions, live);
 
 	plan->obstacle = code->obstacle;
 	allocator_probe_entries(code, plan);
 	plan->can_count = !plan->obstacle;
 	if (live)
 		allocator_probe_returns(code, plan);
-	calls_add_internal(code, plan);
+	calls_add_internal(code, module->runtimes, plan);
 	allocator_code_free(code);
 }
 
@@ -69,13 +64,11 @@ void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
 	*plan = (struct heap_plan){ 0 };
 	if (!module->file || is_dynamic_linker(module))
 		return;
-	plan->runtime = is_go(module->file) ? "Go" : NULL;
 	read_functions(module, plan, &functions);
-	plan->runtime = plan->runtime ?: runtime_among(&functions);
 	plan->allocator = allocator_among(&functions);
 	if (instructions_supported(module->file)) {
 		if (plan->allocator)
-			plan_allocator(module->file, &functions, live, plan);
+			plan_allocator(module, &functions, live, plan);
 		calls_add_wrappers(module, &functions, plan);
 		calls_drop_repeats(plan);
 	} else if (plan->allocator) {

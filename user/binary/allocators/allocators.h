@@ -19,7 +19,7 @@ struct known_call {
 struct heap_plan {
 	/* "glibc", "musl", "jemalloc", "tcmalloc", "mimalloc" or "other"; NULL if it has none. */
 	const char *allocator;
-	const char *runtime; /* "Go", "the JVM", "V8", ...: it keeps a heap of its own; or NULL */
+	const char *runtime; /* one in the module that keeps a heap of its own, or NULL */
 	VEC(struct heap_probe) probes;
 	VEC(struct known_call) calls;
 	const char *obstacle; /* why it cannot be probed, or with `live` not tracked; else NULL */
@@ -29,5 +29,3 @@ struct heap_plan {
 /* `live` adds the probes of frees and returns. Quick for a module that has none of these. */
 void heap_plan_make(struct module *module, bool live, struct heap_plan *plan);
 void heap_plan_free(struct heap_plan *plan);
-/* Whether a demangled name is an allocation function's, or a wrapper's that is not a site. */
-bool is_allocation_wrapper(const char *function);

@@ -70,8 +70,8 @@ static void search_helper(struct allocator_code *code, uint64_t address, struct 
 
 typedef VEC(uint64_t) address_vec;
 
-static void note_helper(struct allocator_code *code, const struct instruction *call,
-			address_vec *helpers)
+static void note_helper(struct allocator_code *code, const struct runtime_hooks *runtimes,
+			const struct instruction *call, address_vec *helpers)
 {
 	const struct import *import = allocator_import(code, call);
 	uint64_t address = import ? import->address : call->callee;
@@ -79,7 +79,7 @@ static void note_helper(struct allocator_code *code, const struct instruction *c
 
 	/* The program calls a wrapper too. */
 	if (!address || helpers->len == HELPER_LIMIT || bodies_find(&code->bodies, address) ||
-	    (named && is_wrapper_symbol(named->name)))
+	    (named && is_wrapper_symbol(named->name, runtimes)))
 		return;
 	vec_for_each(helper, helpers)
 		if (*helper == address)
@@ -87,7 +87,8 @@ static void note_helper(struct allocator_code *code, const struct instruction *c
 	*vec_push(helpers) = address;
 }
 
-void calls_add_internal(struct allocator_code *code, struct heap_plan *plan)
+void calls_add_internal(struct allocator_code *code, const struct runtime_hooks *runtimes,
+			struct heap_plan *plan)
 {
 	address_vec helpers = { 0 };
 
@@ -97,7 +98,7 @@ void calls_add_internal(struct allocator_code *code, struct heap_plan *plan)
 				continue;
 			add_call(code->bodies.file, call->address + call->size,
 				 (struct call_rule){ .internal = true }, plan);
-			note_helper(code, call, &helpers);
+			note_helper(code, runtimes, call, &helpers);
 		}
 	}
 	vec_for_each(helper, &helpers)
@@ -159,7 +160,8 @@ void calls_add_wrappers(struct module *module, const function_vec *functions,
 		struct call_rule rule;
 
 		if (function->address == previous || function->is_resolver || !function->size ||
-		    function->size > WRAPPER_LIMIT_BYTES || !is_wrapper_symbol(function->name))
+		    function->size > WRAPPER_LIMIT_BYTES ||
+		    !is_wrapper_symbol(function->name, module->runtimes))
 			continue;
 		previous = function->address;
 		decoded_bytes += function->size;

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "binary/allocators/allocators.h"
 #include "util/alloc.h"
 
-/* In every table, a `*` at the end of a name stands for any text. */
+/* The tables hold patterns for symbol_matches(). */
 
 static const char *const prefixes[] = { "je_", "_rjem_", "tc_", "mi_" };
 
@@ -135,29 +134,7 @@ static const char *const wrappers[] = {
 	"CRYPTO_strdup",
 	"CRYPTO_strndup",
 	"CRYPTO_memdup",
-	/* CPython */
-	"PyMem_RawMalloc",
-	"PyMem_RawCalloc",
-	"PyMem_RawRealloc",
-	"PyMem_Malloc",
-	"PyMem_Calloc",
-	"PyMem_Realloc",
-	"PyObject_Malloc",
-	"PyObject_Calloc",
-	"PyObject_Realloc",
-	"_PyMem_RawMalloc",
-	"_PyMem_RawCalloc",
-	"_PyMem_RawRealloc",
-	"_PyObject_Malloc",
-	"_PyObject_Calloc",
-	"_PyObject_Realloc",
-	/* Perl, Ruby, libuv, SQLite and PostgreSQL's clients */
-	"Perl_safesysmalloc",
-	"Perl_safesyscalloc",
-	"Perl_safesysrealloc",
-	"ruby_xmalloc*",
-	"ruby_xcalloc",
-	"ruby_xrealloc*",
+	/* libuv, SQLite and PostgreSQL's clients */
 	"uv__malloc",
 	"uv__calloc",
 	"uv__realloc",
@@ -183,8 +160,6 @@ static const char *const mangled_wrappers[] = {
 	"_ZN5alloc5alloc6Global10alloc_impl*",
 	"_ZN5alloc5alloc5alloc17h*",
 	"_ZN5alloc7raw_vec11finish_grow*",
-	"_ZN2os6mallocE*",
-	"_ZN2os7reallocE*",
 };
 
 /* As demangled. Most are inlined, and are seen only in debug information. */
@@ -203,8 +178,6 @@ static const char *const source_wrappers[] = {
 	"alloc::alloc::*",
 	"<alloc::alloc::Global as *",
 	"alloc::raw_vec::finish_grow*",
-	"os::malloc",
-	"os::realloc",
 };
 
 /* Class templates whose `allocate` only passes the request on. */
@@ -215,12 +188,10 @@ static const char *const standard_allocators[] = {
 	"std::__1::allocator*",
 };
 
-struct mark {
-	const char *symbol, *name;
-};
-
 /* The first that a module defines names it: a static program has its C library's marks too. */
-static const struct mark allocator_marks[] = {
+static const struct {
+	const char *symbol, *name;
+} allocator_marks[] = {
 	{ "mallctl", "jemalloc" },
 	{ "mallocx", "jemalloc" },
 	{ "je_malloc", "jemalloc" },
@@ -239,13 +210,7 @@ static const struct mark allocator_marks[] = {
 	{ "malloc", "other" },
 };
 
-static const struct mark runtime_marks[] = {
-	{ "JNI_CreateJavaVM", "the JVM" },
-	{ "_ZN2v87Isolate7DisposeEv", "V8" },
-};
-
-/* A symbol also matches with a version, or with a suffix such as .part.0. */
-static bool matches(const char *pattern, const char *symbol)
+bool symbol_matches(const char *pattern, const char *symbol)
 {
 	for (; *pattern && *pattern == *symbol; pattern++)
 		symbol++;
@@ -255,7 +220,7 @@ static bool matches(const char *pattern, const char *symbol)
 static bool matches_any(const char *const *patterns, size_t count, const char *symbol)
 {
 	for (size_t i = 0; i < count; i++)
-		if (patterns[i][0] == symbol[0] && matches(patterns[i], symbol))
+		if (patterns[i][0] == symbol[0] && symbol_matches(patterns[i], symbol))
 			return true;
 	return false;
 }
@@ -264,20 +229,12 @@ static bool find_member(const struct member *members, size_t count, const char *
 			enum heap_call *call)
 {
 	for (size_t i = 0; symbol && i < count; i++) {
-		if (matches(members[i].name, symbol)) {
+		if (symbol_matches(members[i].name, symbol)) {
 			*call = members[i].call;
 			return true;
 		}
 	}
 	return false;
-}
-
-static const char *mark_of(const struct mark *marks, size_t count, const char *symbol)
-{
-	for (size_t i = 0; i < count; i++)
-		if (matches(marks[i].symbol, symbol))
-			return marks[i].name;
-	return NULL;
 }
 
 /* What follows the prefix, or NULL. */
@@ -322,10 +279,12 @@ bool heap_call_of(const char *symbol, enum heap_call *call)
 	       symbol[strcspn(symbol, ".@")] != '.';
 }
 
-bool is_wrapper_symbol(const char *symbol)
+bool is_wrapper_symbol(const char *symbol, const struct runtime_hooks *runtimes)
 {
 	enum heap_call call;
 
+	if (runtimes->is_allocation_wrapper(symbol))
+		return true;
 	if (after("_ZN", symbol))
 		return matches_any(mangled_wrappers, ARRAY_LEN(mangled_wrappers), symbol);
 	if (after("_Z", symbol))
@@ -343,27 +302,21 @@ bool is_wrapper_symbol(const char *symbol)
 	return matches_any(wrappers, ARRAY_LEN(wrappers), symbol);
 }
 
-bool is_heap_symbol(const char *symbol)
+bool is_heap_symbol(const char *symbol, const void *runtimes)
 {
 	enum heap_call call;
 
-	if (is_wrapper_symbol(symbol) || mark_of(runtime_marks, ARRAY_LEN(runtime_marks), symbol))
+	if (is_wrapper_symbol(symbol, runtimes))
 		return true;
-	return !after("_ZN", symbol) &&
-	       (heap_call_of(symbol, &call) || matches("memset", symbol) ||
-		mark_of(allocator_marks, ARRAY_LEN(allocator_marks), symbol));
+	if (after("_ZN", symbol))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(allocator_marks); i++)
+		if (symbol_matches(allocator_marks[i].symbol, symbol))
+			return true;
+	return heap_call_of(symbol, &call) || symbol_matches("memset", symbol);
 }
 
-static const char *first_mark(const struct mark *marks, size_t count, const function_vec *functions)
-{
-	for (size_t i = 0; i < count; i++)
-		if (function_named(functions, marks[i].symbol))
-			return marks[i].name;
-	return NULL;
-}
-
-/* A mark alone is not enough: a program may have a stand-in for mallctl, or a tc_malloc of its own.
- */
+/* A mark is not enough: a program may have a stand-in for mallctl, or its own tc_malloc. */
 const char *allocator_among(const function_vec *functions)
 {
 	bool allocates = false, frees = false;
@@ -377,15 +330,13 @@ const char *allocator_among(const function_vec *functions)
 	}
 	if (!allocates || (!frees && !function_named(functions, "malloc")))
 		return NULL;
-	return first_mark(allocator_marks, ARRAY_LEN(allocator_marks), functions);
+	for (size_t i = 0; i < ARRAY_LEN(allocator_marks); i++)
+		if (function_named(functions, allocator_marks[i].symbol))
+			return allocator_marks[i].name;
+	return NULL;
 }
 
-const char *runtime_among(const function_vec *functions)
-{
-	return first_mark(runtime_marks, ARRAY_LEN(runtime_marks), functions);
-}
-
-bool is_allocation_wrapper(const char *function)
+bool is_allocation_wrapper(const char *function, const struct runtime_hooks *runtimes)
 {
 	const char *name = after("__GI_", function) ?: after("__rustc::", function) ?: function;
 	const char *method = strrchr(name, ':');
@@ -394,5 +345,6 @@ bool is_allocation_wrapper(const char *function)
 	if (matches_any(standard_allocators, ARRAY_LEN(standard_allocators), name))
 		return method && strcmp(method, ":allocate") == 0;
 	return matches_any(source_wrappers, ARRAY_LEN(source_wrappers), name) ||
-	       is_wrapper_symbol(name) || (heap_call_of(name, &call) && call != HEAP_FREE);
+	       is_wrapper_symbol(name, runtimes) ||
+	       (heap_call_of(name, &call) && call != HEAP_FREE);
 }

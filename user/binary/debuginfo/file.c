@@ -21,11 +21,15 @@ static const char *const needed_sections[] = {
 	".debug_frame", ".debug_rnglists",
 };
 
-static struct debug_file *state_of(struct module *module)
+static void release(void *data)
 {
-	if (!module->debug_file)
-		module->debug_file = xcalloc(1, sizeof(*module->debug_file));
-	return module->debug_file;
+	struct debug_file *state = data;
+
+	dwarf_end(state->dwarf);
+	dwarf_end(state->shared_dwarf);
+	elf_file_close(state->shared);
+	elf_file_close(state->mini);
+	elf_file_close(state->separate);
 }
 
 static const char *section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
@@ -103,7 +107,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
 
 struct elf_file *module_debug_file(struct module *module)
 {
-	struct debug_file *state = state_of(module);
+	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
 
 	if (!state->tried_separate && module->file && !has_section(module->file, ".debug_info"))
 		state->separate = debug_file_search(module);
@@ -113,7 +117,7 @@ struct elf_file *module_debug_file(struct module *module)
 
 struct elf_file *module_mini_debug_file(struct module *module)
 {
-	struct debug_file *state = state_of(module);
+	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
 
 	if (!state->tried_mini && module->file)
 		state->mini = debug_file_unpack_mini(module->file);
@@ -123,7 +127,7 @@ struct elf_file *module_mini_debug_file(struct module *module)
 
 Dwarf *module_dwarf(struct module *module)
 {
-	struct debug_file *state = state_of(module);
+	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
 	struct elf_file *file;
 
 	if (state->tried_dwarf || !module->file)
@@ -136,14 +140,4 @@ Dwarf *module_dwarf(struct module *module)
 	if (state->shared_dwarf)
 		dwarf_setalt(state->dwarf, state->shared_dwarf);
 	return state->dwarf;
-}
-
-void debug_file_free(struct debug_file *debug_file)
-{
-	dwarf_end(debug_file->dwarf);
-	dwarf_end(debug_file->shared_dwarf);
-	elf_file_close(debug_file->shared);
-	elf_file_close(debug_file->mini);
-	elf_file_close(debug_file->separate);
-	free(debug_file);
 }

@@ -11,4 +11,3 @@ struct elf_file *module_debug_file(struct module *module);
 struct elf_file *module_mini_debug_file(struct module *module);
 /* The module's own DWARF, else its debug file's; NULL if there is none. */
 Dwarf *module_dwarf(struct module *module);
-void debug_file_free(struct debug_file *debug_file);

@@ -26,8 +26,8 @@ static size_t table_bytes(const struct elf_file *file, uint32_t table)
 	return 0;
 }
 
-static void read_table(const struct elf_file *file, uint32_t table,
-		       bool (*wanted)(const char *name), function_vec *functions)
+static void read_table(const struct elf_file *file, uint32_t table, name_filter wanted,
+		       const void *context, function_vec *functions)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_file_section_of_type(file, table, &header);
@@ -45,7 +45,7 @@ static void read_table(const struct elf_file *file, uint32_t table,
 		name = names && symbol.st_name < names_size
 			       ? names + symbol.st_name
 			       : elf_file_string(file, header.sh_link, symbol.st_name);
-		if (name && (!wanted || wanted(name)))
+		if (name && (!wanted || wanted(name, context)))
 			*vec_push(functions) = (struct function){
 				.name = name,
 				.address = symbol.st_value,
@@ -64,22 +64,22 @@ static int by_address_then_size(const void *left, const void *right)
 	return ASCENDING(a->size, b->size);
 }
 
-void functions_read_some(const struct elf_file *file, bool (*wanted)(const char *name),
+void functions_read_some(const struct elf_file *file, name_filter wanted, const void *context,
 			 function_vec *functions)
 {
-	read_table(file, SHT_SYMTAB, wanted, functions);
+	read_table(file, SHT_SYMTAB, wanted, context, functions);
 	/* A full .symtab repeats .dynsym. */
 	if (!wanted || !functions->len ||
 	    table_bytes(file, SHT_SYMTAB) <= table_bytes(file, SHT_DYNSYM))
-		read_table(file, SHT_DYNSYM, wanted, functions);
+		read_table(file, SHT_DYNSYM, wanted, context, functions);
 	if (file->extra_symbols)
-		read_table(file->extra_symbols, SHT_SYMTAB, wanted, functions);
+		read_table(file->extra_symbols, SHT_SYMTAB, wanted, context, functions);
 	vec_sort(functions, by_address_then_size);
 }
 
 void functions_read(const struct elf_file *file, function_vec *functions)
 {
-	functions_read_some(file, NULL, functions);
+	functions_read_some(file, NULL, NULL, functions);
 }
 
 const struct function *function_at(const function_vec *functions, uint64_t address)
@@ -126,4 +126,18 @@ const struct function *function_named(const function_vec *functions, const char 
 		if (function_is_named(&functions->items[i], name))
 			return &functions->items[i];
 	return NULL;
+}
+
+static bool has_name(const char *name, const void *wanted)
+{
+	return function_is_named(&(struct function){ .name = name }, wanted);
+}
+
+bool elf_file_has_function(const struct elf_file *file, const char *name)
+{
+	function_vec functions = { 0 };
+
+	functions_read_some(file, has_name, name, &functions);
+	free(functions.items);
+	return functions.len;
 }

@@ -12,11 +12,13 @@ struct function {
 
 /* Sorted by address. A function appears once for each of its names, and in each table. */
 typedef VEC(struct function) function_vec;
+typedef bool (*name_filter)(const char *name, const void *context);
 
 void functions_read(const struct elf_file *file, function_vec *functions);
 /* Only those whose name is `wanted`, which spares sorting a large table. */
-void functions_read_some(const struct elf_file *file, bool (*wanted)(const char *name),
+void functions_read_some(const struct elf_file *file, name_filter wanted, const void *context,
 			 function_vec *functions);
+bool elf_file_has_function(const struct elf_file *file, const char *name);
 /* The function whose bytes include `address`, or NULL; never just the nearest. */
 const struct function *function_at(const function_vec *functions, uint64_t address);
 /* Whether this is `name`: plain, with a symbol version, or as a copy that GCC specialized. */

@@ -11,11 +11,7 @@ struct address_name {
 	int line;
 };
 
-/* Each takes `names` in ascending order of address, reads `fd` and leaves it open. */
-
-/* A JIT's /tmp/perf-PID.map. Of entries that overlap, the last wins. */
-void jit_map_resolve(int fd, struct address_name *names, size_t count);
-/* /proc/kallsyms. */
+/* From /proc/kallsyms, which it leaves open. `names` are in ascending order of address. */
 void kernel_symbols_resolve(int fd, struct address_name *names, size_t count);
 
 /* The index of the first name at or above `address`; `count` if there is none. */

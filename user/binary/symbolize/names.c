@@ -5,8 +5,6 @@
 #include "binary/symbolize/dwarf.h"
 #include "binary/symbolize/plt.h"
 #include "binary/symbolize/symbols.h"
-#include "runtimes/go/pclntab.h"
-#include "util/alloc.h"
 
 struct name_table {
 	struct symbol_names *symbols;
@@ -14,15 +12,14 @@ struct name_table {
 	struct dwarf_names *dwarf; /* NULL if there is none */
 };
 
-static struct name_table *table_of(struct module *module)
+static void release(void *data)
 {
-	if (!module->name_table) {
-		module->name_table = xcalloc(1, sizeof(*module->name_table));
-		module->name_table->symbols = symbol_names_read(module);
-		module->name_table->stubs = plt_names_read(module->file);
-		module->name_table->dwarf = dwarf_names_read(module);
-	}
-	return module->name_table;
+	struct name_table *table = data;
+
+	if (table->dwarf)
+		dwarf_names_free(table->dwarf);
+	plt_names_free(table->stubs);
+	symbol_names_free(table->symbols);
 }
 
 /* glibc's write is described as __libc_write inlined into itself. */
@@ -39,14 +36,18 @@ static size_t drop_inlined_alias(struct source_frame *frames, size_t count)
 
 size_t module_names(struct module *module, uint64_t address, struct source_frame *frames)
 {
-	struct go_table *go_table = module->file ? module_go_table(module) : NULL;
-	size_t count = go_table ? go_table_names(go_table, address, frames) : 0;
+	struct code_table *code = module_code_table(module);
+	size_t count = code ? code->names(code, address, frames) : 0;
 	struct name_table *table;
 	const char *symbol;
 
 	if (count || !module->file)
 		return count;
-	table = table_of(module);
+	table = module_part(&module->name_table, sizeof(*table), release);
+	if (!table->symbols)
+		*table = (struct name_table){ symbol_names_read(module),
+					      plt_names_read(module->file),
+					      dwarf_names_read(module) };
 	symbol = symbol_name_at(table->symbols, address);
 	if (!symbol)
 		symbol = plt_name_at(table->stubs, table->symbols, address);
@@ -55,13 +56,4 @@ size_t module_names(struct module *module, uint64_t address, struct source_frame
 					  dwarf_names_at(table->dwarf, address, symbol, frames));
 	frames[0] = (struct source_frame){ .function = symbol };
 	return symbol ? 1 : 0;
-}
-
-void name_table_free(struct name_table *table)
-{
-	if (table->dwarf)
-		dwarf_names_free(table->dwarf);
-	plt_names_free(table->stubs);
-	symbol_names_free(table->symbols);
-	free(table);
 }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "binary/module.h"
-#include "binary/symbolize/source_frame.h"
 
 /* Fills at most MAX_INLINE_DEPTH frames, innermost first. 0 if no symbol covers the address. */
 size_t module_names(struct module *module, uint64_t address, struct source_frame *frames);
-void name_table_free(struct name_table *table);

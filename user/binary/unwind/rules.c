@@ -5,7 +5,6 @@
 #include "binary/unwind/cfi.h"
 #include "binary/unwind/derive.h"
 #include "binary/unwind/stubs.h"
-#include "runtimes/go/pclntab.h"
 #include "util/alloc.h"
 
 #define CACHE_SET_BITS 11
@@ -24,15 +23,17 @@ struct unwind_rules {
 	struct cached_rule *cache[1 << CACHE_SET_BITS][CACHE_WAYS]; /* each set newest first */
 };
 
-static bool go_rule(struct module *module, const struct machine *machine, uint64_t address,
-		    struct frame_rule *rule)
+static bool table_rule(struct module *module, const struct machine *machine, uint64_t address,
+		       struct frame_rule *rule)
 {
-	struct go_table *table = module_go_table(module);
-	struct go_frame frame;
+	struct code_table *table = module_code_table(module);
+	struct table_frame frame;
 
-	if (!table || !go_table_frame(table, address, &frame))
+	if (!table || !table->frame(table, address, &frame))
 		return false;
-	rule->kind = frame.is_entry ? RULE_ENTRY : frame.switches_stack ? RULE_GO_SWITCH : RULE_GO;
+	rule->kind = frame.is_entry	    ? RULE_ENTRY
+		     : frame.switches_stack ? RULE_STACK_SWITCH
+					    : RULE_TABLE;
 	rule->cfa = (struct value_rule){ .base = machine->sp, .offset = frame.size };
 	if (machine->return_address == machine->pc) {
 		rule->cfa.offset += machine->word_bytes;
@@ -47,13 +48,13 @@ static bool go_rule(struct module *module, const struct machine *machine, uint64
 static void build_rule(struct module *module, const struct machine *machine, uint64_t address,
 		       bool interrupted, struct frame_rule *rule)
 {
-	struct unwind_rules *rules = module->unwind_rules;
+	struct unwind_rules *rules = module->unwind_rules.data;
 	const struct elf_file *file = module->file;
 	uint64_t pc = address + !interrupted;
 
 	rule->follows_call = !interrupted && stub_follows_call(file, pc);
 	if (stub_signal_rule(file, pc, interrupted, rule) ||
-	    go_rule(module, machine, address, rule))
+	    table_rule(module, machine, address, rule))
 		return;
 	if (is_startup_code(file, address) || (!interrupted && stub_starts_thread(file, pc))) {
 		rule->kind = RULE_ENTRY;
@@ -96,11 +97,23 @@ static void remember(struct cached_rule **set, uint64_t address, bool interrupte
 	memcpy(set[0]->rule, rule, rule_bytes(rule->count));
 }
 
+static void release(void *data)
+{
+	struct unwind_rules *rules = data;
+
+	for (size_t set = 0; set < ARRAY_LEN(rules->cache); set++)
+		for (int way = 0; way < CACHE_WAYS; way++)
+			free(rules->cache[set][way]);
+	cfi_tables_free(&rules->cfi);
+	vec_free(&rules->starts.addresses);
+}
+
 void unwind_rule_find(const struct machine *machine, const struct code_location *location,
 		      bool interrupted, struct frame_rule *rule)
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 	struct module *module = location->module;
+	struct unwind_rules *rules;
 	struct cached_rule **set;
 
 	memset(rule, 0, rule_bytes(0));
@@ -108,24 +121,10 @@ void unwind_rule_find(const struct machine *machine, const struct code_location 
 		rule->follows_call = true;
 		return;
 	}
-	if (!module->unwind_rules)
-		module->unwind_rules = xcalloc(1, sizeof(*module->unwind_rules));
-	set = module->unwind_rules
-		      ->cache[location->address * golden_ratio >> (64 - CACHE_SET_BITS)];
+	rules = module_part(&module->unwind_rules, sizeof(*rules), release);
+	set = rules->cache[location->address * golden_ratio >> (64 - CACHE_SET_BITS)];
 	if (recall(set, location->address, interrupted, rule))
 		return;
 	build_rule(module, machine, location->address, interrupted, rule);
 	remember(set, location->address, interrupted, rule);
-}
-
-void unwind_rules_free(struct unwind_rules *rules)
-{
-	if (!rules)
-		return;
-	for (size_t set = 0; set < ARRAY_LEN(rules->cache); set++)
-		for (int way = 0; way < CACHE_WAYS; way++)
-			free(rules->cache[set][way]);
-	cfi_tables_free(&rules->cfi);
-	vec_free(&rules->starts.addresses);
-	free(rules);
 }

@@ -22,13 +22,13 @@ struct value_rule {
 
 enum rule_kind {
 	RULE_NONE,
-	RULE_ENTRY,   /* nothing calls this code */
-	RULE_CALL,    /* from call frame information */
-	RULE_SIGNAL,  /* the frame above was interrupted, and made no call */
-	RULE_DERIVED, /* from the instructions; it holds only if it leads to a call */
-	RULE_CLONE,   /* derived, just after clone(): an entry in the child */
-	RULE_GO,
-	RULE_GO_SWITCH, /* the caller may be on another stack */
+	RULE_ENTRY,	   /* nothing calls this code */
+	RULE_CALL,	   /* from call frame information */
+	RULE_SIGNAL,	   /* the frame above was interrupted, and made no call */
+	RULE_DERIVED,	   /* from the instructions; it holds only if it leads to a call */
+	RULE_CLONE,	   /* derived, just after clone(): an entry in the child */
+	RULE_TABLE,	   /* from a runtime's code table */
+	RULE_STACK_SWITCH, /* the same, but the caller may be on another stack */
 };
 
 /* Registers that are not listed keep their value if the callee must preserve them. */

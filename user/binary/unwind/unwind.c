@@ -27,11 +27,12 @@ static void locate(const struct walk *walk, struct frame *frame)
 	unwind_rule_find(state->machine, &frame->location, state->interrupted, &frame->rule);
 }
 
-/* The kernel and Go's runtime make up return addresses, which follow no call. */
+/* The kernel and some runtimes make up return addresses, which follow no call. */
 static bool is_return_site(const struct frame *frame)
 {
-	return frame->is_mapped && (frame->rule.follows_call || frame->rule.kind == RULE_SIGNAL ||
-				    frame->rule.kind == RULE_ENTRY || frame->rule.kind == RULE_GO);
+	return frame->is_mapped &&
+	       (frame->rule.follows_call || frame->rule.kind == RULE_SIGNAL ||
+		frame->rule.kind == RULE_ENTRY || frame->rule.kind == RULE_TABLE);
 }
 
 static bool is_entry(const struct frame *frame)
@@ -41,8 +42,8 @@ static bool is_entry(const struct frame *frame)
 
 	if (frame->rule.kind == RULE_CLONE)
 		return frame_register(state, X86_RAX, &value) == OUTCOME_FOUND && !value;
-	/* Go clears the frame pointer when it leaves a goroutine for the scheduler's stack. */
-	if (frame->rule.kind == RULE_GO_SWITCH)
+	/* A runtime clears the frame pointer when it leaves a task for its scheduler's stack. */
+	if (frame->rule.kind == RULE_STACK_SWITCH)
 		return frame_register(state, state->machine->fp, &value) == OUTCOME_FOUND && !value;
 	return frame->rule.kind == RULE_ENTRY;
 }
@@ -63,9 +64,10 @@ static enum outcome evaluate(const struct value_rule *rule, const struct frame_s
 	return outcome;
 }
 
-/* Go's table does not say whether the frame pointer is saved yet; if so, it points at its slot. */
-static void restore_go_frame_pointer(const struct frame_state *state, uint64_t cfa,
-				     struct frame_state *caller)
+/* A code table does not say whether the frame pointer is saved yet; if so, it points at its slot.
+ */
+static void restore_frame_pointer(const struct frame_state *state, uint64_t cfa,
+				  struct frame_state *caller)
 {
 	const struct machine *machine = state->machine;
 	uint64_t fp;
@@ -102,8 +104,8 @@ static enum outcome apply(const struct frame_rule *rule, const struct frame_stat
 		else
 			caller->known &= ~REGISTER_BIT(saved->target);
 	}
-	if (rule->kind == RULE_GO && machine->id == EM_X86_64)
-		restore_go_frame_pointer(state, cfa, caller);
+	if (rule->kind == RULE_TABLE && machine->id == EM_X86_64)
+		restore_frame_pointer(state, cfa, caller);
 	outcome = frame_register(caller, pc_source, &value);
 	if (outcome == OUTCOME_FOUND)
 		frame_set_register(caller, machine->pc, value & machine->address_mask);
@@ -158,7 +160,7 @@ static enum outcome find_caller(const struct walk *walk, const struct frame *fra
 {
 	enum rule_kind kind = frame->rule.kind;
 
-	if (kind != RULE_NONE && kind != RULE_GO_SWITCH) {
+	if (kind != RULE_NONE && kind != RULE_STACK_SWITCH) {
 		enum outcome outcome = step(walk, &frame->rule, frame, caller);
 
 		if (outcome != OUTCOME_UNKNOWN || kind != RULE_DERIVED)
@@ -172,7 +174,7 @@ static bool keeps_frame_pointer(const struct frame *frame)
 {
 	const struct frame_rule *rule = &frame->rule;
 
-	if (rule->kind == RULE_NONE || rule->kind == RULE_GO || rule->kind == RULE_GO_SWITCH)
+	if (rule->kind == RULE_NONE || rule->kind == RULE_TABLE || rule->kind == RULE_STACK_SWITCH)
 		return true;
 	return rule->kind != RULE_SIGNAL && !rule->cfa.ops &&
 	       rule->cfa.base == frame->state.machine->fp;

@@ -32,4 +32,3 @@ enum unwind_end {
  */
 enum unwind_end unwind(const struct address_space *space, const struct snapshot *snapshot,
 		       struct code_location *frames, size_t capacity, size_t *count);
-void unwind_rules_free(struct unwind_rules *rules);

@@ -1,10 +1,9 @@
 #include "collect/probes/marker_probes.h"
 
-#include <string.h>
-
 #include "binary/disasm/call_sites.h"
 #include "binary/elf/usdt.h"
 #include "bpf/markers/types.h"
+#include "runtimes/runtimes.h"
 
 #define PROBE_LIMIT 1024
 #define NAMESAKE_LIMIT 32
@@ -30,34 +29,20 @@ static void add_probe(uprobe_vec *probes, uint64_t offset, uint64_t semaphore, u
 	*vec_push(probes) = (struct uprobe){ offset, semaphore, roles };
 }
 
-/* The C parts of a Go program lie outside these bounds. */
-static bool is_go(const function_vec *functions, const struct function *function)
-{
-	const struct function *first = function_named(functions, "runtime.text");
-	const struct function *end = function_named(functions, "runtime.etext");
-
-	return first && end && function->address >= first->address &&
-	       function->address < end->address;
-}
-
-/* Since Go 1.17 a register holds the goroutine, except in assembly, whose names end in .abi0. */
-static bool has_goroutine_register(const function_vec *functions, const struct function *function)
-{
-	return function_named(functions, "runtime.goexit.abi0") && !strstr(function->name, ".abi0");
-}
-
 static const char *plan_function(const struct elf_file *file, const function_vec *functions,
 				 const struct function *function, uprobe_vec *probes)
 {
-	uint64_t language = is_go(functions, function) ? MARK_GOROUTINE : 0;
 	call_site_vec sites = { 0 };
+	uint64_t roles = 0;
 	const char *doubt;
 
-	if (language && !has_goroutine_register(functions, function))
-		return "it is Go assembly, or from a Go older than 1.17";
+	runtimes_for_each(runtime)
+		if (runtime->check_probe &&
+		    (doubt = runtime->check_probe(functions, function, &roles)))
+			return doubt;
 	doubt = call_sites_find(file, functions, function, &sites);
 	vec_for_each(site, &sites)
-		add_probe(probes, site->offset, 0, role_of_site[site->kind] | language);
+		add_probe(probes, site->offset, 0, role_of_site[site->kind] | roles);
 	vec_free(&sites);
 	return doubt;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "binary/elf/regular_file.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #define MAX_MODULES 8192
@@ -36,7 +37,8 @@ int module_cache_root(struct module_cache *cache, pid_t pid)
 static struct module *vdso_module(struct module_cache *cache, const struct mapping *mapping)
 {
 	if (mapping->end <= UINT32_MAX) {
-		cache->compat_vdso = cache->compat_vdso ?: module_create(VDSO, NULL, -1);
+		cache->compat_vdso =
+			cache->compat_vdso ?: module_create(VDSO, NULL, -1, &runtime_hooks);
 		return cache->compat_vdso;
 	}
 	if (cache->vdso)
@@ -49,7 +51,7 @@ static struct module *vdso_module(struct module_cache *cache, const struct mappi
 		close(fd);
 		fd = -1;
 	}
-	cache->vdso = module_create(VDSO, elf_file_adopt(fd, VDSO), -1);
+	cache->vdso = module_create(VDSO, elf_file_adopt(fd, VDSO), -1, &runtime_hooks);
 	return cache->vdso;
 }
 
@@ -111,7 +113,8 @@ static struct module *file_module(struct module_cache *cache, pid_t pid, int roo
 
 	int fd = open_mapped_file(pid, root_fd, mapping, &entry.status);
 
-	entry.module = module_create(mapping->path, elf_file_adopt(fd, mapping->path), root_fd);
+	entry.module = module_create(mapping->path, elf_file_adopt(fd, mapping->path), root_fd,
+				     &runtime_hooks);
 
 	struct module *twin = same_build(cache, &entry);
 

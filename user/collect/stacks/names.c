@@ -1,5 +1,6 @@
 #include "collect/stacks/names.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -118,6 +119,26 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 					  : "could not be read as an ELF file");
 }
 
+static void name_from_perf_map(struct stack_names *names, struct jit *jit,
+			       struct address_name *found, size_t count)
+{
+	bool advise = names->jit_notes++ < MAX_NOTES_OF_A_KIND;
+
+	if (jit_resolve(jit, found, count) || !advise)
+		return;
+
+	uint64_t needed = jit->root_fd < 0 ? CAPABILITY(SYS_PTRACE) : 0;
+	AUTO_FREE char *lacking =
+		privileges_lacking(jit->map_fd == -EACCES ? CAPABILITY(DAC_READ_SEARCH) : needed);
+
+	if (lacking)
+		profile_note(names->profile,
+			     "The [jit] frames of pid %d have no names: looking for them needs %s.",
+			     jit->pid, lacking);
+	else
+		jit_advise(jit, names->profile);
+}
+
 /* For the kernel or one JIT. */
 static void name_from_text(struct stack_names *names, const uint32_t *locations, size_t count)
 {
@@ -129,8 +150,7 @@ static void name_from_text(struct stack_names *names, const uint32_t *locations,
 	for (size_t i = 0; i < count; i++)
 		found[i].address = location_at(names, locations[i])->address;
 	if (jit)
-		jit_resolve(jit, found, count, names->jit_notes++ < MAX_NOTES_OF_A_KIND,
-			    names->profile);
+		name_from_perf_map(names, jit, found, count);
 	else if (kallsyms >= 0)
 		kernel_symbols_resolve(kallsyms, found, count);
 	for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "binary/unwind/unwind.h"
+#include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 
 #define MAX_USER_FRAMES 512
@@ -57,7 +58,9 @@ static enum unwind_end unwind_record(const struct process_space *process,
 static struct jit *jit_of(struct stack_store *store, struct process_space *process, uint64_t now_ns)
 {
 	if (!process->jit)
-		*vec_push(&store->jits) = process->jit = jit_create(process->pid, process->root_fd);
+		*vec_push(&store->jits) = process->jit =
+			jit_create(process->pid, procfs_own_pid(process->pid),
+				   procfs_program(process->pid), process->root_fd);
 	jit_keep_map(process->jit, now_ns);
 	return process->jit;
 }

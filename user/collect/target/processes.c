@@ -5,6 +5,7 @@
 
 #include "collect/target/groups.h"
 #include "collect/target/wait_rules.h"
+#include "runtimes/runtimes.h"
 #include "util/units.h"
 
 static double seconds(__u64 ns)
@@ -131,4 +132,20 @@ void processes_report(const struct thread_table *threads, struct profile *profil
 	groups_report(&groups, profile);
 	vec_sort(&profile->processes, processes_by_cpu);
 	profile->cpu.seconds = profile->time.on_cpu_s;
+}
+
+static bool only_serves(const struct thread_table *threads, const struct runtime *runtime)
+{
+	thread_table_for_each(member, threads)
+		vec_for_each(row, &member->threads)
+			if (row->totals.serves && member->runtime != runtime)
+				return false;
+	return true;
+}
+
+void processes_correct_requests(const struct thread_table *threads, struct profile *profile)
+{
+	runtimes_for_each(runtime)
+		if (runtime->correct_requests && only_serves(threads, runtime))
+			runtime->correct_requests(profile);
 }

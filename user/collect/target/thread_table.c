@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "collect/signals/counters/sums.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #define MAX_LISTED_THREADS 128 /* of a process; later exits are summed by name */
@@ -118,7 +119,7 @@ void thread_table_add(struct thread_table *threads, const struct thread_report *
 	copy_name(row.name, report->name);
 	copy_name(member->name, report->process_name);
 	add_cpus(member, report->cpu_mask);
-	member->runs_go |= report->totals.runs_go;
+	member->runtime = member->runtime ?: runtime_of_thread(&report->totals);
 	member->in_kernel |= report->in_kernel;
 	if (exited && !report->left_target)
 		member->place =

@@ -22,8 +22,9 @@ struct member {
 	pid_t pid;
 	char name[NAME_SIZE + 1];
 	int64_t count; /* processes in this row */
-	bool exited, runs_go, in_kernel;
-	const struct place *place; /* NULL if it was gone before that could be read */
+	bool exited, in_kernel;
+	const struct runtime *runtime; /* if the kernel side recognized one */
+	const struct place *place;     /* NULL if it was gone before that could be read */
 	__u64 cpu_mask[CPU_MASK_WORDS];
 	VEC(struct thread_row) threads;
 	struct response_histogram histogram;

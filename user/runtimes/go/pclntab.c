@@ -12,15 +12,16 @@
 #define INLINE_STEPS_LIMIT 256
 #define INLINE_INDEX_TABLE 2 /* PCDATA_InlTreeIndex */
 #define INLINE_TREE_DATA 3   /* FUNCDATA_InlTree */
-#define FLAG_TOP_FRAME 1
+#define FLAG_TOP_FRAME 1     /* runtime.goexit, runtime.mstart, runtime.rt0_go */
 #define FLAG_WRITES_SP 2
 #define ABSENT UINT32_MAX
 
 struct go_table {
+	struct code_table code; /* first, so that its address is this one's */
 	const struct elf_file *file;
 	struct go_layout layout;
 	/* As large as the table, which can be 100 MB, but filled only where it is looked at. */
-	uint8_t *bytes; /* NULL if the module is not Go */
+	uint8_t *bytes;
 	bool *page_is_read;
 	int steps_left;
 };
@@ -162,8 +163,8 @@ static bool find_function(struct go_table *table, uint64_t address, struct funct
 	       function->record.entry == found[0].entry;
 }
 
-static struct source_frame frame_at(struct go_table *table, const struct function *function,
-				    uint32_t into, const char *name)
+static struct source_frame source_at(struct go_table *table, const struct function *function,
+				     uint32_t into, const char *name)
 {
 	int32_t file = value_at(table, function->record.files, into);
 	int32_t line = value_at(table, function->record.lines, into);
@@ -208,8 +209,9 @@ static const char *inlined_call(struct go_table *table, const struct function *f
 	return string_at(table, GO_FUNCTION_NAMES, words[format->inlined_name / sizeof(uint32_t)]);
 }
 
-size_t go_table_names(struct go_table *table, uint64_t address, struct source_frame *frames)
+static size_t names_at(struct code_table *code, uint64_t address, struct source_frame *frames)
 {
+	struct go_table *table = (struct go_table *)code;
 	struct function function;
 	int32_t previous = INT32_MAX;
 	const char *name;
@@ -229,7 +231,7 @@ size_t go_table_names(struct go_table *table, uint64_t address, struct source_fr
 		if (!table->steps_left)
 			break;
 		if (index < 0) {
-			frames[count] = frame_at(table, &function, into, name);
+			frames[count] = source_at(table, &function, into, name);
 			return count + 1;
 		}
 		inlined = inlined_call(table, &function, index, &call_site);
@@ -237,7 +239,7 @@ size_t go_table_names(struct go_table *table, uint64_t address, struct source_fr
 		if (!inlined || index >= previous)
 			break;
 		if (count < MAX_INLINE_DEPTH - 1)
-			frames[count++] = frame_at(table, &function, into, inlined);
+			frames[count++] = source_at(table, &function, into, inlined);
 		into = call_site;
 		previous = index;
 	}
@@ -246,8 +248,9 @@ size_t go_table_names(struct go_table *table, uint64_t address, struct source_fr
 	return 1;
 }
 
-bool go_table_frame(struct go_table *table, uint64_t address, struct go_frame *frame)
+static bool frame_at(struct code_table *code, uint64_t address, struct table_frame *frame)
 {
+	struct go_table *table = (struct go_table *)code;
 	struct function function;
 	uint32_t into;
 	int32_t size;
@@ -257,37 +260,35 @@ bool go_table_frame(struct go_table *table, uint64_t address, struct go_frame *f
 	size = value_at(table, function.record.frame_sizes, into);
 	if (size < 0)
 		return false;
-	*frame = (struct go_frame){ .size = (uint32_t)size,
-				    .is_entry = function.tail.flags & FLAG_TOP_FRAME,
-				    .switches_stack = function.tail.flags & FLAG_WRITES_SP };
+	*frame = (struct table_frame){ .size = (uint32_t)size,
+				       .is_entry = function.tail.flags & FLAG_TOP_FRAME,
+				       .switches_stack = function.tail.flags & FLAG_WRITES_SP };
 	return true;
 }
 
-static struct go_table *read_table(const struct elf_file *file)
+static void free_table(struct code_table *code)
 {
-	struct go_table *table = xcalloc(1, sizeof(*table));
+	struct go_table *table = (struct go_table *)code;
 
-	table->file = file;
-	if (file && go_layout_find(file, &table->layout)) {
-		table->bytes = xcalloc(table->layout.parts[GO_PARTS], 1);
-		table->page_is_read =
-			xcalloc(table->layout.parts[GO_PARTS] / PAGE_BYTES + 1, sizeof(bool));
-	}
-	return table;
-}
-
-struct go_table *module_go_table(struct module *module)
-{
-	if (!module->go_table)
-		module->go_table = read_table(module->file);
-	return module->go_table->bytes ? module->go_table : NULL;
-}
-
-void go_table_free(struct go_table *table)
-{
-	if (!table)
-		return;
 	free(table->bytes);
 	free(table->page_is_read);
 	free(table);
+}
+
+struct code_table *go_table_read(const struct elf_file *file)
+{
+	struct go_layout layout;
+	struct go_table *table;
+
+	if (!go_layout_find(file, &layout))
+		return NULL;
+	table = xcalloc(1, sizeof(*table));
+	*table = (struct go_table){
+		.code = { names_at, frame_at, free_table },
+		.file = file,
+		.layout = layout,
+		.bytes = xcalloc(layout.parts[GO_PARTS], 1),
+		.page_is_read = xcalloc(layout.parts[GO_PARTS] / PAGE_BYTES + 1, sizeof(bool)),
+	};
+	return &table->code;
 }

@@ -12,10 +12,12 @@ struct jit {
 	uint64_t looked_ns;
 };
 
-struct jit *jit_create(pid_t pid, int root_fd);
+/* Takes over `program`. */
+struct jit *jit_create(pid_t pid, pid_t own_pid, char *program, int root_fd);
 /* Looks for the map now and then: a container's /tmp is gone once the container is. */
 void jit_keep_map(struct jit *jit, uint64_t now_ns);
-/* Names the addresses. If there is no map, `advise` adds a note on how to get one. */
-void jit_resolve(struct jit *jit, struct address_name *names, size_t count, bool advise,
-		 struct profile *profile);
+/* Names the addresses. False if there is no map. */
+bool jit_resolve(struct jit *jit, struct address_name *names, size_t count);
+/* Adds a note on how to get one. */
+void jit_advise(const struct jit *jit, struct profile *profile);
 void jit_free(struct jit *jit);

@@ -2,12 +2,13 @@
  * The map is read from its end. The first entry to cover an address is then the one that wins, and
  * what a limit leaves unread is the oldest part.
  */
+#include "runtimes/perf_map/perf_map.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "binary/symbolize/address_names.h"
-#include "runtimes/perf_map/label.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 
 #define MAP_LIMIT_BYTES (256 << 20)
@@ -30,6 +31,15 @@ static size_t next_unnamed(struct lookup *lookup, size_t i)
 	return i;
 }
 
+/* An unknown form is kept whole. */
+static void parse_label(char *label, struct address_name *name)
+{
+	runtimes_for_each(runtime)
+		if (runtime->parse_label && runtime->parse_label(label, name))
+			return;
+	name->function = xstrdup(label);
+}
+
 static void apply_entry(struct lookup *lookup, const char *line)
 {
 	char label[LINE_LIMIT_BYTES];
@@ -48,13 +58,13 @@ static void apply_entry(struct lookup *lookup, const char *line)
 		memcpy(label, line, length);
 		label[length] = '\0';
 		label[strcspn(label, "\r\n")] = '\0';
-		jit_map_label_parse(label, &lookup->names[i]);
+		parse_label(label, &lookup->names[i]);
 		lookup->skip[i] = i + 1;
 		lookup->unnamed--;
 	}
 }
 
-void jit_map_resolve(int fd, struct address_name *names, size_t count)
+void perf_map_resolve(int fd, struct address_name *names, size_t count)
 {
 	/* A chunk is read with enough of the next one to hold its last line. */
 	const size_t read_bytes = CHUNK_BYTES + 2 * LINE_LIMIT_BYTES;

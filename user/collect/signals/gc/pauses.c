@@ -10,6 +10,7 @@
 #include "collect/probes/outage.h"
 #include "collect/signals/gc/log.h"
 #include "collect/signals/gc/search.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -190,7 +191,7 @@ static const char *probed_markers(const struct pauses *pauses, struct profile *p
 	if (pauses->named.provider)
 		return markers_text(&pauses->named, profile);
 	vec_for_each(process, &pauses->search.probed) {
-		const char *text = markers_text(&process->runtime->spec, profile);
+		const char *text = markers_text(process->spec, profile);
 
 		if (!all)
 			all = text;
@@ -238,6 +239,8 @@ static bool was_kept_off(const struct pauses *pauses, const struct profile *prof
 
 static const char *why_unseen(const struct pauses *pauses, struct profile *profile)
 {
+	const char *owners = "";
+
 	if (pauses->off)
 		return "turned off with --pauses off";
 	if (was_kept_off(pauses, profile))
@@ -247,8 +250,13 @@ static const char *why_unseen(const struct pauses *pauses, struct profile *profi
 	if (pauses->search.refusal)
 		return profile_textf(profile, "the markers could not be probed: %s",
 				     strerror(pauses->search.refusal));
-	return "the target has no markers of Python's or the JVM's collector; name others with "
-	       "--pauses";
+	runtimes_for_each(runtime)
+		if (runtime->gc.provider)
+			owners = profile_textf(profile, "%s%s%s's", owners, *owners ? " or " : "",
+					       runtime->name);
+	return profile_textf(profile,
+			     "the target has no markers of %s collector; name others with --pauses",
+			     owners);
 }
 
 static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
@@ -263,7 +271,7 @@ static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
 	if (!pauses->search.probed.len)
 		return;
 
-	const char *markers = markers_text(&pauses->search.probed.items[0].runtime->spec, profile);
+	const char *markers = markers_text(pauses->search.probed.items[0].spec, profile);
 
 	if (pauses->gave_up_ns)
 		profile_note(profile,

@@ -5,16 +5,9 @@
 
 #include "binary/elf/usdt.h"
 #include "bpf/gc/types.h"
+#include "runtimes/runtimes.h"
 
 #define NAMING_SITE_LIMIT 8
-#define PAIR(in_file, of_provider, first, second)                                                  \
-	.option = "--pauses", .source = MARKER_USDT, .file = (in_file), .provider = (of_provider), \
-	.start = (first), .done = (second)
-
-const struct pause_runtime pause_runtimes[PAUSE_RUNTIMES] = {
-	{ { PAIR("python3", "python", "gc__start", "gc__done") }, .start_gives_generation = true },
-	{ { PAIR("jvm", "hotspot", "gc__begin", "gc__end") }, .naming_marker = "vmops__begin" },
-};
 
 static const enum pause_argument argument_in[] = {
 	[USDT_CONSTANT] = PAUSE_ARGUMENT_CONSTANT,
@@ -22,12 +15,12 @@ static const enum pause_argument argument_in[] = {
 	[USDT_MEMORY] = PAUSE_ARGUMENT_MEMORY,
 };
 
-static const struct pause_runtime *runtime_with(const struct marker_spec *spec)
+static const struct gc_markers *known_markers(const struct marker_spec *spec)
 {
-	for (int i = 0; i < PAUSE_RUNTIMES; i++)
-		if (strcmp(pause_runtimes[i].spec.provider, spec->provider) == 0 &&
-		    strcmp(pause_runtimes[i].spec.start, spec->start) == 0)
-			return &pause_runtimes[i];
+	runtimes_for_each(runtime)
+		if (runtime->gc.provider && strcmp(runtime->gc.provider, spec->provider) == 0 &&
+		    strcmp(runtime->gc.start, spec->start) == 0)
+			return &runtime->gc;
 	return NULL;
 }
 
@@ -60,13 +53,13 @@ static void plan_marker(const struct elf_file *file, const char *provider, const
 void pause_probes_plan(const struct marker_spec *spec, const struct elf_file *file,
 		       uprobe_vec *probes)
 {
-	const struct pause_runtime *runtime = runtime_with(spec);
-	bool numbered = runtime && runtime->start_gives_generation;
+	const struct gc_markers *known = known_markers(spec);
+	bool numbered = known && known->start_gives_generation;
 
 	/* Probes are armed in order, and a pause whose end went unseen would stay open. */
 	plan_marker(file, spec->provider, spec->done, PAUSE_DONE, probes);
-	if (runtime && runtime->naming_marker)
-		plan_marker(file, spec->provider, runtime->naming_marker, PAUSE_NAME, probes);
+	if (known && known->naming)
+		plan_marker(file, spec->provider, known->naming, PAUSE_NAME, probes);
 	plan_marker(file, spec->provider, spec->start, PAUSE_START | (numbered ? PAUSE_NUMBER : 0),
 		    probes);
 }

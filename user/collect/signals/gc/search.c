@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "collect/kernel/procfs.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -31,7 +32,7 @@ static int attach(struct pause_search *search, const struct probed_process *proc
 	int result = keeper->leased ? 0 : keeper_lease_standing(keeper, search->bpf);
 	uprobe_vec probes = { 0 };
 
-	pause_probes_plan(&process->runtime->spec, process->file, &probes);
+	pause_probes_plan(process->spec, process->file, &probes);
 	result = result
 			 ?: keeper_attach_uprobes(keeper, search->bpf->progs.pause_marker,
 						  process->file->fd, &probes, process->pid);
@@ -46,9 +47,9 @@ static int attach(struct pause_search *search, const struct probed_process *proc
 }
 
 static void probe(struct pause_search *search, struct candidate *candidate,
-		  const struct pause_runtime *runtime, const struct elf_file *file)
+		  const struct marker_spec *spec, const struct elf_file *file)
 {
-	struct probed_process process = { candidate->pid, runtime, file };
+	struct probed_process process = { candidate->pid, spec, file };
 
 	candidate->probed = true;
 	if (search->probed.len >= (uses_perf_events(search) ? PERF_PROCESS_LIMIT : PROCESS_LIMIT))
@@ -61,8 +62,8 @@ static void probe(struct pause_search *search, struct candidate *candidate,
 static void find_runtime(struct pause_search *search, struct candidate *candidate,
 			 const char *program)
 {
-	for (int i = 0; i < PAUSE_RUNTIMES && !candidate->probed; i++) {
-		struct marker_search *files = &search->files[i];
+	for (size_t i = 0; i < search->searches.len && !candidate->probed; i++) {
+		struct marker_search *files = &search->searches.items[i];
 		struct searched_file *file = NULL;
 		struct error ignored;
 
@@ -71,7 +72,7 @@ static void find_runtime(struct pause_search *search, struct candidate *candidat
 		else if (strstr(basename(program), files->spec->file))
 			marker_search_program(files, program, &file, &ignored);
 		if (file && file->probes.len <= RUNTIME_PROBE_LIMIT)
-			probe(search, candidate, &pause_runtimes[i], file->elf);
+			probe(search, candidate, files->spec, file->elf);
 	}
 }
 
@@ -139,6 +140,22 @@ void pause_search_step(struct pause_search *search)
 	}
 }
 
+static void list_markers(struct pause_search *search)
+{
+	runtimes_for_each(runtime)
+		if (runtime->gc.provider)
+			*vec_push(&search->specs) = (struct marker_spec){
+				.option = "--pauses",
+				.source = MARKER_USDT,
+				.file = runtime->gc.file,
+				.provider = runtime->gc.provider,
+				.start = runtime->gc.start,
+				.done = runtime->gc.done,
+			};
+	vec_for_each(spec, &search->specs)
+		vec_push(&search->searches)->spec = spec;
+}
+
 void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
 			const struct marker_scope *scope, const struct spaces *spaces)
 {
@@ -146,8 +163,7 @@ void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
 	search->spaces = spaces;
 	search->no_children = scope->no_children;
 	search->began_ns = monotonic_ns();
-	for (int i = 0; i < PAUSE_RUNTIMES; i++)
-		search->files[i].spec = &pause_runtimes[i].spec;
+	list_markers(search);
 	for (size_t i = 0; i < scope->pid_count; i++)
 		add_candidate(search, scope->pids[i]);
 	if (!scope->program) {
@@ -183,7 +199,9 @@ void pause_search_free(struct pause_search *search)
 {
 	pause_search_stop(search);
 	keeper_close(&search->keeper);
-	for (int i = 0; i < PAUSE_RUNTIMES; i++)
-		marker_search_free(&search->files[i]);
+	vec_for_each(files, &search->searches)
+		marker_search_free(files);
+	vec_free(&search->searches);
+	vec_free(&search->specs);
 	vec_free(&search->probed);
 }

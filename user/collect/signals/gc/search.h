@@ -18,7 +18,7 @@ struct candidate {
 
 struct probed_process {
 	pid_t pid;
-	const struct pause_runtime *runtime;
+	const struct marker_spec *spec;
 	const struct elf_file *file;
 };
 
@@ -27,7 +27,8 @@ struct pause_search {
 	const struct spaces *spaces;
 	struct keeper keeper;
 	bool no_children;
-	struct marker_search files[PAUSE_RUNTIMES];
+	VEC(struct marker_spec) specs;
+	VEC(struct marker_search) searches; /* one for each spec */
 	VEC(struct candidate) candidates;
 	size_t turn;
 	uint64_t began_ns, spent_ns;

@@ -6,6 +6,7 @@
 #include "binary/disasm/instruction_set.h"
 #include "binary/elf/libraries.h"
 #include "binary/elf/regular_file.h"
+#include "runtimes/runtimes.h"
 
 #define MAX_ATTACHMENTS 256 /* each takes a thread of the keeper */
 
@@ -130,7 +131,7 @@ int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *
 	*vec_push(&files) = executable;
 	libraries_append(&files);
 	vec_for_each(file, &files) {
-		struct module *module = module_create((*file)->path, *file, -1);
+		struct module *module = module_create((*file)->path, *file, -1, &runtime_hooks);
 
 		attached += attach_module(probes, module, plan_of(probes, module, true), pid);
 	}

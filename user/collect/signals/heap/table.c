@@ -3,9 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "binary/allocators/allocators.h"
+#include "binary/allocators/names.h"
 #include "collect/kernel/map_walk.h"
 #include "profile/stacks.h"
+#include "runtimes/runtimes.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -41,7 +42,8 @@ static const struct frame *calling_frame(const struct profile *profile, const st
 	const struct frame *frame;
 
 	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
-		if (!is_allocation_wrapper(frame->function) && (!own || frame_is_own(frame)))
+		if (!is_allocation_wrapper(frame->function, &runtime_hooks) &&
+		    (!own || frame_is_own(frame)))
 			break;
 	return frame;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collect/kernel/procfs.h"
+#include "runtimes/runtime.h"
 #include "util/alloc.h"
 
 #ifdef __x86_64__
@@ -119,9 +120,9 @@ static void offer(const struct deep_stack *stack, const struct thread_table *thr
 		  struct usage *usage)
 {
 	const struct member *member = thread_table_find(threads, stack->process_id);
+	bool grows = member && member->runtime && member->runtime->grows_stacks;
 
-	/* Go keeps its stacks in its heap, and grows them. */
-	if (stack->bytes && (stack->is_first || !member || !member->runs_go))
+	if (stack->bytes && (stack->is_first || !grows))
 		usage_offer(usage, (double)stack->bytes, stack->limit_bytes, "%s (thread %u)",
 			    stack->name, stack->tid);
 }

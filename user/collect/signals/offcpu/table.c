@@ -137,6 +137,17 @@ static struct draft *draft_for(struct merge *merge, const struct wait *wait,
 	return draft;
 }
 
+static void note_lock_waiters(struct merge *merge, uint32_t cause)
+{
+	struct wait_sample_run waits = wait_samples_of(merge->samples, cause, false);
+	struct wait_sample_run wakes = wait_samples_of(merge->samples, cause, true);
+
+	vec_for_each(sample, &waits)
+		*vec_push(&merge->hidden_locks.tids) = sample->subject.tid;
+	vec_for_each(sample, &wakes)
+		*vec_push(&merge->hidden_locks.tids) = sample->subject.waiter_tid;
+}
+
 static void add_cause(struct merge *merge, uint32_t index, const struct cause *cause)
 {
 	struct profile *profile = merge->profile;
@@ -170,8 +181,8 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	    stack_takes_lock(profile, stack) &&
 	    (!merge->rules.is_server || (waiter && waiter->totals.serves))) {
 		wait.idle = false;
-		hidden_locks_add(&merge->hidden_locks, merge->samples, index,
-				 merge->seconds_of_cause[index]);
+		merge->hidden_locks.seconds += merge->seconds_of_cause[index];
+		note_lock_waiters(merge, index);
 	}
 
 	struct draft *draft = draft_for(merge, &wait, stack);

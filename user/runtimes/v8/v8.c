@@ -1,9 +1,8 @@
-#include "runtimes/perf_map/label.h"
-
+/* V8, as Node embeds it. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "runtimes/runtime.h"
 #include "util/alloc.h"
 #include "util/parse.h"
 
@@ -35,7 +34,7 @@ static char *space_before_script(char *text)
 }
 
 /* "JS:*work /app/main.js:12:3". The mark tells the tier, and the line is the function's first. */
-static bool parse_v8(char *label, struct address_name *name)
+static bool parse_label(char *label, struct address_name *name)
 {
 	static const char *const kinds[] = { "JS:",   "LazyCompile:", "Function:",
 					     "Eval:", "Script:",      "InterpretedFunction:" };
@@ -63,41 +62,16 @@ static bool parse_v8(char *label, struct address_name *name)
 	return true;
 }
 
-/* "py::Shop.sell:/app/shop.py" */
-static bool parse_python(char *label, struct address_name *name)
+static bool has_own_heap(const struct elf_file *file)
 {
-	char *function = after_prefix(label, "py::");
-	char *colon = function ? strchr(function, ':') : NULL;
-
-	if (!colon || colon == function)
-		return false;
-	name->function = must(strndup(function, (size_t)(colon - function)));
-	name->file = colon[1] ? xstrdup(colon + 1) : NULL;
-	return true;
+	return elf_file_has_function(file, "_ZN2v87Isolate7DisposeEv");
 }
 
-/* "long shop.Cart.total(int, java.lang.String)", but not a stub such as "StubRoutines (1)". */
-static bool parse_java(char *label, struct address_name *name)
-{
-	char *space = strchr(label, ' '), *method = space ? space + 1 : NULL;
-	size_t length = method ? strcspn(method, " (") : 0;
-
-	if (!length || method[length] != '(' || !memchr(method, '.', length) ||
-	    label[strlen(label) - 1] != ')')
-		return false;
-	name->function = must(strndup(method, length));
-	return true;
-}
-
-void jit_map_label_parse(const char *label, struct address_name *name)
-{
-	/* One that declines leaves the label as it is. */
-	static bool (*const parsers[])(char *, struct address_name *) = { parse_v8, parse_python,
-									  parse_java };
-	AUTO_FREE char *text = xstrdup(label);
-
-	for (size_t i = 0; i < ARRAY_LEN(parsers); i++)
-		if (parsers[i](text, name))
-			return;
-	name->function = xstrdup(label);
-}
+const struct runtime v8_runtime = {
+	.name = "V8",
+	.program = "node",
+	.perf_map_advice =
+		"Start it with node --perf-basic-prof --interpreted-frames-native-stack.",
+	.parse_label = parse_label,
+	.has_own_heap = has_own_heap,
+};

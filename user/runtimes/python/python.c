@@ -1,0 +1,32 @@
+/* CPython. */
+#include <string.h>
+
+#include "runtimes/runtime.h"
+#include "util/alloc.h"
+
+/* "py::Shop.sell:/app/shop.py" */
+static bool parse_label(char *label, struct address_name *name)
+{
+	char *function = strncmp(label, "py::", strlen("py::")) ? NULL : label + strlen("py::");
+	char *colon = function ? strchr(function, ':') : NULL;
+
+	if (!colon || colon == function)
+		return false;
+	name->function = must(strndup(function, (size_t)(colon - function)));
+	name->file = colon[1] ? xstrdup(colon + 1) : NULL;
+	return true;
+}
+
+const struct runtime python_runtime = {
+	.name = "Python",
+	.program = "python",
+	.perf_map_advice = "Start Python 3.12 or later with -X perf.",
+	.parse_label = parse_label,
+	.allocation_wrappers = NAMES("PyMem_RawMalloc", "PyMem_RawCalloc", "PyMem_RawRealloc",
+				     "PyMem_Malloc", "PyMem_Calloc", "PyMem_Realloc",
+				     "PyObject_Malloc", "PyObject_Calloc", "PyObject_Realloc",
+				     "_PyMem_RawMalloc", "_PyMem_RawCalloc", "_PyMem_RawRealloc",
+				     "_PyObject_Malloc", "_PyObject_Calloc", "_PyObject_Realloc"),
+	.gc = { "python3", "python", "gc__start", "gc__done", .start_gives_generation = true },
+	.lock_functions = NAMES("take_gil"),
+};
