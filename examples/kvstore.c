@@ -1,6 +1,6 @@
 /*
  * A sharded key-value store under a write-heavy load of its own: the subject of
- * docs/guide-slow.md. Built with -DUSE_MUTEX, its shards have mutexes, not read-write locks.
+ * docs/guides.md. Built with -DUSE_MUTEX, its shards have mutexes, not read-write locks.
  *
  * Usage: kvstore [REQUESTS_PER_THREAD]
  */

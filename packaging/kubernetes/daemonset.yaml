@@ -94,7 +94,7 @@ spec:
           hostPath:
             path: /sys/fs/cgroup
             type: Directory
-        - name: container-names # containerd's; docs/containers.md has the other runtimes'
+        - name: container-names # containerd's; docs/targets.md has the other runtimes'
           hostPath:
             path: /run/containerd/io.containerd.runtime.v2.task
             type: DirectoryOrCreate

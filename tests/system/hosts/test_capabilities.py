@@ -1,4 +1,4 @@
-"""Profiling without root: each row of the table of capabilities in docs/kernels.md."""
+"""Profiling without root: each row of the table of capabilities in docs/installing.md."""
 
 import json
 import os

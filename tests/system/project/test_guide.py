@@ -1,4 +1,4 @@
-"""Follows docs/guide-slow.md: its commands are run as they are printed."""
+"""Follows "A slow program" in docs/guides.md: its commands are run as they are printed."""
 
 import json
 import os
@@ -14,7 +14,9 @@ def test_doctor_points_at_the_lock_and_diff_shows_it_gone(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "perfbpf").symlink_to(PERFBPF)
     here = dict(cwd=tmp_path, env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
-    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guide-slow.md").read_text(), re.S)
+    guides = (ROOT / "docs/guides.md").read_text().split("\n## ")
+    (guide,) = [text for text in guides if text.startswith("A slow program\n")]
+    steps = re.findall(r"```sh\n(.*?)```", guide, re.S)
     before, advice, after, diff = (
         run("sh", "-ec", step.replace("sudo ", ""), **here).stdout for step in steps
     )

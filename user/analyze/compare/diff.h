@@ -1,4 +1,4 @@
-/* Compares two profiles. docs/diff.md gives the method. */
+/* Compares two profiles. docs/measurement.md gives the method. */
 #pragma once
 
 #include "profile/diff.h"

@@ -1,4 +1,4 @@
-/* The rules. docs/findings.md says when each one fires. */
+/* The rules. docs/doctor.md says when each one fires. */
 #pragma once
 
 #include "analyze/findings/rule.h"

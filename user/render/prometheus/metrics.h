@@ -1,4 +1,4 @@
-/* Prometheus's text format. docs/serve.md lists the metrics. */
+/* Prometheus's text format. docs/monitoring.md lists the metrics. */
 #pragma once
 
 #include <stdio.h>
