@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void evaluate(const budget_list *budgets)
 {
 	AUTO_FCLOSE FILE *out = must(fopen("/dev/null", "w"));
-	struct profile profile = { .syscalls_mode = "exact", .heap.count = UNKNOWN_COUNT };
+	struct profile profile = { .syscalls_mode = SYSCALLS_EXACT, .heap.count = UNKNOWN_COUNT };
 	struct gate_report report = { 0 };
 
 	*vec_push(&profile.syscalls) =

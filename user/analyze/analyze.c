@@ -21,17 +21,17 @@
 
 static bool is_machine(const struct profile *profile)
 {
-	return text_is(profile->target.kind, "system");
+	return profile->target.kind == TARGET_SYSTEM;
 }
 
 static void explain_no_requests(struct profile *profile)
 {
-	const char *source = profile->requests.source;
+	enum request_source source = profile->requests.source;
 	const char *reason = "nothing that --request names completed in the window";
 
 	if (profile_why_unavailable(profile, "requests"))
 		return;
-	if (!source || text_is(source, "sockets")) {
+	if (source == SOURCE_NONE || source == SOURCE_SOCKETS) {
 		reason = "no round trip was seen on an accepted socket; --request says what else "
 			 "a request is";
 		profile_note(profile, "If the target's work does not come through sockets, say "
@@ -64,10 +64,10 @@ static void derive_requests(struct profile *profile)
 
 static void note_syscalls_mode(struct profile *profile)
 {
-	if (text_is(profile->syscalls_mode, "sampled"))
+	if (profile->syscalls_mode == SYSCALLS_SAMPLED)
 		profile_note(profile, "Syscalls were sampled, so their figures are estimates; "
 				      "--syscalls exact counts each.");
-	else if (text_is(profile->syscalls_mode, "off") &&
+	else if (profile->syscalls_mode == SYSCALLS_OFF &&
 		 !profile_why_unavailable(profile, "syscalls"))
 		profile_note(profile, "Syscall counting was off; --syscalls exact turns it on.");
 }
@@ -115,7 +115,7 @@ void analyze_profile(struct profile *profile)
 		judge_target(profile);
 	note_pauses(profile);
 	/* An idle server's housekeeping always outweighs its stray requests. */
-	if (!text_is(profile->verdict.kind, "idle"))
+	if (profile->verdict.kind != VERDICT_IDLE)
 		note_work_beside_requests(profile);
 	derive_checks(profile);
 	note_syscalls_mode(profile);

@@ -42,9 +42,7 @@ const char *words_share(struct profile *profile, double share)
 
 const char *words_unit(const struct profile *profile)
 {
-	const char *unit = profile->requests.unit;
-
-	return unit && !strcmp(unit, "round trips") ? "round trip" : "request";
+	return profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
 }
 
 const char *words_thread(const struct thread *thread)

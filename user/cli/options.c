@@ -199,6 +199,7 @@ int options_parse(int argc, char **argv, unsigned int groups, struct options *op
 		  struct error *err)
 {
 	*options = (struct options){ .collect.sample_hz = DEFAULT_SAMPLE_HZ,
+				     .collect.heap = HEAP_MODE_SAMPLED,
 				     .collect.heap_budget = DEFAULT_HEAP_BUDGET,
 				     .duration_s = NAN };
 	optind = 0; /* makes getopt start afresh */

@@ -93,40 +93,25 @@ int set_timing(struct options *options, const char *value, struct error *err)
 
 int set_syscalls(struct options *options, const char *value, struct error *err)
 {
-	static const char *const modes[] = {
-		[SYSCALLS_OFF] = "off",
-		[SYSCALLS_SAMPLED] = "sampled",
-		[SYSCALLS_EXACT] = "exact",
-	};
+	int mode = enum_value(syscalls_mode_names, value);
 
-	for (size_t mode = 0; mode < ARRAY_LEN(modes); mode++) {
-		if (modes[mode] && strcmp(value, modes[mode]) == 0) {
-			options->collect.syscalls = (enum syscalls_mode)mode;
-			return 0;
-		}
-	}
-	return fail(err, ERROR_USAGE, "--syscalls: no mode '%.80s'. Choose off, sampled or exact.",
-		    value);
+	if (mode < SYSCALLS_OFF)
+		return fail(err, ERROR_USAGE,
+			    "--syscalls: no mode '%.80s'. Choose off, sampled or exact.", value);
+	options->collect.syscalls = mode;
+	return 0;
 }
 
 int set_heap(struct options *options, const char *value, struct error *err)
 {
-	static const char *const modes[] = {
-		[HEAP_MODE_OFF] = "off",
-		[HEAP_MODE_SAMPLED] = "sampled",
-		[HEAP_MODE_EXACT] = "exact",
-		[HEAP_MODE_LIVE] = "live",
-	};
+	int mode = enum_value(heap_mode_names, value);
 
-	for (size_t mode = 0; mode < ARRAY_LEN(modes); mode++) {
-		if (strcmp(value, modes[mode]) == 0) {
-			options->collect.heap = (enum heap_mode)mode;
-			options->heap_given = true;
-			return 0;
-		}
-	}
-	return fail(err, ERROR_USAGE,
-		    "--heap: no mode '%.80s'. Choose off, sampled, exact or live.", value);
+	if (mode < HEAP_MODE_OFF)
+		return fail(err, ERROR_USAGE,
+			    "--heap: no mode '%.80s'. Choose off, sampled, exact or live.", value);
+	options->collect.heap = mode;
+	options->heap_given = true;
+	return 0;
 }
 
 /* NAN unless `text` starts with a plain decimal number. */

@@ -7,24 +7,10 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
-enum syscalls_mode {
-	SYSCALLS_AUTO, /* exact while that is cheap, sampled from then on */
-	SYSCALLS_OFF,
-	SYSCALLS_SAMPLED,
-	SYSCALLS_EXACT,
-};
-
 enum timing_mode {
 	TIMING_MODE_AUTO,    /* sampled, but exact for a command */
 	TIMING_MODE_SAMPLED, /* where requests are very cheap */
 	TIMING_MODE_EXACT,
-};
-
-enum heap_mode {
-	HEAP_MODE_SAMPLED,
-	HEAP_MODE_OFF,
-	HEAP_MODE_EXACT,
-	HEAP_MODE_LIVE,
 };
 
 #define DEFAULT_HEAP_BUDGET 0.0025

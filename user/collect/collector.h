@@ -61,8 +61,7 @@ void collector_take_report(struct collector *collector, const struct thread_repo
 /* Runs the task iterator once over every task. */
 int collector_visit_tasks(struct collector *collector, enum pass pass, struct error *err);
 void collector_sample_memory(struct collector *collector);
-/* What marks a request: "sockets", or the kind of marker. */
-const char *collector_source(const struct collector *collector);
+enum request_source collector_source(const struct collector *collector);
 /* Ends an interval at `end_s` into the window, once every thread has reported. */
 void collector_cut_interval(struct collector *collector, double end_s, struct profile *interval);
 /* Reads an interval if one is due, and returns when the next will be. */

@@ -269,9 +269,9 @@ bool collector_is_traced(const struct collector *collector)
 	return tracers_attached(collector->bpf);
 }
 
-const char *collector_source(const struct collector *collector)
+enum request_source collector_source(const struct collector *collector)
 {
-	return collector->markers ? markers_source(collector->markers) : "sockets";
+	return collector->markers ? markers_source(collector->markers) : SOURCE_SOCKETS;
 }
 
 double collector_elapsed_s(const struct collector *collector)

@@ -207,8 +207,8 @@ static void clear_present(struct intervals *intervals)
 	intervals->requests = (struct request_table){ 0 };
 }
 
-void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf, const char *source,
-		   double end_s, struct profile *profile)
+void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf,
+		   enum request_source source, double end_s, struct profile *profile)
 {
 	intervals_take_requests(intervals, bpf);
 	thread_table_fold(&intervals->table);

@@ -20,6 +20,6 @@ void intervals_take_thread(struct intervals *intervals, const struct thread_repo
 /* Must precede each request_table_drain(), which deletes what it reads. */
 void intervals_take_requests(struct intervals *intervals, const struct perfbpf_bpf *bpf);
 /* Ends the present interval at `end_s`, and fills the time, processes and requests of `profile`. */
-void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf, const char *source,
-		   double end_s, struct profile *profile);
+void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf,
+		   enum request_source source, double end_s, struct profile *profile);
 void intervals_free(struct intervals *intervals);

@@ -15,7 +15,7 @@ static const struct shape point = OBJECT(
 	ROW(utilization, real),
 	ROW(in_flight, real),
 	ROW(ceiling, real),
-	ROW(limited_by, text),
+	ROW(limited_by, ENUM(ceiling_cause)),
 	ROW(saturated, flag),
 );
 #undef SELF
@@ -34,7 +34,7 @@ static const struct shape ceiling = OBJECT(
 	ROW(projected, real),
 	ROW(from_per_second, real),
 	ROW(measured, real),
-	ROW(limited_by, text),
+	ROW(limited_by, ENUM(ceiling_cause)),
 	ROW(text, text),
 );
 #undef SELF

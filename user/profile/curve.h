@@ -13,7 +13,7 @@ struct curve_point {
 	double per_second, response_ms, p99_ms;	  /* X, and R as the mean and in the tail */
 	double demand_ms, utilization, in_flight; /* D, U and N */
 	double ceiling;				  /* projected from this point alone */
-	const char *limited_by;			  /* as in struct capacity, or empty */
+	enum ceiling_cause limited_by;
 	bool saturated;
 };
 
@@ -32,7 +32,7 @@ struct curve {
 		double projected;	/* per second */
 		double from_per_second; /* X of the point that it is projected from */
 		double measured;	/* NAN unless a point is saturated */
-		const char *limited_by; /* as in struct capacity, or empty */
+		enum ceiling_cause limited_by;
 		const char *text;
 	} ceiling;
 	VEC(struct curve_point) points; /* at least two, by rising X */

@@ -6,7 +6,7 @@
 
 #define SELF struct verdict
 static const struct shape verdict = OBJECT(
-	ROW(kind, text),
+	ROW(kind, ENUM(verdict_kind)),
 	ROW(text, text),
 );
 #undef SELF

@@ -10,8 +10,8 @@
 
 static const struct shape timestamp =
 	{ .kind = SHAPE_REAL, .size = sizeof(double), .timestamp = true };
-static const struct shape text_or_null =
-	{ .kind = SHAPE_TEXT, .size = sizeof(char *), .nullable = true };
+static const struct shape ceiling_cause_or_null =
+	{ .kind = SHAPE_ENUM, .size = sizeof(int), .names = ceiling_cause_names, .nullable = true };
 static const struct shape by_reason =
 	{ .kind = SHAPE_PHASES, .size = sizeof(double[WAIT_REASONS]) };
 static const struct shape by_phase = { .kind = SHAPE_PHASES, .size = sizeof(double[PHASES]) };
@@ -134,7 +134,7 @@ static const struct shape slow_request = OBJECT(
 
 #define SELF struct path_part
 static const struct shape path_part = OBJECT(
-	ROW(kind, text),
+	ROW(kind, ENUM(phase)),
 	ROW(wait, count),
 	ROW(ms, real),
 );
@@ -158,8 +158,8 @@ static const struct shape request_paths = OBJECT(
 
 #define SELF struct requests
 static const struct shape requests = OBJECT_OR_NULL(
-	ROW(source, text),
-	ROW(unit, text),
+	ROW(source, ENUM(request_source)),
+	ROW(unit, ENUM(request_unit)),
 	ROW(count, count),
 	ROW(untimed, count),
 	ROW(per_second, real),
@@ -182,14 +182,14 @@ static const struct shape capacity = OBJECT(
 	ROW(xmax, real),
 	ROW(headroom, real),
 	ROW(ceiling, real),
-	ROW(limited_by, text_or_null),
+	ROW(limited_by, ceiling_cause_or_null),
 	ROW(wait, count),
 );
 #undef SELF
 
 #define SELF struct verdict
 static const struct shape verdict = OBJECT(
-	ROW(kind, text),
+	ROW(kind, ENUM(verdict_kind)),
 	ROW(text, text),
 );
 #undef SELF
@@ -271,7 +271,7 @@ static const struct shape counters = OBJECT(
 
 #define SELF struct budget
 static const struct shape budget = OBJECT(
-	ROW(name, text),
+	ROW_AS("name", resource, ENUM(resource)),
 	ROW(owner, text),
 	ROW(used, real),
 	ROW(limit, real),
@@ -318,7 +318,7 @@ static const struct shape finding = OBJECT(
 
 #define SELF struct group
 static const struct shape group = OBJECT(
-	ROW(kind, text),
+	ROW(kind, ENUM(group_kind)),
 	ROW(name, text),
 	ROW(cgroup, text),
 	ROW(processes, count),
@@ -373,7 +373,7 @@ static const struct shape frame = OBJECT(
 #define SELF struct stack
 static const struct shape stack = OBJECT(
 	ROW(frames, LIST(count)),
-	ROW(end, text),
+	ROW(end, ENUM(stack_end)),
 );
 #undef SELF
 
@@ -465,7 +465,7 @@ static const struct shape behind = OBJECT(
 
 #define SELF struct wait
 static const struct shape wait = OBJECT(
-	ROW(reason, text),
+	ROW(reason, ENUM(phase)),
 	ROW(idle, flag),
 	ROW(seconds, real),
 	ROW(count, count),
@@ -544,7 +544,7 @@ static const struct shape heap_site = OBJECT(
 
 #define SELF struct heap
 static const struct shape heap = OBJECT(
-	ROW(mode, text),
+	ROW(mode, ENUM(heap_mode)),
 	ROW(allocator, text),
 	ROW(count, count),
 	ROW(bytes, count),
@@ -574,7 +574,7 @@ static const struct shape memory = OBJECT(
 	ROW(rss_bytes, count),
 	ROW(peak_bytes, count),
 	ROW(limit_bytes, count),
-	ROW(limit_source, text),
+	ROW(limit_source, ENUM(limit_source)),
 	ROW(trend_mb_per_hour, real),
 	ROW(hours_to_limit, real),
 	ROW(samples, LIST(memory_sample)),
@@ -623,7 +623,7 @@ static const struct shape named_count = OBJECT(
 
 #define SELF TYPE_OF(target)
 static const struct shape target = OBJECT(
-	REQUIRED(kind, text),
+	REQUIRED(kind, ENUM(target_kind)),
 	ROW(name, text),
 	ROW(cgroup, text),
 	ROW(pids, LIST(count)),
@@ -634,7 +634,7 @@ static const struct shape target = OBJECT(
 static const struct shape window = OBJECT(
 	ROW(start_unix_s, timestamp),
 	REQUIRED(seconds, real),
-	ROW(ended_by, text),
+	ROW(ended_by, ENUM(window_end)),
 );
 #undef SELF
 
@@ -663,7 +663,7 @@ const struct shape profile_shape = OBJECT(
 	ROW(evidence, evidence),
 	ROW(processes, LIST(process)),
 	ROW(groups, LIST(group)),
-	ROW(syscalls_mode, text),
+	ROW(syscalls_mode, ENUM(syscalls_mode)),
 	ROW(syscalls, LIST(syscall_total)),
 	ROW(counters, counters),
 	ROW(budgets, LIST(budget)),

@@ -12,6 +12,7 @@ enum shape_kind {
 	SHAPE_COUNT,  /* int64_t; UNKNOWN_COUNT is null */
 	SHAPE_REAL,   /* double; NAN is null */
 	SHAPE_TEXT,   /* const char * */
+	SHAPE_ENUM,   /* an enum, as its name */
 	SHAPE_PHASES, /* double[], as an object keyed by phase_name() */
 	SHAPE_OBJECT, /* a struct */
 	SHAPE_LIST,   /* a VEC() */
@@ -24,7 +25,8 @@ struct shape {
 	size_t size;
 	const struct field *fields; /* OBJECT: ends with a NULL key */
 	const struct shape *item;   /* LIST, MAP */
-	bool nullable;	/* OBJECT: null unless its leading bool is set. TEXT: if empty */
+	const char *const *names;   /* ENUM: see ENUM_NAMES() */
+	bool nullable;	/* OBJECT: null unless its leading bool is set. ENUM: if it is 0 */
 	bool sparse;	/* PHASES: zeroes are left out */
 	bool timestamp; /* REAL: keeps milliseconds, however large it is */
 };

@@ -26,6 +26,7 @@ void profile_free(struct profile *profile)
 {
 	shape_free(&profile_shape, profile);
 	text_pool_free(profile->texts);
+	vec_free(&profile->foreign_names);
 	vec_free(&profile->responses);
 	*profile = (struct profile){ 0 };
 }
@@ -101,22 +102,7 @@ bool text_is(const char *text, const char *expected)
 
 const char *phase_name(int phase)
 {
-	static const char *const names[PHASES] = {
-		[WAIT_LOCK] = "lock",
-		[WAIT_DISK] = "disk",
-		[WAIT_NETWORK] = "network",
-		[WAIT_PIPE] = "pipe",
-		[WAIT_SLEEP] = "sleep",
-		[WAIT_CHILD] = "child",
-		[WAIT_PAGE_FAULT] = "page_fault",
-		[WAIT_OTHER] = "other",
-		[PHASE_RUNTIME] = "runtime",
-		[PHASE_RUNNING] = "running",
-		[PHASE_RUNNABLE] = "runnable",
-		[PHASE_THROTTLED] = "throttled",
-	};
-
-	return names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];
+	return phase_names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];
 }
 
 void time_split_add(struct time_split *sum, const struct time_split *part)

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "profile/enum_names.h"
 #include "profile/phase.h"
 #include "util/vec.h"
 
@@ -62,9 +63,17 @@ struct slow_request {
 	wait_part_list waits;
 };
 
+/* A part of a request's time is in a phase, or is one of these. */
+enum path_kind {
+	PATH_QUEUED = PHASES,
+	PATH_NONE,
+};
+ENUM_NAMES(phase, "lock", "disk", "network", "pipe", "sleep", "child", "page_fault", "other",
+	   "runtime", "running", "runnable", "throttled", "queued", "");
+
 struct path_part {
-	const char *kind; /* "queued", or a phase_name() */
-	int64_t wait;	  /* or NO_WAIT */
+	int kind;     /* a phase, or a path_kind */
+	int64_t wait; /* or NO_WAIT */
 	double ms;
 };
 
@@ -117,10 +126,26 @@ struct process_requests {
 	double split_ms[PHASES]; /* of the mean request */
 };
 
+enum request_source {
+	SOURCE_NONE,
+	SOURCE_SOCKETS,
+	SOURCE_UPROBE,
+	SOURCE_USDT,
+	SOURCE_SYSCALL,
+};
+ENUM_NAMES(request_source, "", "sockets", "uprobe", "usdt", "syscall");
+
+enum request_unit {
+	UNIT_NONE,
+	UNIT_REQUESTS,
+	UNIT_ROUND_TRIPS, /* most traffic is opaque */
+};
+ENUM_NAMES(request_unit, "", "requests", "round trips");
+
 struct requests {
-	bool seen;	    /* false: saved as null */
-	const char *source; /* "sockets", "uprobe", "usdt" or "syscall" */
-	const char *unit;   /* "requests", or "round trips" when most traffic is opaque */
+	bool seen; /* false: saved as null */
+	enum request_source source;
+	enum request_unit unit;
 	int64_t count;
 	int64_t untimed; /* of them; timed ones stand in for these in every figure of time */
 	double per_second, demand_ms, in_flight; /* derived */
@@ -137,16 +162,36 @@ struct requests {
 	VEC(struct caveat) caveats;	  /* collect/ adds those of markers; the rest are derived */
 };
 
+enum ceiling_cause {
+	CEILING_NONE,
+	CEILING_CORES,
+	CEILING_THREAD,
+	CEILING_QUOTA,
+	CEILING_WAIT,
+};
+ENUM_NAMES(ceiling_cause, "", "cores", "thread", "quota", "wait");
+
 /* Derived. */
 struct capacity {
 	double xmax, headroom, ceiling;
-	const char *limited_by; /* "cores", "thread", "quota" or "wait" */
-	int64_t wait;		/* the one that sets the ceiling, or NO_WAIT */
+	enum ceiling_cause limited_by;
+	int64_t wait; /* the one that sets the ceiling, or NO_WAIT */
 };
+
+enum verdict_kind {
+	VERDICT_NONE,
+	VERDICT_BUSY,
+	VERDICT_BLOCKED,
+	VERDICT_STARVED,
+	VERDICT_THROTTLED,
+	VERDICT_IDLE,
+	VERDICT_KINDS
+};
+ENUM_NAMES(verdict_kind, "", "busy", "blocked", "starved", "throttled", "idle");
 
 /* Derived. */
 struct verdict {
-	const char *kind; /* "busy", "blocked", "starved", "throttled" or "idle" */
+	enum verdict_kind kind;
 	const char *text;
 };
 
@@ -197,9 +242,19 @@ struct counters {
 
 #define BUDGET_ALERT 0.8
 
+enum resource {
+	RESOURCE_CPU,
+	RESOURCE_MEMORY,
+	RESOURCE_FDS,
+	RESOURCE_PIDS,
+	RESOURCE_STACK,
+	RESOURCES
+};
+ENUM_NAMES(resource, "cpu", "memory", "fds", "pids", "stack");
+
 /* A resource beside its limit, where the target is closest to it. */
 struct budget {
-	const char *name;   /* "cpu", "memory", "fds", "pids" or "stack" */
+	enum resource resource;
 	const char *owner;  /* the process, thread, cgroup or machine that the limit applies to */
 	double used, limit; /* cores, bytes, descriptors, tasks and bytes */
 	double utilization; /* derived */
@@ -233,9 +288,18 @@ struct process {
 	VEC(struct thread) threads; /* most CPU first */
 };
 
+enum group_kind {
+	GROUP_NONE,
+	GROUP_CONTAINER,
+	GROUP_UNIT,
+	GROUP_CGROUP,
+	GROUP_KERNEL,
+};
+ENUM_NAMES(group_kind, "", "container", "unit", "cgroup", "kernel");
+
 /* The target's processes in one container, unit or other cgroup. */
 struct group {
-	const char *kind; /* "container", "unit", "cgroup" or "kernel" */
+	enum group_kind kind;
 	const char *name; /* unique in the profile */
 	const char *cgroup;
 	int64_t processes;
@@ -264,6 +328,14 @@ struct finding {
 	const char *gain; /* that bound, in words */
 };
 
+enum syscalls_mode {
+	SYSCALLS_AUTO, /* as an option: exact while that is cheap, then sampled */
+	SYSCALLS_OFF,
+	SYSCALLS_SAMPLED, /* counts are estimates */
+	SYSCALLS_EXACT,
+};
+ENUM_NAMES(syscalls_mode, "", "off", "sampled", "exact");
+
 struct syscall_total {
 	const char *name;
 	int64_t count, errors;
@@ -283,9 +355,17 @@ struct frame {
 	bool inlined;	    /* into the next frame outwards */
 };
 
+enum stack_end {
+	STACK_NONE,
+	STACK_WHOLE, /* it reaches the thread's entry */
+	STACK_CUT,
+	STACK_LOST,
+};
+ENUM_NAMES(stack_end, "", "whole", "cut", "lost");
+
 struct stack {
 	VEC(int64_t) frames; /* indexes into profile.frames, innermost first: kernel, then user */
-	const char *end;     /* "whole" if it reaches the thread's entry, else "cut" or "lost" */
+	enum stack_end end;
 };
 
 struct cpu_sample {
@@ -347,7 +427,7 @@ struct wait_stack {
 
 /* Every wait with one cause. Its totals are exact; its wakers and stacks are sampled. */
 struct wait {
-	const char *reason; /* the phase_name() of a wait_reason */
+	enum wait_reason reason;
 	bool idle;
 	double seconds;
 	int64_t count;
@@ -415,8 +495,17 @@ struct heap_site {
 
 typedef VEC(struct heap_site) heap_site_list;
 
+enum heap_mode {
+	HEAP_MODE_NONE,
+	HEAP_MODE_OFF,
+	HEAP_MODE_SAMPLED,
+	HEAP_MODE_EXACT,
+	HEAP_MODE_LIVE,
+};
+ENUM_NAMES(heap_mode, "", "off", "sampled", "exact", "live");
+
 struct heap {
-	const char *mode; /* "off", "sampled", "exact" or "live" */
+	enum heap_mode mode;
 	const char *allocator;
 	/* Unknown, with the reason under "heap.count", if nothing was probed or nothing can be
 	 * scaled. */
@@ -435,10 +524,18 @@ struct memory_sample {
 	int64_t rss_bytes;
 };
 
+enum limit_source {
+	LIMIT_FROM_NONE,
+	LIMIT_FROM_OPTION,
+	LIMIT_FROM_CGROUP,
+	LIMIT_FROM_MACHINE,
+};
+ENUM_NAMES(limit_source, "", "option", "cgroup", "machine");
+
 struct memory {
 	int64_t rss_bytes, peak_bytes; /* pages that processes share count once */
 	int64_t limit_bytes;
-	const char *limit_source;		  /* "option", "cgroup" or "machine" */
+	enum limit_source limit_source;
 	double trend_mb_per_hour, hours_to_limit; /* derived; 0 hours if passed, -1 for never */
 	VEC(struct memory_sample) samples;	  /* at most 256 */
 };
@@ -474,16 +571,33 @@ struct process_responses {
 	double total_ms, from_ms;
 };
 
+enum target_kind {
+	TARGET_NONE,
+	TARGET_PID,
+	TARGET_COMMAND,
+	TARGET_CGROUP,
+	TARGET_SYSTEM,
+};
+ENUM_NAMES(target_kind, "", "pid", "command", "cgroup", "system");
+
+enum window_end {
+	ENDED_BY_NONE,
+	ENDED_BY_DURATION,
+	ENDED_BY_SIGNAL,
+	ENDED_BY_EXIT,
+};
+ENUM_NAMES(window_end, "", "duration", "signal", "exit");
+
 struct profile {
 	struct {
-		const char *kind; /* "pid", "command", "cgroup" or "system" */
+		enum target_kind kind;
 		const char *name;
 		const char *cgroup; /* its path, without the mount point */
 		VEC(int64_t) pids;
 	} target;
 	struct {
 		double start_unix_s, seconds;
-		const char *ended_by; /* "duration", "signal" or "exit" */
+		enum window_end ended_by;
 	} window;
 	struct cpu_use cpu;
 	double quota_cores; /* the tightest CPU quota; 0 when there is none */
@@ -494,9 +608,9 @@ struct profile {
 	struct verdict verdict;
 	VEC(struct check) checks;
 	struct evidence evidence;
-	VEC(struct process) processes;	    /* most CPU first */
-	VEC(struct group) groups;	    /* most CPU first */
-	const char *syscalls_mode;	    /* "off", "sampled" (counts are estimates) or "exact" */
+	VEC(struct process) processes; /* most CPU first */
+	VEC(struct group) groups;      /* most CPU first */
+	enum syscalls_mode syscalls_mode;
 	VEC(struct syscall_total) syscalls; /* most calls first */
 	struct counters counters;
 	VEC(struct budget) budgets;
@@ -521,6 +635,7 @@ struct profile {
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
 	struct text_pool *texts;
+	VEC(const char *) foreign_names;	 /* see ENUM_FOREIGN */
 	VEC(struct process_responses) responses; /* never saved */
 };
 
@@ -544,7 +659,7 @@ void profile_lost(struct profile *profile, const char *name, int64_t count);
 /* NULL reads as "". */
 bool text_is(const char *text, const char *expected);
 
-/* The JSON spelling of a phase or a wait reason: "lock", ..., "runtime", "running". */
+/* Also of a wait reason. */
 const char *phase_name(int phase);
 /* Adds member by member. */
 void time_split_add(struct time_split *sum, const struct time_split *part);

@@ -5,14 +5,7 @@
 
 #define SERVICE_NAME_BYTES 128
 #define RESPONSE_BOUNDS 19
-
-enum service_budget_kind {
-	SERVICE_CPU,
-	SERVICE_MEMORY,
-	SERVICE_FDS,
-	SERVICE_PIDS,
-	SERVICE_BUDGETS
-};
+#define SERVICE_BUDGETS RESOURCE_STACK /* those before it; stacks take a full profile */
 
 struct service_budget {
 	double used, limit; /* a limit of 0: not measured */
@@ -70,11 +63,4 @@ static inline double response_bound_s(int index)
 	};
 
 	return bounds[index];
-}
-
-static inline const char *service_budget_name(enum service_budget_kind kind)
-{
-	static const char *const names[SERVICE_BUDGETS] = { "cpu", "memory", "fds", "pids" };
-
-	return names[kind];
 }

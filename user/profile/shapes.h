@@ -14,11 +14,14 @@
 	{ .kind = SHAPE_OBJECT, .size = sizeof(SELF), .nullable = true, FIELDS(__VA_ARGS__) }
 #define FIELDS(...) .fields = (const struct field[]){ __VA_ARGS__ { 0 } }
 #define ROW(member, shape) { #member, offsetof(SELF, member), &(shape), false }
+/* For a member whose key in the file is another word. */
+#define ROW_AS(key, member, shape) { key, offsetof(SELF, member), &(shape), false }
 #define REQUIRED(member, shape) { #member, offsetof(SELF, member), &(shape), true }
 #define VEC_OF(how, of) \
 	(const struct shape){ .kind = (how), .size = sizeof(struct any_vec), .item = &(of) }
 #define LIST(of) VEC_OF(SHAPE_LIST, of)
 #define MAP(of) VEC_OF(SHAPE_MAP, of)
+#define ENUM(set) (const struct shape){ .kind = SHAPE_ENUM, .size = sizeof(int), .names = set##_names }
 
 static const struct shape flag = { .kind = SHAPE_BOOL, .size = sizeof(bool) };
 static const struct shape count = { .kind = SHAPE_COUNT, .size = sizeof(int64_t) };

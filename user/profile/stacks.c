@@ -38,11 +38,6 @@ const char *path_tail(const char *path)
 	return slash ? slash + 1 : text_or_empty(path);
 }
 
-bool stack_is_whole(const struct stack *stack)
-{
-	return strcmp(text_or_empty(stack->end), "whole") == 0;
-}
-
 bool module_is_kernel(const char *module)
 {
 	return strcmp(text_or_empty(module), "[kernel]") == 0;

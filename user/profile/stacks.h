@@ -11,7 +11,6 @@ static inline const struct frame *stack_frame(const struct profile *profile,
 					 : NULL;
 }
 
-bool stack_is_whole(const struct stack *stack);
 bool module_is_kernel(const char *module);
 /* False in the kernel, the vDSO, the C and C++ libraries, and Go's and Rust's own packages. */
 bool frame_is_own(const struct frame *frame);

@@ -13,10 +13,7 @@ const struct wait *wait_at(const struct profile *profile, int64_t index)
 
 enum wait_reason wait_reason_of(const struct wait *wait)
 {
-	for (enum wait_reason reason = 0; reason < WAIT_REASONS; reason++)
-		if (strcmp(text_or_empty(wait->reason), phase_name(reason)) == 0)
-			return reason;
-	return WAIT_OTHER;
+	return wait->reason < WAIT_REASONS ? wait->reason : WAIT_OTHER;
 }
 
 bool wait_is_sync(const struct wait *wait)

@@ -1,9 +1,9 @@
 #include "tests/unit/served_profile.h"
 
-static void expect_verdict(struct profile p, const char *kind, const char *words)
+static void expect_verdict(struct profile p, enum verdict_kind kind, const char *words)
 {
 	analyze_profile(&p);
-	assert_string_equal(p.verdict.kind, kind);
+	assert_int_equal(p.verdict.kind, kind);
 	assert_contains(p.verdict.text, words);
 	profile_free(&p);
 }
@@ -18,10 +18,10 @@ static void expect_checks(struct profile p, bool cpu_ok, bool in_flight_ok, cons
 	profile_free(&p);
 }
 
-static void expect_ceiling(struct profile p, const char *limit, double ceiling)
+static void expect_ceiling(struct profile p, enum ceiling_cause limit, double ceiling)
 {
 	analyze_profile(&p);
-	assert_string_equal(p.capacity.limited_by, limit);
+	assert_int_equal(p.capacity.limited_by, limit);
 	assert_float_equal(p.capacity.ceiling, ceiling, 0.1);
 	profile_free(&p);
 }
@@ -68,19 +68,19 @@ static void test_split_sums_to_the_mean_when_some_requests_have_none(void **stat
 static void test_the_dominant_phase_is_the_verdict(void **state)
 {
 	(void)state;
-	expect_verdict(server(1000, 3, WAIT_DISK, 1), "busy", "Faster code will help");
-	expect_verdict(syncing(), "blocked", "disk");
-	expect_verdict(server(1000, 1, PHASE_RUNTIME, 20), "blocked",
+	expect_verdict(server(1000, 3, WAIT_DISK, 1), VERDICT_BUSY, "Faster code will help");
+	expect_verdict(syncing(), VERDICT_BLOCKED, "disk");
+	expect_verdict(server(1000, 1, PHASE_RUNTIME, 20), VERDICT_BLOCKED,
 		       "inside the runtime for 20 ms");
-	expect_verdict(server(1000, 1, PHASE_RUNNABLE, 5), "starved", "for a CPU");
-	expect_verdict(server(1000, 1, PHASE_THROTTLED, 5), "throttled", "quota");
+	expect_verdict(server(1000, 1, PHASE_RUNNABLE, 5), VERDICT_STARVED, "for a CPU");
+	expect_verdict(server(1000, 1, PHASE_THROTTLED, 5), VERDICT_THROTTLED, "quota");
 }
 
 static void test_own_threads_and_wakeups_are_not_starvation(void **state)
 {
 	(void)state;
-	expect_verdict(server(39000, 1, PHASE_RUNNABLE, 5), "busy", "its own threads");
-	expect_verdict(server(100000, 0.005, PHASE_RUNNABLE, 0.006), "busy", "waking");
+	expect_verdict(server(39000, 1, PHASE_RUNNABLE, 5), VERDICT_BUSY, "its own threads");
+	expect_verdict(server(100000, 0.005, PHASE_RUNNABLE, 0.006), VERDICT_BUSY, "waking");
 }
 
 static void test_one_parked_request_does_not_decide(void **state)
@@ -89,7 +89,7 @@ static void test_one_parked_request_does_not_decide(void **state)
 
 	(void)state;
 	add_requests(&p, 1, 0, PHASE_RUNTIME, 9000);
-	expect_verdict(p, "busy", "slowest 1 of");
+	expect_verdict(p, VERDICT_BUSY, "slowest 1 of");
 }
 
 static void test_verdicts_without_a_load(void **state)
@@ -98,10 +98,10 @@ static void test_verdicts_without_a_load(void **state)
 
 	(void)state;
 	p.time.blocked_s = p.time.blocked_by_s[WAIT_LOCK] = 8;
-	expect_verdict(p, "blocked", "lock");
-	expect_verdict(batch(9), "busy", "computed");
-	expect_verdict(batch(0.01), "idle", "No requests");
-	expect_verdict(server(2, 1, WAIT_DISK, 0), "idle", "Only 2");
+	expect_verdict(p, VERDICT_BLOCKED, "lock");
+	expect_verdict(batch(9), VERDICT_BUSY, "computed");
+	expect_verdict(batch(0.01), VERDICT_IDLE, "No requests");
+	expect_verdict(server(2, 1, WAIT_DISK, 0), VERDICT_IDLE, "Only 2");
 }
 
 static void test_each_check_fails_on_a_wrong_measurement(void **state)
@@ -154,16 +154,16 @@ static void test_the_ceiling_is_the_lowest_limit(void **state)
 	struct profile p = syncing();
 
 	(void)state;
-	expect_ceiling(syncing(), "thread", 1000);
+	expect_ceiling(syncing(), CEILING_THREAD, 1000);
 	p.cpu.cores = p.quota_cores = 0.75;
-	expect_ceiling(p, "quota", 750);
+	expect_ceiling(p, CEILING_QUOTA, 750);
 	p = syncing();
 	p.processes.items->threads.len = 0;
 	add_thread(&p, "server", 0, false);
 	add_thread(&p, "worker-1", 5, true);
 	for (int i = 0; i < 7; i++)
 		add_thread(&p, "worker-20", 0, false);
-	expect_ceiling(p, "cores", 4000);
+	expect_ceiling(p, CEILING_CORES, 4000);
 }
 
 int main(void)

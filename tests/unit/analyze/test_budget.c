@@ -19,8 +19,8 @@ static struct profile sample(void)
 	struct profile profile = {
 		.requests = { .seen = true, .count = 1000, .demand_ms = 2, .per_second = 100 },
 		.window.seconds = 10,
-		.syscalls_mode = "exact",
-		.heap = { .mode = "exact", .count = 10000 },
+		.syscalls_mode = SYSCALLS_EXACT,
+		.heap = { .mode = HEAP_MODE_EXACT, .count = 10000 },
 		.counters = { .instructions = UNKNOWN_COUNT, .counted_share = NAN },
 		.memory = { .hours_to_limit = -1, .peak_bytes = 3 << 20 },
 		.time.blocked_by_s = { 0.25 },
@@ -28,7 +28,8 @@ static struct profile sample(void)
 
 	*vec_push(&profile.syscalls) =
 		(struct syscall_total){ .name = "read", .count = 4000, .errors = 7 };
-	*vec_push(&profile.budgets) = (struct budget){ .name = "memory", .utilization = 0.5 };
+	*vec_push(&profile.budgets) =
+		(struct budget){ .resource = RESOURCE_MEMORY, .utilization = 0.5 };
 	*vec_push(&profile.processes) = (struct process){ .name = "python3.11", .cpu.seconds = 3 };
 	vec_push(&profile.processes)->name = "worker";
 	vec_push(&profile.processes)->name = "worker";
@@ -95,7 +96,7 @@ static void test_budgets_hold_warn_or_break_from_either_side(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
 		assert_budget(&profile, cases[i].text, cases[i].outcome, cases[i].utilization);
-	profile.syscalls_mode = "sampled";
+	profile.syscalls_mode = SYSCALLS_SAMPLED;
 	assert_budget(&profile, "syscalls.fsync.count<1", OUTCOME_UNMEASURED, NAN);
 	profile_free(&profile);
 }
@@ -226,15 +227,15 @@ static void test_estimates_decide_only_beyond_their_margin(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		after.heap = (struct heap){ .mode = "sampled",
+		after.heap = (struct heap){ .mode = HEAP_MODE_SAMPLED,
 					    .count = cases[i].count,
 					    .count_error = cases[i].error };
 		assert_int_equal(compared(&before, &after, COST_ALLOCATIONS, 0.1),
 				 cases[i].outcome);
 	}
-	after.syscalls_mode = "sampled";
+	after.syscalls_mode = SYSCALLS_SAMPLED;
 	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), OUTCOME_SKIPPED);
-	after.syscalls_mode = "sampled";
+	after.syscalls_mode = SYSCALLS_SAMPLED;
 	after.syscalls.items[0].count *= 5;
 	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), OUTCOME_BROKEN);
 	profile_free(&before);

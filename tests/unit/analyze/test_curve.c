@@ -42,7 +42,7 @@ static void test_light_loads_project_the_knee_and_the_ceiling(void **state)
 	assert_int_equal(draw(&run, 2), 0);
 	assert_int_equal(lround(run.curve.ceiling.projected), 1000);
 	assert_int_equal(lround(run.curve.ceiling.from_per_second), 400);
-	assert_string_equal(run.curve.ceiling.limited_by, "thread");
+	assert_int_equal(run.curve.ceiling.limited_by, CEILING_THREAD);
 	assert_true(isnan(run.curve.ceiling.measured));
 	assert_int_equal(lround(run.curve.knee.per_second), 550);
 	assert_false(run.curve.knee.measured);

@@ -41,7 +41,7 @@ static void add_samples(struct profile *p, const char *function, int64_t count)
 	struct stack *stack = vec_push(&p->stacks);
 
 	*vec_push(&stack->frames) = (int64_t)p->frames.len;
-	stack->end = "whole";
+	stack->end = STACK_WHOLE;
 	*vec_push(&p->frames) = (struct frame){ .function = profile_text(p, function),
 						.file = profile_text(p, "a.c"),
 						.line = count,
@@ -53,9 +53,10 @@ static void add_samples(struct profile *p, const char *function, int64_t count)
 
 static void add_site(struct profile *p, const char *mode, int64_t count, int64_t error)
 {
-	p->heap = (struct heap){
-		.mode = mode, .count = count, .count_error = error, .observed = count
-	};
+	p->heap = (struct heap){ .mode = enum_value(heap_mode_names, mode),
+				 .count = count,
+				 .count_error = error,
+				 .observed = count };
 	*vec_push(&p->heap.sites) = (struct heap_site){
 		.function = "parse", .line = count, .count = count, .count_error = error
 	};
@@ -63,7 +64,7 @@ static void add_site(struct profile *p, const char *mode, int64_t count, int64_t
 
 static void add_calls(struct profile *p, const char *mode, int64_t count)
 {
-	p->syscalls_mode = mode;
+	p->syscalls_mode = enum_value(syscalls_mode_names, mode);
 	*vec_push(&p->syscalls) = (struct syscall_total){ .name = "write", .count = count };
 }
 
@@ -236,7 +237,8 @@ static void test_what_a_side_did_not_measure_is_not_zero(void **state)
 	add_site(&run.before, "exact", 5000, 0);
 	add_calls(&run.before, "exact", 5000);
 	add_samples(&run.before, "hash", 100);
-	run.after.heap.mode = run.after.syscalls_mode = "off";
+	run.after.heap.mode = HEAP_MODE_OFF;
+	run.after.syscalls_mode = SYSCALLS_OFF;
 	run.before.counters.instructions = 5000;
 	run.after.counters.instructions = UNKNOWN_COUNT;
 	compare(&run);

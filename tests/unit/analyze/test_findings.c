@@ -31,7 +31,7 @@ static struct wait *add_wait(struct profile *p, int reason, const char *object, 
 {
 	struct wait *wait = vec_push(&p->waits);
 
-	*wait = (struct wait){ .reason = phase_name(reason),
+	*wait = (struct wait){ .reason = reason,
 			       .seconds = seconds,
 			       .count = 1000,
 			       .object = object,
@@ -138,7 +138,7 @@ static void test_churn_needs_enough_samples_and_no_probe_on_every_call(void **st
 	assert_int_equal(found(&p, "allocation_churn")->line, 2);
 	add_samples(&p, 20, 3, "free", NULL);
 	assert_int_equal(found(&p, "allocation_churn")->line, 2);
-	p.heap.mode = "exact";
+	p.heap.mode = HEAP_MODE_EXACT;
 	assert_null(found(&p, "allocation_churn"));
 	profile_free(&p);
 }
@@ -152,9 +152,9 @@ static void test_rising_memory_is_no_leak_in_an_ended_job_or_a_young_collected_h
 	p.memory.rss_bytes = 100 << 20;
 	p.memory.limit_bytes = 1000 << 20;
 	assert_contains(found(&p, "leak")->gain, "15 min away");
-	p.window.ended_by = "exit";
+	p.window.ended_by = ENDED_BY_EXIT;
 	assert_null(found(&p, "leak"));
-	p.window.ended_by = "duration";
+	p.window.ended_by = ENDED_BY_DURATION;
 	add_samples(&p, 1, 1, "runtime.goexit", NULL);
 	assert_null(found(&p, "leak"));
 	p.window.seconds = 60;

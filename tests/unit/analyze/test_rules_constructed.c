@@ -20,7 +20,7 @@ static void sample_in(struct profile *p, const char *function, int64_t line, int
 {
 	struct stack *stack = vec_push(&p->stacks);
 
-	*stack = (struct stack){ .end = "whole" };
+	*stack = (struct stack){ .end = STACK_WHOLE };
 	*vec_push(&stack->frames) = (int64_t)p->frames.len;
 	*vec_push(&p->frames) = (struct frame){
 		.function = function, .file = "/src/job.c", .line = line, .module = "/bin/job"
@@ -135,7 +135,7 @@ static void test_a_blocked_verdict_has_a_finding_whatever_the_wait(void **state)
 		struct profile p = server(1000, 1, phase, 9);
 
 		analyze_profile(&p);
-		assert_string_equal(p.verdict.kind, "blocked");
+		assert_int_equal(p.verdict.kind, VERDICT_BLOCKED);
 		assert_int_equal(p.findings.len, 1);
 		assert_true(fabs(p.findings.items->cost - 0.9) < 1e-6);
 		profile_free(&p);
@@ -150,7 +150,7 @@ static void test_full_cores_are_a_finding_for_a_server_and_not_for_a_job(void **
 	for (size_t i = 0; i < 2; i++) {
 		both[i].cpu.cores = 1;
 		*vec_push(&both[i].budgets) =
-			(struct budget){ "cpu", NULL, .used = 0.9, .limit = 1 };
+			(struct budget){ RESOURCE_CPU, NULL, .used = 0.9, .limit = 1 };
 		analyze_profile(&both[i]);
 		assert_int_equal(found(&both[i], "cpu_budget") != NULL, i == 0);
 		profile_free(&both[i]);
@@ -160,7 +160,8 @@ static void test_full_cores_are_a_finding_for_a_server_and_not_for_a_job(void **
 static void test_absurd_figures_give_costs_between_0_and_1(void **state)
 {
 	static const double figures[] = { NAN, INFINITY, -1, 0, 1e300 };
-	static const char *const kinds[] = { NULL, "blocked", "starved", "throttled" };
+	static const enum verdict_kind kinds[] = { VERDICT_NONE, VERDICT_BLOCKED, VERDICT_STARVED,
+						   VERDICT_THROTTLED };
 	size_t seen = 0;
 
 	(void)state;
@@ -172,7 +173,8 @@ static void test_absurd_figures_give_costs_between_0_and_1(void **state)
 		p.window.seconds = p.time.throttled_s = p.time.blocked_s = a;
 		p.time.runnable_s = p.time.blocked_by_s[WAIT_SLEEP] = b;
 		p.pauses = (struct pause_summary){ .seen = true, .count = 1, .total_ms = b };
-		*vec_push(&p.budgets) = (struct budget){ "fds", .used = a, .utilization = b };
+		*vec_push(&p.budgets) =
+			(struct budget){ RESOURCE_FDS, .used = a, .utilization = b };
 		vec_push(&p.budgets)->utilization = 1;
 		derive_findings(&p);
 		vec_for_each(finding, &p.findings)

@@ -11,7 +11,7 @@ static struct wait *add_wait(struct profile *p, int reason, const char *object, 
 {
 	struct wait *wait = vec_push(&p->waits);
 
-	*wait = (struct wait){ .reason = phase_name(reason),
+	*wait = (struct wait){ .reason = reason,
 			       .seconds = (double)count * each_ms / 1000,
 			       .count = count,
 			       .object = object,
@@ -105,13 +105,13 @@ static void test_the_tail_has_its_own_cause(void **state)
 	add_wait(&p, WAIT_SLEEP, "", 50, 100);
 	charge(&p, 0, 1, 5000);
 	analyze_profile(&p);
-	assert_string_equal(mean->cause.kind, "running");
+	assert_int_equal(mean->cause.kind, PHASE_RUNNING);
 	assert_float_equal(mean->response_ms, 2.5, 1e-6);
 	assert_int_equal(tail->count, 100);
 	assert_float_equal(tail->response_ms, 52, 1e-6);
 	assert_int_equal(tail->cause.wait, 0);
 	assert_int_equal(tail->parts.len, 2);
-	assert_string_equal(tail->parts.items[0].kind, "queued");
+	assert_int_equal(tail->parts.items[0].kind, PATH_QUEUED);
 	assert_float_equal(tail->parts.items[0].ms, 50, 1e-6);
 	assert_float_equal(p.waits.items[0].response_without_ms, 2, 1e-6);
 	assert_contains(p.verdict.text, "The slowest 1% have another cause");
@@ -177,10 +177,10 @@ static void test_a_nameless_lock_is_known_by_its_function(void **state)
 	profile_free(&p);
 }
 
-static void expect_ceiling(struct profile p, const char *limited_by, double ceiling)
+static void expect_ceiling(struct profile p, enum ceiling_cause limited_by, double ceiling)
 {
 	analyze_profile(&p);
-	assert_string_equal(p.capacity.limited_by, limited_by);
+	assert_int_equal(p.capacity.limited_by, limited_by);
 	assert_float_equal(p.capacity.ceiling, ceiling, 0.5);
 	profile_free(&p);
 }
@@ -198,13 +198,13 @@ static void test_a_serial_resource_sets_the_ceiling(void **state)
 	struct profile syncing = blocked(WAIT_DISK, "/x", 1000, 4.5);
 
 	(void)state;
-	expect_ceiling(locked(2000, 1, 1), "wait", 1000);
+	expect_ceiling(locked(2000, 1, 1), CEILING_WAIT, 1000);
 	/* Taken four times a request: rho = sqrt(1000 * 0.00025). */
-	expect_ceiling(locked(10000, 1, 0.25), "wait", 1000);
-	expect_ceiling(locked(5000, 3, NAN), "wait", 500);
-	expect_ceiling(locked(5000, 1, NAN), "thread", 10000);
+	expect_ceiling(locked(10000, 1, 0.25), CEILING_WAIT, 1000);
+	expect_ceiling(locked(5000, 3, NAN), CEILING_WAIT, 500);
+	expect_ceiling(locked(5000, 1, NAN), CEILING_THREAD, 10000);
 	syncing.waits.items[0].syscall = "fdatasync";
-	expect_ceiling(syncing, "wait", 1000);
+	expect_ceiling(syncing, CEILING_WAIT, 1000);
 }
 
 static void test_starvation_names_the_rivals_outside_the_target(void **state)

@@ -77,10 +77,10 @@ static void test_malformed_text_is_refused(void **state)
 
 static char *spelled(const struct marker_spec *spec)
 {
-	AUTO_FREE char *head = xasprintf("%s:%s%s", marker_source_name(spec->source),
+	AUTO_FREE char *head = xasprintf("%s:%s%s", request_source_names[spec->source],
 					 spec->file ? spec->file : "", spec->file ? ":" : "");
 
-	if (spec->source == MARKER_USDT)
+	if (spec->source == SOURCE_USDT)
 		return xasprintf("%s%s:%s,%s", head, spec->provider, spec->start, spec->done);
 	return xasprintf("%s%s", head, spec->name);
 }
@@ -88,12 +88,12 @@ static char *spelled(const struct marker_spec *spec)
 static void test_accepted_text_can_be_spelled_again_from_its_parts(void **state)
 {
 	static const char alphabet[] = "abc/::,";
-	int accepted[MARKER_SYSCALL + 1] = { 0 };
+	int accepted[SOURCE_SYSCALL - SOURCE_UPROBE + 1] = { 0 };
 	unsigned int seed = 1;
 
 	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
-		enum marker_source source = round % ARRAY_LEN(accepted);
+		size_t source = round % ARRAY_LEN(accepted);
 		struct marker_spec spec;
 		struct error err;
 		char rest[12] = "";
@@ -101,7 +101,8 @@ static void test_accepted_text_can_be_spelled_again_from_its_parts(void **state)
 		for (int i = rand_r(&seed) % sizeof(rest); i-- > 0;)
 			rest[i] = alphabet[rand_r(&seed) % strlen(alphabet)];
 
-		AUTO_FREE char *text = xasprintf("%s:%s", marker_source_name(source), rest);
+		AUTO_FREE char *text =
+			xasprintf("%s:%s", request_source_names[SOURCE_UPROBE + source], rest);
 
 		if (marker_spec_parse(text, &spec, &err))
 			continue;

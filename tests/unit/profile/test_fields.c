@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <cmocka.h>
 
@@ -22,7 +23,7 @@ static void check_layout(const struct shape *shape)
 	if (!shape->fields)
 		return;
 	for (const struct field *field = shape->fields; field->key; field++) {
-		size_t alignment = field->shape->kind == SHAPE_BOOL ? 1 : sizeof(int64_t);
+		size_t alignment = MIN(field->shape->size, sizeof(int64_t));
 
 		if (field->offset != (end + alignment - 1) / alignment * alignment)
 			fail_msg("the member before \"%s\" has no row, or a wrong one", field->key);
@@ -83,7 +84,7 @@ static void check_schema(json_t *root, json_t *node, const char *key, const stru
 	static const char *const types[] = {
 		[SHAPE_BOOL] = "boolean", [SHAPE_COUNT] = "integer", [SHAPE_REAL] = "number",
 		[SHAPE_TEXT] = "string",  [SHAPE_PHASES] = "object", [SHAPE_OBJECT] = "object",
-		[SHAPE_LIST] = "array",	  [SHAPE_MAP] = "object",
+		[SHAPE_LIST] = "array",	  [SHAPE_MAP] = "object",    [SHAPE_ENUM] = "string",
 	};
 	json_t *type;
 

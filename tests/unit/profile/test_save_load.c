@@ -55,6 +55,13 @@ static void fill(struct profile *profile, const struct shape *shape, void *value
 	if (shape->kind == SHAPE_COUNT)
 		*(int64_t *)value =
 			rand_r(seed) % 8 ? INT64_MAX >> rand_r(seed) % 64 : UNKNOWN_COUNT;
+	if (shape->kind == SHAPE_ENUM) {
+		*vec_push(&profile->foreign_names) =
+			profile_textf(profile, "new %s", random_text(profile, seed));
+		*(int *)value = rand_r(seed) % 4
+					? rand_r(seed) % 3
+					: ENUM_FOREIGN + (int)profile->foreign_names.len - 1;
+	}
 	if (shape->kind == SHAPE_TEXT)
 		*(const char **)value = random_text(profile, seed);
 	if (shape->kind == SHAPE_REAL || shape->kind == SHAPE_PHASES)

@@ -31,7 +31,7 @@ static const struct frame frames[] = {
 };
 
 /* The frames are innermost first, and end with -1. */
-static void add_stack(struct profile *p, int64_t tid, int64_t count, const char *end,
+static void add_stack(struct profile *p, int64_t tid, int64_t count, enum stack_end end,
 		      const int *indexes)
 {
 	struct stack *stack = vec_push(&p->stacks);
@@ -48,16 +48,16 @@ static struct profile sampled(void)
 {
 	struct profile p = server(5000, 1, WAIT_DISK, 0);
 
-	p.target.kind = "pid";
+	p.target.kind = TARGET_PID;
 	add_thread(&p, "worker", 1, true);
 	for (size_t i = 0; i < ARRAY_LEN(frames); i++)
 		*vec_push(&p.frames) = frames[i];
-	add_stack(&p, 100, 50, "whole", (int[]){ TCP, WRITE, REPLY, MAIN, -1 });
-	add_stack(&p, 100, 20, "whole", (int[]){ PARSE, PARSE_AGAIN, MAIN, -1 });
-	add_stack(&p, 101, 10, "whole", (int[]){ PARSE_AGAIN, PARSE_AGAIN, MAIN, -1 });
-	add_stack(&p, 101, 15, "whole", (int[]){ HASH, PARSE, MAIN, -1 });
-	add_stack(&p, 101, 4, "cut", (int[]){ HOSTILE, -1 });
-	add_stack(&p, 101, 1, "lost", (int[]){ -1 });
+	add_stack(&p, 100, 50, STACK_WHOLE, (int[]){ TCP, WRITE, REPLY, MAIN, -1 });
+	add_stack(&p, 100, 20, STACK_WHOLE, (int[]){ PARSE, PARSE_AGAIN, MAIN, -1 });
+	add_stack(&p, 101, 10, STACK_WHOLE, (int[]){ PARSE_AGAIN, PARSE_AGAIN, MAIN, -1 });
+	add_stack(&p, 101, 15, STACK_WHOLE, (int[]){ HASH, PARSE, MAIN, -1 });
+	add_stack(&p, 101, 4, STACK_CUT, (int[]){ HOSTILE, -1 });
+	add_stack(&p, 101, 1, STACK_LOST, (int[]){ -1 });
 	analyze_profile(&p);
 	return p;
 }
@@ -147,7 +147,7 @@ static void test_the_table_is_bounded_but_keeps_large_totals(void **state)
 	*vec_push(&p.frames) = frames[MAIN];
 	for (int i = 1; i <= 1000; i++) {
 		vec_push(&p.frames)->function = profile_textf(&p, "f%d", i);
-		add_stack(&p, 100, i, "whole", (int[]){ i, MAIN, -1 });
+		add_stack(&p, 100, i, STACK_WHOLE, (int[]){ i, MAIN, -1 });
 	}
 	analyze_profile(&p);
 	assert_in_range(p.cpu_profile.functions.len, 100, 300);
@@ -186,7 +186,7 @@ static void test_folded_weights_sum_to_the_cpu_time(void **state)
 
 		p.cpu.seconds = us / 1e6;
 		for (int i = 0; i < round; i++)
-			add_stack(&p, 7, rand_r(&seed) % 9, "cut",
+			add_stack(&p, 7, rand_r(&seed) % 9, STACK_CUT,
 				  (int[]){ rand_r(&seed) % 8, rand_r(&seed) % 8, -1 });
 		text = rendered(&p, "folded", NULL, &size);
 		for (char *rest = text; *rest;)

@@ -65,8 +65,8 @@ static struct profile leaking(void)
 	struct profile p = server(1000, 1, WAIT_DISK, 0);
 	struct stack *stack = vec_push(&p.stacks);
 
-	p.target.kind = "pid";
-	p.heap = (struct heap){ .mode = "live", .allocator = "glibc" };
+	p.target.kind = TARGET_PID;
+	p.heap = (struct heap){ .mode = HEAP_MODE_LIVE, .allocator = "glibc" };
 	add_site(&p, "churn", 896000, 0);
 	add_site(&p, "drip", 64000, 640);
 	add_site(&p, "gush", 64000, 6400);
@@ -76,7 +76,7 @@ static struct profile leaking(void)
 	*vec_push(&p.frames) = (struct frame){ .function = "main", .file = "m.c", .line = 3 };
 	*vec_push(&stack->frames) = 0;
 	*vec_push(&stack->frames) = 1;
-	stack->end = "whole";
+	stack->end = STACK_WHOLE;
 	*vec_push(&p.heap.sites.items->stacks) = (struct heap_stack){ 100, 100, 0, 1 };
 	p.memory = (struct memory){ .rss_bytes = 1 << 20,
 				    .peak_bytes = 2 << 20,
@@ -130,7 +130,7 @@ static void test_a_sample_shows_error_bars_or_else_shares(void **state)
 	struct profile p = leaking();
 
 	(void)state;
-	p.heap.mode = "sampled";
+	p.heap.mode = HEAP_MODE_SAMPLED;
 	p.heap.sites.items->count_error = 1400;
 	expect_text(&p, "heap", "14,000 ±10%");
 	p.heap.count = p.heap.bytes = UNKNOWN_COUNT;

@@ -29,7 +29,7 @@ static void test_summary_leads_with_the_verdict(void **state)
 	struct profile p = server(5000, 1, WAIT_DISK, 3);
 
 	(void)state;
-	p.requests.unit = "round trips";
+	p.requests.unit = UNIT_ROUND_TRIPS;
 	analyze_profile(&p);
 	expect_report(p, "summary", "\n\nBLOCKED    Each round trip waits 3 ms");
 }

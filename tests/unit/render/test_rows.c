@@ -63,7 +63,7 @@ static struct profile machine(void)
 		.response_ms.mean = 4,
 		.split_ms = { [WAIT_DISK] = 3.5, [PHASE_RUNNING] = 0.5 },
 	};
-	struct profile p = { .target = { .kind = "system", .name = "machine" },
+	struct profile p = { .target = { .kind = TARGET_SYSTEM, .name = "machine" },
 			     .window.seconds = 10,
 			     .cpu.cores = 4,
 			     .requests.seen = true };
@@ -79,14 +79,15 @@ static struct profile machine(void)
 
 static void test_each_process_and_group_has_its_own_laws_and_verdict(void **state)
 {
-	static const char *const kinds[] = { "busy", "throttled", "starved", "blocked", "idle" };
+	static const enum verdict_kind kinds[] = { VERDICT_BUSY, VERDICT_THROTTLED, VERDICT_STARVED,
+						   VERDICT_BLOCKED, VERDICT_IDLE };
 	struct profile p = machine();
 
 	(void)state;
 	analyze_profile(&p);
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-		assert_string_equal(p.processes.items[i].verdict.kind, kinds[i]);
-		assert_string_equal(p.groups.items[i].verdict.kind, kinds[i]);
+		assert_int_equal(p.processes.items[i].verdict.kind, kinds[i]);
+		assert_int_equal(p.groups.items[i].verdict.kind, kinds[i]);
 	}
 	assert_float_equal(p.groups.items[1].cpu.utilization, 1, 1e-6);
 	assert_float_equal(p.groups.items[3].requests.per_second, 200, 1e-6);
@@ -138,13 +139,13 @@ static void test_a_saturated_quota_is_throttled_however_much_is_left_to_compute(
 		p->cpu.cores = p->quota_cores = 0.9;
 		p->time.throttled_s = 1;
 		analyze_profile(p);
-		assert_string_equal(p->verdict.kind, "throttled");
-		assert_string_equal(p->processes.items->verdict.kind, "throttled");
+		assert_int_equal(p->verdict.kind, VERDICT_THROTTLED);
+		assert_int_equal(p->processes.items->verdict.kind, VERDICT_THROTTLED);
 		assert_contains(p->verdict.text, "quota of 0.9 cores");
 		assert_contains(p->verdict.text, "for 1 s, 10% of the time");
 		expect_text(p, "summary", "out of CPU quota");
 	}
-	assert_string_equal(profiles[1].capacity.limited_by, "quota");
+	assert_int_equal(profiles[1].capacity.limited_by, CEILING_QUOTA);
 	assert_float_equal(profiles[1].capacity.ceiling, 900, 1e-3);
 	profile_free(&profiles[0]);
 	profile_free(&profiles[1]);
@@ -158,7 +159,7 @@ static void test_a_quota_that_is_hardly_felt_is_not_the_verdict(void **state)
 	p.cpu.cores = p.quota_cores = 0.9;
 	p.time.throttled_s = 0.1;
 	analyze_profile(&p);
-	assert_string_equal(p.verdict.kind, "busy");
+	assert_int_equal(p.verdict.kind, VERDICT_BUSY);
 	profile_free(&p);
 }
 
@@ -169,7 +170,7 @@ static void test_every_heading_names_the_cgroup_and_both_pids(void **state)
 	struct profile p = batch(1);
 
 	(void)state;
-	p.target.kind = "cgroup";
+	p.target.kind = TARGET_CGROUP;
 	p.target.cgroup = profile_textf(&p, "/kubepods/%0200d/web", 0);
 	p.processes.items->inner_pid = 1;
 	analyze_profile(&p);
@@ -214,7 +215,8 @@ static void test_a_budget_alerts_from_80_percent(void **state)
 	struct profile p = batch(1);
 
 	(void)state;
-	*vec_push(&p.budgets) = (struct budget){ .name = "fds", .used = 79, .limit = 100 };
+	*vec_push(&p.budgets) =
+		(struct budget){ .resource = RESOURCE_FDS, .used = 79, .limit = 100 };
 	analyze_profile(&p);
 	expect_text(&p, "summary", "Limits     descriptors 79%");
 	p.budgets.items->used = 80;
@@ -231,7 +233,7 @@ static void test_samples_of_an_event_are_not_cpu_time(void **state)
 	(void)state;
 	*vec_push(&p.frames) = (struct frame){ .function = "walk", .module = "/bin/server" };
 	*vec_push(&stack->frames) = 0;
-	stack->end = "whole";
+	stack->end = STACK_WHOLE;
 	*vec_push(&p.cpu_profile.samples) = (struct cpu_sample){ 100, 100, 0, 42 };
 	p.cpu_profile.event = "cache-misses";
 	p.evidence.cpu_samples = 42;

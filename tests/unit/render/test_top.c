@@ -11,7 +11,7 @@ static void show(struct top_view *view, bool rising)
 {
 	static const char *const names[] = { "web", "db", "\033[2J\n%s",
 					     "日本語のとても長い名前です" };
-	struct profile interval = { .target.kind = "system", .window.seconds = 1 };
+	struct profile interval = { .target.kind = TARGET_SYSTEM, .window.seconds = 1 };
 
 	for (int i = 0; i < (int)ARRAY_LEN(names); i++) {
 		double share = (rising ? i + 1 : 4 - i) / 4.0;
@@ -22,7 +22,7 @@ static void show(struct top_view *view, bool rising)
 			.cpu.utilization = share,
 			.requests = { .seen = i == 1, .per_second = 5 },
 			.time = { .on_cpu_s = share, .blocked_s = 1 - share },
-			.verdict.kind = "busy",
+			.verdict.kind = VERDICT_BUSY,
 		};
 	}
 	*vec_push(&interval.groups) = (struct group){ .name = names[2] };

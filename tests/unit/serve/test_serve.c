@@ -8,7 +8,7 @@
 
 #define GRACE_S 10
 
-static struct profile interval_of(double seconds, const char *kind, double group_cores)
+static struct profile interval_of(double seconds, enum group_kind kind, double group_cores)
 {
 	struct profile interval = { .window.seconds = seconds, .cpu.cores = 8 };
 
@@ -64,7 +64,7 @@ static void test_intervals_add_up_and_buckets_are_cumulative(void **state)
 
 	(void)state;
 	for (int i = 0; i < 2; i++) {
-		struct profile interval = interval_of(2, "container", 1.5);
+		struct profile interval = interval_of(2, GROUP_CONTAINER, 1.5);
 
 		add_process(&interval, "web", 0.5);
 		add_process(&interval, "db", 1);
@@ -94,18 +94,18 @@ static void test_intervals_add_up_and_buckets_are_cumulative(void **state)
 static void test_a_dead_service_loses_its_gauges_and_then_its_counters(void **state)
 {
 	struct services services = { 0 };
-	struct profile interval = interval_of(1, "cgroup", 1);
+	struct profile interval = interval_of(1, GROUP_CGROUP, 1);
 
 	(void)state;
 	add_process(&interval, "job", 1);
 	take(&services, &interval);
 	assert_true(has_line(&services, "budget_used{"));
-	interval = interval_of(GRACE_S, "cgroup", 1);
+	interval = interval_of(GRACE_S, GROUP_CGROUP, 1);
 	take(&services, &interval);
 	assert_true(has_line(&services, "cpu_seconds_total{service=\"job\"} 1\n"));
 	assert_false(has_line(&services, "budget_used{"));
 	assert_false(has_line(&services, "resident_memory_bytes{"));
-	interval = interval_of(1, "cgroup", 1);
+	interval = interval_of(1, GROUP_CGROUP, 1);
 	take(&services, &interval);
 	assert_false(has_line(&services, "cpu_seconds_total{"));
 	services_free(&services);
@@ -114,7 +114,7 @@ static void test_a_dead_service_loses_its_gauges_and_then_its_counters(void **st
 static void test_random_names_are_bounded_and_their_time_is_kept(void **state)
 {
 	struct services services = { 0 };
-	struct profile interval = interval_of(1, "cgroup", 1);
+	struct profile interval = interval_of(1, GROUP_CGROUP, 1);
 	unsigned int seed = 1;
 	double cpu_s = 0;
 

@@ -26,7 +26,7 @@ static struct run_cost allocations(const struct heap *heap)
 {
 	struct run_cost cost = { known(heap->count), 0 };
 
-	if (text_is(heap->mode, "sampled"))
+	if (heap->mode == HEAP_MODE_SAMPLED)
 		cost.margin = heap->count > 0 && heap->count_error >= 0
 				      ? (double)heap->count_error / cost.total
 				      : INFINITY;
@@ -44,9 +44,9 @@ static struct run_cost syscalls(const struct profile *profile, double requests)
 
 	vec_for_each(row, &profile->syscalls)
 		cost.total += known(row->count);
-	if (text_is(profile->syscalls_mode, "exact"))
+	if (profile->syscalls_mode == SYSCALLS_EXACT)
 		return cost;
-	if (!text_is(profile->syscalls_mode, "sampled"))
+	if (profile->syscalls_mode != SYSCALLS_SAMPLED)
 		return (struct run_cost){ NAN, 0 };
 	cost.margin = INFINITY;
 	if (requests > 0 && cost.total > 0 && profile->window.seconds > 0)
@@ -74,9 +74,9 @@ struct run_costs run_costs_of(const struct profile *profile)
 			[COST_INSTRUCTIONS] = instructions(&profile->counters) },
 		.requests = requests,
 		.window_s = profile->window.seconds,
-		.timed = text_is(profile->window.ended_by, "duration"),
-		.heap_trapped =
-			text_is(profile->heap.mode, "exact") || text_is(profile->heap.mode, "live"),
+		.timed = profile->window.ended_by == ENDED_BY_DURATION,
+		.heap_trapped = profile->heap.mode == HEAP_MODE_EXACT ||
+				profile->heap.mode == HEAP_MODE_LIVE,
 	};
 }
 

@@ -31,17 +31,10 @@ static double utilization(const struct budget_rule *rule, double value)
 
 static bool is_estimate(const struct key *key, const struct profile *profile)
 {
-	const struct {
-		const char *keys, *mode;
-	} sources[] = {
-		{ "heap.?(sites.)@(count|bytes|*per_request)", profile->heap.mode },
-		{ "syscalls.*", profile->syscalls_mode },
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
-		if (fnmatch(sources[i].keys, key->plain, FNM_EXTMATCH) == 0)
-			return strcmp(text_or_empty(sources[i].mode), "sampled") == 0;
-	return false;
+	if (fnmatch("heap.?(sites.)@(count|bytes|*per_request)", key->plain, FNM_EXTMATCH) == 0)
+		return profile->heap.mode == HEAP_MODE_SAMPLED;
+	return fnmatch("syscalls.*", key->plain, 0) == 0 &&
+	       profile->syscalls_mode == SYSCALLS_SAMPLED;
 }
 
 static struct budget_result evaluate(const struct budget_rule *rule, const struct profile *profile)

@@ -14,11 +14,6 @@
 #define KNEE_FACTOR 2
 #define FAR_PROJECTION 4
 
-static bool equal(const char *a, const char *b)
-{
-	return strcmp(text_or_empty(a), text_or_empty(b)) == 0;
-}
-
 static bool is_positive(double value)
 {
 	return isfinite(value) && value > 0;
@@ -48,14 +43,14 @@ static struct curve_point point_of_profile(const struct profile *profile, const 
 		.demand_ms = requests->demand_ms,
 		.utilization = profile->cpu.utilization,
 		.ceiling = profile->capacity.ceiling,
-		.limited_by = text_or_empty(profile->capacity.limited_by),
+		.limited_by = profile->capacity.limited_by,
 	};
 }
 
 /* A ceiling that CPU time sets moves with D. One that a wait sets is known only for the window. */
 static double interval_ceiling(const struct profile *profile, const struct interval *interval)
 {
-	if (equal(profile->capacity.limited_by, "wait"))
+	if (profile->capacity.limited_by == CEILING_WAIT)
 		return profile->capacity.ceiling;
 	return profile->capacity.ceiling * profile->requests.demand_ms /
 	       interval->requests.demand_ms;
@@ -80,7 +75,7 @@ static void add_intervals(struct curve *curve, struct profile *profile)
 					 .demand_ms = requests->demand_ms,
 					 .utilization = interval->cpu.utilization,
 					 .ceiling = interval_ceiling(profile, interval),
-					 .limited_by = text_or_empty(profile->capacity.limited_by),
+					 .limited_by = profile->capacity.limited_by,
 				 });
 	}
 }
@@ -139,13 +134,13 @@ static const char *say_rate(struct profile *texts, double per_second)
 			     per_second);
 }
 
-static const char *say_limit(const char *limited_by)
+static const char *say_limit(enum ceiling_cause limited_by)
 {
-	if (equal(limited_by, "thread"))
+	if (limited_by == CEILING_THREAD)
 		return "the serving threads";
-	if (equal(limited_by, "quota"))
+	if (limited_by == CEILING_QUOTA)
 		return "the CPU quota";
-	return equal(limited_by, "wait") ? "a lock or a disk" : "the cores";
+	return limited_by == CEILING_WAIT ? "a lock or a disk" : "the cores";
 }
 
 /* From the busiest point with room to spare, since a request costs more at light load. */
@@ -163,7 +158,7 @@ static void find_ceiling(struct curve *curve, struct profile *texts)
 	}
 	curve->ceiling.projected = from ? from->ceiling : NAN;
 	curve->ceiling.from_per_second = from ? from->per_second : NAN;
-	curve->ceiling.limited_by = from ? from->limited_by : "";
+	curve->ceiling.limited_by = from ? from->limited_by : CEILING_NONE;
 	/* No ceiling lies below a rate that was reached. */
 	curve->ceiling.measured = full ? busiest(curve)->per_second : NAN;
 	if (from)
@@ -245,11 +240,11 @@ static void add_warnings(struct curve *curve, const struct profile *profiles, si
 	bool targets = false, cores = false, units = false, starved = false;
 
 	for (size_t i = 0; i < count; i++) {
-		targets |= !equal(profiles[i].target.name, profiles->target.name);
+		targets |= !text_is(profiles[i].target.name, curve->target);
 		cores |= fabs(profiles[i].cpu.cores - profiles->cpu.cores) > 0.01;
-		units |= !equal(profiles[i].requests.unit, profiles->requests.unit) ||
-			 !equal(profiles[i].requests.source, profiles->requests.source);
-		starved |= equal(profiles[i].verdict.kind, "starved");
+		units |= profiles[i].requests.unit != profiles->requests.unit ||
+			 profiles[i].requests.source != profiles->requests.source;
+		starved |= profiles[i].verdict.kind == VERDICT_STARVED;
 	}
 	if (targets)
 		*vec_push(&curve->warnings) = "The profiles are of different targets.";

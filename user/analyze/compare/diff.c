@@ -24,11 +24,11 @@ static bool has_requests(const struct profile *profile)
 /* The whole machine's CPU time is not spent on its requests. */
 static enum basis basis_of(const struct profile *before, const struct profile *after)
 {
-	if (equal(before->target.kind, "system") || equal(after->target.kind, "system"))
+	if (before->target.kind == TARGET_SYSTEM || after->target.kind == TARGET_SYSTEM)
 		return PER_SECOND;
 	if (has_requests(before) && has_requests(after))
 		return PER_REQUEST;
-	if (equal(before->target.kind, "command") && equal(after->target.kind, "command"))
+	if (before->target.kind == TARGET_COMMAND && after->target.kind == TARGET_COMMAND)
 		return PER_RUN;
 	return PER_SECOND;
 }
@@ -48,8 +48,7 @@ static struct diff_side side_of(const struct profile *profile)
 		.seconds = profile->window.seconds,
 		.cores = profile->cpu.cores,
 		.requests = has_requests(profile) ? profile->requests.count : UNKNOWN_COUNT,
-		.verdict = { text_or_empty(profile->verdict.kind),
-			     text_or_empty(profile->verdict.text) },
+		.verdict = { profile->verdict.kind, text_or_empty(profile->verdict.text) },
 	};
 }
 
@@ -75,8 +74,11 @@ static void warn_of_load(const struct comparison *comparison)
 		     before->seen ? "after" : "before");
 	if (!before->seen || !after->seen)
 		return;
-	warn_if_unequal(comparison, "source of requests", before->source, after->source);
-	warn_if_unequal(comparison, "unit of work", before->unit, after->unit);
+	warn_if_unequal(comparison, "source of requests",
+			enum_name(request_source_names, before->source),
+			enum_name(request_source_names, after->source));
+	warn_if_unequal(comparison, "unit of work", enum_name(request_unit_names, before->unit),
+			enum_name(request_unit_names, after->unit));
 	if (fmax(before->per_second, after->per_second) >
 	    LOAD_RATIO * fmin(before->per_second, after->per_second))
 		warn(comparison,
@@ -90,22 +92,27 @@ static void warn_of_setup(const struct comparison *comparison)
 	const struct profile *before = comparison->sides[BEFORE], *after = comparison->sides[AFTER];
 
 	warn_if_unequal(comparison, "target", before->target.name, after->target.name);
-	warn_if_unequal(comparison, "kind of target", before->target.kind, after->target.kind);
+	warn_if_unequal(comparison, "kind of target",
+			enum_name(target_kind_names, before->target.kind),
+			enum_name(target_kind_names, after->target.kind));
 	if (fabs(before->cpu.cores - after->cpu.cores) > 0.01)
 		warn(comparison, "The cores differ: %.3g before, %.3g after. U is a share of them.",
 		     before->cpu.cores, after->cpu.cores);
-	warn_if_unequal(comparison, "--heap mode", before->heap.mode, after->heap.mode);
-	warn_if_unequal(comparison, "--syscalls mode", before->syscalls_mode, after->syscalls_mode);
+	warn_if_unequal(comparison, "--heap mode", enum_name(heap_mode_names, before->heap.mode),
+			enum_name(heap_mode_names, after->heap.mode));
+	warn_if_unequal(comparison, "--syscalls mode",
+			enum_name(syscalls_mode_names, before->syscalls_mode),
+			enum_name(syscalls_mode_names, after->syscalls_mode));
 	warn_if_unequal(comparison, "--event", before->cpu_profile.event, after->cpu_profile.event);
 	for (enum side side = 0; side < SIDES; side++) {
 		const struct profile *profile = comparison->sides[side];
 		const char *when = side == BEFORE ? "before" : "after";
 
-		if (equal(profile->verdict.kind, "starved"))
+		if (profile->verdict.kind == VERDICT_STARVED)
 			warn(comparison,
 			     "The target was short of CPUs %s, which stretches its times.", when);
-		if (comparison->basis == PER_RUN && *text_or_empty(profile->window.ended_by) &&
-		    !equal(profile->window.ended_by, "exit"))
+		if (comparison->basis == PER_RUN && profile->window.ended_by != ENDED_BY_NONE &&
+		    profile->window.ended_by != ENDED_BY_EXIT)
 			warn(comparison, "The profile %s ended early, so its totals are partial.",
 			     when);
 	}

@@ -191,9 +191,7 @@ void diff_waits(struct comparison *comparison)
 
 static const char *why_no_heap(const struct profile *profile)
 {
-	const char *mode = text_or_empty(profile->heap.mode);
-
-	if (*mode && strcmp(mode, "off") != 0 && profile->heap.count != UNKNOWN_COUNT)
+	if (profile->heap.mode > HEAP_MODE_OFF && profile->heap.count != UNKNOWN_COUNT)
 		return NULL;
 	return profile_why_unavailable(profile, "heap.count") ?: "the heap was not probed";
 }
@@ -210,7 +208,7 @@ static struct entry heap_entry(const struct comparison *comparison, enum side si
 	entry.name = stable_name(comparison, site->function);
 	entry.where = path_tail(site->file);
 	entry.unit = bytes ? "bytes" : "count";
-	if (strcmp(heap->mode, "sampled") == 0) {
+	if (heap->mode == HEAP_MODE_SAMPLED) {
 		double error = known_count(bytes ? site->bytes_error : site->count_error);
 		double scale = heap->observed > 0
 				       ? fmax(known_count(heap->count) / (double)heap->observed, 1)
@@ -238,7 +236,7 @@ static void add_heap(const struct comparison *comparison, enum side side, bool b
 	table->absent[side].weight = total.reading.weight;
 	vec_for_each(site, &heap->sites)
 		*vec_push(&table->entries) = heap_entry(comparison, side, site, bytes);
-	if (strcmp(heap->mode, "sampled") == 0)
+	if (heap->mode == HEAP_MODE_SAMPLED)
 		table->note = "Sampled. The noise is from the estimates' error bars.";
 }
 

@@ -68,15 +68,14 @@ static bool follows_timing(const char *name)
 static void add_syscalls(const struct comparison *comparison, enum side side, struct table *table)
 {
 	const struct profile *profile = comparison->sides[side];
-	const char *mode = text_or_empty(profile->syscalls_mode);
 	double error = 0;
 
-	if (strcmp(mode, "sampled") == 0) {
+	if (profile->syscalls_mode == SYSCALLS_SAMPLED) {
 		error = bursts_error(profile);
 		table->absent[side].weight =
 			SYSCALL_BURST_WEIGHT * CALLS_IN_A_ROW / comparison->divisors[side];
 		table->note = "Sampled, so the noise is wide; --syscalls exact counts each call.";
-	} else if (strcmp(mode, "exact") != 0) {
+	} else if (profile->syscalls_mode != SYSCALLS_EXACT) {
 		table->missing[side] = "syscalls were not counted";
 		return;
 	}

@@ -118,52 +118,41 @@ bool spending_is_wakeup_latency(const struct spending *spent)
 	       spent->subject.time->runnable_s * MS_PER_S / switches < WAKEUP_MS_PER_SWITCH;
 }
 
-double spending_ms(const struct spending *spent, enum kind kind)
+double spending_ms(const struct spending *spent, enum verdict_kind kind)
 {
 	const double *phase_ms = spent->phase_ms;
-	const double ms[KINDS] = {
-		[BUSY] = phase_ms[PHASE_RUNNING],
-		[BLOCKED] = spent->blocked_ms,
-		[STARVED] = phase_ms[PHASE_RUNNABLE],
-		[THROTTLED] = phase_ms[throttling_is_hidden(&spent->subject) ? PHASE_RUNNABLE
-									     : PHASE_THROTTLED],
+	const double ms[VERDICT_KINDS] = {
+		[VERDICT_BUSY] = phase_ms[PHASE_RUNNING],
+		[VERDICT_BLOCKED] = spent->blocked_ms,
+		[VERDICT_STARVED] = phase_ms[PHASE_RUNNABLE],
+		[VERDICT_THROTTLED] =
+			phase_ms[throttling_is_hidden(&spent->subject) ? PHASE_RUNNABLE
+								       : PHASE_THROTTLED],
 	};
 
 	return ms[kind];
 }
 
-enum kind spending_kind(const struct spending *spent)
+enum verdict_kind spending_kind(const struct spending *spent)
 {
-	double ms[KINDS] = {
-		[BUSY] = spent->phase_ms[PHASE_RUNNING],
-		[BLOCKED] = spent->blocked_ms,
-		[THROTTLED] = spent->phase_ms[PHASE_THROTTLED],
+	double ms[VERDICT_KINDS] = {
+		[VERDICT_BUSY] = spent->phase_ms[PHASE_RUNNING],
+		[VERDICT_BLOCKED] = spent->blocked_ms,
+		[VERDICT_THROTTLED] = spent->phase_ms[PHASE_THROTTLED],
 	};
-	enum kind most = BUSY;
+	enum verdict_kind most = VERDICT_BUSY;
 
 	if (subject_spends_its_quota(&spent->subject))
-		return THROTTLED;
+		return VERDICT_THROTTLED;
 	if (subject_fills_its_cores(&spent->subject))
-		ms[BUSY] += spent->phase_ms[PHASE_RUNNABLE];
+		ms[VERDICT_BUSY] += spent->phase_ms[PHASE_RUNNABLE];
 	else if (!spending_is_wakeup_latency(spent))
-		ms[STARVED] = spent->phase_ms[PHASE_RUNNABLE];
-	for (enum kind kind = BUSY; kind < KINDS; kind++)
+		ms[VERDICT_STARVED] = spent->phase_ms[PHASE_RUNNABLE];
+	for (enum verdict_kind kind = VERDICT_BUSY; kind < VERDICT_IDLE; kind++)
 		if (ms[kind] > ms[most])
 			most = kind;
 	/* One of several that share a quota is stopped by it without using all of it. */
-	if (most == BUSY && ms[THROTTLED] > WORTH_A_MENTION * spent->total_ms)
-		return THROTTLED;
+	if (most == VERDICT_BUSY && ms[VERDICT_THROTTLED] > WORTH_A_MENTION * spent->total_ms)
+		return VERDICT_THROTTLED;
 	return most;
-}
-
-const char *kind_name(enum kind kind)
-{
-	static const char *const names[KINDS] = {
-		[BUSY] = "busy",
-		[BLOCKED] = "blocked",
-		[STARVED] = "starved",
-		[THROTTLED] = "throttled",
-	};
-
-	return names[kind];
 }

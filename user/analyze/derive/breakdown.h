@@ -5,14 +5,6 @@
 
 #define WORTH_A_MENTION 0.1 /* share of the time */
 
-enum kind {
-	BUSY,
-	BLOCKED,
-	STARVED,
-	THROTTLED,
-	KINDS
-};
-
 /* What is being judged. */
 struct subject {
 	double window_s;
@@ -43,7 +35,6 @@ bool subject_spends_its_quota(const struct subject *subject);
 struct spending spending_of_request(const struct subject *subject, const double phase_ms[PHASES]);
 struct spending spending_of_threads(const struct subject *subject);
 bool spending_is_wakeup_latency(const struct spending *spent);
-enum kind spending_kind(const struct spending *spent);
+enum verdict_kind spending_kind(const struct spending *spent);
 /* The part of the time that goes to that state. */
-double spending_ms(const struct spending *spent, enum kind kind);
-const char *kind_name(enum kind kind);
+double spending_ms(const struct spending *spent, enum verdict_kind kind);

@@ -106,7 +106,7 @@ static void limit_by_threads(struct profile *profile)
 			/* As many threads as cores: more of them would not help. */
 			if (pool.threads < profile->cpu.cores && ceiling < capacity->ceiling) {
 				capacity->ceiling = ceiling;
-				capacity->limited_by = "thread";
+				capacity->limited_by = CEILING_THREAD;
 				capacity->wait = NO_WAIT;
 				limit = thread;
 				limit_pool = pool;
@@ -149,7 +149,7 @@ void derive_capacity(struct profile *profile)
 		.xmax = xmax,
 		.headroom = capacity_headroom(profile->requests.per_second, xmax),
 		.ceiling = xmax,
-		.limited_by = by_quota ? "quota" : "cores",
+		.limited_by = by_quota ? CEILING_QUOTA : CEILING_CORES,
 		.wait = NO_WAIT,
 	};
 	/* A lock or a lone thread only looks full while the quota holds it still. */

@@ -30,7 +30,7 @@ void derive_cpu_profile(struct profile *profile)
 	cpu->count = 0;
 	vec_for_each(sample, &cpu->samples) {
 		cpu->count += sample->count;
-		if (stack_is_whole(&profile->stacks.items[sample->stack]))
+		if (profile->stacks.items[sample->stack].end == STACK_WHOLE)
 			whole += sample->count;
 	}
 	if (!cpu->count) {

@@ -76,7 +76,7 @@ void derive_heap(struct profile *profile)
 			fastest_first, heap->sites.items);
 	if (heap->sites.len && !judged)
 		profile_unavailable(profile, "heap.sites.growth_bytes_per_s",
-				    strcmp(text_or_empty(heap->mode), "live") == 0
+				    heap->mode == HEAP_MODE_LIVE
 					    ? TREND_TOO_SHORT
 					    : "only --heap live follows frees");
 }

@@ -123,7 +123,7 @@ static struct cohort slowest_group(const struct profile *profile, int64_t count)
 	return cohort;
 }
 
-static void add_part(struct request_path *path, const char *kind, int64_t wait, double ms)
+static void add_part(struct request_path *path, int kind, int64_t wait, double ms)
 {
 	if (ms > ROUNDING_SHARE * path->response_ms)
 		*vec_push(&path->parts) = (struct path_part){ kind, wait, ms };
@@ -134,9 +134,9 @@ static double add_cause(struct request_path *path, int phase, int64_t wait, stru
 {
 	double ms = spent.queued_ms + spent.served_ms;
 
-	add_part(path, phase_name(phase), wait, spent.served_ms);
+	add_part(path, phase, wait, spent.served_ms);
 	if (ms > fmax(path->cause.ms, 0))
-		path->cause = (struct path_part){ phase_name(phase), wait, ms };
+		path->cause = (struct path_part){ phase, wait, ms };
 	return spent.queued_ms;
 }
 
@@ -155,13 +155,13 @@ static void fill_path(const struct profile *profile, const struct cohort *cohort
 	vec_free(&path->parts);
 	*path = (struct request_path){ .count = count,
 				       .response_ms = cohort->response_ms,
-				       .cause = { .wait = NO_WAIT, .ms = NAN } };
+				       .cause = { PATH_NONE, NO_WAIT, NAN } };
 	for (size_t i = 0; i < profile->waits.len; i++)
 		queued_ms += add_cause(path, wait_reason_of(&profile->waits.items[i]), (int64_t)i,
 				       cohort->of_wait[i]);
 	for (int phase = 0; phase < PHASES; phase++)
 		queued_ms += add_cause(path, phase, NO_WAIT, cohort->of_phase[phase]);
-	add_part(path, "queued", NO_WAIT, queued_ms);
+	add_part(path, PATH_QUEUED, NO_WAIT, queued_ms);
 	vec_sort(&path->parts, largest_first);
 }
 

@@ -28,7 +28,7 @@ static void lower_ceiling(struct profile *profile, const struct wait *wait, doub
 	if (!(ceiling < profile->capacity.ceiling))
 		return;
 	profile->capacity.ceiling = ceiling;
-	profile->capacity.limited_by = "wait";
+	profile->capacity.limited_by = CEILING_WAIT;
 	profile->capacity.wait = wait - profile->waits.items;
 }
 

@@ -42,7 +42,7 @@ static const struct access {
 static bool has_counts(const struct profile *profile)
 {
 	return profile->counters.cycles >= MIN_CYCLES && profile->counters.instructions > 0 &&
-	       !text_is(profile->target.kind, "system") && !text_is(profile->verdict.kind, "idle");
+	       profile->target.kind != TARGET_SYSTEM && profile->verdict.kind != VERDICT_IDLE;
 }
 
 /* The instructions themselves take some cycles, however few stalls are left. */

@@ -55,7 +55,7 @@ static const char *say_allocations(struct profile *profile, const struct heap_si
 void find_allocation_churn(struct profile *profile)
 {
 	/* A probe on every call makes the allocator look many times as costly as it is. */
-	if (text_is(profile->heap.mode, "exact") || text_is(profile->heap.mode, "live"))
+	if (profile->heap.mode == HEAP_MODE_EXACT || profile->heap.mode == HEAP_MODE_LIVE)
 		return;
 
 	struct cpu_part part = cpu_part_under(profile, allocator_functions);
@@ -144,7 +144,7 @@ static void find_rising_rss(struct profile *profile)
 	double rise_mb = mb_per_hour * profile->window.seconds / S_PER_HOUR;
 
 	/* A job that has ended needed what it took. */
-	if (!(rise_mb >= MIN_RSS_RISE_MB) || text_is(profile->window.ended_by, "exit"))
+	if (!(rise_mb >= MIN_RSS_RISE_MB) || profile->window.ended_by == ENDED_BY_EXIT)
 		return;
 	/* A collected heap rises steadily from one collection to the next. */
 	if (profile->window.seconds < COLLECTED_WINDOW_S && has_collector(profile))
@@ -154,7 +154,7 @@ static void find_rising_rss(struct profile *profile)
 			       "Resident memory rose steadily, by %.1f MB in %s: a leak, or a "
 			       "cache that is still filling.",
 			       rise_mb, words_s(profile, profile->window.seconds)),
-		 text_is(profile->heap.mode, "live")
+		 profile->heap.mode == HEAP_MODE_LIVE
 			 ? "No allocation site grows with it. Look at the mappings in --view heap."
 			 : "Profile for longer with --heap live, which names the line whose blocks "
 			   "are never freed.");

@@ -15,7 +15,7 @@
 
 static bool is_machine(const struct profile *profile)
 {
-	return text_is(profile->target.kind, "system");
+	return profile->target.kind == TARGET_SYSTEM;
 }
 
 static bool is_saturated(const struct profile *profile, const struct thread *thread)
@@ -94,9 +94,9 @@ static void find_throttled_groups(struct profile *profile)
 	vec_for_each(group, &profile->groups) {
 		const struct subject subject = { .cpu = &group->cpu, .time = &group->time };
 		const struct spending spent = spending_of_threads(&subject);
-		double cost = spending_ms(&spent, THROTTLED) / spent.total_ms;
+		double cost = spending_ms(&spent, VERDICT_THROTTLED) / spent.total_ms;
 
-		if (!text_is(group->verdict.kind, "throttled") || !(cost > 0))
+		if (group->verdict.kind != VERDICT_THROTTLED || !(cost > 0))
 			continue;
 
 		const char *name = words_name(profile, group->name, "a group");
@@ -113,7 +113,7 @@ static void find_throttled_groups(struct profile *profile)
 
 void find_throttling(struct profile *profile)
 {
-	bool throttled = text_is(profile->verdict.kind, "throttled");
+	bool throttled = profile->verdict.kind == VERDICT_THROTTLED;
 	/* Where throttled time is unknown, it is part of the runnable time. */
 	bool hidden = throttled && isnan(profile->time.throttled_s);
 	double cost = cost_of_phase(profile, hidden ? PHASE_RUNNABLE : PHASE_THROTTLED);
@@ -123,7 +123,7 @@ void find_throttling(struct profile *profile)
 		find_throttled_groups(profile);
 		return;
 	}
-	if (!throttled && (cost < WORTH_A_MENTION || text_is(profile->verdict.kind, "idle")))
+	if (!throttled && (cost < WORTH_A_MENTION || profile->verdict.kind == VERDICT_IDLE))
 		return;
 
 	const char *text = profile_textf(
@@ -141,7 +141,7 @@ void find_throttling(struct profile *profile)
 
 void find_starvation(struct profile *profile)
 {
-	if (is_machine(profile) || !text_is(profile->verdict.kind, "starved"))
+	if (is_machine(profile) || profile->verdict.kind != VERDICT_STARVED)
 		return;
 	finding_add(profile, "starvation", cost_of_phase(profile, PHASE_RUNNABLE),
 		    profile_textf(profile,
@@ -157,33 +157,37 @@ void find_starvation(struct profile *profile)
 #define MEGABYTE (1024.0 * 1024)
 
 static const struct budget_words {
-	const char *name, *unit;
+	const char *unit;
 	double per_unit;
 	const char *at_limit, *advice;
 } budget_words[] = {
-	{ "cpu", "cores", 1, "requests queue without bound",
-	  "Add cores or instances, or make the hottest code cheaper." },
-	{ "memory", "MB of memory", MEGABYTE, "the kernel reclaims, swaps or kills",
-	  "Raise the memory limit, or find what holds the memory with --heap live." },
-	{ "fds", "descriptors", 1, "open and accept fail with EMFILE",
-	  "Close what is no longer used, or raise the limit (ulimit -n, LimitNOFILE)." },
-	{ "pids", "tasks", 1, "fork and pthread_create fail with EAGAIN",
-	  "Use a bounded pool and reap the children, or raise the limit (pids.max, ulimit -u)." },
-	{ "stack", "KB of stack", 1024, "the program crashes",
-	  "Move large arrays to the heap and bound the recursion, or raise the stack's size." },
+	[RESOURCE_CPU] = { "cores", 1, "requests queue without bound",
+			   "Add cores or instances, or make the hottest code cheaper." },
+	[RESOURCE_MEMORY] = { "MB of memory", MEGABYTE, "the kernel reclaims, swaps or kills",
+			      "Raise the memory limit, or find what holds the memory with --heap "
+			      "live." },
+	[RESOURCE_FDS] = { "descriptors", 1, "open and accept fail with EMFILE",
+			   "Close what is no longer used, or raise the limit (ulimit -n, "
+			   "LimitNOFILE)." },
+	[RESOURCE_PIDS] = { "tasks", 1, "fork and pthread_create fail with EAGAIN",
+			    "Use a bounded pool and reap the children, or raise the limit "
+			    "(pids.max, ulimit -u)." },
+	[RESOURCE_STACK] = { "KB of stack", 1024, "the program crashes",
+			     "Move large arrays to the heap and bound the recursion, or raise the "
+			     "stack's size." },
 };
 
 /* A batch job is meant to fill its cores, and a spent quota is the throttling rule's. */
 static bool cpu_budget_matters(const struct profile *profile)
 {
 	return is_machine(profile) ||
-	       (cost_is_per_request(profile) && !text_is(profile->verdict.kind, "throttled"));
+	       (cost_is_per_request(profile) && profile->verdict.kind != VERDICT_THROTTLED);
 }
 
 static void add_budget(struct profile *profile, const struct budget *budget,
 		       const struct budget_words *words)
 {
-	bool is_cpu = text_is(budget->name, "cpu");
+	bool is_cpu = budget->resource == RESOURCE_CPU;
 	double nearness = fmin((budget->utilization - BUDGET_ALERT) / (1 - BUDGET_ALERT), 1);
 
 	if (is_cpu && !cpu_budget_matters(profile))
@@ -205,7 +209,7 @@ static void add_budget(struct profile *profile, const struct budget *budget,
 			cpu_part_where(profile, NULL, NULL).hottest);
 		return;
 	}
-	finding_add(profile, profile_textf(profile, "%s_budget", words->name),
+	finding_add(profile, profile_textf(profile, "%s_budget", resource_names[budget->resource]),
 		    TRIFLE + nearness * (EXHAUSTED_COST - TRIFLE), text, words->advice)
 		->gain =
 		profile_textf(profile, "Room, not time: at the limit, %s.", words->at_limit);
@@ -214,8 +218,7 @@ static void add_budget(struct profile *profile, const struct budget *budget,
 void find_tight_budgets(struct profile *profile)
 {
 	vec_for_each(budget, &profile->budgets)
-		for (size_t i = 0; i < ARRAY_LEN(budget_words); i++)
-			if (budget->utilization >= BUDGET_ALERT && isfinite(budget->utilization) &&
-			    text_is(budget->name, budget_words[i].name))
-				add_budget(profile, budget, &budget_words[i]);
+		if (budget->utilization >= BUDGET_ALERT && isfinite(budget->utilization) &&
+		    budget->resource < RESOURCES)
+			add_budget(profile, budget, &budget_words[budget->resource]);
 }

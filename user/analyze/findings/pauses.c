@@ -60,7 +60,7 @@ void find_gc_pauses(struct profile *profile)
 	double paused_share = profile->pauses.total_ms / MS_PER_S / profile->window.seconds;
 
 	if (!profile->pauses.seen || profile->pauses.count <= 0 || !(paused_share > 0) ||
-	    text_is(profile->target.kind, "system") || text_is(profile->verdict.kind, "idle"))
+	    profile->target.kind == TARGET_SYSTEM || profile->verdict.kind == VERDICT_IDLE)
 		return;
 	if (cost_is_per_request(profile))
 		find_in_tail(profile, paused_share);

@@ -5,7 +5,7 @@
 
 static bool is_idle(const struct profile *profile)
 {
-	return text_is(profile->verdict.kind, "idle");
+	return profile->verdict.kind == VERDICT_IDLE;
 }
 
 static bool lacks_requests(const struct profile *profile)
@@ -20,19 +20,19 @@ static bool lacks_samples(const struct profile *profile)
 
 static bool lacks_syscalls(const struct profile *profile)
 {
-	return !text_is(profile->syscalls_mode, "exact") &&
-	       !text_is(profile->syscalls_mode, "sampled");
+	return profile->syscalls_mode != SYSCALLS_EXACT &&
+	       profile->syscalls_mode != SYSCALLS_SAMPLED;
 }
 
 static bool lacks_allocations(const struct profile *profile)
 {
-	return text_is(profile->heap.mode, "off") || text_is(profile->heap.mode, "") ||
+	return profile->heap.mode == HEAP_MODE_OFF || profile->heap.mode == HEAP_MODE_NONE ||
 	       profile->heap.count == UNKNOWN_COUNT;
 }
 
 static bool lacks_census(const struct profile *profile)
 {
-	return !text_is(profile->heap.mode, "live") || profile->heap.live_bytes == UNKNOWN_COUNT;
+	return profile->heap.mode != HEAP_MODE_LIVE || profile->heap.live_bytes == UNKNOWN_COUNT;
 }
 
 static bool lacks_pauses(const struct profile *profile)

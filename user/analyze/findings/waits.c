@@ -16,7 +16,7 @@ static const char *const sends[] = { "write*", "send*", "pwrite*", "splice", NUL
 /* The waits of unrelated programs have no common whole, and an idle one has nothing to gain. */
 static bool waits_matter(const struct profile *profile)
 {
-	return !text_is(profile->target.kind, "system") && !text_is(profile->verdict.kind, "idle");
+	return profile->target.kind != TARGET_SYSTEM && profile->verdict.kind != VERDICT_IDLE;
 }
 
 static const struct wait *largest_wait(const struct profile *profile, int phase, bool per_request)
@@ -166,7 +166,7 @@ static int longest_phase(const struct profile *profile)
 
 void find_long_wait(struct profile *profile)
 {
-	bool blocked = text_is(profile->verdict.kind, "blocked");
+	bool blocked = profile->verdict.kind == VERDICT_BLOCKED;
 	int longest = longest_phase(profile);
 
 	if (!waits_matter(profile))

@@ -1,7 +1,5 @@
 #include "analyze/verdict/causes.h"
 
-#include <string.h>
-
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
@@ -44,13 +42,11 @@ static const char *say_doing(struct profile *profile, const struct path_part *ca
 
 	if (wait)
 		return profile_textf(profile, "waiting %s", words_cause(profile, wait));
-	for (int phase = 0; phase <= PHASE_RUNTIME; phase++)
-		if (strcmp(cause->kind, phase_name(phase)) == 0)
-			return profile_textf(profile, "a wait %s", words_wait(phase));
-	if (strcmp(cause->kind, phase_name(PHASE_RUNNING)) == 0)
+	if (cause->kind <= PHASE_RUNTIME)
+		return profile_textf(profile, "a wait %s", words_wait(cause->kind));
+	if (cause->kind == PHASE_RUNNING)
 		return "computing";
-	return strcmp(cause->kind, phase_name(PHASE_RUNNABLE)) == 0 ? "waiting for a CPU"
-								    : "waiting for CPU quota";
+	return cause->kind == PHASE_RUNNABLE ? "waiting for a CPU" : "waiting for CPU quota";
 }
 
 const char *say_tail(struct profile *profile)
@@ -58,9 +54,8 @@ const char *say_tail(struct profile *profile)
 	const struct request_path *mean = &profile->requests.path.mean;
 	const struct request_path *tail = &profile->requests.path.tail;
 
-	if (!mean->cause.kind || !tail->cause.kind ||
-	    (strcmp(mean->cause.kind, tail->cause.kind) == 0 &&
-	     mean->cause.wait == tail->cause.wait))
+	if (mean->cause.kind == PATH_NONE || tail->cause.kind == PATH_NONE ||
+	    (mean->cause.kind == tail->cause.kind && mean->cause.wait == tail->cause.wait))
 		return "";
 	return profile_textf(profile, " The slowest 1%% have another cause: %s of their %s is %s.",
 			     words_share(profile, tail->cause.ms / tail->response_ms),

@@ -1,7 +1,6 @@
 #include "analyze/verdict/rows.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analyze/derive/breakdown.h"
 #include "analyze/laws.h"
@@ -35,25 +34,25 @@ static void derive_laws(const struct row *row, double window_s)
 
 static struct verdict say(struct profile *profile, const struct spending *spent)
 {
-	static const char *const doing[KINDS] = {
-		[BUSY] = "computing",
-		[BLOCKED] = "a wait ",
-		[STARVED] = "waiting for a CPU",
-		[THROTTLED] = "waiting for CPU quota",
+	static const char *const doing[VERDICT_KINDS] = {
+		[VERDICT_BUSY] = "computing",
+		[VERDICT_BLOCKED] = "a wait ",
+		[VERDICT_STARVED] = "waiting for a CPU",
+		[VERDICT_THROTTLED] = "waiting for CPU quota",
 	};
-	enum kind kind = spending_kind(spent);
+	enum verdict_kind kind = spending_kind(spent);
 	double ms = spending_ms(spent, kind), runnable_ms = spent->phase_ms[PHASE_RUNNABLE];
 	const char *detail = "";
 
-	if (kind == BLOCKED) {
+	if (kind == VERDICT_BLOCKED) {
 		ms = spent->phase_ms[spent->longest_wait];
 		detail = words_wait(spent->longest_wait);
-	} else if (kind == BUSY && runnable_ms > WORTH_A_MENTION * spent->total_ms) {
+	} else if (kind == VERDICT_BUSY && runnable_ms > WORTH_A_MENTION * spent->total_ms) {
 		ms += runnable_ms;
 		detail = " or waiting for a core";
 	}
 	return (struct verdict){
-		kind_name(kind),
+		kind,
 		profile_textf(profile, "%s of its %s time is %s%s.",
 			      words_share(profile, ms / spent->total_ms),
 			      spent->per_request ? "response" : "active", doing[kind], detail),
@@ -75,7 +74,7 @@ static struct verdict derive_row(struct profile *profile, const struct row *row)
 	struct spending spent = spending_of_request(&subject, row->requests->split_ms);
 
 	if (subject_is_idle(&subject))
-		return (struct verdict){ "idle", "It sleeps or waits for work." };
+		return (struct verdict){ VERDICT_IDLE, "It sleeps or waits for work." };
 	if (!subject_serves(&subject) || !(spent.total_ms > 0))
 		spent = spending_of_threads(&subject);
 	return say(profile, &spent);
@@ -114,15 +113,10 @@ void derive_rows(struct profile *profile)
 	vec_free(&members.rows);
 }
 
-static bool is_kind(const struct verdict *verdict, const char *kind)
-{
-	return strcmp(verdict->kind, kind) == 0;
-}
-
 void align_lone_process(struct profile *profile)
 {
 	if (profile->processes.len != 1 ||
-	    is_kind(&profile->processes.items->verdict, profile->verdict.kind))
+	    profile->processes.items->verdict.kind == profile->verdict.kind)
 		return;
 	profile->processes.items->verdict = profile->verdict;
 	if (profile->groups.len == 1)
@@ -135,12 +129,12 @@ static const char *say_held_up(struct profile *profile, const struct group *exce
 	size_t count = 0;
 
 	vec_for_each(group, &profile->groups) {
-		if (group == except || is_kind(&group->verdict, "idle") ||
-		    is_kind(&group->verdict, "busy") || count++ >= MAX_HELD_UP)
+		if (group == except || group->verdict.kind == VERDICT_IDLE ||
+		    group->verdict.kind == VERDICT_BUSY || count++ >= MAX_HELD_UP)
 			continue;
 		list = profile_textf(profile, "%s%s%s is %s", list, count > 1 ? ", " : "",
 				     words_name(profile, group->name, "a group"),
-				     group->verdict.kind);
+				     verdict_kind_names[group->verdict.kind]);
 	}
 	if (count > MAX_HELD_UP)
 		list = profile_textf(profile, "%s, and %zu more are held up", list,
@@ -155,11 +149,12 @@ void derive_machine_verdict(struct profile *profile)
 					words_share(profile, profile->cpu.utilization));
 
 	vec_for_each(group, &profile->groups)
-		if (!top && !is_kind(&group->verdict, "idle"))
+		if (!top && group->verdict.kind != VERDICT_IDLE)
 			top = group;
 	if (!top) {
 		profile->verdict = (struct verdict){
-			"idle", profile_textf(profile, "%s Every container and unit is idle.", use)
+			VERDICT_IDLE,
+			profile_textf(profile, "%s Every container and unit is idle.", use)
 		};
 		return;
 	}

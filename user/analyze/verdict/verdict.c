@@ -180,12 +180,12 @@ static const char *say_quota(struct profile *profile)
 static const char *say_throttled(struct profile *profile, const struct spending *spent)
 {
 	struct spending threads = spending_of_threads(&spent->subject);
-	double stopped_ms = spending_ms(&threads, THROTTLED);
+	double stopped_ms = spending_ms(&threads, VERDICT_THROTTLED);
 	const char *each = "", *advice = "Raise the CPU limit, or use less CPU.";
 
 	if (spent->per_request)
 		each = profile_textf(profile, " That is %s of each %s's %s.",
-				     words_ms(profile, spending_ms(spent, THROTTLED)),
+				     words_ms(profile, spending_ms(spent, VERDICT_THROTTLED)),
 				     words_unit(profile), words_ms(profile, spent->total_ms));
 	if (!subject_fills_its_cores(&spent->subject))
 		advice = profile_textf(
@@ -205,15 +205,16 @@ static const char *say_throttled(struct profile *profile, const struct spending 
 
 static void judge(struct profile *profile, struct spending spent)
 {
-	static const char *(*const say[KINDS])(struct profile *, const struct spending *) = {
-		[BUSY] = say_busy,
-		[BLOCKED] = say_blocked,
-		[STARVED] = say_starved,
-		[THROTTLED] = say_throttled,
+	static const char *(*const say[VERDICT_KINDS])(struct profile *,
+						       const struct spending *) = {
+		[VERDICT_BUSY] = say_busy,
+		[VERDICT_BLOCKED] = say_blocked,
+		[VERDICT_STARVED] = say_starved,
+		[VERDICT_THROTTLED] = say_throttled,
 	};
-	enum kind kind = spending_kind(&spent);
+	enum verdict_kind kind = spending_kind(&spent);
 
-	profile->verdict = (struct verdict){ kind_name(kind), say[kind](profile, &spent) };
+	profile->verdict = (struct verdict){ kind, say[kind](profile, &spent) };
 }
 
 /* CPU time that a request's own thread did not spend was spent by the child that it waited for. */
@@ -298,7 +299,7 @@ void derive_verdict(struct profile *profile)
 	if (is_stuck(profile))
 		judge_stuck(profile, &target);
 	else if (subject_is_idle(&target))
-		profile->verdict = (struct verdict){ "idle", say_idle(profile) };
+		profile->verdict = (struct verdict){ VERDICT_IDLE, say_idle(profile) };
 	else if (subject_serves(&target) && split_typical(&profile->requests, &typical))
 		judge_requests(profile, &target, &typical);
 	else

@@ -61,7 +61,7 @@ static void announce(const struct profile *profile, double duration_s)
 
 	if (duration_s > 0)
 		console_say("profiling %s (%s) for %g s", name, which, duration_s);
-	else if (strcmp(profile->target.kind, "system") == 0)
+	else if (profile->target.kind == TARGET_SYSTEM)
 		console_say("profiling %s (%s) until Ctrl-C", name, which);
 	else
 		console_say("profiling %s (%s) until it exits, or Ctrl-C", name, which);
@@ -93,9 +93,8 @@ static void print_census(struct collector *collector, enum heap_mode mode)
 	profile_free(&census);
 }
 
-/* Returns what ended the window. */
-static const char *run_window(struct collector *collector, const struct options *options,
-			      struct ticker *ticker, bool show_progress)
+static enum window_end run_window(struct collector *collector, const struct options *options,
+				  struct ticker *ticker, bool show_progress)
 {
 	double duration_s = options->duration_s;
 
@@ -104,7 +103,7 @@ static const char *run_window(struct collector *collector, const struct options 
 		double left_s = duration_s > 0 ? duration_s - elapsed_s : INFINITY;
 
 		if (left_s <= 0)
-			return "duration";
+			return ENDED_BY_DURATION;
 		if (ticker_left_s(ticker, elapsed_s) <= 0) {
 			if (show_progress)
 				progress_erase();
@@ -121,9 +120,9 @@ static const char *run_window(struct collector *collector, const struct options 
 		if (show_progress)
 			progress_draw(elapsed_s, duration_s);
 		if (!collector_run(collector, fmin(left_s, TICK_S)) && !signals_caught())
-			return collector_lost_probes(collector) ? "signal" : "exit";
+			return collector_lost_probes(collector) ? ENDED_BY_SIGNAL : ENDED_BY_EXIT;
 	}
-	return "signal";
+	return ENDED_BY_SIGNAL;
 }
 
 /* Sets `command` once there is one to wait for. */

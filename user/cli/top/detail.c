@@ -32,7 +32,7 @@ static struct collect_options options_for(const struct top_view *view,
 
 	/* Any other group leaves out some of what is in its cgroup, or below it. */
 	if (row->group && watching->all &&
-	    (text_is(row->group->kind, "container") || text_is(row->group->kind, "unit"))) {
+	    (row->group->kind == GROUP_CONTAINER || row->group->kind == GROUP_UNIT)) {
 		options.cgroup = row->group->cgroup;
 		return options;
 	}
@@ -53,7 +53,7 @@ static int measure(const struct collect_options *options, struct profile *profil
 	if (result == 0) {
 		while (alive && collector_elapsed_s(collector) < TOP_DETAIL_S)
 			alive = collector_run(collector, 0.1);
-		profile->window.ended_by = alive ? "duration" : "exit";
+		profile->window.ended_by = alive ? ENDED_BY_DURATION : ENDED_BY_EXIT;
 		result = collector_finish(collector, err);
 	}
 	collector_close(collector);

@@ -44,12 +44,12 @@ static char *name_cgroup(const struct cgroup_owners *owners, const struct cgroup
 
 /* A container comes first, since it may run in a unit and have units inside. */
 static const struct {
-	const char *kind;
+	enum group_kind kind;
 	owner_namer *name;
 } kinds[] = {
-	{ "container", name_container },
-	{ "unit", name_unit },
-	{ "cgroup", name_cgroup },
+	{ GROUP_CONTAINER, name_container },
+	{ GROUP_UNIT, name_unit },
+	{ GROUP_CGROUP, name_cgroup },
 };
 
 static struct cgroup_owner innermost(const struct cgroup_owners *owners, size_t kind,
@@ -76,7 +76,7 @@ static struct cgroup_owner identify(const struct cgroup_owners *owners,
 			if (owner.kind)
 				return owner;
 		}
-	return (struct cgroup_owner){ "cgroup", xstrdup("/"), xstrdup("/") };
+	return (struct cgroup_owner){ GROUP_CGROUP, xstrdup("/"), xstrdup("/") };
 }
 
 static void release(struct cgroup_owner *owner)

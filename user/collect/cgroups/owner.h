@@ -3,10 +3,12 @@
 
 #include <sys/types.h>
 
+#include "profile/profile.h"
+
 struct cgroup_owner {
-	const char *kind; /* "container", "unit" or "cgroup" */
-	char *name;	  /* a container's name if its runtime tells it, else its short id */
-	char *path;	  /* of its topmost cgroup, which tells it from every other */
+	enum group_kind kind;
+	char *name; /* a container's name if its runtime tells it, else its short id */
+	char *path; /* of its topmost cgroup, which tells it from every other */
 };
 
 /* Remembers the owners that it has met. */

@@ -31,7 +31,7 @@ struct search {
 /* Offers the node, or one that it leads to, if it is what search->text names. */
 typedef void matcher(struct search *search, const struct cgroup_node *node);
 
-struct target_kind {
+struct search_kind {
 	const char *noun;
 	matcher *const *matchers; /* the most exact first; ends with NULL */
 	matcher *any;		  /* offers all of the kind */
@@ -235,14 +235,14 @@ static void offer_any_unit(struct search *search, const struct cgroup_node *node
 		offer(search, node, name, name, name);
 }
 
-static const struct target_kind cgroups = {
+static const struct search_kind cgroups = {
 	.noun = "cgroup",
 	.matchers = (matcher *const[]){ match_folder, match_path, NULL },
 	.any = offer_near_path,
 	.advice = "Give its path with the mount point.",
 };
 
-static const struct target_kind containers = {
+static const struct search_kind containers = {
 	.noun = "container",
 	.matchers = (matcher *const[]){ match_id, match_name, match_pod, match_id_prefix,
 					match_bare_name, NULL },
@@ -250,7 +250,7 @@ static const struct target_kind containers = {
 	.advice = "Give more of the id, or NAMESPACE/POD/NAME.",
 };
 
-static const struct target_kind units = {
+static const struct search_kind units = {
 	.noun = "unit",
 	.matchers = (matcher *const[]){ match_system_unit, match_unit, NULL },
 	.any = offer_any_unit,
@@ -317,7 +317,7 @@ static char *list_found(struct search *search, bool running_only)
 	return list;
 }
 
-static int fail_no_match(struct search *search, const struct target_kind *kind, struct error *err)
+static int fail_no_match(struct search *search, const struct search_kind *kind, struct error *err)
 {
 	run_matcher(search, kind->any);
 
@@ -348,7 +348,7 @@ static int take(const struct candidate *candidate, struct cgroup_target *target,
 	return 0;
 }
 
-static int choose(struct search *search, const struct target_kind *kind,
+static int choose(struct search *search, const struct search_kind *kind,
 		  struct cgroup_target *target, struct error *err)
 {
 	if (!search->mounts.all.len)
@@ -404,7 +404,7 @@ int cgroup_target_find(const struct collect_options *options, struct cgroup_targ
 	struct search search = { .mounts = cgroup_mounts_read() };
 	AUTO_FREE char *path =
 		options->cgroup ? cgroup_text(&search.mounts, options->cgroup) : NULL;
-	const struct target_kind *kind = path		      ? &cgroups
+	const struct search_kind *kind = path		      ? &cgroups
 					 : options->container ? &containers
 							      : &units;
 

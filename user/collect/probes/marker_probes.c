@@ -119,7 +119,7 @@ static int ends_first(const void *left, const void *right)
 int marker_probes_plan(const struct marker_spec *spec, const struct elf_file *file,
 		       uprobe_vec *probes, struct error *err)
 {
-	if (spec->source == MARKER_USDT ? plan_markers(spec, file, probes, err)
+	if (spec->source == SOURCE_USDT ? plan_markers(spec, file, probes, err)
 					: plan_functions(spec->name, file, probes, err))
 		return -1;
 	if (probes->len > PROBE_LIMIT)

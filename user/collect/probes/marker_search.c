@@ -58,7 +58,7 @@ static bool attach_debug_symbols(const struct marker_spec *spec, struct elf_file
 	AUTO_FREE char *root = origin.pid ? xasprintf("/proc/%d/root", origin.pid) : xstrdup("/");
 	AUTO_CLOSE int root_fd = open(root, O_PATH | O_CLOEXEC);
 
-	return spec->source != MARKER_USDT && (origin.is_program || spec->file) &&
+	return spec->source != SOURCE_USDT && (origin.is_program || spec->file) &&
 	       debug_file_attach_symbols(elf, root_fd);
 }
 
@@ -185,7 +185,7 @@ static int marker_search_fail(const struct marker_search *search, struct error *
 			privileges_held(CAPABILITY(SYS_PTRACE))
 				? ""
 				: ", or add CAP_SYS_PTRACE if it is another user's");
-	if (spec->source == MARKER_USDT)
+	if (spec->source == SOURCE_USDT)
 		return fail(
 			err, ERROR_USAGE,
 			"no USDT marker %.200s:%.200s in %.400s. List the markers with readelf -n.",

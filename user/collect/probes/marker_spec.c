@@ -61,22 +61,22 @@ static const char *parse_syscall(char *text, struct marker_spec *spec)
 }
 
 static const struct source {
-	const char *name, *form;
+	const char *form;
 	const char *(*parse)(char *text, struct marker_spec *spec);
 } sources[] = {
-	[MARKER_UPROBE] = { "uprobe", "uprobe:[FILE:]FUNCTION", parse_uprobe },
-	[MARKER_USDT] = { "usdt", "usdt:[FILE:]PROVIDER:START,DONE", parse_usdt },
-	[MARKER_SYSCALL] = { "syscall", "syscall:NAME", parse_syscall },
+	[SOURCE_UPROBE] = { "uprobe:[FILE:]FUNCTION", parse_uprobe },
+	[SOURCE_USDT] = { "usdt:[FILE:]PROVIDER:START,DONE", parse_usdt },
+	[SOURCE_SYSCALL] = { "syscall:NAME", parse_syscall },
 };
 
-static int parse_as(enum marker_source id, const char *text, struct marker_spec *spec,
+static int parse_as(enum request_source id, const char *text, struct marker_spec *spec,
 		    struct error *err)
 {
 	const struct source *source = &sources[id];
 	const char *option = spec->option, *problem;
 
 	spec->source = id;
-	spec->storage = xstrdup(text + strlen(source->name) + 1);
+	spec->storage = xstrdup(text + strlen(request_source_names[id]) + 1);
 	problem = source->parse(spec->storage, spec);
 	if (!problem && spec->file && !*spec->file)
 		problem = "the file is empty";
@@ -101,42 +101,37 @@ static int begin_spec(const char *option, const char *text, struct marker_spec *
 	return 0;
 }
 
-static bool names_source(const char *text, enum marker_source id)
+static bool names_source(const char *text, enum request_source id)
 {
-	size_t length = strlen(sources[id].name);
+	size_t length = strlen(request_source_names[id]);
 
-	return strncmp(text, sources[id].name, length) == 0 && text[length] == ':';
+	return strncmp(text, request_source_names[id], length) == 0 && text[length] == ':';
 }
 
 int marker_spec_parse(const char *text, struct marker_spec *spec, struct error *err)
 {
 	if (begin_spec("--request", text, spec, err))
 		return -1;
-	for (size_t id = 0; id < ARRAY_LEN(sources); id++)
+	for (size_t id = SOURCE_UPROBE; id < ARRAY_LEN(sources); id++)
 		if (names_source(text, id))
 			return parse_as(id, text, spec, err);
 	return fail(err, ERROR_USAGE, "bad --request '%.200s'. Write it as %s, %s or %s.", text,
-		    sources[MARKER_UPROBE].form, sources[MARKER_USDT].form,
-		    sources[MARKER_SYSCALL].form);
+		    sources[SOURCE_UPROBE].form, sources[SOURCE_USDT].form,
+		    sources[SOURCE_SYSCALL].form);
 }
 
 int marker_spec_parse_pauses(const char *text, struct marker_spec *spec, struct error *err)
 {
 	if (begin_spec("--pauses", text, spec, err))
 		return -1;
-	if (names_source(text, MARKER_USDT))
-		return parse_as(MARKER_USDT, text, spec, err);
+	if (names_source(text, SOURCE_USDT))
+		return parse_as(SOURCE_USDT, text, spec, err);
 	return fail(err, ERROR_USAGE, "bad --pauses '%.200s'. Write it as off or %s.", text,
-		    sources[MARKER_USDT].form);
+		    sources[SOURCE_USDT].form);
 }
 
 void marker_spec_free(struct marker_spec *spec)
 {
 	free(spec->storage);
 	*spec = (struct marker_spec){ 0 };
-}
-
-const char *marker_source_name(enum marker_source source)
-{
-	return sources[source].name;
 }

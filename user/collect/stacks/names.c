@@ -39,10 +39,10 @@ struct stack_names {
 	int unreadable_notes, jit_notes;
 };
 
-static const char *const end_names[] = {
-	[UNWIND_WHOLE] = "whole",
-	[UNWIND_CUT] = "cut",
-	[UNWIND_LOST] = "lost",
+static const enum stack_end ends[] = {
+	[UNWIND_WHOLE] = STACK_WHOLE,
+	[UNWIND_CUT] = STACK_CUT,
+	[UNWIND_LOST] = STACK_LOST,
 };
 
 static const struct location *location_at(const struct stack_names *names, uint32_t index)
@@ -244,16 +244,14 @@ struct stack stack_names_read(const struct stack_names *names, uint32_t node)
 		for (uint32_t i = 0; i < run->count; i++)
 			*vec_push(&stack.frames) = names->frame_lists.items[run->first + i];
 	}
-	stack.end = profile_text(names->profile, end_names[at->location]);
+	stack.end = ends[at->location];
 	return stack;
 }
 
 uint32_t stack_names_index(struct stack_names *names, uint32_t node)
 {
 	struct stack stack = stack_names_read(names, node);
-	/* The ends differ in their first letters. */
-	uint32_t path =
-		key_table_add(&names->paths, &(struct stack_node){ NO_INDEX, stack.end[0] });
+	uint32_t path = key_table_add(&names->paths, &(struct stack_node){ NO_INDEX, stack.end });
 
 	for (size_t i = stack.frames.len; i--;)
 		path = key_table_add(&names->paths,

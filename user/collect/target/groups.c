@@ -14,9 +14,9 @@ struct group_draft {
 	UT_hash_handle hh;
 };
 
-static const struct cgroup_owner kernel_threads = { "kernel", "(kernel)", "" };
+static const struct cgroup_owner kernel_threads = { GROUP_KERNEL, "(kernel)", "" };
 /* Of processes that were gone before their cgroup could be read. */
-static const struct cgroup_owner unknown_owner = { "cgroup", "(exited)", "" };
+static const struct cgroup_owner unknown_owner = { GROUP_CGROUP, "(exited)", "" };
 
 /* Returns 1 more than its index. */
 static size_t add_quota(struct cpu_allowance *allowance, struct cgroup_limit quota, size_t parent)
@@ -105,7 +105,7 @@ static struct group_draft *draft_of(struct groups *groups, const struct cgroup_o
 		return draft;
 	draft = xcalloc(1, sizeof(*draft));
 	draft->owner = owner;
-	draft->group = (struct group){ .kind = profile_text(profile, owner->kind),
+	draft->group = (struct group){ .kind = owner->kind,
 				       .name = unique_name(groups, owner, profile),
 				       .cgroup = profile_text(profile, owner->path) };
 	HASH_ADD_PTR(groups->drafts, owner, draft);

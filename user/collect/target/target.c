@@ -222,12 +222,13 @@ bool target_cgroup_removed(const struct target *target)
 
 void target_describe(const struct target *target, struct profile *profile)
 {
-	static const char *const kinds[] = {
-		[SCOPE_PROCESSES] = "pid", [SCOPE_CGROUP] = "cgroup", [SCOPE_SYSTEM] = "system"
+	static const enum target_kind kinds[] = {
+		[SCOPE_PROCESSES] = TARGET_PID,
+		[SCOPE_CGROUP] = TARGET_CGROUP,
+		[SCOPE_SYSTEM] = TARGET_SYSTEM,
 	};
 
-	profile->target.kind =
-		profile_text(profile, target->program ? "command" : kinds[target->scope]);
+	profile->target.kind = target->program ? TARGET_COMMAND : kinds[target->scope];
 	profile->target.cgroup = profile_text(profile, target->cgroup.path ?: "");
 	profile->target.name = profile_text(profile, target->name ?: "");
 	vec_for_each(root, &target->roots)

@@ -26,7 +26,7 @@ struct wait_rules wait_rules_of(const struct thread_table *threads, const struct
 	struct wait_rules rules = { .is_server = profile->requests.seen,
 				    .window_s = profile->window.seconds };
 
-	if (!strcmp(profile->target.kind, "system"))
+	if (profile->target.kind == TARGET_SYSTEM)
 		rules.strangers = threads;
 
 	thread_table_for_each(member, threads)

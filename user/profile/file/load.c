@@ -33,6 +33,7 @@ static const struct {
 	[SHAPE_COUNT] = { 1 << JSON_INTEGER, "an integer" },
 	[SHAPE_REAL] = { 1 << JSON_INTEGER | 1 << JSON_REAL, "a number" },
 	[SHAPE_TEXT] = { 1 << JSON_STRING, "a string" },
+	[SHAPE_ENUM] = { 1 << JSON_STRING, "a string" },
 	[SHAPE_PHASES] = { 1 << JSON_OBJECT, "an object" },
 	[SHAPE_OBJECT] = { 1 << JSON_OBJECT, "an object" },
 	[SHAPE_LIST] = { 1 << JSON_ARRAY, "an array" },
@@ -61,6 +62,16 @@ static int invalid(struct loader *loader, const struct path *path, const char *s
 /* `json` is NULL for a key that is absent; that and null load as unknown or empty. */
 static int load_value(struct loader *loader, const struct path *path, json_t *json,
 		      const struct shape *shape, void *value);
+
+static int load_enum(struct profile *profile, const struct shape *shape, const char *name)
+{
+	int value = enum_value(shape->names, name);
+
+	if (value >= 0)
+		return value;
+	*vec_push(&profile->foreign_names) = profile_text(profile, name);
+	return ENUM_FOREIGN + (int)profile->foreign_names.len - 1;
+}
 
 static int load_phases(struct loader *loader, const struct path *path, json_t *json,
 		       const struct shape *shape, double *values)
@@ -148,6 +159,9 @@ static int load_value(struct loader *loader, const struct path *path, json_t *js
 		break;
 	case SHAPE_TEXT:
 		*(const char **)value = profile_text(loader->profile, json_string_value(json));
+		break;
+	case SHAPE_ENUM:
+		*(int *)value = load_enum(loader->profile, shape, json_string_value(json) ?: "");
 		break;
 	case SHAPE_PHASES:
 		return load_phases(loader, path, json, shape, value);

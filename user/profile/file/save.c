@@ -6,11 +6,10 @@
 #include "profile/fields.h"
 #include "util/unicode.h"
 
-#define ONE_LINE (-1) /* in place of a depth */
-
 /* An object or array that is being written. */
 struct container {
 	FILE *out;
+	const struct profile *profile; /* that it is a part of, or NULL */
 	int depth;
 	bool one_line;
 	bool started;
@@ -66,7 +65,7 @@ static void next_entry(struct container *container, const char *key)
 		fputs(container->one_line ? ", " : ",", container->out);
 	container->started = true;
 	if (!container->one_line)
-		new_line(container->out, container->depth + 1);
+		new_line(container->out, container->depth);
 	if (key) {
 		write_text(container->out, key);
 		fputs(": ", container->out);
@@ -100,24 +99,29 @@ static bool fits_one_line(const struct shape *shape)
 
 static bool is_null(const struct shape *shape, const void *value)
 {
-	const char *const *text = value;
-
 	if (shape->kind == SHAPE_COUNT)
 		return *(const int64_t *)value == UNKNOWN_COUNT;
 	if (!shape->nullable)
 		return false;
-	return shape->kind == SHAPE_TEXT ? !*text || !**text : !*(const bool *)value;
+	return shape->kind == SHAPE_ENUM ? !*(const int *)value : !*(const bool *)value;
+}
+
+static const char *name_of(const struct profile *profile, const struct shape *shape, int value)
+{
+	if (profile && value >= ENUM_FOREIGN)
+		return profile->foreign_names.items[value - ENUM_FOREIGN];
+	return enum_name(shape->names, value);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as the table of fields */
-static void write_value(FILE *out, const struct shape *shape, const void *value, int depth);
+static void write_value(const struct container *parent, const struct shape *shape,
+			const void *value);
 
 static void write_entry(struct container *container, const char *key, const struct shape *shape,
 			const void *value)
 {
 	next_entry(container, key);
-	write_value(container->out, shape, value,
-		    container->one_line ? ONE_LINE : container->depth + 1);
+	write_value(container, shape, value);
 }
 
 static void write_phases(struct container *object, const struct shape *shape, const double *values)
@@ -160,10 +164,14 @@ static void write_items(struct container *container, const struct shape *shape,
 	}
 }
 
-static void write_container(FILE *out, const struct shape *shape, const void *value, int depth)
+static void write_container(const struct container *parent, const struct shape *shape,
+			    const void *value)
 {
-	struct container container = { out, depth, depth == ONE_LINE || fits_one_line(shape),
-				       false };
+	FILE *out = parent->out;
+	struct container container = { .out = out,
+				       .profile = shape == &profile_shape ? value : parent->profile,
+				       .depth = parent->depth + 1,
+				       .one_line = parent->one_line || fits_one_line(shape) };
 	const char *brackets = shape->kind == SHAPE_LIST ? "[]" : "{}";
 
 	fputc(brackets[0], out);
@@ -174,12 +182,15 @@ static void write_container(FILE *out, const struct shape *shape, const void *va
 	else
 		write_phases(&container, shape, value);
 	if (container.started && !container.one_line)
-		new_line(out, depth);
+		new_line(out, parent->depth);
 	fputc(brackets[1], out);
 }
 
-static void write_value(FILE *out, const struct shape *shape, const void *value, int depth)
+static void write_value(const struct container *parent, const struct shape *shape,
+			const void *value)
 {
+	FILE *out = parent->out;
+
 	if (is_null(shape, value))
 		fputs("null", out);
 	else if (shape->kind == SHAPE_BOOL)
@@ -190,21 +201,23 @@ static void write_value(FILE *out, const struct shape *shape, const void *value,
 		write_real(out, *(const double *)value, shape->timestamp);
 	else if (shape->kind == SHAPE_TEXT)
 		write_text(out, *(const char *const *)value);
+	else if (shape->kind == SHAPE_ENUM)
+		write_text(out, name_of(parent->profile, shape, *(const int *)value));
 	else
-		write_container(out, shape, value, depth);
+		write_container(parent, shape, value);
 }
 /* NOLINTEND(misc-no-recursion) */
 
 int shape_write_json(FILE *out, const struct shape *shape, const void *value)
 {
-	write_value(out, shape, value, 0);
+	write_value(&(struct container){ .out = out }, shape, value);
 	fputc('\n', out);
 	return ferror(out) ? -1 : 0;
 }
 
 int shape_write_json_line(FILE *out, const struct shape *shape, const void *value)
 {
-	write_value(out, shape, value, ONE_LINE);
+	write_value(&(struct container){ .out = out, .one_line = true }, shape, value);
 	fputc('\n', out);
 	return ferror(out) ? -1 : 0;
 }

@@ -70,7 +70,7 @@ static const char *stray_wait_index(const struct profile *profile)
 	vec_for_each(wait, &profile->waits)
 		if (!wait_or_none(profile, wait->behind.wait) || !wait_or_none(profile, wait->root))
 			return "waits";
-	if (strcmp(profile->capacity.limited_by, "wait") == 0 &&
+	if (profile->capacity.limited_by == CEILING_WAIT &&
 	    !wait_or_none(profile, profile->capacity.wait))
 		return "capacity.wait";
 	if (!requests->seen)
@@ -98,7 +98,8 @@ static int check_waits(const char *name, const struct profile *profile,
 			    name, stray);
 	for (size_t i = 0; i < profile->waits.len; i++) {
 		const struct wait *wait = &profile->waits.items[i];
-		double leaf_bytes = (double)(strlen(wait->reason) + strlen(wait->object));
+		double leaf_bytes =
+			(double)(strlen(phase_name(wait->reason)) + strlen(wait->object));
 
 		vec_for_each(part, &wait->stacks) {
 			if (!in_range(part->stack, profile->stacks.len))

@@ -34,9 +34,12 @@ static const char *reason_for(const struct key *key, const struct profile *profi
 
 static const char *name_at(const struct shape *item, const struct any_vec *rows, size_t index)
 {
-	const void *row = member_at(rows->items, index * item->size);
+	const struct field *label = row_label(item);
+	const void *name = member_at(rows->items, index * item->size + label->offset);
 
-	return text_or_empty(*(const char **)member_at(row, row_label(item)->offset));
+	if (label->shape->kind == SHAPE_ENUM)
+		return enum_name(label->shape->names, *(const int *)name);
+	return text_or_empty(*(const char *const *)name);
 }
 
 static size_t count_named(const struct key_step *step, const struct any_vec *rows,
@@ -65,13 +68,12 @@ static char *why_no_row(const struct key_step *step, const struct any_vec *rows)
 static const void *unlisted_syscall(const struct profile *profile, char **why)
 {
 	static const struct syscall_total never;
-	const char *mode = text_or_empty(profile->syscalls_mode);
 
-	if (strcmp(mode, "exact") == 0)
+	if (profile->syscalls_mode == SYSCALLS_EXACT)
 		return &never;
 	*why = xasprintf("%s; profile with --syscalls exact",
-			 strcmp(mode, "sampled") == 0 ? "no sample saw this call"
-						      : "syscalls were not counted");
+			 profile->syscalls_mode == SYSCALLS_SAMPLED ? "no sample saw this call"
+								    : "syscalls were not counted");
 	return NULL;
 }
 

@@ -4,12 +4,11 @@
 #include <seccomp.h>
 #include <string.h>
 
+#include "profile/profile.h"
 #include "util/alloc.h"
 
 #define SYSCALL_NUMBERS 1024
 #define UNNAMED_SYSCALL "unknown"
-
-static const char *const resources[] = { "cpu", "memory", "fds", "pids", "stack" };
 
 const struct field *row_label(const struct shape *row)
 {
@@ -17,7 +16,7 @@ const struct field *row_label(const struct shape *row)
 
 	for (size_t i = 0; i < ARRAY_LEN(labels); i++)
 		for (const struct field *field = row->fields; field && field->key; field++)
-			if (field->shape->kind == SHAPE_TEXT && strcmp(field->key, labels[i]) == 0)
+			if (strcmp(field->key, labels[i]) == 0)
 				return field;
 	return NULL;
 }
@@ -41,8 +40,8 @@ bool row_may_exist(const char *list, const char *name)
 {
 	if (strcmp(list, "syscalls") == 0)
 		return is_syscall(name);
-	for (size_t i = 0; i < ARRAY_LEN(resources); i++)
-		if (strcasecmp(name, resources[i]) == 0)
+	for (size_t i = 0; i < RESOURCES; i++)
+		if (strcasecmp(name, resource_names[i]) == 0)
 			return true;
 	return strcmp(list, "budgets") != 0;
 }
@@ -50,8 +49,8 @@ bool row_may_exist(const char *list, const char *name)
 void row_offer_names(const char *list, struct nearest *nearest)
 {
 	if (strcmp(list, "budgets") == 0)
-		for (size_t i = 0; i < ARRAY_LEN(resources); i++)
-			nearest_offer(nearest, resources[i]);
+		for (size_t i = 0; i < RESOURCES; i++)
+			nearest_offer(nearest, resource_names[i]);
 	if (strcmp(list, "syscalls") != 0)
 		return;
 	for (int number = 0; number < SYSCALL_NUMBERS; number++) {

@@ -4,7 +4,7 @@
 #include "profile/fields.h"
 #include "util/nearest.h"
 
-/* The member whose text names a row of this shape, or NULL. */
+/* The member whose text or enum names a row of this shape, or NULL. */
 const struct field *row_label(const struct shape *row);
 bool row_is_position(const char *name);
 /* False if the list at this top-level key has a fixed set of names, and `name` is not one. */

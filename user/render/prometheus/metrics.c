@@ -103,17 +103,17 @@ static void print_memory(const struct series *series, const struct service *serv
 
 static void print_uses(const struct series *series, const struct service *service)
 {
-	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++)
+	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
 		if (service->budgets[kind].limit > 0)
-			print_sample(series, "", "budget", service_budget_name(kind),
+			print_sample(series, "", "budget", resource_names[kind],
 				     service->budgets[kind].used);
 }
 
 static void print_limits(const struct series *series, const struct service *service)
 {
-	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++)
+	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
 		if (service->budgets[kind].limit > 0)
-			print_sample(series, "", "budget", service_budget_name(kind),
+			print_sample(series, "", "budget", resource_names[kind],
 				     service->budgets[kind].limit);
 }
 

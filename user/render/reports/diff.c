@@ -129,7 +129,7 @@ static void print_side(const struct page *page, const char *label, const struct 
 		       figure_name(side->target).text, figure_s(side->seconds).text,
 		       figure_number(side->cores).text, side->cores == 1 ? "core" : "cores",
 		       served ? figure_count(side->requests).text : "no",
-		       figure_name(side->verdict.kind).text);
+		       figure_name(enum_name(verdict_kind_names, side->verdict.kind)).text);
 }
 
 static const char *style_of(const char *outcome)

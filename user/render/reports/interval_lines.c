@@ -53,7 +53,7 @@ void print_interval_line(FILE *out, const struct interval_line *line)
 		page_cell(&(struct page){ .out = out }, cells[i].text, columns[i].width);
 		fputc(' ', out);
 	}
-	fprintf(out, " %s", line->verdict.kind);
+	fprintf(out, " %s", verdict_kind_names[line->verdict.kind]);
 	if (line->lost)
 		fprintf(out, " (%s lost)", figure_count(line->lost).text);
 	fputc('\n', out);

@@ -30,14 +30,15 @@ static path_part_list list_causes(const struct profile *profile)
 		if (!(wait->ms_per_request > least_ms))
 			continue;
 		named_ms[wait_reason_of(wait)] += wait->ms_per_request;
-		*vec_push(&causes) = (struct path_part){ wait->reason, wait - profile->waits.items,
-							 wait->ms_per_request };
+		*vec_push(&causes) =
+			(struct path_part){ wait_reason_of(wait), wait - profile->waits.items,
+					    wait->ms_per_request };
 	}
 	for (int phase = 0; phase < PHASES; phase++) {
 		double ms = requests->split_ms[phase] - named_ms[phase];
 
 		if (ms > least_ms)
-			*vec_push(&causes) = (struct path_part){ phase_name(phase), NO_WAIT, ms };
+			*vec_push(&causes) = (struct path_part){ phase, NO_WAIT, ms };
 	}
 	vec_sort(&causes, largest_first);
 	return causes;
@@ -47,7 +48,7 @@ static void print_request_time(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 	double mean_ms = requests->response_ms.mean;
-	const char *label = text_is(requests->unit, "round trips") ? "Round trip" : "A request";
+	const char *label = requests->unit == UNIT_ROUND_TRIPS ? "Round trip" : "A request";
 	path_part_list causes = list_causes(page->profile);
 
 	if (!causes.len)
@@ -152,12 +153,12 @@ static void print_syscalls(const struct page *page)
 void summary_breakdown(const struct page *page, size_t finding_lines)
 {
 	const struct wait *top = wait_largest(page->profile, ANY_REASON, true);
-	bool chained = text_is(page->profile->verdict.kind, "blocked") && top &&
-		       *text_or_empty(top->chain);
+	bool chained =
+		page->profile->verdict.kind == VERDICT_BLOCKED && top && *text_or_empty(top->chain);
 
 	if (page->profile->requests.seen)
 		print_request_time(page);
-	else if (text_is(page->profile->verdict.kind, "throttled") &&
+	else if (page->profile->verdict.kind == VERDICT_THROTTLED &&
 		 page->profile->time.throttled_s > 0)
 		print_throttled_time(page);
 	if (chained)

@@ -6,26 +6,28 @@
 
 #define OWNER_COLUMNS 40
 
-static const struct resource {
-	const char *name, *label, *unit;
+static const struct resource_words {
+	const char *label, *unit;
 	struct figure (*figure)(double amount);
 } resources[] = {
-	{ "cpu", "CPU", " cores", figure_number },   { "memory", "memory", "", figure_bytes },
-	{ "fds", "descriptors", "", figure_number }, { "pids", "tasks", "", figure_number },
-	{ "stack", "stack", "", figure_bytes },
+	[RESOURCE_CPU] = { "CPU", " cores", figure_number },
+	[RESOURCE_MEMORY] = { "memory", "", figure_bytes },
+	[RESOURCE_FDS] = { "descriptors", "", figure_number },
+	[RESOURCE_PIDS] = { "tasks", "", figure_number },
+	[RESOURCE_STACK] = { "stack", "", figure_bytes },
 };
 
-static const struct budget *budget_of(const struct page *page, const struct resource *resource)
+static const struct budget *budget_of(const struct page *page, enum resource resource)
 {
 	vec_for_each(budget, &page->profile->budgets)
-		if (text_is(budget->name, resource->name))
+		if (budget->resource == resource)
 			return budget;
 	return NULL;
 }
 
-static void print_budget(const struct page *page, const struct resource *resource,
-			 const struct budget *budget)
+static void print_budget(const struct page *page, const struct budget *budget)
 {
+	const struct resource_words *resource = &resources[budget->resource];
 	AUTO_FREE char *owner = page_tail(budget->owner, OWNER_COLUMNS);
 
 	page_paragraph(page, budget->alert ? "ALERT" : "Limit",
@@ -40,13 +42,13 @@ void summary_budgets(const struct page *page)
 	struct list list = { 0 };
 	bool alerted = false;
 
-	for (size_t i = 0; i < ARRAY_LEN(resources); i++) {
-		const struct budget *budget = budget_of(page, &resources[i]);
+	for (enum resource i = 0; i < RESOURCES; i++) {
+		const struct budget *budget = budget_of(page, i);
 
 		if (!budget)
 			continue;
 		if (budget->alert)
-			print_budget(page, &resources[i], budget);
+			print_budget(page, budget);
 		alerted |= budget->alert;
 		list_add(&list, "%s %s%s", resources[i].label,
 			 figure_share(budget->utilization).text, list.shown ? "" : " used");
@@ -57,13 +59,13 @@ void summary_budgets(const struct page *page)
 
 void budgets_table(const struct page *page)
 {
-	for (size_t i = 0; i < ARRAY_LEN(resources); i++) {
-		const struct budget *budget = budget_of(page, &resources[i]);
-		AUTO_FREE char *path = xasprintf("budgets.%s", resources[i].name);
+	for (enum resource i = 0; i < RESOURCES; i++) {
+		const struct budget *budget = budget_of(page, i);
+		AUTO_FREE char *path = xasprintf("budgets.%s", resource_names[i]);
 		const char *reason = page_reason(page, path);
 
 		if (budget)
-			print_budget(page, &resources[i], budget);
+			print_budget(page, budget);
 		else if (reason)
 			page_paragraph(page, "Limit", STYLE_BOLD, 2, "%s unavailable: %s",
 				       resources[i].label, reason);

@@ -29,9 +29,9 @@ static char *describe_forecast(const struct memory *memory)
 {
 	struct figure limit = figure_bytes(count_value(memory->limit_bytes));
 	struct figure trend = figure_number(memory->trend_mb_per_hour);
-	const char *whose = text_is(memory->limit_source, "machine")  ? "machine's"
-			    : text_is(memory->limit_source, "cgroup") ? "cgroup's"
-								      : "limit of";
+	const char *whose = memory->limit_source == LIMIT_FROM_MACHINE	? "machine's"
+			    : memory->limit_source == LIMIT_FROM_CGROUP ? "cgroup's"
+									: "limit of";
 	bool grows = memory->trend_mb_per_hour > 0;
 
 	if (memory->hours_to_limit == 0)

@@ -87,7 +87,7 @@ static void print_process(const struct page *page, const struct process *process
 	row.cells[PID] = figure_id(process->pid, UNKNOWN_COUNT);
 	if (process->inner_pid > 0)
 		row.cells[INNER_PID] = figure_id(process->inner_pid, UNKNOWN_COUNT);
-	print_row(page, name, &row, process->verdict.kind);
+	print_row(page, name, &row, enum_name(verdict_kind_names, process->verdict.kind));
 }
 
 static void print_group(const struct page *page, const struct group *group)
@@ -97,12 +97,12 @@ static void print_group(const struct page *page, const struct group *group)
 	AUTO_FREE char *tail = page_tail(group->name, NAME_COLUMNS - escaped_width(count));
 	AUTO_FREE char *name = xasprintf("%s%s", tail, count);
 
-	print_row(page, name, &row, group->verdict.kind);
+	print_row(page, name, &row, enum_name(verdict_kind_names, group->verdict.kind));
 }
 
 static bool is_idle(const struct verdict *verdict)
 {
-	return text_is(verdict->kind, "idle");
+	return verdict->kind == VERDICT_IDLE;
 }
 
 /* Up to `max`, and of the idle ones only a group's first. Returns how many. */

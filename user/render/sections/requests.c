@@ -48,7 +48,7 @@ void offcpu_paths(const struct page *page)
 static struct cause_label name_phase(const struct profile *profile, const struct slow_request *slow,
 				     int phase, double ms)
 {
-	struct path_part named = { phase_name(phase), NO_WAIT, ms };
+	struct path_part named = { phase, NO_WAIT, ms };
 
 	vec_for_each(part, &slow->waits) {
 		const struct wait *wait = wait_at(profile, part->wait);

@@ -7,7 +7,7 @@
 
 #define MAX_TOTAL 4e18 /* fits 63 bits */
 
-static const struct stack lost_frames = { .end = "lost" };
+static const struct stack lost_frames = { .end = STACK_LOST };
 
 struct running_sum {
 	double exact;
@@ -97,7 +97,7 @@ static const char *why_no_allocations(const struct profile *profile)
 
 static const char *why_nothing_live(const struct profile *profile)
 {
-	if (!text_is(profile->heap.mode, "live"))
+	if (profile->heap.mode != HEAP_MODE_LIVE)
 		return "This profile did not follow frees. Take it with --heap live.";
 	vec_for_each(site, &profile->heap.sites)
 		if (site->live_count > 0)

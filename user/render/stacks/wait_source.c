@@ -10,7 +10,7 @@
 /* Time that no wait lists is rounding below this. */
 #define MIN_UNLISTED_S 0.001
 
-static const struct stack no_frames = { .end = "whole" }, lost_frames = { .end = "lost" };
+static const struct stack no_frames = { .end = STACK_WHOLE }, lost_frames = { .end = STACK_LOST };
 
 struct adder {
 	const struct profile *profile;
@@ -43,9 +43,9 @@ static struct weighted_stack of_target(const struct adder *adder, const struct s
 static void add_wait(struct adder *adder, const struct wait *wait)
 {
 	const char *object = text_or_empty(wait->object);
-	const char *leaf = profile_textf(&adder->stacks->labels, "[%s%.32s%s%.1024s]",
-					 wait->idle ? "idle " : "", text_or_empty(wait->reason),
-					 *object ? " " : "", object);
+	const char *leaf =
+		profile_textf(&adder->stacks->labels, "[%s%s%s%.1024s]", wait->idle ? "idle " : "",
+			      enum_name(phase_names, wait->reason), *object ? " " : "", object);
 	struct weighted_stack row = of_target(adder, &lost_frames, leaf);
 	double sampled_s = 0;
 

@@ -48,11 +48,11 @@ void weighted_free(struct weighted_stacks *stacks)
 
 const char *weighted_root(const struct weighted_stack *row)
 {
-	if (row->leaf && stack_is_whole(row->stack))
+	if (row->leaf && row->stack->end == STACK_WHOLE)
 		return NULL;
-	if (!row->stack->frames.len || strcmp(text_or_empty(row->stack->end), "lost") == 0)
+	if (!row->stack->frames.len || row->stack->end == STACK_LOST)
 		return "[lost]";
-	return stack_is_whole(row->stack) ? NULL : "[cut]";
+	return row->stack->end == STACK_WHOLE ? NULL : "[cut]";
 }
 
 char *weighted_name(const char *name)

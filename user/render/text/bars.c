@@ -56,10 +56,10 @@ struct cause_label label_of_part(const struct profile *profile, const struct pat
 
 	if (wait)
 		return label_of_wait(wait);
-	for (int phase = 0; phase < PHASES; phase++)
-		if (text_is(part->kind, phase_name(phase)))
-			return clipped(label_of_phase(phase));
-	return clipped(text_is(part->kind, "queued") ? "queued in the socket" : part->kind);
+	if (part->kind < PHASES)
+		return clipped(label_of_phase(part->kind));
+	return clipped(part->kind == PATH_QUEUED ? "queued in the socket"
+						 : enum_name(phase_names, part->kind));
 }
 
 struct cause_label label_of_site(const char *function, const char *file, int64_t line)

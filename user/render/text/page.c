@@ -121,7 +121,7 @@ void page_list(const struct page *page, const char *label, const struct list *li
 
 bool page_is_machine(const struct page *page)
 {
-	return text_is(page->profile->target.kind, "system");
+	return page->profile->target.kind == TARGET_SYSTEM;
 }
 
 static int64_t inner_pid_of(const struct profile *profile, int64_t pid)
@@ -141,7 +141,7 @@ static char *describe_processes(const struct page *page)
 
 	if (page_is_machine(page))
 		return xasprintf("%zu processes", profile->processes.len);
-	if (text_is(profile->target.kind, "cgroup")) {
+	if (profile->target.kind == TARGET_CGROUP) {
 		count = profile->processes.len;
 		pid = count ? profile->processes.items->pid : 0;
 	}
@@ -169,7 +169,7 @@ static char *describe_window(const struct profile *profile)
 void page_heading(const struct page *page)
 {
 	const struct profile *profile = page->profile;
-	bool of_cgroup = text_is(profile->target.kind, "cgroup");
+	bool of_cgroup = profile->target.kind == TARGET_CGROUP;
 	bool named = !text_is(profile->target.cgroup, text_or_empty(profile->target.name));
 	struct figure name = figure_name(named || !of_cgroup ? profile->target.name : "cgroup");
 	const char *label = named ? "cgroup " : "";
@@ -199,9 +199,10 @@ void page_title(const struct page *page)
 
 void page_verdict(const struct page *page, int max_lines, const char *text)
 {
-	const char *kind = page->profile->verdict.kind;
-	AUTO_FREE char *label = escaped_clip(kind, LABEL_COLUMNS - 1);
-	bool healthy = text_is(kind, "busy") || text_is(kind, "idle");
+	enum verdict_kind kind = page->profile->verdict.kind;
+	AUTO_FREE char *label =
+		escaped_clip(enum_name(verdict_kind_names, kind), LABEL_COLUMNS - 1);
+	bool healthy = kind == VERDICT_BUSY || kind == VERDICT_IDLE;
 
 	for (char *c = label; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
@@ -211,7 +212,7 @@ void page_verdict(const struct page *page, int max_lines, const char *text)
 
 const char *page_unit(const struct page *page)
 {
-	return text_is(page->profile->requests.unit, "round trips") ? "round trip" : "request";
+	return page->profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
 }
 
 const char *page_reason(const struct page *page, const char *path)

@@ -55,13 +55,13 @@ static const enum column sorted_column[] = {
 };
 
 static const struct {
-	const char *verdict;
+	enum verdict_kind verdict;
 	char mark;
 	enum top_style style;
 } states[] = {
-	{ "busy", '#', TOP_RUNNING },	     { "starved", '+', TOP_RUNNABLE },
-	{ "throttled", 't', TOP_THROTTLED }, { "blocked", 'b', TOP_BLOCKED },
-	{ "idle", '.', TOP_PLAIN },
+	{ VERDICT_BUSY, '#', TOP_RUNNING },	   { VERDICT_STARVED, '+', TOP_RUNNABLE },
+	{ VERDICT_THROTTLED, 't', TOP_THROTTLED }, { VERDICT_BLOCKED, 'b', TOP_BLOCKED },
+	{ VERDICT_IDLE, '.', TOP_PLAIN },
 };
 
 /* Where the columns are. One that does not fit has no width. */
@@ -159,7 +159,7 @@ static void put_bar(struct top_layout *layout, const struct grid *grid, int line
 static enum top_style style_of(const struct verdict *verdict)
 {
 	for (size_t i = 0; i < ARRAY_LEN(states); i++)
-		if (text_is(verdict->kind, states[i].verdict))
+		if (verdict->kind == states[i].verdict)
 			return states[i].style;
 	return TOP_PLAIN;
 }
@@ -180,7 +180,8 @@ static void put_row(struct top_layout *layout, const struct grid *grid, int line
 	put_cell(layout, grid, line, NAME, TOP_PLAIN, row->name);
 	for (enum column i = ID; i <= RESPONSE; i++)
 		put_cell(layout, grid, line, i, TOP_PLAIN, cells[i].text);
-	put_cell(layout, grid, line, VERDICT, style_of(row->verdict), row->verdict->kind);
+	put_cell(layout, grid, line, VERDICT, style_of(row->verdict),
+		 verdict_kind_names[row->verdict->kind]);
 	put_bar(layout, grid, line, row, window_s);
 	if (row->process)
 		put_cell(layout, grid, line, GROUP, TOP_PLAIN, row->process->group);
@@ -217,7 +218,7 @@ static char *heading_of(const struct profile *interval)
 {
 	const struct interval_line all = interval_line_of(interval, 0);
 
-	if (!interval->target.kind)
+	if (interval->target.kind == TARGET_NONE)
 		return xstrdup("perfbpf top   measuring...");
 
 	AUTO_FREE char *lost =

@@ -82,7 +82,7 @@ static int by_rank(const void *left, const void *right)
 static bool matches(const struct top_row *row, const char *filter)
 {
 	AUTO_FREE char *pid = row->pid ? xasprintf("%" PRId64, row->pid) : NULL;
-	const char *const texts[] = { row->name, pid, row->verdict->kind,
+	const char *const texts[] = { row->name, pid, verdict_kind_names[row->verdict->kind],
 				      row->process ? row->process->group : NULL };
 
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
@@ -94,7 +94,7 @@ static bool matches(const struct top_row *row, const char *filter)
 static void offer(struct top_view *view, struct top_row row)
 {
 	row.name = row.name ? row.name : "";
-	row.blocked_s = text_is(row.verdict->kind, "idle") ? 0 : row.time->blocked_s;
+	row.blocked_s = row.verdict->kind == VERDICT_IDLE ? 0 : row.time->blocked_s;
 	row.rank = rank_of(&row, view->order);
 	if (matches(&row, view->filter))
 		*vec_push(&view->rows) = row;

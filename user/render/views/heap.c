@@ -54,7 +54,7 @@ void heap_totals(const struct page *page)
 	const struct heap *heap = &page->profile->heap;
 	const char *reason = page_reason(page, "heap.count");
 
-	if (!*text_or_empty(heap->mode)) {
+	if (heap->mode == HEAP_MODE_NONE) {
 		page_paragraph(page, "Heap", STYLE_BOLD, 1,
 			       "This profile has no allocations. Take it again with this perfbpf.");
 		return;
@@ -73,7 +73,8 @@ void heap_totals(const struct page *page)
 			       figure_bytes(heap->bytes_per_request).text);
 	if (heap->observed > 0)
 		page_paragraph(page, "", STYLE_BOLD, 2, "allocator %s, mode %s, calls seen %s%s",
-			       figure_name(heap->allocator).text, figure_name(heap->mode).text,
+			       figure_name(heap->allocator).text,
+			       enum_name(heap_mode_names, heap->mode),
 			       figure_count(heap->observed).text,
 			       heap->count_error > 0 ? "; ± is a 95% interval" : "");
 }
@@ -206,6 +207,6 @@ void summary_heap(const struct page *page)
 	}
 	for (size_t i = 0; i < heap->sites.len && i < SUMMARY_SITES; i++)
 		print_top_site(page, i ? "" : "Allocates", &heap->sites.items[i]);
-	if (!heap->sites.len && reason && !text_is(heap->mode, "off"))
+	if (!heap->sites.len && reason && heap->mode != HEAP_MODE_OFF)
 		page_paragraph(page, "Heap", STYLE_BOLD, 1, "%s", reason);
 }

@@ -145,7 +145,7 @@ void view_live(const struct page *page)
 	const char *reason = page_reason(page, "heap.live_bytes");
 
 	page_title(page);
-	if (!text_is(heap->mode, "live")) {
+	if (heap->mode != HEAP_MODE_LIVE) {
 		page_paragraph(page, "Live", STYLE_BOLD, 2, "%s", live_source.why_empty(profile));
 	} else if (heap->live_count == UNKNOWN_COUNT) {
 		page_paragraph(page, "Live", STYLE_BOLD, 4, "unavailable%s%s", reason ? ": " : "",

@@ -71,7 +71,7 @@ static void print_rivals(const struct page *page)
 static void print_gain(const struct page *page, const struct wait *wait)
 {
 	const struct profile *profile = page->profile;
-	bool limits = text_is(profile->capacity.limited_by, "wait");
+	bool limits = profile->capacity.limited_by == CEILING_WAIT;
 	const struct wait *limit = limits ? wait_at(profile, profile->capacity.wait) : NULL;
 	char ceiling[1024] = "";
 
@@ -89,14 +89,14 @@ static void print_gain(const struct page *page, const struct wait *wait)
 static void print_story(const struct page *page, const struct wait *top)
 {
 	print_headline(page);
-	if (text_is(page->profile->verdict.kind, "starved"))
+	if (page->profile->verdict.kind == VERDICT_STARVED)
 		print_rivals(page);
 	if (!top) {
 		page_paragraph(page, "Waits", STYLE_BOLD, 2, "%s",
 			       text_or_empty(offcpu_source.why_empty(page->profile)));
 		return;
 	}
-	page_paragraph(page, text_is(page->profile->verdict.kind, "blocked") ? "Cause" : "Top wait",
+	page_paragraph(page, page->profile->verdict.kind == VERDICT_BLOCKED ? "Cause" : "Top wait",
 		       STYLE_BOLD, CHAIN_LINES, "%s",
 		       top->chain && *top->chain ? top->chain : label_of_wait(top).text);
 	print_gain(page, top);
@@ -152,9 +152,9 @@ static void print_wait(const struct page *page, const struct wait *wait, int num
 
 	snprintf(label, sizeof(label), "Wait %d", number);
 	fputc('\n', page->out);
-	page_paragraph(page, label, STYLE_BOLD, 2, "%s%s%s%s%s", text_or_empty(wait->reason),
-		       *syscall || *object ? ": " : "", syscall, *syscall && *object ? " on " : "",
-		       object);
+	page_paragraph(page, label, STYLE_BOLD, 2, "%s%s%s%s%s",
+		       enum_name(phase_names, wait->reason), *syscall || *object ? ": " : "",
+		       syscall, *syscall && *object ? " on " : "", object);
 	page_paragraph(page, "", STYLE_BOLD, 1, "%s in %s wait%s   p50 %s   p99 %s   max %s",
 		       figure_s(wait->seconds).text, figure_count(wait->count).text,
 		       wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
@@ -228,7 +228,7 @@ void view_offcpu(const struct page *page)
 		print_waits(page, top);
 	offcpu_slowest(page);
 	fputc('\n', page->out);
-	if (!text_is(page->profile->verdict.kind, "starved"))
+	if (page->profile->verdict.kind != VERDICT_STARVED)
 		print_rivals(page);
 	print_idle(page);
 	summary_remarks(page);

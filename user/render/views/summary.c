@@ -51,20 +51,20 @@ static char *describe_ceiling(const struct profile *profile)
 
 	if (!isfinite(capacity->ceiling))
 		return xstrdup("");
-	if (text_is(capacity->limited_by, "wait"))
+	if (capacity->limited_by == CEILING_WAIT)
 		return xasprintf("CPU alone would allow %s/s; this wait allows %s/s",
 				 figure_number(capacity->xmax).text,
 				 figure_number(capacity->ceiling).text);
-	if (text_is(profile->verdict.kind, "throttled") && text_is(capacity->limited_by, "quota"))
+	if (profile->verdict.kind == VERDICT_THROTTLED && capacity->limited_by == CEILING_QUOTA)
 		return xasprintf("set by the quota of %s cores",
 				 figure_number(profile->cpu.cores).text);
-	if (!text_is(profile->verdict.kind, "busy") && !text_is(profile->verdict.kind, "idle"))
+	if (profile->verdict.kind != VERDICT_BUSY && profile->verdict.kind != VERDICT_IDLE)
 		return xstrdup("a CPU bound only: the wait may stop it far sooner");
-	if (text_is(capacity->limited_by, "thread"))
+	if (capacity->limited_by == CEILING_THREAD)
 		return xasprintf("one core per serving thread; all cores allow %s/s",
 				 figure_number(capacity->xmax).text);
 	return xasprintf("projected from this load; set by the %s",
-			 text_is(capacity->limited_by, "quota") ? "CPU quota" : "cores");
+			 capacity->limited_by == CEILING_QUOTA ? "CPU quota" : "cores");
 }
 
 static void print_utilization(const struct page *page)
@@ -100,7 +100,7 @@ static void print_laws(const struct page *page)
 		  xasprintf("%ss inside the server at once, on average", page_unit(page)));
 	print_utilization(page);
 	print_law(page,
-		  text_is(profile->capacity.limited_by, "wait") ? "   ceiling" : "   CPU ceiling",
+		  profile->capacity.limited_by == CEILING_WAIT ? "   ceiling" : "   CPU ceiling",
 		  figure_number(profile->capacity.ceiling), "/s", describe_ceiling(profile));
 }
 
@@ -123,21 +123,21 @@ static void print_shell_path(FILE *out, const char *path)
 /* Sets `saved` if the profile already has what that view shows. */
 static const char *next_view(const struct profile *profile, bool *saved)
 {
-	const char *kind = profile->verdict.kind;
+	enum verdict_kind kind = profile->verdict.kind;
 
-	if (text_is(profile->target.kind, "system")) {
+	if (profile->target.kind == TARGET_SYSTEM) {
 		*saved = true;
 		return "processes";
 	}
-	if (text_is(kind, "busy") || text_is(kind, "throttled")) {
+	if (kind == VERDICT_BUSY || kind == VERDICT_THROTTLED) {
 		*saved = profile->cpu_profile.count > 0;
 		return "cpu";
 	}
-	if (text_is(kind, "blocked") || text_is(kind, "starved")) {
+	if (kind == VERDICT_BLOCKED || kind == VERDICT_STARVED) {
 		*saved = profile->waits.len || profile->rivals.len;
 		return "offcpu";
 	}
-	*saved = !text_is(profile->syscalls_mode, "off");
+	*saved = profile->syscalls_mode != SYSCALLS_OFF;
 	return "syscalls";
 }
 
@@ -154,11 +154,11 @@ static void print_next(const struct page *page)
 		fputs("perfbpf report ", page->out);
 		print_shell_path(page->out, page->options->file);
 		fprintf(page->out, " --view %s\n", view);
-	} else if (text_is(profile->target.kind, "command")) {
+	} else if (profile->target.kind == TARGET_COMMAND) {
 		fprintf(page->out, "sudo perfbpf --view %s -- COMMAND\n", view);
 	} else if (page_is_machine(page)) {
 		fprintf(page->out, "sudo perfbpf -a --view %s\n", view);
-	} else if (text_is(profile->target.kind, "cgroup")) {
+	} else if (profile->target.kind == TARGET_CGROUP) {
 		fputs("sudo perfbpf --cgroup ", page->out);
 		print_shell_path(page->out, profile->target.cgroup);
 		fprintf(page->out, " --view %s\n", view);

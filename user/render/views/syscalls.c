@@ -18,7 +18,7 @@ void view_syscalls(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	double requests = profile->requests.seen ? count_value(profile->requests.count) : NAN;
-	bool off = text_is(profile->syscalls_mode, "off");
+	bool off = profile->syscalls_mode == SYSCALLS_OFF;
 	const char *reason = page_reason(page, "syscalls");
 	char per_unit[32];
 
@@ -52,7 +52,7 @@ void view_syscalls(const struct page *page)
 			  });
 	}
 	fputs("\nTimes include sleeping in the call, also when the thread was idle.\n", page->out);
-	if (text_is(profile->syscalls_mode, "sampled"))
+	if (profile->syscalls_mode == SYSCALLS_SAMPLED)
 		fputs("These are estimates from a sample; --syscalls exact counts each call.\n",
 		      page->out);
 }

@@ -57,14 +57,15 @@ static char *judge_rule(const struct budget_result *result, double *close_s, dou
 		     : NULL;
 }
 
-static char *judge_resource(const char *name, const struct profile *figures, double *close_s,
+static char *judge_resource(enum resource resource, const struct profile *figures, double *close_s,
 			    double patience_s)
 {
+	const char *name = resource_names[resource];
 	struct budget found = { .limit = 1 };
 	bool stays;
 
 	vec_for_each(budget, &figures->budgets)
-		if (text_is(budget->name, name) && budget->limit > 0)
+		if (budget->resource == resource && budget->limit > 0)
 			found = *budget;
 	stays = stays_close(close_s, found.used / found.limit, figures->window.seconds, patience_s);
 	if (found.used >= found.limit)
@@ -98,16 +99,16 @@ static void add_requests(struct profile *figures, const struct service *service)
 
 static void add_budgets(struct profile *figures, const struct service *service)
 {
-	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++) {
+	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++) {
 		struct service_budget level = service->budgets[kind];
 
-		if (kind == SERVICE_CPU)
+		if (kind == RESOURCE_CPU)
 			level = (struct service_budget){
 				figures->cpu.seconds / figures->window.seconds, service->cores
 			};
 		if (level.limit > 0)
 			*vec_push(&figures->budgets) =
-				(struct budget){ .name = service_budget_name(kind),
+				(struct budget){ .resource = kind,
 						 .used = level.used,
 						 .limit = level.limit,
 						 .utilization = level.used / level.limit };
@@ -145,9 +146,8 @@ char *watch_judge(struct watch *watch, const budget_list *rules, const struct se
 	budgets_evaluate(rules, &figures, &report);
 	vec_for_each(result, &report.budgets)
 		keep_first(&reason, judge_rule(result, close_s++, seconds, patience_s));
-	for (enum service_budget_kind kind = 0; kind < SERVICE_BUDGETS; kind++)
-		keep_first(&reason, judge_resource(service_budget_name(kind), &figures, close_s++,
-						   patience_s));
+	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
+		keep_first(&reason, judge_resource(kind, &figures, close_s++, patience_s));
 	gate_report_free(&report);
 	profile_free(&figures);
 	return reason;

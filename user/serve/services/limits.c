@@ -29,12 +29,12 @@ static void read_service(struct limits_reader *reader, struct service *service)
 	/* Else the reader has fallen back on the cgroups of the service before. */
 	if (!any_lives(service))
 		return;
-	service->budgets[SERVICE_MEMORY] =
+	service->budgets[RESOURCE_MEMORY] =
 		now.cgroup_memory.limit > 0
 			? budget_of(&now.cgroup_memory)
 			: (struct service_budget){ service->rss_bytes, now.machine_memory.limit };
-	service->budgets[SERVICE_FDS] = budget_of(&now.fds);
-	service->budgets[SERVICE_PIDS] =
+	service->budgets[RESOURCE_FDS] = budget_of(&now.fds);
+	service->budgets[RESOURCE_PIDS] =
 		budget_of(now.tasks.limit > 0 ? &now.tasks : &now.machine_tasks);
 }
 

@@ -99,7 +99,7 @@ static void add_group(struct services *services, const struct profile *interval,
 {
 	double start_s = services->seconds - interval->window.seconds;
 	double cores[MAX_SERVICES + 1] = { 0 };
-	bool by_process = text_is(group->kind, "cgroup");
+	bool by_process = group->kind == GROUP_CGROUP;
 
 	vec_for_each(process, &interval->processes) {
 		if (process->group != group->name)
@@ -139,7 +139,7 @@ static void set_budgets(struct service *service, double now_s)
 	if (seconds < SHORTEST_CPU_BUDGET_S)
 		return;
 	if (service->pids.len && service->cores > 0)
-		service->budgets[SERVICE_CPU] = (struct service_budget){
+		service->budgets[RESOURCE_CPU] = (struct service_budget){
 			(service->time.on_cpu_s - service->cpu_at_mark_s) / seconds, service->cores
 		};
 	service->cpu_mark_s = now_s;

@@ -146,7 +146,7 @@ static void list_markers(struct pause_search *search)
 		if (runtime->gc.provider)
 			*vec_push(&search->specs) = (struct marker_spec){
 				.option = "--pauses",
-				.source = MARKER_USDT,
+				.source = SOURCE_USDT,
 				.file = runtime->gc.file,
 				.provider = runtime->gc.provider,
 				.start = runtime->gc.start,

@@ -16,13 +16,6 @@
 #define MOST_UNCOUNTED_SHARE 0.01
 #define MOST_UNSAMPLED_SHARE 0.1
 
-static const char *const mode_names[] = {
-	[HEAP_MODE_SAMPLED] = "sampled",
-	[HEAP_MODE_OFF] = "off",
-	[HEAP_MODE_EXACT] = "exact",
-	[HEAP_MODE_LIVE] = "live",
-};
-
 bool heap_probes_throughout(enum heap_mode mode)
 {
 	return mode == HEAP_MODE_EXACT || mode == HEAP_MODE_LIVE;
@@ -80,7 +73,7 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 	if (heap->probes.obstacle)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot take a heap profile in %s mode: %s. Try --heap %s.",
-			    mode_names[heap->mode], heap->probes.obstacle,
+			    heap_mode_names[heap->mode], heap->probes.obstacle,
 			    heap->probes.cannot_count ? "sampled" : "exact");
 	return 0;
 }
@@ -200,7 +193,7 @@ void heap_report(struct heap_watch *heap, const struct thread_table *threads,
 	struct heap_scaling scaling;
 	const char *unknown = choose_scaling(heap, profile, &scaling);
 
-	profile->heap.mode = profile_text(profile, mode_names[heap->mode]);
+	profile->heap.mode = heap->mode;
 	profile->heap.allocator = profile_text(profile, heap->probes.allocator ?: "");
 	heap_sites_read(&heap->stacks->heap, bpf, NULL);
 	heap_table_report(&heap->stacks->heap, bpf, &scaling, threads, names,

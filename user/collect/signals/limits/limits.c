@@ -42,7 +42,7 @@ void budgets_sample(struct budget_watch *watch, const struct pid_list *living, p
 
 static struct usage cpu_usage(const struct profile *profile)
 {
-	bool of_machine = text_is(profile->target.kind, "system");
+	bool of_machine = profile->target.kind == TARGET_SYSTEM;
 	double window_s = profile->window.seconds;
 	struct usage usage = { 0 };
 
@@ -64,13 +64,14 @@ static struct usage memory_usage(const struct limits *closest, const struct prof
 	struct usage usage = closest->cgroup_memory;
 	double peak = (double)memory->peak_bytes, limit = (double)memory->limit_bytes;
 
-	if (text_is(memory->limit_source, "option"))
+	if (memory->limit_source == LIMIT_FROM_OPTION)
 		usage_offer(&usage, peak, limit, "--memory-limit");
-	else if (text_is(profile->target.kind, "system"))
+	else if (profile->target.kind == TARGET_SYSTEM)
 		usage_offer(&usage, machine->used, machine->limit, "%s", machine->owner);
 	else if (!usage.limit)
 		usage_offer(&usage, peak, limit, "%s",
-			    text_is(memory->limit_source, "cgroup") ? "its cgroup" : "the machine");
+			    memory->limit_source == LIMIT_FROM_CGROUP ? "its cgroup"
+								      : "the machine");
 	return usage;
 }
 
@@ -84,18 +85,20 @@ static struct usage task_usage(const struct limits *closest)
 	return usage;
 }
 
-static void add_budget(struct profile *profile, const char *name, struct usage usage,
+static void add_budget(struct profile *profile, enum resource resource, struct usage usage,
 		       const char *otherwise)
 {
 	if (usage.limit > 0)
 		*vec_push(&profile->budgets) = (struct budget){
-			.name = name,
+			.resource = resource,
 			.owner = profile_text(profile, usage.owner),
 			.used = usage.used,
 			.limit = usage.limit,
 		};
 	else
-		profile_unavailable(profile, profile_textf(profile, "budgets.%s", name), otherwise);
+		profile_unavailable(profile,
+				    profile_textf(profile, "budgets.%s", resource_names[resource]),
+				    otherwise);
 }
 
 void budgets_report(const struct budget_watch *watch, struct deep_stacks *stacks,
@@ -108,14 +111,15 @@ void budgets_report(const struct budget_watch *watch, struct deep_stacks *stacks
 
 	const char *why_no_stack = deep_stacks_offer(stacks, threads, &stack);
 
-	add_budget(profile, "cpu", cpu_usage(profile), "the CPU time or the cores are unknown");
-	add_budget(profile, "memory", memory_usage(&watch->closest, profile), unread);
-	add_budget(profile, "fds", watch->closest.fds,
+	add_budget(profile, RESOURCE_CPU, cpu_usage(profile),
+		   "the CPU time or the cores are unknown");
+	add_budget(profile, RESOURCE_MEMORY, memory_usage(&watch->closest, profile), unread);
+	add_budget(profile, RESOURCE_FDS, watch->closest.fds,
 		   watch->met_target && !privileges_held(CAPABILITY(DAC_READ_SEARCH))
 			   ? "before Linux 6.2, counting another user's needs CAP_DAC_READ_SEARCH"
 			   : unread);
-	add_budget(profile, "pids", task_usage(&watch->closest), unread);
-	add_budget(profile, "stack", stack, why_no_stack);
+	add_budget(profile, RESOURCE_PIDS, task_usage(&watch->closest), unread);
+	add_budget(profile, RESOURCE_STACK, stack, why_no_stack);
 }
 
 void budgets_close(struct budget_watch *watch)

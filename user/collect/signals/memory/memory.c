@@ -264,18 +264,17 @@ static int64_t peak_at_exit_bytes(const struct memory_watch *watch)
 static void report_limit(const struct memory_watch *watch, struct profile *profile)
 {
 	struct memory *memory = &profile->memory;
-	const char *source = "machine";
 
+	memory->limit_source = LIMIT_FROM_MACHINE;
 	memory->limit_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	if (watch->options->memory_limit_bytes) {
 		memory->limit_bytes = watch->options->memory_limit_bytes;
-		source = "option";
+		memory->limit_source = LIMIT_FROM_OPTION;
 	} else if (watch->cgroup_limit_bytes > 0 &&
 		   watch->cgroup_limit_bytes < (double)memory->limit_bytes) {
 		memory->limit_bytes = (int64_t)watch->cgroup_limit_bytes;
-		source = "cgroup";
+		memory->limit_source = LIMIT_FROM_CGROUP;
 	}
-	memory->limit_source = profile_text(profile, source);
 }
 
 static void report_processes(const struct memory_watch *watch, struct profile *profile)

@@ -26,12 +26,12 @@ static int64_t wait_for(const struct cause_share *share, const struct wait_index
 			const struct profile *profile)
 {
 	int64_t index = share->cause < CAUSES ? indexes->of_cause[share->cause] : NO_WAIT;
-	const char *reason = phase_name(share->phase);
+	enum wait_reason reason = share->phase;
 
-	if (index != NO_WAIT && !strcmp(profile->waits.items[index].reason, reason))
+	if (index != NO_WAIT && profile->waits.items[index].reason == reason)
 		return index;
 	vec_for_each(wait, &profile->waits)
-		if (!wait->idle && !strcmp(wait->reason, reason))
+		if (!wait->idle && wait->reason == reason)
 			return wait - profile->waits.items;
 	return NO_WAIT;
 }

@@ -18,9 +18,9 @@
 
 /* Texts and frames are interned, so equal ones have equal addresses. */
 struct wait_key {
-	const char *reason, *syscall, *object;
+	const char *syscall, *object;
 	const struct frame *frames[1 + CALLERS_IN_KEY];
-	uint64_t idle;
+	uint32_t reason, idle;
 };
 
 struct draft {
@@ -91,7 +91,8 @@ static int stacks_by_seconds(const void *left, const void *right)
 static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
 			      const struct stack *stack)
 {
-	struct wait_key key = { wait->reason, wait->syscall, wait->object, .idle = wait->idle };
+	struct wait_key key = { wait->syscall, wait->object, .reason = wait->reason,
+				.idle = wait->idle };
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
 	const struct frame *frame;
 
@@ -158,7 +159,7 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	bool in_call = index >= FIRST_CAUSE && cause->slot != SLOT_NONE;
 	char buffer[64];
 	struct wait wait = {
-		.reason = profile_text(profile, phase_name(reason)),
+		.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER,
 		.syscall = profile_text(
 			profile, in_call ? slot_name(cause->slot, buffer, sizeof(buffer)) : ""),
 		.object = object_text(merge->bpf, cause, waits.items, profile),

@@ -46,27 +46,27 @@ struct markers *markers_parse(const char *text, struct error *err)
 
 	markers->escapes_fd = -1;
 	if (marker_spec_parse(text, spec, err) ||
-	    (spec->source == MARKER_SYSCALL && check_syscall(spec->name, err))) {
+	    (spec->source == SOURCE_SYSCALL && check_syscall(spec->name, err))) {
 		markers_free(markers);
 		return NULL;
 	}
 	return markers;
 }
 
-const char *markers_source(const struct markers *markers)
+enum request_source markers_source(const struct markers *markers)
 {
-	return marker_source_name(markers->spec.source);
+	return markers->spec.source;
 }
 
 bool markers_are_uprobes(const struct markers *markers)
 {
-	return markers->spec.source != MARKER_SYSCALL;
+	return markers->spec.source != SOURCE_SYSCALL;
 }
 
 static struct bpf_program *uprobe_program(const struct markers *markers,
 					  const struct perfbpf_bpf *bpf)
 {
-	return markers->spec.source == MARKER_USDT ? bpf->progs.marked_usdt
+	return markers->spec.source == SOURCE_USDT ? bpf->progs.marked_usdt
 						   : bpf->progs.marked_function;
 }
 
@@ -78,7 +78,7 @@ void markers_configure(const struct markers *markers, struct perfbpf_bpf *bpf)
 	bpf_program__set_autoattach(bpf->progs.marked_thread_exit, false);
 	bpf_program__set_autoattach(bpf->progs.marked_sys_enter, false);
 	bpf_program__set_autoattach(bpf->progs.marked_sys_exit, false);
-	if (markers->spec.source == MARKER_SYSCALL) {
+	if (markers->spec.source == SOURCE_SYSCALL) {
 		bpf->rodata->marked_syscall = syscall_number(markers->spec.name, false);
 		bpf->rodata->marked_compat_syscall = syscall_number(markers->spec.name, true);
 		bpf_program__set_autoload(bpf->progs.marked_sys_enter, true);

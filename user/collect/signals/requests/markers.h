@@ -22,7 +22,7 @@ struct marker_scope {
 /* Parses the text of --request. */
 struct markers *markers_parse(const char *text, struct error *err);
 /* "uprobe", "usdt" or "syscall". */
-const char *markers_source(const struct markers *markers);
+enum request_source markers_source(const struct markers *markers);
 bool markers_are_uprobes(const struct markers *markers);
 /* Before loading: turns on the programs that this source needs, and sets their constants. */
 void markers_configure(const struct markers *markers, struct perfbpf_bpf *bpf);

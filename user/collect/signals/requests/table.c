@@ -157,7 +157,7 @@ static int ports_by_count(const void *left, const void *right)
 }
 
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
-			  const char *source, struct profile *profile)
+			  enum request_source source, struct profile *profile)
 {
 	struct requests *requests = &profile->requests;
 	int64_t unread = 0;
@@ -176,9 +176,8 @@ void request_table_report(const struct request_table *table, const struct perfbp
 	requests->count = histogram_count(&requests->histogram);
 	requests->seen = requests->count > 0;
 	requests->response_ms = histogram_distribution(&requests->histogram);
-	requests->source = profile_text(profile, source);
-	requests->unit =
-		profile_text(profile, 2 * unread > requests->count ? "round trips" : "requests");
+	requests->source = source;
+	requests->unit = 2 * unread > requests->count ? UNIT_ROUND_TRIPS : UNIT_REQUESTS;
 }
 
 void request_table_free(struct request_table *table)

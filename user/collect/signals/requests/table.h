@@ -23,5 +23,5 @@ void request_table_drain(struct request_table *table, const struct perfbpf_bpf *
 			 struct thread_table *threads, bool all);
 /* Fills profile->requests. `source` says what marked them. */
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
-			  const char *source, struct profile *profile);
+			  enum request_source source, struct profile *profile);
 void request_table_free(struct request_table *table);

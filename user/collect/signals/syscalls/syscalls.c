@@ -232,18 +232,18 @@ void syscall_table_report(const struct syscall_table *table, struct profile *pro
 	/* The only call that a command is in when the window opens is perfbpf's own, at the gate.
 	 */
 	bool sees_every_entry =
-		table->mode == SYSCALLS_EXACT && text_is(profile->target.kind, "command");
+		table->mode == SYSCALLS_EXACT && profile->target.kind == TARGET_COMMAND;
 	bool cut_short = outage_exceeds(&table->outage, MOST_UNCOUNTED_SHARE, profile);
 
 	outage_note(&table->outage, "Syscalls were not counted", profile);
 	if (cut_short)
 		profile_unavailable(profile, "syscalls", outage_cause(&table->outage));
 	if (table->mode == SYSCALLS_OFF || cut_short) {
-		profile->syscalls_mode = profile_text(profile, "off");
+		profile->syscalls_mode = SYSCALLS_OFF;
 		return;
 	}
 	profile->syscalls_mode =
-		profile_text(profile, table->mode == SYSCALLS_SAMPLED ? "sampled" : "exact");
+		table->mode == SYSCALLS_SAMPLED ? SYSCALLS_SAMPLED : SYSCALLS_EXACT;
 	profile_lost(profile, "syscall_bursts", table->missed_bursts);
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		struct syscall_counts sum = { .ns = table->unfinished_ns[slot] };
