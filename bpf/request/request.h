@@ -1,7 +1,6 @@
 /* The life of one request, whatever marks its beginning and end. */
 #pragma once
 
-#include "bpf/protocol/types.h"
 #include "bpf/request/types.h"
 #include "bpf/task/call.h"
 

@@ -1,6 +1,7 @@
 /* The state of the target's stream sockets. It belongs to the socket, not to a descriptor. */
 #pragma once
 
+#include "bpf/protocol/protocol.h"
 #include "bpf/request/request.h"
 #include "bpf/socket/types.h"
 
@@ -9,14 +10,6 @@ enum direction {
 	DIRECTION_INBOUND, /* accepted */
 	DIRECTION_OUTBOUND,
 	DIRECTION_PAIR,
-};
-
-enum tls_stage {
-	TLS_ESTABLISHED,
-	TLS_HANDSHAKE,	 /* until the server's next write */
-	TLS_NEXT_FLIGHT, /* after that write: more handshake, or data */
-	TLS_FINISHING,	 /* the client's last flight, which a request may follow at once */
-	TLS_CLOSING,
 };
 
 /* See untimed.h. A member that the hooks write is written by a scan only while they rest. */
@@ -38,9 +31,8 @@ struct connection {
 	bool used; /* the target has used it, so its stamps count as requests in flight */
 	bool more_to_write;
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
-	__u8 tls_stage;
-	__u32 tls_flight_bytes;
-	__u32 round_trips, glanced_at;
+	struct handshake handshake;
+	__u32 round_trips, detected_at;
 	__u32 writes;	 /* to an upstream */
 	__u32 write_seq; /* when the open request was read */
 	__u32 writer_work_seq;

@@ -1,14 +1,11 @@
-/* A bounded look at a sample of reads. The bytes stay in this scratch space; only counts leave. */
 #include "bpf/socket/detect.h"
-
-#include "bpf/protocol/detect.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct glance);
-} glances SEC(".maps");
+	__type(value, struct detection);
+} detections SEC(".maps");
 
 struct user_buffer {
 	__u64 address, length;
@@ -36,70 +33,52 @@ static __always_inline struct user_buffer buffer_of_read(long bytes)
 	return buffer;
 }
 
-__global int step_glance(struct glance *glance)
+__global int step_detection(struct detection *detection)
 {
-	return glance && glance_step(glance);
+	return detection && detection_step(detection);
 }
 
-__global int begin_glance(struct glance *glance)
+__global int begin_detection(struct detection *detection)
 {
-	return glance && glance_begin(glance);
+	return detection && detection_begin(detection);
 }
 
-static long take_step(__u32 index, struct glance **glance)
+static long take_step(__u32 index, struct detection **detection)
 {
-	return stop_if(!step_glance(*glance));
+	return stop_if(!step_detection(*detection));
 }
 
-static __always_inline void note_tls_record(struct connection *connection,
-					    const struct glance *glance)
-{
-	if (glance_is_tls_alert(glance)) {
-		connection->tls_stage = TLS_CLOSING;
-	} else if (glance->bytes[0] == TLS_HANDSHAKE_RECORD) {
-		if (connection->tls_stage == TLS_ESTABLISHED)
-			tally(TALLY_TLS_HANDSHAKES, 1);
-		connection->tls_stage = TLS_HANDSHAKE;
-	} else if (glance->bytes[0] == TLS_CHANGE_CIPHER_SPEC) {
-		connection->tls_stage = TLS_FINISHING;
-	} else {
-		connection->tls_stage = TLS_ESTABLISHED;
-	}
-}
-
-int glance_at_read(struct connection *connection, long bytes)
+int protocol_detect(struct connection *connection, long bytes)
 {
 	__u32 first = 0;
-	struct glance *glance = bpf_map_lookup_elem(&glances, &first);
+	struct detection *detection = bpf_map_lookup_elem(&detections, &first);
 
-	if (!connection || !glance)
+	if (!connection || !detection)
 		return 0;
 
 	struct user_buffer buffer = buffer_of_read(bytes);
-	__u64 length = min_u64(buffer.length, GLANCE_BYTES);
-	__u32 stands_for = connection->round_trips - connection->glanced_at ?: 1;
+	__u64 length = min_u64(buffer.length, DETECTION_BYTES);
+	__u32 weight = connection->round_trips - connection->detected_at ?: 1;
 
-	connection->glanced_at = connection->round_trips;
-	__builtin_memset(glance->bytes, 0, 16); /* all that glance_begin reads */
+	connection->detected_at = connection->round_trips;
+	__builtin_memset(detection->bytes, 0, SIGNATURE_BYTES);
 	barrier_var(length);
-	if (length > GLANCE_BYTES ||
-	    bpf_probe_read_user(glance->bytes, length, (void *)buffer.address))
+	if (length > DETECTION_BYTES ||
+	    bpf_probe_read_user(detection->bytes, length, (void *)buffer.address))
 		length = 0;
-	glance->length = length;
-	glance->total = bytes;
-	if (begin_glance(glance))
-		bpf_loop(GLANCE_BYTES, take_step, &glance, 0);
-
-	struct request *request = &connection->request;
-
-	if (glance->protocol == PROTOCOL_TLS)
-		note_tls_record(connection, glance);
-	else if (request->key.protocol == PROTOCOL_TLS)
-		connection->tls_stage = TLS_ESTABLISHED;
-	if (glance->protocol != PROTOCOL_OPAQUE && request->key.protocol != PROTOCOL_TLS)
-		request->key.protocol = glance->protocol;
-	connection->summary.noreply |= glance->noreply;
-	if (glance->pipelined)
-		tally(TALLY_PIPELINED, stands_for);
+	detection->length = length;
+	detection->total = bytes;
+	if (begin_detection(detection))
+		bpf_loop(DETECTION_BYTES, take_step, &detection, 0);
+	if (detection->protocol != PROTOCOL_OPAQUE &&
+	    !PROTOCOL_GET(protocol_of(connection), wraps_others))
+		connection->request.key.protocol = detection->protocol;
+	PROTOCOL_CALL(protocol_of(connection), after_detection, (void)0, &connection->handshake,
+		      detection);
+	if (detection->tls_handshake)
+		tally(TALLY_TLS_HANDSHAKES, 1);
+	connection->summary.noreply |= detection->noreply;
+	if (detection->pipelined)
+		tally(TALLY_PIPELINED, weight);
 	return 0;
 }

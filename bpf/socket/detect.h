@@ -1,6 +1,31 @@
+/* A bounded look at a sample of reads. The bytes stay in the kernel; only counts leave. */
 #pragma once
 
+#include "bpf/protocol/table.h"
 #include "bpf/socket/connection.h"
 
+/* A prime, so that the sample does not fall in step with a client's cycle of commands. */
+#define DETECT_EVERY 61
+
+static __always_inline __u16 protocol_of(const struct connection *connection)
+{
+	return connection->request.key.protocol;
+}
+
+/* The first few round trips, then ever fewer. */
+static __always_inline bool detection_is_due(const struct connection *connection)
+{
+	__u32 round_trips = connection->round_trips;
+
+	return round_trips - connection->detected_at >= DETECT_EVERY ||
+	       (round_trips < DETECT_EVERY && !(round_trips & (round_trips - 1)));
+}
+
+static __always_inline bool wants_detection(const struct connection *connection, long bytes)
+{
+	return PROTOCOL_CALL(protocol_of(connection), wants_detection, detection_is_due(connection),
+			     &connection->handshake, bytes);
+}
+
 /* Looks at what the current syscall has just read. */
-int glance_at_read(struct connection *connection, long bytes);
+int protocol_detect(struct connection *connection, long bytes);

@@ -6,13 +6,7 @@
 #include "bpf/socket/pending.h"
 #include "bpf/socket/untimed.h"
 
-/* ChangeCipherSpec and the longest Finished record of TLS 1.3. */
-#define TLS_LAST_FLIGHT_BYTES 80
-#define TLS_LONGEST_ALERT_BYTES 31
-/* A prime, so that the sample does not fall in step with a client's cycle of commands. */
-#define GLANCE_EVERY 61
 #define LARGE_WRITE_BYTES 4096
-#define HTTP_CONTINUE "HTTP/1.1 100 Continue\r\n\r\n" /* no final reply is as short */
 #define RELAY_NS NS_PER_MS
 
 /* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
@@ -24,34 +18,19 @@ static __always_inline __u32 write_seq_of(const struct connection *connection,
 	return BPF_CORE_READ((struct tcp_sock *)sk, write_seq);
 }
 
-/* The first few round trips, then ever fewer. TLS is looked at until it carries data. */
-static __always_inline bool wants_glance(const struct connection *connection, long bytes)
-{
-	__u32 round_trips = connection->round_trips;
-
-	if (connection->request.key.protocol == PROTOCOL_TLS)
-		return connection->tls_stage == TLS_NEXT_FLIGHT ||
-		       (connection->tls_stage == TLS_ESTABLISHED &&
-			bytes <= TLS_LONGEST_ALERT_BYTES);
-	return round_trips - connection->glanced_at >= GLANCE_EVERY ||
-	       (round_trips < GLANCE_EVERY && !(round_trips & (round_trips - 1)));
-}
-
 /* Whether these bytes are a request's first, on a connection that has none open. */
 static __always_inline bool begins_request(struct connection *connection, long bytes)
 {
-	/* Go's HTTP server reads one byte in the background, to notice a client that left. */
-	if (bytes == 1 && connection->request.key.protocol == PROTOCOL_HTTP1 &&
+	struct handshake *handshake = &connection->handshake;
+
+	if (bytes == 1 && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
 	    runs_go(bpf_get_current_task_btf()))
 		return false;
-	if (wants_glance(connection, bytes))
-		glance_at_read(connection, bytes);
-	if (connection->tls_stage == TLS_FINISHING) {
-		connection->tls_flight_bytes += bytes;
-		if (connection->tls_flight_bytes > TLS_LAST_FLIGHT_BYTES)
-			connection->tls_stage = TLS_ESTABLISHED;
-	}
-	return connection->tls_stage == TLS_ESTABLISHED;
+	if (wants_detection(connection, bytes))
+		protocol_detect(connection, bytes);
+	if (handshake->stage)
+		PROTOCOL_CALL(protocol_of(connection), handshake_read, (void)0, handshake, bytes);
+	return !handshake->stage;
 }
 
 static __always_inline int inbound_read(struct connection *connection, struct thread_clock *thread,
@@ -102,7 +81,8 @@ static __always_inline int inbound_read(struct connection *connection, struct th
 static __always_inline bool continues_reply(const struct connection *connection,
 					    const struct thread_clock *thread, __u64 now_ns)
 {
-	return connection->more_to_write || connection->request.key.protocol == PROTOCOL_HTTP1 ||
+	return connection->more_to_write ||
+	       PROTOCOL_GET(protocol_of(connection), writes_only_replies) ||
 	       (connection->writer == thread->key &&
 		connection->writer_work_seq == thread->work_seq) ||
 	       now_ns - thread->relayed_ns < RELAY_NS;
@@ -143,8 +123,8 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 
 	if (connection->overtaken.reader) {
 		answer_overtaken(connection, thread);
-	} else if (request->start.reader && request->key.protocol == PROTOCOL_HTTP1 &&
-		   bytes == sizeof(HTTP_CONTINUE) - 1) {
+	} else if (request->start.reader &&
+		   PROTOCOL_CALL(protocol_of(connection), is_interim_reply, false, bytes)) {
 		connection->write_seq = 0;
 		return 0;
 	} else if (request->start.reader) {
@@ -153,9 +133,9 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 			tally(TALLY_LONG_REQUESTS, 1);
 		count_answer(request, thread, now_ns);
 		connection->summary.unanswered_reads = 0;
-	} else if (connection->tls_stage != TLS_ESTABLISHED) {
-		if (connection->tls_stage != TLS_CLOSING)
-			connection->tls_stage = TLS_NEXT_FLIGHT;
+	} else if (connection->handshake.stage) {
+		PROTOCOL_CALL(protocol_of(connection), handshake_write, (void)0,
+			      &connection->handshake);
 	} else if (!connection->writer) {
 		note_first_write(connection, (void *)sk, now_ns);
 	} else if (continues_reply(connection, thread, now_ns)) {

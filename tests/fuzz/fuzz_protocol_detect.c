@@ -1,4 +1,4 @@
-#include "tests/unit/bpf/glance_run.h"
+#include "tests/unit/bpf/detect.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -7,9 +7,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 
-	struct glance glance = glance_run(data, size);
+	struct detection detection = detect(data, size);
 
-	if (glance.protocol >= PROTOCOLS || (glance.pipelined && glance.at >= size))
+	if (detection.protocol >= PROTOCOLS || (detection.pipelined && detection.at >= size))
 		abort();
 	return 0;
 }

@@ -96,7 +96,7 @@ struct response_histogram {
 struct port {
 	int64_t port;	      /* 0 for a Unix socket */
 	const char *path;     /* of a Unix socket */
-	const char *protocol; /* "resp", "http1", "http2", "tls" or "opaque" */
+	const char *protocol; /* a name from the table of protocols */
 	int64_t count;
 	double per_second; /* derived */
 	struct distribution response_ms;

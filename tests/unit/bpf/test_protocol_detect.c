@@ -1,4 +1,4 @@
-/* The kernel side's look at a read, compiled for user space. */
+/* The kernel side's detection of protocols, compiled for user space. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -8,10 +8,10 @@
 
 #include <cmocka.h>
 
-#include "tests/unit/bpf/glance_run.h"
+#include "tests/unit/bpf/detect.h"
 
 #define ROUNDS 5000
-#define GLANCE_AT(text) glance_run((const uint8_t *)(text), sizeof(text) - 1)
+#define DETECT(text) detect((const uint8_t *)(text), sizeof(text) - 1)
 
 static size_t append_command(char *buffer, size_t length, unsigned int *seed, int longest)
 {
@@ -40,49 +40,69 @@ static void test_resp_is_pipelined_exactly_when_a_second_command_follows(void **
 		size_t both = append_command(buffer, first, &seed, 20);
 		size_t part = 2 + rand_r(&seed) % (first - 2);
 
-		assert_int_equal(glance_run((uint8_t *)buffer, first).protocol, PROTOCOL_RESP);
-		assert_false(glance_run((uint8_t *)buffer, first).pipelined);
-		assert_false(glance_run((uint8_t *)buffer, part).pipelined);
-		assert_true(glance_run((uint8_t *)buffer, both).pipelined);
+		assert_int_equal(detect((uint8_t *)buffer, first).protocol, PROTOCOL_RESP);
+		assert_false(detect((uint8_t *)buffer, first).pipelined);
+		assert_false(detect((uint8_t *)buffer, part).pipelined);
+		assert_true(detect((uint8_t *)buffer, both).pipelined);
 	}
 }
 
 static void test_http_body_is_not_a_second_request(void **state)
 {
 	(void)state;
-	assert_int_equal(GLANCE_AT("GET / HTTP/1.1\r\n\r\n").protocol, PROTOCOL_HTTP1);
-	assert_false(GLANCE_AT("GET / HTTP/1.1\r\nHost: a\r\n\r\n").pipelined);
-	assert_false(GLANCE_AT("POST / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\n").pipelined);
-	assert_true(GLANCE_AT("GET / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\n").pipelined);
+	assert_int_equal(DETECT("GET / HTTP/1.1\r\n\r\n").protocol, PROTOCOL_HTTP1);
+	assert_false(DETECT("GET / HTTP/1.1\r\nHost: a\r\n\r\n").pipelined);
+	assert_false(DETECT("POST / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\n").pipelined);
+	assert_true(DETECT("GET / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\n").pipelined);
 }
 
 static void test_http2_is_known_with_and_without_its_preface(void **state)
 {
 	(void)state;
-	assert_int_equal(GLANCE_AT("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").protocol, PROTOCOL_HTTP2);
-	assert_int_equal(GLANCE_AT("\0\0\3\1\5\0\0\0\7abc").protocol, PROTOCOL_HTTP2);
-	assert_int_equal(GLANCE_AT("\0\0\3\1\5\0\0\0\6abc").protocol, PROTOCOL_OPAQUE);
-	assert_int_equal(GLANCE_AT("Q\0\0\0\16SELECT 1;\0").protocol, PROTOCOL_OPAQUE);
+	assert_int_equal(DETECT("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").protocol, PROTOCOL_HTTP2);
+	assert_int_equal(DETECT("\0\0\3\1\5\0\0\0\7abc").protocol, PROTOCOL_HTTP2);
+	assert_int_equal(DETECT("\0\0\3\1\5\0\0\0\6abc").protocol, PROTOCOL_OPAQUE);
+	assert_int_equal(DETECT("Q\0\0\0\16SELECT 1;\0").protocol, PROTOCOL_OPAQUE);
 }
 
 static void test_tls_alerts_are_told_from_data(void **state)
 {
-	struct glance alert = GLANCE_AT("\x17\3\3\0\x13"), data = GLANCE_AT("\x17\3\3\0\x40");
+	struct detection alert = DETECT("\x17\3\3\0\x13"), data = DETECT("\x17\3\3\0\x40");
 
 	(void)state;
 	assert_int_equal(data.protocol, PROTOCOL_TLS);
-	assert_true(glance_is_tls_alert(&alert));
-	assert_false(glance_is_tls_alert(&data));
+	assert_int_equal(tls_stage_of_record(alert.bytes), TLS_CLOSING);
+	assert_int_equal(tls_stage_of_record(data.bytes), TLS_ESTABLISHED);
+}
+
+static void test_a_tls_handshake_counts_once_and_ends_with_the_first_request(void **state)
+{
+	struct detection hello = DETECT("\x16\3\1\2\0"), last_flight = DETECT("\x14\3\3\0\1");
+	struct handshake handshake = { 0 };
+
+	(void)state;
+	tls_after_detection(&handshake, &hello);
+	assert_true(hello.tls_handshake);
+	tls_handshake_write(&handshake);
+	assert_true(tls_wants_detection(&handshake, 1000));
+	tls_after_detection(&handshake, &hello);
+	assert_false(hello.tls_handshake);
+	tls_after_detection(&handshake, &last_flight);
+	tls_handshake_read(&handshake, 80);
+	assert_int_not_equal(handshake.stage, 0);
+	tls_handshake_read(&handshake, 1);
+	assert_int_equal(handshake.stage, 0);
+	assert_false(tls_wants_detection(&handshake, 1000));
 }
 
 static void test_line_protocols_show_noreply_and_pipelining(void **state)
 {
 	(void)state;
-	assert_true(GLANCE_AT("set k 0 0 1 noreply\r\nx\r\n").noreply);
-	assert_false(GLANCE_AT("set k 0 0 1\r\nx\r\n").noreply);
-	assert_false(GLANCE_AT("set k 0 0 1\r\nx\r\n").pipelined);
-	assert_false(GLANCE_AT("PING\r\n").pipelined);
-	assert_true(GLANCE_AT("PING\r\nPING\r\n").pipelined);
+	assert_true(DETECT("set k 0 0 1 noreply\r\nx\r\n").noreply);
+	assert_false(DETECT("set k 0 0 1\r\nx\r\n").noreply);
+	assert_false(DETECT("set k 0 0 1\r\nx\r\n").pipelined);
+	assert_false(DETECT("PING\r\n").pipelined);
+	assert_true(DETECT("PING\r\nPING\r\n").pipelined);
 }
 
 static void test_random_bytes_are_almost_never_recognized(void **state)
@@ -98,9 +118,10 @@ static void test_random_bytes_are_almost_never_recognized(void **state)
 		for (size_t i = 0; i < size; i++)
 			bytes[i] = (uint8_t)rand_r(&seed);
 
-		struct glance glance = glance_run(bytes, size);
+		struct detection detection = detect(bytes, size);
 
-		flagged += glance.pipelined || glance.noreply || glance.protocol != PROTOCOL_OPAQUE;
+		flagged += detection.pipelined || detection.noreply ||
+			   detection.protocol != PROTOCOL_OPAQUE;
 	}
 	assert_in_range(flagged, 0, ROUNDS / 1000);
 }
@@ -112,6 +133,7 @@ int main(void)
 		cmocka_unit_test(test_http_body_is_not_a_second_request),
 		cmocka_unit_test(test_http2_is_known_with_and_without_its_preface),
 		cmocka_unit_test(test_tls_alerts_are_told_from_data),
+		cmocka_unit_test(test_a_tls_handshake_counts_once_and_ends_with_the_first_request),
 		cmocka_unit_test(test_line_protocols_show_noreply_and_pipelining),
 		cmocka_unit_test(test_random_bytes_are_almost_never_recognized),
 	};

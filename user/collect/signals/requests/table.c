@@ -7,11 +7,6 @@
 #include "collect/kernel/map_walk.h"
 #include "util/units.h"
 
-static const char *const protocol_names[PROTOCOLS] = {
-	[PROTOCOL_OPAQUE] = "opaque", [PROTOCOL_RESP] = "resp", [PROTOCOL_HTTP1] = "http1",
-	[PROTOCOL_HTTP2] = "http2",   [PROTOCOL_TLS] = "tls",
-};
-
 static double milliseconds(__u64 ns)
 {
 	return (double)ns / NS_PER_MS;
@@ -134,9 +129,9 @@ static void add_port(const struct endpoint_row *row, const struct perfbpf_bpf *b
 {
 	struct port *port = vec_push(&profile->requests.ports);
 	struct path_search search = { .endpoint = row->endpoint };
-	int commonest = 0;
+	int commonest = PROTOCOL_OPAQUE;
 
-	for (int protocol = 0; protocol < PROTOCOLS; protocol++)
+	for (int protocol = PROTOCOLS - 1; protocol > PROTOCOL_OPAQUE; protocol--)
 		if (row->by_protocol[protocol] > row->by_protocol[commonest])
 			commonest = protocol;
 	if (row->endpoint & ENDPOINT_UNIX)
@@ -144,7 +139,7 @@ static void add_port(const struct endpoint_row *row, const struct perfbpf_bpf *b
 	else
 		port->port = row->endpoint;
 	port->path = profile_text(profile, search.path);
-	port->protocol = profile_text(profile, protocol_names[commonest]);
+	port->protocol = profile_text(profile, PROTOCOL_GET(commonest, name));
 	port->count = histogram_count(&row->histogram);
 	port->response_ms = histogram_distribution(&row->histogram);
 }
@@ -160,7 +155,7 @@ void request_table_report(const struct request_table *table, const struct perfbp
 			  enum request_source source, struct profile *profile)
 {
 	struct requests *requests = &profile->requests;
-	int64_t unread = 0;
+	int64_t round_trips = 0;
 
 	vec_for_each(row, &table->endpoints) {
 		vec_for_each(bucket, &row->histogram.buckets)
@@ -168,16 +163,19 @@ void request_table_report(const struct request_table *table, const struct perfbp
 		if (!row->endpoint)
 			continue;
 		add_port(row, bpf, profile);
-		profile->traffic.multiplexed += row->by_protocol[PROTOCOL_HTTP2];
-		unread += row->by_protocol[PROTOCOL_OPAQUE] + row->by_protocol[PROTOCOL_TLS] +
-			  row->by_protocol[PROTOCOL_HTTP2];
+		for (int protocol = 0; protocol < PROTOCOLS; protocol++) {
+			if (PROTOCOL_GET(protocol, multiplexed))
+				profile->traffic.multiplexed += row->by_protocol[protocol];
+			if (PROTOCOL_GET(protocol, counts_round_trips))
+				round_trips += row->by_protocol[protocol];
+		}
 	}
 	vec_sort(&requests->ports, ports_by_count);
 	requests->count = histogram_count(&requests->histogram);
 	requests->seen = requests->count > 0;
 	requests->response_ms = histogram_distribution(&requests->histogram);
 	requests->source = source;
-	requests->unit = 2 * unread > requests->count ? UNIT_ROUND_TRIPS : UNIT_REQUESTS;
+	requests->unit = 2 * round_trips > requests->count ? UNIT_ROUND_TRIPS : UNIT_REQUESTS;
 }
 
 void request_table_free(struct request_table *table)

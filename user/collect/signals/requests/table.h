@@ -1,6 +1,7 @@
 /* Reads the kernel's histograms of response times, by process and by listening socket. */
 #pragma once
 
+#include "bpf/protocol/table.h"
 #include "collect/kernel/skeleton.h"
 #include "collect/target/thread_table.h"
 
