@@ -26,20 +26,20 @@ static const struct shape side = OBJECT(
 static const struct shape row = OBJECT(
 	ROW(name, text),
 	ROW(where, text),
-	ROW(unit, text),
+	ROW(unit, ENUM(diff_unit)),
 	ROW(before, real),
 	ROW(after, real),
 	ROW(change, real),
 	ROW(relative, real),
 	ROW(noise, real),
-	ROW(verdict, text),
+	ROW(verdict, ENUM(change)),
 	ROW(real, flag),
 );
 #undef SELF
 
 #define SELF struct diff_section
 static const struct shape section = OBJECT(
-	ROW(id, text),
+	ROW(id, ENUM(section_id)),
 	ROW(title, text),
 	ROW(note, text),
 	ROW(rows, LIST(row)),
@@ -49,8 +49,8 @@ static const struct shape section = OBJECT(
 #define SELF struct diff
 const struct shape diff_shape = OBJECT(
 	ROW(summary, text),
-	ROW(outcome, text),
-	ROW(basis, text),
+	ROW(outcome, ENUM(diff_outcome)),
+	ROW(basis, ENUM(basis)),
 	ROW(before, side),
 	ROW(after, side),
 	ROW(warnings, LIST(text)),

@@ -14,36 +14,79 @@ struct diff_side {
 	struct verdict verdict;
 };
 
+enum diff_unit {
+	DIFF_MS,
+	DIFF_BYTES,
+	DIFF_COUNT,
+	DIFF_SHARE,
+	DIFF_PER_SECOND,
+};
+ENUM_NAMES(diff_unit, "ms", "bytes", "count", "share", "per_second");
+
+enum change {
+	CHANGE_UNMEASURED, /* on one side or both */
+	CHANGE_UP,
+	CHANGE_DOWN,
+	CHANGE_SAME,   /* within the noise */
+	CHANGE_UNSURE, /* the noise is unknown */
+};
+ENUM_NAMES(change, "unmeasured", "up", "down", "same", "unsure");
+
 struct diff_row {
 	const char *name;  /* "D CPU per request", a function, a syscall, ... */
 	const char *where; /* a module or a source file, or empty */
-	const char *unit;  /* "ms", "bytes", "count", "share" or "per_second" */
+	enum diff_unit unit;
 	double before, after;
 	double change;	 /* after - before */
 	double relative; /* change / before; NAN if before is 0 */
 	double noise;	 /* the largest change, either way, that is not called real */
-	/*
-	 * "up" or "down": beyond the noise. "same": within it. "unsure": the noise is unknown.
-	 * "unmeasured": on one side or both.
-	 */
-	const char *verdict;
-	bool real; /* "up" or "down" */
+	enum change verdict;
+	bool real; /* up or down: beyond the noise */
 };
 
+enum section_id {
+	SECTION_HEADLINE,
+	SECTION_STATES,
+	SECTION_FUNCTIONS,
+	SECTION_WAITS,
+	SECTION_ALLOCATIONS,
+	SECTION_ALLOCATED_BYTES,
+	SECTION_SYSCALLS,
+	SECTION_COUNTERS,
+};
+ENUM_NAMES(section_id, "headline", "states", "functions", "waits", "allocations", "allocated_bytes",
+	   "syscalls", "counters");
+
 struct diff_section {
-	/* "headline", "states", "functions", "waits", "allocations", "allocated_bytes", "syscalls"
-	 * or "counters". */
-	const char *id;
+	enum section_id id;
 	const char *title; /* "CPU by function, per request" */
 	const char *note;  /* where its noise comes from, or what was not measured and why */
-	VEC(struct diff_row)
-	rows; /* real changes first, then the largest; the headline's are fixed */
+	/* real changes first, then the largest; the headline's are fixed */
+	VEC(struct diff_row) rows;
 };
+
+enum diff_outcome {
+	DIFF_BETTER,
+	DIFF_WORSE,
+	DIFF_MIXED,
+	DIFF_CHANGED,
+	DIFF_SAME,
+	DIFF_UNSURE,
+};
+ENUM_NAMES(diff_outcome, "better", "worse", "mixed", "changed", "same", "unsure");
+
+/* What amounts are divided by. */
+enum basis {
+	PER_REQUEST,
+	PER_SECOND,
+	PER_RUN,
+};
+ENUM_NAMES(basis, "request", "second", "run");
 
 struct diff {
 	const char *summary; /* one sentence */
-	const char *outcome; /* "better", "worse", "mixed", "changed", "same" or "unsure" */
-	const char *basis;   /* what amounts are divided by: "request", "second" or "run" */
+	enum diff_outcome outcome;
+	enum basis basis;
 	struct diff_side before, after;
 	VEC(const char *) warnings; /* why the two may not be comparable */
 	VEC(struct diff_section) sections;

@@ -97,7 +97,7 @@ void profile_lost(struct profile *profile, const char *name, int64_t count)
 
 bool text_is(const char *text, const char *expected)
 {
-	return strcmp(text ?: "", expected) == 0;
+	return strcmp(text ?: "", expected ?: "") == 0;
 }
 
 const char *phase_name(int phase)

@@ -86,15 +86,15 @@ static struct diff_row row_of(const struct run *run, const char *id, const char 
 {
 	vec_for_each(section, &run->diff.sections)
 		vec_for_each(row, &section->rows)
-			if (!strcmp(section->id, id) && !strcmp(row->name, name))
+			if (!strcmp(section_id_names[section->id], id) && !strcmp(row->name, name))
 				return *row;
-	return (struct diff_row){ .verdict = "absent" };
+	return (struct diff_row){ .verdict = -1 };
 }
 
-static void expect_verdict(struct run run, const char *id, const char *name, const char *verdict)
+static void expect_verdict(struct run run, const char *id, const char *name, enum change verdict)
 {
 	compare(&run);
-	assert_string_equal(row_of(&run, id, name).verdict, verdict);
+	assert_int_equal(row_of(&run, id, name).verdict, verdict);
 	finish(&run);
 }
 
@@ -125,11 +125,11 @@ static void test_a_halved_cost_leads_with_its_function(void **state)
 	add_samples(&run.after, "parse", 520);
 	add_samples(&run.after, "hash", 480);
 	compare(&run);
-	assert_string_equal(run.diff.outcome, "better");
+	assert_int_equal(run.diff.outcome, DIFF_BETTER);
 	assert_string_equal(run.diff.summary,
 			    "CPU per request fell 50% and response time fell 50%; "
 			    "the largest fall is in hash (1.5 ms to 480 µs).");
-	assert_string_equal(row_of(&run, "functions", "parse").verdict, "same");
+	assert_int_equal(row_of(&run, "functions", "parse").verdict, CHANGE_SAME);
 	assert_int_equal(run.diff.warnings.len, 0);
 	finish(&run);
 }
@@ -141,10 +141,10 @@ static void test_the_intervals_spread_decides_what_is_real(void **state)
 	(void)state;
 	expect_verdict(
 		(struct run){ .before = steady(1000, 1, 0.01), .after = steady(1000, 1.2, 0.01) },
-		"headline", demand, "up");
+		"headline", demand, CHANGE_UP);
 	expect_verdict(
 		(struct run){ .before = steady(1000, 1, 0.3), .after = steady(1000, 1.2, 0.3) },
-		"headline", demand, "same");
+		"headline", demand, CHANGE_SAME);
 }
 
 /* Each of 200 pairs of runs draws 2,000 samples from the same 100 functions. */
@@ -166,7 +166,7 @@ static void test_chance_alone_is_not_called_real(void **state)
 				add_samples(p, profile_textf(p, "f%d", i), counts[i]);
 		}
 		compare(&run);
-		alarms += strcmp(run.diff.outcome, "same") != 0;
+		alarms += run.diff.outcome != DIFF_SAME;
 		finish(&run);
 	}
 	assert_in_range(alarms, 0, 2);
@@ -186,7 +186,7 @@ static void test_names_survive_a_rebuild(void **state)
 
 		add_samples(&run.before, names[i][0], 900);
 		add_samples(&run.after, names[i][1], 1000);
-		expect_verdict(run, "functions", names[i][2], "same");
+		expect_verdict(run, "functions", names[i][2], CHANGE_SAME);
 	}
 }
 
@@ -195,11 +195,11 @@ static void test_sampled_counts_need_a_larger_change_than_exact_ones(void **stat
 	static const struct {
 		const char *mode;
 		int64_t after, error;
-		const char *verdict;
+		enum change verdict;
 	} cases[] = {
-		{ "exact", 103000, 0, "up" },
-		{ "sampled", 120000, 15000, "same" },
-		{ "sampled", 400000, 15000, "up" },
+		{ "exact", 103000, 0, CHANGE_UP },
+		{ "sampled", 120000, 15000, CHANGE_SAME },
+		{ "sampled", 400000, 15000, CHANGE_UP },
 	};
 
 	(void)state;
@@ -211,8 +211,8 @@ static void test_sampled_counts_need_a_larger_change_than_exact_ones(void **stat
 		add_calls(&run.before, cases[i].mode, 100000);
 		add_calls(&run.after, cases[i].mode, cases[i].after);
 		compare(&run);
-		assert_string_equal(row_of(&run, "allocations", "parse").verdict, cases[i].verdict);
-		assert_string_equal(row_of(&run, "syscalls", "write").verdict, cases[i].verdict);
+		assert_int_equal(row_of(&run, "allocations", "parse").verdict, cases[i].verdict);
+		assert_int_equal(row_of(&run, "syscalls", "write").verdict, cases[i].verdict);
 		assert_float_equal(row_of(&run, "syscalls", "write").before, 100, 1e-6);
 		finish(&run);
 	}
@@ -226,7 +226,7 @@ static void test_calls_that_follow_timing_may_vary(void **state)
 	add_calls(&run.before, "exact", 1000);
 	add_calls(&run.after, "exact", 900);
 	run.before.syscalls.items->name = run.after.syscalls.items->name = "epoll_wait";
-	expect_verdict(run, "syscalls", "epoll_wait", "same");
+	expect_verdict(run, "syscalls", "epoll_wait", CHANGE_SAME);
 }
 
 static void test_what_a_side_did_not_measure_is_not_zero(void **state)
@@ -245,8 +245,8 @@ static void test_what_a_side_did_not_measure_is_not_zero(void **state)
 	assert_true(isnan(row_of(&run, "allocations", "parse").after));
 	assert_true(isnan(row_of(&run, "syscalls", "write").after));
 	assert_true(isnan(row_of(&run, "functions", "hash").after));
-	assert_string_equal(row_of(&run, "counters", "instructions").verdict, "unmeasured");
-	assert_string_equal(run.diff.outcome, "same");
+	assert_int_equal(row_of(&run, "counters", "instructions").verdict, CHANGE_UNMEASURED);
+	assert_int_equal(run.diff.outcome, DIFF_SAME);
 	assert_true(warns(&run, "--heap mode differs") && warns(&run, "--syscalls mode differs"));
 	finish(&run);
 }
@@ -261,7 +261,7 @@ static void test_unlike_runs_get_warnings(void **state)
 	compare(&run);
 	assert_true(warns(&run, "target differs") && warns(&run, "cores differ"));
 	assert_true(warns(&run, "100 a second before, 300 after"));
-	assert_string_equal(row_of(&run, "headline", "D CPU per request").verdict, "same");
+	assert_int_equal(row_of(&run, "headline", "D CPU per request").verdict, CHANGE_SAME);
 	finish(&run);
 }
 
@@ -272,9 +272,9 @@ static void test_without_requests_a_window_is_compared_per_second(void **state)
 	(void)state;
 	run.after.window.seconds = 20;
 	compare(&run);
-	assert_string_equal(run.diff.basis, "second");
+	assert_int_equal(run.diff.basis, PER_SECOND);
 	assert_float_equal(row_of(&run, "headline", "CPU time per second").after, 500, 1e-6);
-	assert_string_equal(run.diff.outcome, "same");
+	assert_int_equal(run.diff.outcome, DIFF_SAME);
 	finish(&run);
 }
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <string.h>
 
 #include "analyze/compare/diff_table.h"
 #include "analyze/words.h"
@@ -10,11 +9,6 @@
 #include "util/alloc.h"
 
 #define LOAD_RATIO 1.25
-
-static bool equal(const char *a, const char *b)
-{
-	return strcmp(text_or_empty(a), text_or_empty(b)) == 0;
-}
 
 static bool has_requests(const struct profile *profile)
 {
@@ -58,7 +52,7 @@ static struct diff_side side_of(const struct profile *profile)
 static void warn_if_unequal(const struct comparison *comparison, const char *what,
 			    const char *before, const char *after)
 {
-	if (!equal(before, after))
+	if (!text_is(before, after))
 		warn(comparison, "The %s differs: %s before, %s after.", what,
 		     words_name(comparison->texts, before, "none"),
 		     words_name(comparison->texts, after, "none"));
@@ -121,7 +115,7 @@ static void warn_of_setup(const struct comparison *comparison)
 static const struct diff_row *headline_row(const struct diff *diff, const char *name)
 {
 	vec_for_each(row, &diff->sections.items->rows)
-		if (equal(row->name, name))
+		if (text_is(row->name, name))
 			return row;
 	return NULL;
 }
@@ -143,11 +137,10 @@ static const char *say_cause(const struct comparison *comparison, const struct d
 	const struct diff_row *largest = NULL;
 
 	vec_for_each(section, &comparison->diff->sections) {
-		if (!equal(section->id, "functions") && !equal(section->id, "waits"))
+		if (section->id != SECTION_FUNCTIONS && section->id != SECTION_WAITS)
 			continue;
 		vec_for_each(row, &section->rows)
-			if (row->real && equal(row->unit, "ms") &&
-			    equal(row->verdict, lead->verdict) &&
+			if (row->real && row->unit == DIFF_MS && row->verdict == lead->verdict &&
 			    (!largest || fabs(row->change) > fabs(largest->change)))
 				largest = row;
 	}
@@ -194,10 +187,10 @@ static bool conclude_from_costs(const struct comparison *comparison)
 	}
 	if (!lead)
 		return false;
-	diff->outcome = rose && fell ? "mixed" : rose ? "worse" : "better";
+	diff->outcome = rose && fell ? DIFF_MIXED : rose ? DIFF_WORSE : DIFF_BETTER;
 	/* More CPU a second may be more work done. */
 	if (comparison->basis == PER_SECOND)
-		diff->outcome = "changed";
+		diff->outcome = DIFF_CHANGED;
 	diff->summary =
 		profile_textf(comparison->texts, "%c%s%s.", toupper((unsigned char)*clauses),
 			      clauses + 1, say_cause(comparison, lead));
@@ -220,14 +213,14 @@ static bool conclude_from_details(const struct comparison *comparison)
 	}
 	if (!first || !home)
 		return false;
-	comparison->diff->outcome = "changed";
+	comparison->diff->outcome = DIFF_CHANGED;
 	comparison->diff->summary = profile_textf(
 		comparison->texts,
 		"No change in overall cost stands out from the noise, but %s%s %s%s.",
 		words_name(comparison->texts, first->name, "unnamed"),
 		home == comparison->diff->sections.items
 			? ""
-			: profile_textf(comparison->texts, " (%s)", home->id),
+			: profile_textf(comparison->texts, " (%s)", section_id_names[home->id]),
 		say_change(comparison->texts, first),
 		count > 1 ? profile_textf(comparison->texts, ", among %zu changes", count) : "");
 	return true;
@@ -240,13 +233,13 @@ static void conclude(const struct comparison *comparison)
 	if (conclude_from_costs(comparison) || conclude_from_details(comparison))
 		return;
 	if (comparison->cpu_noise > 0 && comparison->cpu_noise < 1) {
-		diff->outcome = "same";
+		diff->outcome = DIFF_SAME;
 		diff->summary = profile_textf(comparison->texts,
 					      "No change stands out from the noise, which could "
 					      "hide %.0f%% of the CPU time.",
 					      comparison->cpu_noise * 100);
 	} else {
-		diff->outcome = "unsure";
+		diff->outcome = DIFF_UNSURE;
 		diff->summary = "No change stands out, but these profiles are too short, idle or "
 				"uneven to show one in CPU time.";
 	}
@@ -254,17 +247,12 @@ static void conclude(const struct comparison *comparison)
 
 struct diff diff_profiles(struct profile *before, struct profile *after)
 {
-	static const char *const bases[] = {
-		[PER_REQUEST] = "request", [PER_SECOND] = "second", [PER_RUN] = "run"
-	};
 	static void (*const parts[])(struct comparison *) = {
 		diff_headline, diff_states,   diff_functions, diff_waits,
 		diff_heap,     diff_syscalls, diff_counters,
 	};
 	enum basis basis = basis_of(before, after);
-	struct diff diff = { .basis = bases[basis],
-			     .before = side_of(before),
-			     .after = side_of(after) };
+	struct diff diff = { .basis = basis, .before = side_of(before), .after = side_of(after) };
 	struct comparison comparison = {
 		.sides = { before, after },
 		.texts = after,

@@ -85,7 +85,7 @@ static void add_functions(const struct comparison *comparison, enum side side, b
 		*vec_push(&table->entries) = (struct entry){
 			.name = stable_name(comparison, profile->frames.items[i].function),
 			.where = path_tail(profile->frames.items[i].module),
-			.unit = timed ? "ms" : "share",
+			.unit = timed ? DIFF_MS : DIFF_SHARE,
 			.side = side,
 			.reading = { .value = (double)counts[i] * weight, .weight = weight },
 			.tolerance.least = timed ? comparison->cpu_noise : 0,
@@ -99,7 +99,7 @@ void diff_functions(struct comparison *comparison)
 				      text_or_empty(comparison->sides[AFTER]->cpu_profile.event) };
 	const char *event = *events[BEFORE] ? events[AFTER] : "";
 	struct table table = {
-		.id = "functions",
+		.id = SECTION_FUNCTIONS,
 		.title = *event ? profile_textf(comparison->texts, "Share of %.32s by function",
 						event)
 				: table_title(comparison, "CPU by function"),
@@ -139,7 +139,7 @@ static struct entry wait_entry(const struct comparison *comparison, enum side si
 	return (struct entry){
 		.name = wait_name(comparison, wait),
 		.where = wait->object,
-		.unit = "ms",
+		.unit = DIFF_MS,
 		.side = side,
 		.reading = { .value = ms, .weight = windowed ? ms / (double)wait->count : 0 },
 		.tolerance.least =
@@ -163,7 +163,7 @@ static double active_ms(const struct comparison *comparison, enum side side)
 void diff_waits(struct comparison *comparison)
 {
 	struct table table = {
-		.id = "waits",
+		.id = SECTION_WAITS,
 		.title = table_title(comparison, "Waits"),
 		.note = "Idle waits are left out. The noise is that of the wait's state, and of "
 			"its "
@@ -207,7 +207,7 @@ static struct entry heap_entry(const struct comparison *comparison, enum side si
 
 	entry.name = stable_name(comparison, site->function);
 	entry.where = path_tail(site->file);
-	entry.unit = bytes ? "bytes" : "count";
+	entry.unit = bytes ? DIFF_BYTES : DIFF_COUNT;
 	if (heap->mode == HEAP_MODE_SAMPLED) {
 		double error = known_count(bytes ? site->bytes_error : site->count_error);
 		double scale = heap->observed > 0
@@ -244,7 +244,7 @@ void diff_heap(struct comparison *comparison)
 {
 	for (int bytes = 0; bytes <= 1; bytes++) {
 		struct table table = {
-			.id = bytes ? "allocated_bytes" : "allocations",
+			.id = bytes ? SECTION_ALLOCATED_BYTES : SECTION_ALLOCATIONS,
 			.title = table_title(comparison, bytes ? "Bytes allocated" : "Allocations"),
 			.note = COUNTED_NOTE,
 			.least_of_total = LEAST_COUNT_SHARE / 2, /* the sum has each site twice */

@@ -27,7 +27,7 @@ struct entry counted_entry(const struct comparison *comparison, enum side side, 
 	double divisor = comparison->divisors[side];
 
 	return (struct entry){
-		.unit = "count",
+		.unit = DIFF_COUNT,
 		.side = side,
 		.reading.value = amount / divisor,
 		/* A rate follows the pace of the work. */
@@ -93,7 +93,7 @@ static void add_syscalls(const struct comparison *comparison, enum side side, st
 
 void diff_syscalls(struct comparison *comparison)
 {
-	struct table table = { .id = "syscalls",
+	struct table table = { .id = SECTION_SYSCALLS,
 			       .title = table_title(comparison, "Syscalls"),
 			       .note = COUNTED_NOTE,
 			       .least_of_total = LEAST_COUNT_SHARE };
@@ -122,7 +122,7 @@ static const struct counter {
 void diff_counters(struct comparison *comparison)
 {
 	struct table table = {
-		.id = "counters",
+		.id = SECTION_COUNTERS,
 		.title = table_title(comparison, "Counters"),
 		.note = "The noise is assumed: from 2% for instructions to 75% for migrations.",
 	};

@@ -94,13 +94,13 @@ static double noise_of(const struct pair *pair, double limit)
 	return fmax(hypot(chance, pair->tolerance.least * larger), pair->least);
 }
 
-static const char *verdict_of(const struct diff_row *row)
+static enum change verdict_of(const struct diff_row *row)
 {
 	if (isnan(row->change))
-		return "unmeasured";
+		return CHANGE_UNMEASURED;
 	if (row->real)
-		return row->change > 0 ? "up" : "down";
-	return isfinite(row->noise) || row->change == 0 ? "same" : "unsure";
+		return row->change > 0 ? CHANGE_UP : CHANGE_DOWN;
+	return isfinite(row->noise) || row->change == 0 ? CHANGE_SAME : CHANGE_UNSURE;
 }
 
 static double finite_or_nan(double value)
@@ -176,5 +176,5 @@ const char *table_title(const struct comparison *comparison, const char *what)
 {
 	if (comparison->basis == PER_RUN)
 		return profile_textf(comparison->texts, "%s, in total", what);
-	return profile_textf(comparison->texts, "%s, per %s", what, comparison->diff->basis);
+	return profile_textf(comparison->texts, "%s, per %s", what, basis_names[comparison->basis]);
 }

@@ -10,12 +10,6 @@ enum side {
 	SIDES
 };
 
-enum basis {
-	PER_REQUEST,
-	PER_SECOND,
-	PER_RUN
-};
-
 struct comparison {
 	struct profile *sides[SIDES];
 	struct profile *texts; /* the one that keeps new strings */
@@ -37,7 +31,8 @@ struct tolerance {
 #define TAIL_TOLERANCE ((struct tolerance){ 0.25, 0 })
 
 struct entry {
-	const char *name, *where, *unit;
+	const char *name, *where;
+	enum diff_unit unit;
 	enum side side;
 	struct reading reading;
 	struct tolerance tolerance;
@@ -45,7 +40,8 @@ struct entry {
 };
 
 struct table {
-	const char *id, *title, *note;
+	enum section_id id;
+	const char *title, *note;
 	bool fixed; /* its entries are pairs, which keep their order and are all shown */
 	const char *missing[SIDES];   /* why a side was not measured, or NULL */
 	struct reading absent[SIDES]; /* of a name that a side did not see */

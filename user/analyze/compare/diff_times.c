@@ -26,18 +26,19 @@ enum metric {
 
 static const struct headline {
 	enum metric metric;
-	const char *name, *unit;
+	const char *name;
+	enum diff_unit unit;
 	unsigned int bases;
 	bool of_requests;
 } headlines[] = {
-	{ ELAPSED, "elapsed time", "ms", 1 << PER_RUN, false },
-	{ CPU_TIME, "CPU time", "ms", 1 << PER_RUN | 1 << PER_SECOND, false },
-	{ THROUGHPUT, "X throughput", "per_second", ANY_BASIS, true },
-	{ RESPONSE, "R response time", "ms", ANY_BASIS, true },
-	{ MEDIAN, "R p50", "ms", ANY_BASIS, true },
-	{ TAIL, "R p99", "ms", ANY_BASIS, true },
-	{ DEMAND, "D CPU per request", "ms", ANY_BASIS, true },
-	{ UTILIZATION, "U utilization", "share", ANY_BASIS, false },
+	{ ELAPSED, "elapsed time", DIFF_MS, 1 << PER_RUN, false },
+	{ CPU_TIME, "CPU time", DIFF_MS, 1 << PER_RUN | 1 << PER_SECOND, false },
+	{ THROUGHPUT, "X throughput", DIFF_PER_SECOND, ANY_BASIS, true },
+	{ RESPONSE, "R response time", DIFF_MS, ANY_BASIS, true },
+	{ MEDIAN, "R p50", DIFF_MS, ANY_BASIS, true },
+	{ TAIL, "R p99", DIFF_MS, ANY_BASIS, true },
+	{ DEMAND, "D CPU per request", DIFF_MS, ANY_BASIS, true },
+	{ UTILIZATION, "U utilization", DIFF_SHARE, ANY_BASIS, false },
 };
 
 static double requests_in(const struct interval *interval)
@@ -139,7 +140,7 @@ static const char *spread_note(const struct comparison *comparison, const struct
 
 void diff_headline(struct comparison *comparison)
 {
-	struct table table = { .id = "headline", .title = "Overall", .fixed = true };
+	struct table table = { .id = SECTION_HEADLINE, .title = "Overall", .fixed = true };
 	enum metric cpu = comparison->basis == PER_REQUEST ? DEMAND : CPU_TIME;
 	bool requests =
 		comparison->sides[BEFORE]->requests.seen || comparison->sides[AFTER]->requests.seen;
@@ -186,7 +187,7 @@ static struct entry state_entry(const struct comparison *comparison, enum side s
 	double divisor = comparison->divisors[side];
 	struct entry entry = {
 		.name = phase_name(phase),
-		.unit = "ms",
+		.unit = DIFF_MS,
 		.side = side,
 		.tolerance = phase == PHASE_RUNNING ? CPU_TOLERANCE : WAIT_TOLERANCE,
 		.least = LEAST_TOTAL_MS / divisor,
@@ -204,7 +205,7 @@ static struct entry state_entry(const struct comparison *comparison, enum side s
 void diff_states(struct comparison *comparison)
 {
 	struct table table = {
-		.id = "states",
+		.id = SECTION_STATES,
 		.title = comparison->basis == PER_REQUEST
 				 ? "A request's time, by state"
 				 : table_title(comparison, "Threads' time by state"),

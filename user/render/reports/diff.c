@@ -24,14 +24,14 @@ static struct figure figure_value(const struct diff_row *row, double value)
 		return figure;
 	if (value == 0)
 		return (struct figure){ "0" };
-	if (text_is(row->unit, "ms"))
+	if (row->unit == DIFF_MS)
 		return figure_ms(value);
-	if (text_is(row->unit, "bytes"))
+	if (row->unit == DIFF_BYTES)
 		return figure_bytes(value);
-	if (text_is(row->unit, "share"))
+	if (row->unit == DIFF_SHARE)
 		return figure_share(value);
 	snprintf(figure.text, sizeof(figure.text), "%.32s%s", figure_number(value).text,
-		 text_is(row->unit, "per_second") ? "/s" : "");
+		 row->unit == DIFF_PER_SECOND ? "/s" : "");
 	return figure;
 }
 
@@ -89,14 +89,14 @@ static void print_row(const struct page *page, const struct diff_row *row)
 				      figure_noise(row).text });
 	if (row->real)
 		fputs("  real", page->out);
-	else if (text_is(row->verdict, "unsure"))
+	else if (row->verdict == CHANGE_UNSURE)
 		fputs("  unsure", page->out);
 	fputs(bold ? "\033[0m\n" : "\n", page->out);
 }
 
 static void print_section(const struct page *page, const struct diff_section *section)
 {
-	bool whole = text_is(section->id, "headline");
+	bool whole = section->id == SECTION_HEADLINE;
 	size_t real = 0, other = 0, hidden = 0;
 
 	fputc('\n', page->out);
@@ -132,17 +132,17 @@ static void print_side(const struct page *page, const char *label, const struct 
 		       figure_name(enum_name(verdict_kind_names, side->verdict.kind)).text);
 }
 
-static const char *style_of(const char *outcome)
+static const char *style_of(enum diff_outcome outcome)
 {
-	if (text_is(outcome, "worse"))
+	if (outcome == DIFF_WORSE)
 		return STYLE_BAD;
-	return text_is(outcome, "better") ? STYLE_GOOD : STYLE_BOLD;
+	return outcome == DIFF_BETTER ? STYLE_GOOD : STYLE_BOLD;
 }
 
 void write_text_diff(FILE *out, const struct diff *diff, const struct render_options *options)
 {
 	const struct page page = { .out = out, .options = options };
-	AUTO_FREE char *label = xstrdup(diff->outcome);
+	AUTO_FREE char *label = xstrdup(diff_outcome_names[diff->outcome]);
 
 	for (char *c = label; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
