@@ -74,9 +74,9 @@ static void note_syscalls_mode(struct profile *profile)
 
 static void derive_budgets(struct profile *profile)
 {
-	vec_for_each(budget, &profile->budgets) {
+	vec_for_each(budget, &profile->limits) {
 		budget->utilization = budget->used / budget->limit;
-		budget->alert = budget->utilization >= BUDGET_ALERT;
+		budget->alert = budget->utilization >= ALERT_UTILIZATION;
 	}
 }
 

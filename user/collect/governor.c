@@ -53,7 +53,7 @@ void governor_report(const struct governor *governor, struct profile *profile)
 
 		if (factor == 1)
 			continue;
-		*vec_push(&profile->self_cost.thinned) =
+		*vec_push(&profile->self_cost.lowered_rates) =
 			(struct named_count){ profile_text(profile, signals[signal].key), factor };
 		profile_note(profile, "To keep to --max-overhead %g%%, %s was thinned to 1 in %d.",
 			     100 * governor->limit, signals[signal].words, factor);

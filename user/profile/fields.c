@@ -269,8 +269,8 @@ static const struct shape counters = OBJECT(
 );
 #undef SELF
 
-#define SELF struct budget
-static const struct shape budget = OBJECT(
+#define SELF struct resource_limit
+static const struct shape resource_limit = OBJECT(
 	ROW_AS("name", resource, ENUM(resource)),
 	ROW(owner, text),
 	ROW(used, real),
@@ -489,8 +489,8 @@ static const struct shape wait = OBJECT(
 );
 #undef SELF
 
-#define SELF struct rival
-static const struct shape rival = OBJECT(
+#define SELF struct preemptor
+static const struct shape preemptor = OBJECT(
 	ROW(pid, count),
 	ROW(name, text),
 	ROW(in_target, flag),
@@ -644,7 +644,7 @@ static const struct shape self_cost = OBJECT(
 	ROW(rss_bytes, count),
 	ROW(target_overhead, real),
 	ROW(startup_s, real),
-	ROW(thinned, MAP(named_count)),
+	ROW_AS("thinned", lowered_rates, MAP(named_count)),
 );
 #undef SELF
 
@@ -666,7 +666,7 @@ const struct shape profile_shape = OBJECT(
 	ROW(syscalls_mode, ENUM(syscalls_mode)),
 	ROW(syscalls, LIST(syscall_total)),
 	ROW(counters, counters),
-	ROW(budgets, LIST(budget)),
+	ROW_AS("budgets", limits, LIST(resource_limit)),
 	ROW(findings, LIST(finding)),
 	ROW(intervals, LIST(interval)),
 	ROW(notes, LIST(text)),
@@ -674,7 +674,7 @@ const struct shape profile_shape = OBJECT(
 	ROW(lost, MAP(named_count)),
 	ROW(self_cost, self_cost),
 	ROW(waits, LIST(wait)),
-	ROW(rivals, LIST(rival)),
+	ROW_AS("rivals", preemptors, LIST(preemptor)),
 	ROW(heap, heap),
 	ROW(memory, memory),
 	ROW(pauses, pause_summary),

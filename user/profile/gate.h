@@ -7,7 +7,7 @@
 
 enum outcome {
 	OUTCOME_OK,
-	OUTCOME_WARNING, /* it holds, at a utilization of BUDGET_ALERT or more */
+	OUTCOME_WARNING, /* it holds, at a utilization of ALERT_UTILIZATION or more */
 	OUTCOME_BROKEN,
 	OUTCOME_SKIPPED, /* only against a baseline */
 	OUTCOME_UNMEASURED,

@@ -1,5 +1,6 @@
 /*
- * The data model. Member names are the JSON keys of docs/profile.schema.json.
+ * The data model. Member names are the JSON keys of docs/profile.schema.json, but for those that
+ * fields.c lists with ROW_AS().
  *
  * collect/ fills what is measured, and analyze/ the members marked "derived". A value that could
  * not be measured is NAN or UNKNOWN_COUNT, is saved as null, and has its reason in `unavailable`.
@@ -240,7 +241,7 @@ struct counters {
 	double ipc, cache_miss_rate, l1d_miss_rate, branch_miss_rate, instructions_per_request;
 };
 
-#define BUDGET_ALERT 0.8
+#define ALERT_UTILIZATION 0.8
 
 enum resource {
 	RESOURCE_CPU,
@@ -253,7 +254,7 @@ enum resource {
 ENUM_NAMES(resource, "cpu", "memory", "fds", "pids", "stack");
 
 /* A resource beside its limit, where the target is closest to it. */
-struct budget {
+struct resource_limit {
 	enum resource resource;
 	const char *owner;  /* the process, thread, cgroup or machine that the limit applies to */
 	double used, limit; /* cores, bytes, descriptors, tasks and bytes */
@@ -455,11 +456,11 @@ struct wait {
 };
 
 /* A process that had a CPU while a thread of the target was ready to run. */
-struct rival {
+struct preemptor {
 	int64_t pid; /* 0 outside perfbpf's PID namespace */
 	const char *name;
 	bool in_target;
-	double share; /* of the time that could be laid at a process's door */
+	double share; /* of the runnable time whose preemptor is known */
 };
 
 /* The blocks of more than half of up_to_bytes, and no more than it. */
@@ -613,7 +614,7 @@ struct profile {
 	enum syscalls_mode syscalls_mode;
 	VEC(struct syscall_total) syscalls; /* most calls first */
 	struct counters counters;
-	VEC(struct budget) budgets;
+	VEC(struct resource_limit) limits;
 	VEC(struct finding) findings;	    /* most costly first */
 	VEC(struct interval) intervals;	    /* at most 256 */
 	VEC(const char *) notes;	    /* sentences for the reader */
@@ -624,10 +625,10 @@ struct profile {
 		int64_t rss_bytes;	/* its peak, with its BPF maps */
 		double target_overhead; /* share of the target's CPU, derived from event counts */
 		double startup_s;	/* until the window opened */
-		VEC(struct named_count) thinned; /* saved as an object: signal to 1 in how many */
+		VEC(struct named_count) lowered_rates; /* an object: signal to 1 in how many */
 	} self_cost;
-	VEC(struct wait) waits;	  /* largest first, the idle ones after all others */
-	VEC(struct rival) rivals; /* largest first */
+	VEC(struct wait) waits;		  /* largest first, the idle ones after all others */
+	VEC(struct preemptor) preemptors; /* largest first */
 	struct heap heap;
 	struct memory memory;
 	struct pause_summary pauses;

@@ -5,9 +5,9 @@
 
 #define SERVICE_NAME_BYTES 128
 #define RESPONSE_BOUNDS 19
-#define SERVICE_BUDGETS RESOURCE_STACK /* those before it; stacks take a full profile */
+#define SERVICE_LIMITS RESOURCE_STACK /* those before it; stacks take a full profile */
 
-struct service_budget {
+struct service_limit {
 	double used, limit; /* a limit of 0: not measured */
 };
 
@@ -22,7 +22,7 @@ struct service {
 
 	/* Of the last interval. */
 	double cores, rss_bytes; /* NAN if unknown */
-	struct service_budget budgets[SERVICE_BUDGETS];
+	struct service_limit limits[SERVICE_LIMITS];
 	VEC(int) pids; /* of its living processes, busiest first */
 
 	/* Since the flight recorder last judged it; only with services.keeps_recent. */
@@ -34,7 +34,7 @@ struct service {
 	/* On the clock of services.seconds. */
 	double seen_s;			  /* the end of the last interval that had it */
 	double limits_due_s;		  /* for its next reading */
-	double cpu_mark_s, cpu_at_mark_s; /* when its CPU budget was last set, and its CPU then */
+	double cpu_mark_s, cpu_at_mark_s; /* when its CPU use was last set, and its CPU then */
 };
 
 struct loss_total {

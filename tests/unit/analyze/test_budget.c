@@ -28,8 +28,8 @@ static struct profile sample(void)
 
 	*vec_push(&profile.syscalls) =
 		(struct syscall_total){ .name = "read", .count = 4000, .errors = 7 };
-	*vec_push(&profile.budgets) =
-		(struct budget){ .resource = RESOURCE_MEMORY, .utilization = 0.5 };
+	*vec_push(&profile.limits) =
+		(struct resource_limit){ .resource = RESOURCE_MEMORY, .utilization = 0.5 };
 	*vec_push(&profile.processes) = (struct process){ .name = "python3.11", .cpu.seconds = 3 };
 	vec_push(&profile.processes)->name = "worker";
 	vec_push(&profile.processes)->name = "worker";

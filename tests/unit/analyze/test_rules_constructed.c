@@ -149,8 +149,8 @@ static void test_full_cores_are_a_finding_for_a_server_and_not_for_a_job(void **
 	(void)state;
 	for (size_t i = 0; i < 2; i++) {
 		both[i].cpu.cores = 1;
-		*vec_push(&both[i].budgets) =
-			(struct budget){ RESOURCE_CPU, NULL, .used = 0.9, .limit = 1 };
+		*vec_push(&both[i].limits) =
+			(struct resource_limit){ RESOURCE_CPU, NULL, .used = 0.9, .limit = 1 };
 		analyze_profile(&both[i]);
 		assert_int_equal(found(&both[i], "cpu_budget") != NULL, i == 0);
 		profile_free(&both[i]);
@@ -173,9 +173,9 @@ static void test_absurd_figures_give_costs_between_0_and_1(void **state)
 		p.window.seconds = p.time.throttled_s = p.time.blocked_s = a;
 		p.time.runnable_s = p.time.blocked_by_s[WAIT_SLEEP] = b;
 		p.pauses = (struct pause_summary){ .seen = true, .count = 1, .total_ms = b };
-		*vec_push(&p.budgets) =
-			(struct budget){ RESOURCE_FDS, .used = a, .utilization = b };
-		vec_push(&p.budgets)->utilization = 1;
+		*vec_push(&p.limits) =
+			(struct resource_limit){ RESOURCE_FDS, .used = a, .utilization = b };
+		vec_push(&p.limits)->utilization = 1;
 		derive_findings(&p);
 		vec_for_each(finding, &p.findings)
 			assert_true(finding->cost > 0 && finding->cost <= 1);

@@ -212,8 +212,8 @@ static void test_starvation_names_the_rivals_outside_the_target(void **state)
 	struct profile p = server(5000, 1, PHASE_RUNNABLE, 9);
 
 	(void)state;
-	*vec_push(&p.rivals) = (struct rival){ 100, "server", true, 0.6 };
-	*vec_push(&p.rivals) = (struct rival){ 7, "hog", false, 0.4 };
+	*vec_push(&p.preemptors) = (struct preemptor){ 100, "server", true, 0.6 };
+	*vec_push(&p.preemptors) = (struct preemptor){ 7, "hog", false, 0.4 };
 	analyze_profile(&p);
 	assert_contains(p.verdict.text, "holds them (hog, pid 7, 40%)");
 	expect_text(&p, "offcpu", "hog (7) 40%");

@@ -28,7 +28,7 @@ static void test_a_limit_that_cannot_be_kept_is_reported(void **state)
 	(void)state;
 	governor_decide(&governor, (struct costs){ { [COST_REQUIRED] = 0.08 } }, 1, 1);
 	governor_report(&governor, &profile);
-	assert_int_equal(profile.self_cost.thinned.len, 0);
+	assert_int_equal(profile.self_cost.lowered_rates.len, 0);
 	assert_int_equal(profile.notes.len, 1);
 	assert_non_null(strstr(profile.notes.items[0], "up to 8.0%"));
 	profile_free(&profile);

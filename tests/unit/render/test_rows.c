@@ -215,11 +215,11 @@ static void test_a_budget_alerts_from_80_percent(void **state)
 	struct profile p = batch(1);
 
 	(void)state;
-	*vec_push(&p.budgets) =
-		(struct budget){ .resource = RESOURCE_FDS, .used = 79, .limit = 100 };
+	*vec_push(&p.limits) =
+		(struct resource_limit){ .resource = RESOURCE_FDS, .used = 79, .limit = 100 };
 	analyze_profile(&p);
 	expect_text(&p, "summary", "Limits     descriptors 79%");
-	p.budgets.items->used = 80;
+	p.limits.items->used = 80;
 	analyze_profile(&p);
 	expect_text(&p, "summary", "ALERT      descriptors at 80%: 80 of 100");
 	profile_free(&p);

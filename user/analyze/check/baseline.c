@@ -121,7 +121,7 @@ static void judge(struct baseline_result *result, enum cost_kind kind, double ma
 		skip_as_uncertain(result, kind);
 	if (result->outcome != OUTCOME_SKIPPED && tolerance > 0)
 		result->utilization = fmax(result->change, 0) / tolerance;
-	if (result->outcome == OUTCOME_OK && result->utilization + ROUNDING >= BUDGET_ALERT)
+	if (result->outcome == OUTCOME_OK && result->utilization + ROUNDING >= ALERT_UTILIZATION)
 		result->outcome = OUTCOME_WARNING;
 }
 

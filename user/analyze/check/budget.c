@@ -51,7 +51,7 @@ static struct budget_result evaluate(const struct budget_rule *rule, const struc
 	}
 	if (!holds(rule, result.value))
 		result.outcome = OUTCOME_BROKEN;
-	else if (result.utilization >= BUDGET_ALERT)
+	else if (result.utilization >= ALERT_UTILIZATION)
 		result.outcome = OUTCOME_WARNING;
 	if (isinf(result.value))
 		result.note = xstrdup("at this rate the limit is never reached");

@@ -82,7 +82,7 @@ void find_saturated_thread(struct profile *profile)
 
 static const char *advise_on_quota(const struct cpu_use *cpu)
 {
-	if (cpu->utilization < BUDGET_ALERT)
+	if (cpu->utilization < ALERT_UTILIZATION)
 		return "The quota goes in bursts, or to other processes of the cgroup: raise the "
 		       "CPU "
 		       "limit (cpu.max), or run fewer threads at once.";
@@ -184,11 +184,12 @@ static bool cpu_budget_matters(const struct profile *profile)
 	       (cost_is_per_request(profile) && profile->verdict.kind != VERDICT_THROTTLED);
 }
 
-static void add_budget(struct profile *profile, const struct budget *budget,
+static void add_budget(struct profile *profile, const struct resource_limit *budget,
 		       const struct budget_words *words)
 {
 	bool is_cpu = budget->resource == RESOURCE_CPU;
-	double nearness = fmin((budget->utilization - BUDGET_ALERT) / (1 - BUDGET_ALERT), 1);
+	double nearness =
+		fmin((budget->utilization - ALERT_UTILIZATION) / (1 - ALERT_UTILIZATION), 1);
 
 	if (is_cpu && !cpu_budget_matters(profile))
 		return;
@@ -217,8 +218,8 @@ static void add_budget(struct profile *profile, const struct budget *budget,
 
 void find_tight_budgets(struct profile *profile)
 {
-	vec_for_each(budget, &profile->budgets)
-		if (budget->utilization >= BUDGET_ALERT && isfinite(budget->utilization) &&
+	vec_for_each(budget, &profile->limits)
+		if (budget->utilization >= ALERT_UTILIZATION && isfinite(budget->utilization) &&
 		    budget->resource < RESOURCES)
 			add_budget(profile, budget, &budget_words[budget->resource]);
 }

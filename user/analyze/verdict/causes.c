@@ -24,7 +24,7 @@ const char *say_rivals(struct profile *profile)
 	const char *list = "";
 	int named = 0;
 
-	vec_for_each(rival, &profile->rivals) {
+	vec_for_each(rival, &profile->preemptors) {
 		if (rival->in_target)
 			continue;
 		if (named == MAX_RIVALS || (named && rival->share < MIN_RIVAL_SHARE))

@@ -103,18 +103,18 @@ static void print_memory(const struct series *series, const struct service *serv
 
 static void print_uses(const struct series *series, const struct service *service)
 {
-	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
-		if (service->budgets[kind].limit > 0)
+	for (enum resource kind = 0; kind < SERVICE_LIMITS; kind++)
+		if (service->limits[kind].limit > 0)
 			print_sample(series, "", "budget", resource_names[kind],
-				     service->budgets[kind].used);
+				     service->limits[kind].used);
 }
 
 static void print_limits(const struct series *series, const struct service *service)
 {
-	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
-		if (service->budgets[kind].limit > 0)
+	for (enum resource kind = 0; kind < SERVICE_LIMITS; kind++)
+		if (service->limits[kind].limit > 0)
 			print_sample(series, "", "budget", resource_names[kind],
-				     service->budgets[kind].limit);
+				     service->limits[kind].limit);
 }
 
 static const struct family {

@@ -17,15 +17,15 @@ static const struct resource_words {
 	[RESOURCE_STACK] = { "stack", "", figure_bytes },
 };
 
-static const struct budget *budget_of(const struct page *page, enum resource resource)
+static const struct resource_limit *budget_of(const struct page *page, enum resource resource)
 {
-	vec_for_each(budget, &page->profile->budgets)
+	vec_for_each(budget, &page->profile->limits)
 		if (budget->resource == resource)
 			return budget;
 	return NULL;
 }
 
-static void print_budget(const struct page *page, const struct budget *budget)
+static void print_budget(const struct page *page, const struct resource_limit *budget)
 {
 	const struct resource_words *resource = &resources[budget->resource];
 	AUTO_FREE char *owner = page_tail(budget->owner, OWNER_COLUMNS);
@@ -43,7 +43,7 @@ void summary_budgets(const struct page *page)
 	bool alerted = false;
 
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct budget *budget = budget_of(page, i);
+		const struct resource_limit *budget = budget_of(page, i);
 
 		if (!budget)
 			continue;
@@ -60,7 +60,7 @@ void summary_budgets(const struct page *page)
 void budgets_table(const struct page *page)
 {
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct budget *budget = budget_of(page, i);
+		const struct resource_limit *budget = budget_of(page, i);
 		AUTO_FREE char *path = xasprintf("budgets.%s", resource_names[i]);
 		const char *reason = page_reason(page, path);
 

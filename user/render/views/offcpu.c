@@ -56,7 +56,7 @@ static void print_rivals(const struct page *page)
 {
 	struct list list = { 0 };
 
-	vec_for_each(rival, &page->profile->rivals)
+	vec_for_each(rival, &page->profile->preemptors)
 		list_add(&list, "%s (%s%" PRId64 ") %s", figure_name(rival->name).text,
 			 rival->in_target ? "its own, " : "", rival->pid,
 			 figure_share(rival->share).text);

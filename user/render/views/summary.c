@@ -134,7 +134,7 @@ static const char *next_view(const struct profile *profile, bool *saved)
 		return "cpu";
 	}
 	if (kind == VERDICT_BLOCKED || kind == VERDICT_STARVED) {
-		*saved = profile->waits.len || profile->rivals.len;
+		*saved = profile->waits.len || profile->preemptors.len;
 		return "offcpu";
 	}
 	*saved = profile->syscalls_mode != SYSCALLS_OFF;

@@ -39,7 +39,7 @@ int watch_check_rules(const budget_list *rules, struct error *err)
 /* Adds the interval to a run of them, or ends the run. */
 static bool stays_close(double *close_s, double utilization, double seconds, double patience_s)
 {
-	*close_s = utilization >= BUDGET_ALERT ? *close_s + seconds : 0;
+	*close_s = utilization >= ALERT_UTILIZATION ? *close_s + seconds : 0;
 	return *close_s >= patience_s;
 }
 
@@ -61,10 +61,10 @@ static char *judge_resource(enum resource resource, const struct profile *figure
 			    double patience_s)
 {
 	const char *name = resource_names[resource];
-	struct budget found = { .limit = 1 };
+	struct resource_limit found = { .limit = 1 };
 	bool stays;
 
-	vec_for_each(budget, &figures->budgets)
+	vec_for_each(budget, &figures->limits)
 		if (budget->resource == resource && budget->limit > 0)
 			found = *budget;
 	stays = stays_close(close_s, found.used / found.limit, figures->window.seconds, patience_s);
@@ -99,19 +99,19 @@ static void add_requests(struct profile *figures, const struct service *service)
 
 static void add_budgets(struct profile *figures, const struct service *service)
 {
-	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++) {
-		struct service_budget level = service->budgets[kind];
+	for (enum resource kind = 0; kind < SERVICE_LIMITS; kind++) {
+		struct service_limit level = service->limits[kind];
 
 		if (kind == RESOURCE_CPU)
-			level = (struct service_budget){
+			level = (struct service_limit){
 				figures->cpu.seconds / figures->window.seconds, service->cores
 			};
 		if (level.limit > 0)
-			*vec_push(&figures->budgets) =
-				(struct budget){ .resource = kind,
-						 .used = level.used,
-						 .limit = level.limit,
-						 .utilization = level.used / level.limit };
+			*vec_push(&figures->limits) =
+				(struct resource_limit){ .resource = kind,
+							 .used = level.used,
+							 .limit = level.limit,
+							 .utilization = level.used / level.limit };
 	}
 }
 
@@ -140,13 +140,13 @@ char *watch_judge(struct watch *watch, const budget_list *rules, const struct se
 	char *reason = NULL;
 	double *close_s;
 
-	while (watch->close_s.len < rules->len + SERVICE_BUDGETS)
+	while (watch->close_s.len < rules->len + SERVICE_LIMITS)
 		vec_push(&watch->close_s);
 	close_s = watch->close_s.items;
 	budgets_evaluate(rules, &figures, &report);
 	vec_for_each(result, &report.budgets)
 		keep_first(&reason, judge_rule(result, close_s++, seconds, patience_s));
-	for (enum resource kind = 0; kind < SERVICE_BUDGETS; kind++)
+	for (enum resource kind = 0; kind < SERVICE_LIMITS; kind++)
 		keep_first(&reason, judge_resource(kind, &figures, close_s++, patience_s));
 	gate_report_free(&report);
 	profile_free(&figures);

@@ -6,7 +6,8 @@
 
 /* What is remembered of one service. All zeroes is a new one. */
 struct watch {
-	VEC(double) close_s; /* for each budget, how long it has been at BUDGET_ALERT or more */
+	VEC(double)
+	close_s; /* for each budget, how long it has been at ALERT_UTILIZATION or more */
 };
 
 /* Fails for a key that a service's interval does not hold. */

@@ -8,9 +8,9 @@
 #define CORE_SHARE 0.001
 #define MAX_DEBT_S 0.02
 
-static struct service_budget budget_of(const struct usage *usage)
+static struct service_limit budget_of(const struct usage *usage)
 {
-	return (struct service_budget){ usage->used, usage->limit };
+	return (struct service_limit){ usage->used, usage->limit };
 }
 
 static bool any_lives(const struct service *service)
@@ -29,12 +29,12 @@ static void read_service(struct limits_reader *reader, struct service *service)
 	/* Else the reader has fallen back on the cgroups of the service before. */
 	if (!any_lives(service))
 		return;
-	service->budgets[RESOURCE_MEMORY] =
+	service->limits[RESOURCE_MEMORY] =
 		now.cgroup_memory.limit > 0
 			? budget_of(&now.cgroup_memory)
-			: (struct service_budget){ service->rss_bytes, now.machine_memory.limit };
-	service->budgets[RESOURCE_FDS] = budget_of(&now.fds);
-	service->budgets[RESOURCE_PIDS] =
+			: (struct service_limit){ service->rss_bytes, now.machine_memory.limit };
+	service->limits[RESOURCE_FDS] = budget_of(&now.fds);
+	service->limits[RESOURCE_PIDS] =
 		budget_of(now.tasks.limit > 0 ? &now.tasks : &now.machine_tasks);
 }
 

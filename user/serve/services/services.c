@@ -133,13 +133,13 @@ static void set_budgets(struct service *service, double now_s)
 	double seconds = now_s - service->cpu_mark_s;
 
 	if (!service->pids.len) {
-		memset(service->budgets, 0, sizeof(service->budgets));
+		memset(service->limits, 0, sizeof(service->limits));
 		service->limits_due_s = 0;
 	}
 	if (seconds < SHORTEST_CPU_BUDGET_S)
 		return;
 	if (service->pids.len && service->cores > 0)
-		service->budgets[RESOURCE_CPU] = (struct service_budget){
+		service->limits[RESOURCE_CPU] = (struct service_limit){
 			(service->time.on_cpu_s - service->cpu_at_mark_s) / seconds, service->cores
 		};
 	service->cpu_mark_s = now_s;

@@ -80,7 +80,7 @@ static struct usage task_usage(const struct limits *closest)
 	struct usage usage = closest->tasks;
 	const struct usage *machine = &closest->machine_tasks;
 
-	if (!usage.limit || usage_share(machine) >= BUDGET_ALERT)
+	if (!usage.limit || usage_share(machine) >= ALERT_UTILIZATION)
 		usage_offer(&usage, machine->used, machine->limit, "%s", machine->owner);
 	return usage;
 }
@@ -89,7 +89,7 @@ static void add_budget(struct profile *profile, enum resource resource, struct u
 		       const char *otherwise)
 {
 	if (usage.limit > 0)
-		*vec_push(&profile->budgets) = (struct budget){
+		*vec_push(&profile->limits) = (struct resource_limit){
 			.resource = resource,
 			.owner = profile_text(profile, usage.owner),
 			.used = usage.used,

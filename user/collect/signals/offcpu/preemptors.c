@@ -11,17 +11,17 @@ static bool add_rival(const void *key, const void *value, void *context)
 
 	(void)key;
 	if (counts->ns)
-		*vec_push(&profile->rivals) =
-			(struct rival){ counts->pid,
-					profile_textf(profile, "%.*s", NAME_SIZE, counts->name),
-					counts->in_target, (double)counts->ns };
+		*vec_push(&profile->preemptors) =
+			(struct preemptor){ counts->pid,
+					    profile_textf(profile, "%.*s", NAME_SIZE, counts->name),
+					    counts->in_target, (double)counts->ns };
 	return false;
 }
 
 static int by_share(const void *left, const void *right)
 {
-	return DESCENDING(((const struct rival *)left)->share,
-			  ((const struct rival *)right)->share);
+	return DESCENDING(((const struct preemptor *)left)->share,
+			  ((const struct preemptor *)right)->share);
 }
 
 void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
@@ -29,11 +29,11 @@ void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
 	double total = 0;
 
 	map_walk(bpf->maps.preemptors, add_rival, profile);
-	vec_sort(&profile->rivals, by_share);
-	vec_for_each(rival, &profile->rivals)
+	vec_sort(&profile->preemptors, by_share);
+	vec_for_each(rival, &profile->preemptors)
 		total += rival->share;
-	vec_for_each(rival, &profile->rivals)
+	vec_for_each(rival, &profile->preemptors)
 		rival->share /= total;
-	if (profile->rivals.len > MAX_RIVALS)
-		profile->rivals.len = MAX_RIVALS;
+	if (profile->preemptors.len > MAX_RIVALS)
+		profile->preemptors.len = MAX_RIVALS;
 }
