@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-#include "analyze/derive/capacity.h"
-#include "analyze/derive/chain.h"
-#include "analyze/derive/counters.h"
-#include "analyze/derive/cpu.h"
+#include "analyze/derive/derive.h"
+#include "analyze/derive/derive.h"
+#include "analyze/derive/derive.h"
+#include "analyze/derive/derive.h"
 #include "analyze/derive/memory.h"
-#include "analyze/derive/path.h"
+#include "analyze/derive/derive.h"
 #include "analyze/derive/split.h"
 #include "analyze/findings/findings.h"
 #include "analyze/laws.h"
-#include "analyze/verdict/background.h"
-#include "analyze/verdict/caveats.h"
-#include "analyze/verdict/checks.h"
+#include "analyze/verdict/judge.h"
+#include "analyze/verdict/judge.h"
+#include "analyze/verdict/judge.h"
 #include "analyze/verdict/rows.h"
-#include "analyze/verdict/verdict.h"
+#include "analyze/verdict/judge.h"
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"
 
@@ -72,7 +72,7 @@ static void note_syscalls_mode(struct profile *profile)
 		profile_note(profile, "Syscall counting was off; --syscalls exact turns it on.");
 }
 
-static void derive_budgets(struct profile *profile)
+static void derive_limits(struct profile *profile)
 {
 	vec_for_each(budget, &profile->limits) {
 		budget->utilization = budget->used / budget->limit;
@@ -97,7 +97,7 @@ void analyze_profile(struct profile *profile)
 	derive_rows(profile);
 	derive_intervals(profile);
 	derive_counters(profile);
-	derive_budgets(profile);
+	derive_limits(profile);
 	derive_split(profile);
 	derive_paths(profile);
 	derive_chains(profile);
@@ -116,7 +116,7 @@ void analyze_profile(struct profile *profile)
 	note_pauses(profile);
 	/* An idle server's housekeeping always outweighs its stray requests. */
 	if (profile->verdict.kind != VERDICT_IDLE)
-		note_work_beside_requests(profile);
+		note_background_work(profile);
 	derive_checks(profile);
 	note_syscalls_mode(profile);
 	derive_findings(profile);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "analyze/compare/diff_table.h"
+#include "analyze/compare/diff_sections.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"

@@ -1,5 +1,5 @@
 /* The parts of a diff that name code: functions, waits and allocation sites. */
-#include "analyze/compare/diff_table.h"
+#include "analyze/compare/diff_sections.h"
 
 #include <math.h>
 #include <string.h>
@@ -148,7 +148,7 @@ static struct entry wait_entry(const struct comparison *comparison, enum side si
 	};
 }
 
-/* What a wait is small beside: the response time, or all the time that threads are not idle. */
+/* What a wait is compared with: the response time, or all the time that threads are not idle. */
 static double active_ms(const struct comparison *comparison, enum side side)
 {
 	const struct profile *profile = comparison->sides[side];
@@ -166,8 +166,7 @@ void diff_waits(struct comparison *comparison)
 		.id = SECTION_WAITS,
 		.title = table_title(comparison, "Waits"),
 		.note = "Idle waits are left out. The noise is that of the wait's state, and of "
-			"its "
-			"count.",
+			"its count.",
 	};
 
 	for (enum side side = 0; side < SIDES; side++) {

@@ -1,5 +1,5 @@
 /* The parts of a diff that count events: syscalls and counters. */
-#include "analyze/compare/diff_table.h"
+#include "analyze/compare/diff_sections.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,35 +8,10 @@
 #include "profile/syscall_bursts.h"
 #include "util/alloc.h"
 
-#define EXACT_TOLERANCE 0.01
 #define TIMING_TOLERANCE 0.5
-/* What the edges of a window can cut off. */
-#define LEAST_EVENTS 5
 /* A profile does not keep the spread between its bursts, so these are assumed. */
 #define BURST_SPREAD 0.5
 #define CALLS_IN_A_ROW 4
-
-double known_count(int64_t count)
-{
-	return count == UNKNOWN_COUNT ? NAN : (double)count;
-}
-
-struct entry counted_entry(const struct comparison *comparison, enum side side, double amount,
-			   double each)
-{
-	double divisor = comparison->divisors[side];
-
-	return (struct entry){
-		.unit = DIFF_COUNT,
-		.side = side,
-		.reading.value = amount / divisor,
-		/* A rate follows the pace of the work. */
-		.tolerance.least = comparison->basis == PER_SECOND
-					   ? fmax(comparison->cpu_noise, EXACT_TOLERANCE)
-					   : EXACT_TOLERANCE,
-		.least = LEAST_EVENTS * each / divisor,
-	};
-}
 
 static struct ratio_part read_activity(const struct interval *interval, int unused)
 {

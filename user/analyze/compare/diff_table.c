@@ -8,6 +8,9 @@
 /* The chance of any false change in a whole diff, which its sections share equally. */
 #define RISK 0.01
 #define SECTIONS 8
+#define EXACT_TOLERANCE 0.01
+/* What the edges of a window can cut off. */
+#define LEAST_EVENTS 5
 
 struct pair {
 	const struct entry *largest; /* it gives the row its words */
@@ -177,4 +180,26 @@ const char *table_title(const struct comparison *comparison, const char *what)
 	if (comparison->basis == PER_RUN)
 		return profile_textf(comparison->texts, "%s, in total", what);
 	return profile_textf(comparison->texts, "%s, per %s", what, basis_names[comparison->basis]);
+}
+
+double known_count(int64_t count)
+{
+	return count == UNKNOWN_COUNT ? NAN : (double)count;
+}
+
+struct entry counted_entry(const struct comparison *comparison, enum side side, double amount,
+			   double each)
+{
+	double divisor = comparison->divisors[side];
+
+	return (struct entry){
+		.unit = DIFF_COUNT,
+		.side = side,
+		.reading.value = amount / divisor,
+		/* A rate follows the pace of the work. */
+		.tolerance.least = comparison->basis == PER_SECOND
+					   ? fmax(comparison->cpu_noise, EXACT_TOLERANCE)
+					   : EXACT_TOLERANCE,
+		.least = LEAST_EVENTS * each / divisor,
+	};
 }

@@ -56,17 +56,6 @@ double row_noise_share(const struct diff_row *row);
 /* `what`, followed by ", per request" or the like. */
 const char *table_title(const struct comparison *comparison, const char *what);
 
-/* diff_times.c; these come first, as they measure the noise that others inherit. */
-void diff_headline(struct comparison *comparison);
-void diff_states(struct comparison *comparison);
-/* diff_code.c */
-void diff_functions(struct comparison *comparison);
-void diff_waits(struct comparison *comparison);
-void diff_heap(struct comparison *comparison);
-/* diff_counts.c */
-void diff_syscalls(struct comparison *comparison);
-void diff_counters(struct comparison *comparison);
-
 #define COUNTED_NOTE "Counted exactly: a change is a true difference between these two runs."
 #define LEAST_COUNT_SHARE 0.001
 

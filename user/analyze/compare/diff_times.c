@@ -1,11 +1,12 @@
 /* The figures of a diff that come from the clock. Their noise is the intervals' spread. */
-#include "analyze/compare/diff_table.h"
+#include "analyze/compare/diff_sections.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "util/alloc.h"
 #include "util/units.h"
+#include "analyze/derive/breakdown.h"
 
 /* Of a whole window: about what one late wake-up costs. */
 #define LEAST_TOTAL_MS 10.0
@@ -162,11 +163,7 @@ void diff_headline(struct comparison *comparison)
 
 static double thread_ms(const struct time_split *time, int phase)
 {
-	const double others[PHASES] = { [PHASE_RUNNING] = time->on_cpu_s,
-					[PHASE_RUNNABLE] = time->runnable_s,
-					[PHASE_THROTTLED] = time->throttled_s };
-
-	return MS_PER_S * (phase < WAIT_REASONS ? time->blocked_by_s[phase] : others[phase]);
+	return MS_PER_S * time_in_phase_s(time, phase);
 }
 
 static struct ratio_part read_thread_state(const struct interval *interval, int phase)

@@ -11,9 +11,18 @@
 #define STRAY_REQUESTS 2
 #define STRAY_PER_SECOND 0.5
 #define STRAY_IN_FLIGHT 0.02
-/* Waking a halted core takes tens of microseconds; a rival's time slice takes milliseconds. */
+/* Waking a halted core takes tens of microseconds; a preemptor's time slice takes milliseconds. */
 #define WAKEUP_MS_PER_REQUEST 0.1
 #define WAKEUP_MS_PER_SWITCH 0.03
+
+double time_in_phase_s(const struct time_split *time, int phase)
+{
+	const double others_s[PHASES] = { [PHASE_RUNNING] = time->on_cpu_s,
+					  [PHASE_RUNNABLE] = time->runnable_s,
+					  [PHASE_THROTTLED] = time->throttled_s };
+
+	return phase < WAIT_REASONS ? time->blocked_by_s[phase] : others_s[phase];
+}
 
 struct subject subject_of_target(const struct profile *profile)
 {
@@ -60,7 +69,7 @@ static bool throttling_is_hidden(const struct subject *subject)
 	return isnan(subject->time->throttled_s);
 }
 
-bool subject_spends_its_quota(const struct subject *subject)
+bool subject_exhausts_its_quota(const struct subject *subject)
 {
 	const struct time_split *time = subject->time;
 	double stopped_s = throttling_is_hidden(subject) ? time->runnable_s : time->throttled_s;
@@ -68,29 +77,30 @@ bool subject_spends_its_quota(const struct subject *subject)
 	return subject_fills_its_cores(subject) && stopped_s >= THROTTLED_SHARE * subject->window_s;
 }
 
-static struct spending spending_of(const struct subject *subject, const double *phase_ms,
-				   bool per_request)
+static struct breakdown breakdown_of(const struct subject *subject, const double *phase_ms,
+				     bool per_request)
 {
-	struct spending spent = { .subject = *subject, .per_request = per_request };
+	struct breakdown breakdown = { .subject = *subject, .per_request = per_request };
 
 	for (int phase = 0; phase < PHASES; phase++) {
-		spent.phase_ms[phase] = fmax(phase_ms[phase], 0); /* an unavailable time is none */
-		spent.total_ms += spent.phase_ms[phase];
+		breakdown.phase_ms[phase] =
+			fmax(phase_ms[phase], 0); /* an unavailable time is none */
+		breakdown.total_ms += breakdown.phase_ms[phase];
 		if (phase > PHASE_RUNTIME)
 			continue;
-		spent.blocked_ms += spent.phase_ms[phase];
-		if (spent.phase_ms[phase] > spent.phase_ms[spent.longest_wait])
-			spent.longest_wait = phase;
+		breakdown.blocked_ms += breakdown.phase_ms[phase];
+		if (breakdown.phase_ms[phase] > breakdown.phase_ms[breakdown.longest_wait])
+			breakdown.longest_wait = phase;
 	}
-	return spent;
+	return breakdown;
 }
 
-struct spending spending_of_request(const struct subject *subject, const double phase_ms[PHASES])
+struct breakdown breakdown_of_request(const struct subject *subject, const double phase_ms[PHASES])
 {
-	return spending_of(subject, phase_ms, true);
+	return breakdown_of(subject, phase_ms, true);
 }
 
-struct spending spending_of_threads(const struct subject *subject)
+struct breakdown breakdown_of_threads(const struct subject *subject)
 {
 	const struct time_split *time = subject->time;
 	double phase_ms[PHASES] = {
@@ -105,54 +115,54 @@ struct spending spending_of_threads(const struct subject *subject)
 		unnamed_s -= phase_ms[reason] / MS_PER_S;
 	}
 	phase_ms[WAIT_OTHER] += fmax(unnamed_s, 0) * MS_PER_S;
-	return spending_of(subject, phase_ms, false);
+	return breakdown_of(subject, phase_ms, false);
 }
 
-bool spending_is_wakeup_latency(const struct spending *spent)
+bool breakdown_is_wakeup_latency(const struct breakdown *breakdown)
 {
-	double switches = (double)spent->subject.switches;
+	double switches = (double)breakdown->subject.switches;
 
-	if (spent->per_request && spent->phase_ms[PHASE_RUNNABLE] < WAKEUP_MS_PER_REQUEST)
+	if (breakdown->per_request && breakdown->phase_ms[PHASE_RUNNABLE] < WAKEUP_MS_PER_REQUEST)
 		return true;
 	return switches > 0 &&
-	       spent->subject.time->runnable_s * MS_PER_S / switches < WAKEUP_MS_PER_SWITCH;
+	       breakdown->subject.time->runnable_s * MS_PER_S / switches < WAKEUP_MS_PER_SWITCH;
 }
 
-double spending_ms(const struct spending *spent, enum verdict_kind kind)
+double breakdown_ms(const struct breakdown *breakdown, enum verdict_kind kind)
 {
-	const double *phase_ms = spent->phase_ms;
+	const double *phase_ms = breakdown->phase_ms;
 	const double ms[VERDICT_KINDS] = {
 		[VERDICT_BUSY] = phase_ms[PHASE_RUNNING],
-		[VERDICT_BLOCKED] = spent->blocked_ms,
+		[VERDICT_BLOCKED] = breakdown->blocked_ms,
 		[VERDICT_STARVED] = phase_ms[PHASE_RUNNABLE],
 		[VERDICT_THROTTLED] =
-			phase_ms[throttling_is_hidden(&spent->subject) ? PHASE_RUNNABLE
-								       : PHASE_THROTTLED],
+			phase_ms[throttling_is_hidden(&breakdown->subject) ? PHASE_RUNNABLE
+									   : PHASE_THROTTLED],
 	};
 
 	return ms[kind];
 }
 
-enum verdict_kind spending_kind(const struct spending *spent)
+enum verdict_kind breakdown_kind(const struct breakdown *breakdown)
 {
 	double ms[VERDICT_KINDS] = {
-		[VERDICT_BUSY] = spent->phase_ms[PHASE_RUNNING],
-		[VERDICT_BLOCKED] = spent->blocked_ms,
-		[VERDICT_THROTTLED] = spent->phase_ms[PHASE_THROTTLED],
+		[VERDICT_BUSY] = breakdown->phase_ms[PHASE_RUNNING],
+		[VERDICT_BLOCKED] = breakdown->blocked_ms,
+		[VERDICT_THROTTLED] = breakdown->phase_ms[PHASE_THROTTLED],
 	};
 	enum verdict_kind most = VERDICT_BUSY;
 
-	if (subject_spends_its_quota(&spent->subject))
+	if (subject_exhausts_its_quota(&breakdown->subject))
 		return VERDICT_THROTTLED;
-	if (subject_fills_its_cores(&spent->subject))
-		ms[VERDICT_BUSY] += spent->phase_ms[PHASE_RUNNABLE];
-	else if (!spending_is_wakeup_latency(spent))
-		ms[VERDICT_STARVED] = spent->phase_ms[PHASE_RUNNABLE];
+	if (subject_fills_its_cores(&breakdown->subject))
+		ms[VERDICT_BUSY] += breakdown->phase_ms[PHASE_RUNNABLE];
+	else if (!breakdown_is_wakeup_latency(breakdown))
+		ms[VERDICT_STARVED] = breakdown->phase_ms[PHASE_RUNNABLE];
 	for (enum verdict_kind kind = VERDICT_BUSY; kind < VERDICT_IDLE; kind++)
 		if (ms[kind] > ms[most])
 			most = kind;
 	/* One of several that share a quota is stopped by it without using all of it. */
-	if (most == VERDICT_BUSY && ms[VERDICT_THROTTLED] > WORTH_A_MENTION * spent->total_ms)
+	if (most == VERDICT_BUSY && ms[VERDICT_THROTTLED] > WORTH_A_MENTION * breakdown->total_ms)
 		return VERDICT_THROTTLED;
 	return most;
 }

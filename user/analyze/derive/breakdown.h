@@ -16,7 +16,7 @@ struct subject {
 };
 
 /* The time being judged, in milliseconds: the mean request's, or the sum of the threads'. */
-struct spending {
+struct breakdown {
 	struct subject subject;
 	double phase_ms[PHASES];
 	bool per_request;
@@ -24,17 +24,20 @@ struct spending {
 	int longest_wait;
 };
 
+/* The threads' time in one phase; 0 in PHASE_RUNTIME, which only a request can be in. */
+double time_in_phase_s(const struct time_split *time, int phase);
+
 struct subject subject_of_target(const struct profile *profile);
 /* Whether it has more than stray requests. */
 bool subject_serves(const struct subject *subject);
 bool subject_is_idle(const struct subject *subject);
 bool subject_fills_its_cores(const struct subject *subject);
 /* It uses up its quota, and is stopped for that. */
-bool subject_spends_its_quota(const struct subject *subject);
+bool subject_exhausts_its_quota(const struct subject *subject);
 
-struct spending spending_of_request(const struct subject *subject, const double phase_ms[PHASES]);
-struct spending spending_of_threads(const struct subject *subject);
-bool spending_is_wakeup_latency(const struct spending *spent);
-enum verdict_kind spending_kind(const struct spending *spent);
+struct breakdown breakdown_of_request(const struct subject *subject, const double phase_ms[PHASES]);
+struct breakdown breakdown_of_threads(const struct subject *subject);
+bool breakdown_is_wakeup_latency(const struct breakdown *breakdown);
+enum verdict_kind breakdown_kind(const struct breakdown *breakdown);
 /* The part of the time that goes to that state. */
-double spending_ms(const struct spending *spent, enum verdict_kind kind);
+double breakdown_ms(const struct breakdown *breakdown, enum verdict_kind kind);

@@ -3,7 +3,7 @@
  * thread that serves. Threads that could take over each other's load count as one pool, so that a
  * lightly loaded pool is not held to the one worker that happened to get the work.
  */
-#include "analyze/derive/capacity.h"
+#include "analyze/derive/derive.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -153,7 +153,7 @@ void derive_capacity(struct profile *profile)
 		.wait = NO_WAIT,
 	};
 	/* A lock or a lone thread only looks full while the quota holds it still. */
-	if (by_quota && subject_spends_its_quota(&target))
+	if (by_quota && subject_exhausts_its_quota(&target))
 		return;
 	limit_by_waits(profile);
 	limit_by_threads(profile);

@@ -1,5 +1,5 @@
 /* From a wait to the thread that ends it, to what that thread waits for, and so on. */
-#include "analyze/derive/chain.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 

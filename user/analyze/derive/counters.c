@@ -1,4 +1,4 @@
-#include "analyze/derive/counters.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 

@@ -1,9 +1,10 @@
-#include "analyze/derive/cpu.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 
 #include "profile/stacks.h"
 #include "util/alloc.h"
+#include "analyze/derive/functions.h"
 
 static void explain_times(struct profile *profile)
 {

@@ -1,5 +1,5 @@
 /* The table of functions: one pass ranks them all, and a second details those that are kept. */
-#include "analyze/derive/cpu.h"
+#include "analyze/derive/functions.h"
 
 #include <math.h>
 
@@ -199,8 +199,8 @@ static int by_self_then_total(const void *left, const void *right)
 {
 	const struct cpu_function *a = left, *b = right;
 
-	return a->self_share != b->self_share ? DESCENDING(a->self_share, b->self_share)
-					      : DESCENDING(a->total_share, b->total_share);
+	return DESCENDING(a->self_share, b->self_share)
+		       ?: DESCENDING(a->total_share, b->total_share);
 }
 
 void derive_cpu_functions(struct profile *profile, const struct frame_key *keys)

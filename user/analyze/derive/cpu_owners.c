@@ -1,5 +1,5 @@
 /* The top functions of each process and thread. */
-#include "analyze/derive/cpu.h"
+#include "analyze/derive/functions.h"
 
 #include "analyze/derive/tally.h"
 #include "profile/owners.h"

@@ -12,20 +12,15 @@ static int compare_texts(const char *a, const char *b)
 
 static int compare_functions(const struct frame *a, const struct frame *b)
 {
-	int order = compare_texts(a->function, b->function);
-
-	return order ? order : compare_texts(a->module, b->module);
+	return compare_texts(a->function, b->function) ?: compare_texts(a->module, b->module);
 }
 
 static int compare_sites(const void *left, const void *right, void *frames)
 {
 	const struct frame *a = (struct frame *)frames + *(const size_t *)left;
 	const struct frame *b = (struct frame *)frames + *(const size_t *)right;
-	int order = compare_functions(a, b);
 
-	if (!order)
-		order = compare_texts(a->file, b->file);
-	return order ? order : ASCENDING(a->line, b->line);
+	return compare_functions(a, b) ?: compare_texts(a->file, b->file) ?: ASCENDING(a->line, b->line);
 }
 
 struct frame_key *frame_keys_of(const struct profile *profile)

@@ -46,9 +46,9 @@ static int fastest_first(const void *left, const void *right, void *all)
 {
 	const struct heap_site *sites = all;
 	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-	int order = DESCENDING(sites[a].growth_bytes_per_s, sites[b].growth_bytes_per_s);
 
-	return order ? order : ASCENDING(a, b);
+	return DESCENDING(sites[a].growth_bytes_per_s, sites[b].growth_bytes_per_s)
+		       ?: ASCENDING(a, b);
 }
 
 void derive_heap(struct profile *profile)

@@ -1,5 +1,5 @@
 /* The critical path: the histogram's phases, with each reason divided among its known waits. */
-#include "analyze/derive/path.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 

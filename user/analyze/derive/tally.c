@@ -1,5 +1,7 @@
 #include "analyze/derive/tally.h"
 
+#include <string.h>
+
 #define MERGE_SLACK 32
 
 static int by_key(const void *left, const void *right)
@@ -59,4 +61,33 @@ void tally_keep_top(struct tally *tally, size_t max)
 	tally->merged = 0;
 	if (tally->entries.len > max)
 		tally->entries.len = max;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct named_sum *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+static int by_sum(const void *left, const void *right)
+{
+	const struct named_sum *a = left, *b = right;
+
+	return DESCENDING(a->sum, b->sum) ?: by_name(a, b);
+}
+
+void named_sums_rank(named_sums *sums)
+{
+	size_t kept = 0;
+
+	vec_sort(sums, by_name);
+	vec_for_each(entry, sums) {
+		if (kept && by_name(&sums->items[kept - 1], entry) == 0)
+			sums->items[kept - 1].sum += entry->sum;
+		else
+			sums->items[kept++] = *entry;
+	}
+	sums->len = kept;
+	vec_sort(sums, by_sum);
 }

@@ -19,3 +19,12 @@ struct tally {
 void tally_add(struct tally *tally, struct tally_entry entry);
 /* Leaves the `max` largest entries, largest first. */
 void tally_keep_top(struct tally *tally, size_t max);
+
+struct named_sum {
+	const char *name;
+	double sum;
+};
+typedef VEC(struct named_sum) named_sums;
+
+/* Merges the entries of each name, and sorts the result, largest first. */
+void named_sums_rank(named_sums *sums);

@@ -4,6 +4,7 @@
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
+#include "util/alloc.h"
 
 #define MIN_CYCLES 100000000
 #define BEST_IPC 4.0
@@ -23,8 +24,7 @@ static const struct access {
 				 "*unordered_*", "*mapaccess*", NULL },
 	  "hash lookups. About one miss for each is inherent to a table larger than the cache",
 	  "Tuning the code will gain little. Look up fewer keys, prefetch a batch of them, or "
-	  "shrink "
-	  "the entries; open addressing saves the misses of a chain." },
+	  "shrink the entries; open addressing saves the misses of a chain." },
 	{ (const char *const[]){ "*[Tt]ree*", "*[Ll]ist", "*[Ll]ist_*", "*List[A-Z:]*",
 				 "*[Ss]kiplist*", "*[Cc]hase*", "*[Tt]raverse*", NULL },
 	  "pointer chasing. A miss for each node is inherent to a linked structure",
@@ -35,8 +35,7 @@ static const struct access {
 	  "passes over arrays. There the misses are not inherent: the order or the layout causes "
 	  "them",
 	  "Walk memory in the order in which it lies, work in blocks that fit the cache, and keep "
-	  "the "
-	  "fields that the loop reads together." },
+	  "the fields that the loop reads together." },
 };
 
 static bool has_counts(const struct profile *profile)
@@ -71,7 +70,7 @@ static void explain_access(struct profile *profile, struct finding *finding)
 	const struct access *likeliest = NULL;
 	struct cpu_part most = { .share = TELLING_SHARE };
 
-	for (size_t i = 0; i < sizeof(accesses) / sizeof(*accesses); i++) {
+	for (size_t i = 0; i < ARRAY_LEN(accesses); i++) {
 		struct cpu_part part = cpu_part_where(profile, is_access, &accesses[i]);
 
 		if (part.share > most.share) {
@@ -109,12 +108,10 @@ void find_cache_misses(struct profile *profile)
 			      "misses in 1,000 instructions.",
 			      ipc, per_1000),
 		"Read the hot line. In a hash lookup or a walk along pointers the misses come with "
-		"the "
-		"structure, so change or shrink that. In a loop over an array they do not: walk it "
-		"in "
-		"order, and pack the fields that it reads.");
+		"the structure, so change or shrink that. In a loop over an array they do not: "
+		"walk it in order, and pack the fields that it reads.");
 
-	finding_at_frame(finding, cpu_part_where(profile, NULL, NULL).hottest);
+	finding_at_hottest(profile, finding);
 	explain_access(profile, finding);
 }
 
@@ -129,7 +126,8 @@ void find_branch_misses(struct profile *profile)
 
 	if (rate < BRANCH_MISS_RATE)
 		return;
-	finding_at_frame(
+	finding_at_hottest(
+		profile,
 		finding_add(
 			profile, "branch_misses",
 			cost_of_stalls(profile, counters->branch_misses, BRANCH_MISS_CYCLES),
@@ -137,6 +135,5 @@ void find_branch_misses(struct profile *profile)
 				      words_share(profile, fmin(rate, 1))),
 			"Sort or group the data so that a branch goes the same way for long, or "
 			"replace it with arithmetic or a table. Profile-guided optimization can "
-			"do some of that."),
-		cpu_part_where(profile, NULL, NULL).hottest);
+			"do some of that."));
 }

@@ -4,33 +4,15 @@
 #include <string.h>
 
 #include "analyze/findings/rules.h"
+#include "util/alloc.h"
 
 /* A cause explains most symptoms only if it costs at least this part of what the symptom does. */
 #define EXPLAINS_FROM 0.25
 #define JUST_BELOW 0.99
 
+static finding_rule *const rules[] = { RULES };
+
 /* clang-format off */
-static void (*const rules[])(struct profile *profile) = {
-	find_lock_contention,
-	find_lock_overhead,
-	find_allocation_churn,
-	find_tiny_io,
-	find_sync_per_request,
-	find_connection_per_request,
-	find_failing_syscalls,
-	find_busy_polling,
-	find_leak,
-	find_slow_upstream,
-	find_major_faults,
-	find_saturated_thread,
-	find_throttling,
-	find_starvation,
-	find_tight_budgets,
-	find_gc_pauses,
-	find_cache_misses,
-	find_branch_misses,
-	find_long_wait, /* last: it takes the waits that no other rule has named */
-};
 
 static const char *const cpu_wasters[] = {
 	"lock_contention", "lock_overhead", "allocation_churn", "tiny_io", "connection_per_request",
@@ -61,16 +43,16 @@ static void rank_below_causes(struct profile *profile, struct finding *symptom,
 
 	vec_for_each(cause, &profile->findings)
 		if (cause != symptom && text_matches(cause->id, row->causes) &&
-		    cause->cost >= fmax(row->from * own_cost, TRIFLE))
+		    cause->cost >= fmax(row->from * own_cost, MIN_COST))
 			symptom->cost = fmin(symptom->cost, cause->cost * JUST_BELOW);
 }
 
-static void drop_trifles(struct profile *profile)
+static void drop_negligible(struct profile *profile)
 {
 	size_t kept = 0;
 
 	vec_for_each(finding, &profile->findings)
-		if (finding->cost >= TRIFLE)
+		if (finding->cost >= MIN_COST)
 			profile->findings.items[kept++] = *finding;
 	profile->findings.len = kept;
 }
@@ -85,10 +67,10 @@ static int most_costly_first(const void *left, const void *right)
 void derive_findings(struct profile *profile)
 {
 	vec_free(&profile->findings);
-	for (size_t i = 0; i < sizeof(rules) / sizeof(*rules); i++)
+	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
 		rules[i](profile);
-	drop_trifles(profile);
-	for (size_t i = 0; i < sizeof(explanations) / sizeof(*explanations); i++)
+	drop_negligible(profile);
+	for (size_t i = 0; i < ARRAY_LEN(explanations); i++)
 		vec_for_each(finding, &profile->findings)
 			if (text_is(finding->id, explanations[i].symptom))
 				rank_below_causes(profile, finding, &explanations[i]);

@@ -3,6 +3,5 @@
 
 #include "profile/profile.h"
 
-/* Replaces profile.findings. The profile is an analyzed or a loaded one; any part may be missing.
- */
+/* Replaces profile.findings, of an analyzed or a loaded profile; any part may be missing. */
 void derive_findings(struct profile *profile);

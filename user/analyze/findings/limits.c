@@ -1,4 +1,4 @@
-/* The target runs into a limit: one thread, a quota, its neighbours, or a budget. */
+/* The target runs into a limit: one thread, a quota, its neighbours, or a resource. */
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
@@ -6,11 +6,12 @@
 #include "analyze/verdict/causes.h"
 #include "analyze/words.h"
 #include "util/alloc.h"
+#include "util/units.h"
 
 #define SATURATED_SHARE 0.85 /* of the window */
 #define SPARE_CORES 0.5
 #define QUEUED_REQUESTS 0.5 /* beyond one for each saturated thread */
-/* A budget costs no time until it runs out, so it ranks from a trifle at the alert up to this. */
+/* A resource costs no time until it runs out, so it ranks from MIN_COST at the alert up to this. */
 #define EXHAUSTED_COST 0.5
 
 static bool is_machine(const struct profile *profile)
@@ -84,8 +85,7 @@ static const char *advise_on_quota(const struct cpu_use *cpu)
 {
 	if (cpu->utilization < ALERT_UTILIZATION)
 		return "The quota goes in bursts, or to other processes of the cgroup: raise the "
-		       "CPU "
-		       "limit (cpu.max), or run fewer threads at once.";
+		       "CPU limit (cpu.max), or run fewer threads at once.";
 	return "Raise the CPU limit (cpu.max), or make the hottest code cheaper.";
 }
 
@@ -93,8 +93,8 @@ static void find_throttled_groups(struct profile *profile)
 {
 	vec_for_each(group, &profile->groups) {
 		const struct subject subject = { .cpu = &group->cpu, .time = &group->time };
-		const struct spending spent = spending_of_threads(&subject);
-		double cost = spending_ms(&spent, VERDICT_THROTTLED) / spent.total_ms;
+		const struct breakdown breakdown = breakdown_of_threads(&subject);
+		double cost = breakdown_ms(&breakdown, VERDICT_THROTTLED) / breakdown.total_ms;
 
 		if (group->verdict.kind != VERDICT_THROTTLED || !(cost > 0))
 			continue;
@@ -134,9 +134,8 @@ void find_throttling(struct profile *profile)
 		hidden ? "up to " : "",
 		words_s(profile, hidden ? profile->time.runnable_s : profile->time.throttled_s));
 
-	finding_at_frame(
-		finding_add(profile, "throttling", cost, text, advise_on_quota(&profile->cpu)),
-		cpu_part_where(profile, NULL, NULL).hottest);
+	finding_at_hottest(profile, finding_add(profile, "throttling", cost, text,
+						advise_on_quota(&profile->cpu)));
 }
 
 void find_starvation(struct profile *profile)
@@ -149,21 +148,19 @@ void find_starvation(struct profile *profile)
 				  "its cores; other work held them%s.",
 				  words_s(profile, profile->time.runnable_s),
 				  words_share(profile, profile->cpu.utilization),
-				  say_rivals(profile)),
+				  say_preemptors(profile)),
 		    "Move that work away, or give the target cores of its own (taskset, cpuset) or "
 		    "a higher priority (nice, cpu.weight).");
 }
 
-#define MEGABYTE (1024.0 * 1024)
-
-static const struct budget_words {
+static const struct limit_words {
 	const char *unit;
 	double per_unit;
 	const char *at_limit, *advice;
-} budget_words[] = {
+} limit_words[] = {
 	[RESOURCE_CPU] = { "cores", 1, "requests queue without bound",
 			   "Add cores or instances, or make the hottest code cheaper." },
-	[RESOURCE_MEMORY] = { "MB of memory", MEGABYTE, "the kernel reclaims, swaps or kills",
+	[RESOURCE_MEMORY] = { "MB of memory", BYTES_PER_MB, "the kernel reclaims, swaps or kills",
 			      "Raise the memory limit, or find what holds the memory with --heap "
 			      "live." },
 	[RESOURCE_FDS] = { "descriptors", 1, "open and accept fail with EMFILE",
@@ -178,20 +175,20 @@ static const struct budget_words {
 };
 
 /* A batch job is meant to fill its cores, and a spent quota is the throttling rule's. */
-static bool cpu_budget_matters(const struct profile *profile)
+static bool cpu_limit_matters(const struct profile *profile)
 {
 	return is_machine(profile) ||
 	       (cost_is_per_request(profile) && profile->verdict.kind != VERDICT_THROTTLED);
 }
 
-static void add_budget(struct profile *profile, const struct resource_limit *budget,
-		       const struct budget_words *words)
+static void add_limit(struct profile *profile, const struct resource_limit *budget,
+		      const struct limit_words *words)
 {
 	bool is_cpu = budget->resource == RESOURCE_CPU;
 	double nearness =
 		fmin((budget->utilization - ALERT_UTILIZATION) / (1 - ALERT_UTILIZATION), 1);
 
-	if (is_cpu && !cpu_budget_matters(profile))
+	if (is_cpu && !cpu_limit_matters(profile))
 		return;
 
 	const char *text = profile_textf(
@@ -205,21 +202,20 @@ static void add_budget(struct profile *profile, const struct resource_limit *bud
 			1 - profile->requests.demand_ms / profile->requests.response_ms.mean;
 		double cost = fmin(queued, cost_of_cpu(profile, 1));
 
-		finding_at_frame(
-			finding_add(profile, "cpu_budget", fmax(cost, TRIFLE), text, words->advice),
-			cpu_part_where(profile, NULL, NULL).hottest);
+		finding_at_hottest(profile, finding_add(profile, "cpu_budget", fmax(cost, MIN_COST),
+							text, words->advice));
 		return;
 	}
 	finding_add(profile, profile_textf(profile, "%s_budget", resource_names[budget->resource]),
-		    TRIFLE + nearness * (EXHAUSTED_COST - TRIFLE), text, words->advice)
+		    MIN_COST + nearness * (EXHAUSTED_COST - MIN_COST), text, words->advice)
 		->gain =
 		profile_textf(profile, "Room, not time: at the limit, %s.", words->at_limit);
 }
 
-void find_tight_budgets(struct profile *profile)
+void find_tight_limits(struct profile *profile)
 {
 	vec_for_each(budget, &profile->limits)
 		if (budget->utilization >= ALERT_UTILIZATION && isfinite(budget->utilization) &&
 		    budget->resource < RESOURCES)
-			add_budget(profile, budget, &budget_words[budget->resource]);
+			add_limit(profile, budget, &limit_words[budget->resource]);
 }

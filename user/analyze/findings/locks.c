@@ -7,6 +7,7 @@
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "util/alloc.h"
+#include "analyze/derive/tally.h"
 
 #define CONTENDED_COST 0.1
 #define OVERHEAD_SHARE 0.1
@@ -126,27 +127,6 @@ static bool is_in_lock(const struct profile *profile, const struct cpu_sample *s
 	return lock_frame(profile, sample, marks) != NULL;
 }
 
-struct lock_function {
-	const char *name;
-	double samples;
-};
-
-typedef VEC(struct lock_function) lock_function_list;
-
-static int by_name(const void *left, const void *right)
-{
-	const struct lock_function *a = left, *b = right;
-
-	return strcmp(a->name, b->name);
-}
-
-static int most_samples_first(const void *left, const void *right)
-{
-	const struct lock_function *a = left, *b = right;
-
-	return DESCENDING(a->samples, b->samples) ?: by_name(a, b);
-}
-
 /* glibc's own names for a function, such as ___pthread_rwlock_unlock, are that function. */
 static const char *public_name(const struct frame *frame)
 {
@@ -156,42 +136,31 @@ static const char *public_name(const struct frame *frame)
 						    : frame->function;
 }
 
-static lock_function_list rank_functions(const struct profile *profile,
-					 const struct lock_marks *marks)
+static named_sums rank_functions(const struct profile *profile, const struct lock_marks *marks)
 {
-	lock_function_list list = { 0 };
-	size_t kept = 0;
+	named_sums list = { 0 };
 
 	vec_for_each(sample, &profile->cpu_profile.samples) {
 		const struct frame *frame = lock_frame(profile, sample, marks);
 
 		if (frame)
 			*vec_push(&list) =
-				(struct lock_function){ public_name(frame), (double)sample->count };
+				(struct named_sum){ public_name(frame), (double)sample->count };
 	}
-	vec_sort(&list, by_name);
-	vec_for_each(function, &list) {
-		if (kept && by_name(&list.items[kept - 1], function) == 0)
-			list.items[kept - 1].samples += function->samples;
-		else
-			list.items[kept++] = *function;
-	}
-	list.len = kept;
-	vec_sort(&list, most_samples_first);
+	named_sums_rank(&list);
 	return list;
 }
 
-static const char *say_functions(struct profile *profile, const lock_function_list *list,
-				 double share)
+static const char *say_functions(struct profile *profile, const named_sums *list, double share)
 {
 	const char *text = "";
 	double all = 0;
 
 	vec_for_each(function, list)
-		all += function->samples;
+		all += function->sum;
 	for (size_t i = 0; i < list->len && i < NAMED_FUNCTIONS; i++)
 		text = profile_textf(profile, "%s%s%s in %s", text, i ? ", " : "",
-				     words_share(profile, share * list->items[i].samples / all),
+				     words_share(profile, share * list->items[i].sum / all),
 				     words_name(profile, list->items[i].name, ""));
 	return profile_textf(profile, "%s of the CPU time is lock overhead, kernel included: %s.",
 			     words_share(profile, share), text);
@@ -213,7 +182,7 @@ void find_lock_overhead(struct profile *profile)
 	if (!cpu_part_reaches(&part, OVERHEAD_SHARE))
 		return;
 
-	lock_function_list functions = rank_functions(profile, &marks);
+	named_sums functions = rank_functions(profile, &marks);
 	const char *advice =
 		functions.len && text_matches(functions.items[0].name, rwlock_functions)
 			? RWLOCK_ADVICE " Or take it less often."

@@ -48,7 +48,7 @@ static void find_in_tail(struct profile *profile, double paused_share)
 		profile, "%s They are %s of the time of the %zu slowest %ss.", say_pauses(profile),
 		words_share(profile, share), requests->slowest.len, words_unit(profile));
 	struct finding *finding =
-		finding_add(profile, "gc_pauses", fmax(cost, TRIFLE), text, advice);
+		finding_add(profile, "gc_pauses", fmax(cost, MIN_COST), text, advice);
 
 	finding->gain = profile_textf(profile, "%s The slowest would go from %s to %s at best.",
 				      finding->gain, words_ms(profile, slowest_ms / count),

@@ -4,6 +4,7 @@
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/waits.h"
+#include "util/alloc.h"
 
 #define MIN_CALLS 10
 #define SYNC_COST 0.1
@@ -120,6 +121,6 @@ static void find_connections(struct profile *profile, const struct direction *di
 
 void find_connection_per_request(struct profile *profile)
 {
-	for (size_t i = 0; i < sizeof(directions) / sizeof(*directions); i++)
+	for (size_t i = 0; i < ARRAY_LEN(directions); i++)
 		find_connections(profile, &directions[i]);
 }

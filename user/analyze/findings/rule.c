@@ -37,24 +37,13 @@ static double active_s(const struct time_split *time)
 	return time->on_cpu_s + time->runnable_s + fmax(time->throttled_s, 0) + time->blocked_s;
 }
 
-static double phase_s(const struct time_split *time, int phase)
-{
-	if (phase >= 0 && phase < WAIT_REASONS)
-		return time->blocked_by_s[phase];
-	if (phase == PHASE_RUNNING)
-		return time->on_cpu_s;
-	if (phase == PHASE_RUNNABLE)
-		return time->runnable_s;
-	return phase == PHASE_THROTTLED ? time->throttled_s : 0;
-}
-
 double cost_of_phase(const struct profile *profile, int phase)
 {
 	const struct requests *requests = &profile->requests;
 
 	if (cost_is_per_request(profile))
 		return share_of(requests->split_ms[phase], requests->response_ms.mean);
-	return share_of(phase_s(&profile->time, phase), active_s(&profile->time));
+	return share_of(time_in_phase_s(&profile->time, phase), active_s(&profile->time));
 }
 
 double cost_of_wait(const struct profile *profile, const struct wait *wait)

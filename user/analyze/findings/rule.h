@@ -1,5 +1,5 @@
 /*
- * For those who write rules. A rule is a function that adds findings, and a row in findings.c.
+ * For those who write rules. A rule is a function that adds findings, and a row in rules.h.
  *
  * Every cost is a share of one whole: the mean request's response time, or, where the target
  * serves no requests, its threads' time outside idleness. It is the most that a fix could save.
@@ -9,7 +9,7 @@
 
 #include "profile/profile.h"
 
-#define TRIFLE 0.05 /* a finding that costs less is dropped */
+#define MIN_COST 0.05 /* a finding that costs less is dropped */
 
 /* Whether the whole is a request's time. */
 bool cost_is_per_request(const struct profile *profile);
@@ -30,13 +30,14 @@ struct finding *finding_add(struct profile *profile, const char *id, double cost
 void finding_at_frame(struct finding *finding, const struct frame *frame);
 void finding_at_wait(struct finding *finding, const struct wait *wait);
 void finding_at_site(struct finding *finding, const struct heap_site *site);
+/* At the line of own code that has the most CPU samples. */
+void finding_at_hottest(const struct profile *profile, struct finding *finding);
 
 /* Some of the CPU samples. */
 struct cpu_part {
 	double share; /* of all samples */
 	int64_t samples;
 	const struct frame *hottest; /* the line of own code that has most of them, or NULL */
-	double hottest_share;	     /* of all samples */
 };
 
 typedef bool sample_filter(const struct profile *profile, const struct cpu_sample *sample,

@@ -54,7 +54,6 @@ struct cpu_part cpu_part_calling(const struct profile *profile, sample_filter *f
 	if (all > 0) {
 		part.share = picked / all;
 		part.samples = picked < (double)INT32_MAX ? (int64_t)picked : INT32_MAX;
-		part.hottest_share = most / all;
 	}
 	return part;
 }
@@ -63,6 +62,11 @@ struct cpu_part cpu_part_where(const struct profile *profile, sample_filter *fil
 			       const void *context)
 {
 	return cpu_part_calling(profile, filter, context, NULL);
+}
+
+void finding_at_hottest(const struct profile *profile, struct finding *finding)
+{
+	finding_at_frame(finding, cpu_part_where(profile, NULL, NULL).hottest);
 }
 
 bool cpu_part_reaches(const struct cpu_part *part, double share)

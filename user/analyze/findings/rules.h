@@ -1,25 +1,32 @@
-/* The rules. docs/doctor.md says when each one fires. */
+/* The table of rules. docs/findings.md says when each one fires. */
 #pragma once
 
 #include "analyze/findings/rule.h"
 
-void find_lock_contention(struct profile *profile);
-void find_lock_overhead(struct profile *profile);
-void find_allocation_churn(struct profile *profile);
-void find_tiny_io(struct profile *profile);
-void find_sync_per_request(struct profile *profile);
-void find_connection_per_request(struct profile *profile);
-void find_failing_syscalls(struct profile *profile);
-void find_busy_polling(struct profile *profile);
-void find_leak(struct profile *profile);
+/* They run in this order. The last takes the waits that no other rule has named. */
+/* clang-format off */
+#define RULES \
+	find_lock_contention, \
+	find_lock_overhead, \
+	find_allocation_churn, \
+	find_tiny_io, \
+	find_sync_per_request, \
+	find_connection_per_request, \
+	find_failing_syscalls, \
+	find_busy_polling, \
+	find_leak, \
+	find_slow_upstream, \
+	find_major_faults, \
+	find_saturated_thread, \
+	find_throttling, \
+	find_starvation, \
+	find_tight_limits, \
+	find_gc_pauses, \
+	find_cache_misses, \
+	find_branch_misses, \
+	find_long_wait
+/* clang-format on */
 
-void find_slow_upstream(struct profile *profile);
-void find_major_faults(struct profile *profile);
-void find_saturated_thread(struct profile *profile);
-void find_throttling(struct profile *profile);
-void find_starvation(struct profile *profile);
-void find_tight_budgets(struct profile *profile);
-void find_gc_pauses(struct profile *profile);
-void find_cache_misses(struct profile *profile);
-void find_branch_misses(struct profile *profile);
-void find_long_wait(struct profile *profile);
+typedef void finding_rule(struct profile *profile);
+
+finding_rule RULES;

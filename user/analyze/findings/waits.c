@@ -92,17 +92,15 @@ static const struct other_wait {
 	const char *advice;
 } other_waits[PHASE_RUNTIME + 1] = {
 	[WAIT_LOCK] = { (const char *const[]){ "lock_contention", NULL }, true,
-			"Find who holds or signals it with --view waits, and shorten what that "
+			"Find who holds or signals it with --view offcpu, and shorten what that "
 			"thread does first." },
 	[WAIT_DISK] = { (const char *const[]){ "sync_per_request", NULL }, false,
 			"Go to the disk less often: cache what is read, read ahead, write in "
-			"larger "
-			"batches, or move the I/O to another thread." },
+			"larger batches, or move the I/O to another thread." },
 	[WAIT_NETWORK] = { (const char *const[]){ "slow_upstream", "connection_per_request", NULL },
 			   false,
 			   "The peer or the network is slower than the program: send less, "
-			   "compress "
-			   "it, or buffer it and go on with other work." },
+			   "compress it, or buffer it and go on with other work." },
 	[WAIT_PIPE] = { NULL, true,
 			"Profile the process at the other end of the pipe, or keep several "
 			"exchanges with it in flight." },
@@ -116,7 +114,7 @@ static const struct other_wait {
 			      "Touch the memory ahead of its use, and map and unmap less while "
 			      "other threads run." },
 	[WAIT_OTHER] = { NULL, false,
-			 "Read its kernel stack in --view waits, and make that call less often or "
+			 "Read its kernel stack in --view offcpu, and make that call less often or "
 			 "in another thread." },
 	[PHASE_RUNTIME] = { (const char *const[]){ "gc_pauses", "saturated_thread", NULL }, true,
 			    "Look in the handler for a timer, a queue, or a pool or lock of the "
@@ -128,7 +126,7 @@ static bool is_named(const struct profile *profile, int phase)
 	const char *const *ids = other_waits[phase].named_by;
 
 	vec_for_each(finding, &profile->findings)
-		if (ids && finding->cost >= TRIFLE && text_matches(finding->id, ids))
+		if (ids && finding->cost >= MIN_COST && text_matches(finding->id, ids))
 			return true;
 	return false;
 }
@@ -137,16 +135,16 @@ static bool is_named(const struct profile *profile, int phase)
 static void add_blocked_threads(struct profile *profile)
 {
 	const struct subject target = subject_of_target(profile);
-	const struct spending spent = spending_of_threads(&target);
-	int phase = spent.longest_wait;
+	const struct breakdown breakdown = breakdown_of_threads(&target);
+	int phase = breakdown.longest_wait;
 	const struct wait *wait = largest_wait(profile, phase, false);
-	double cost = spent.phase_ms[phase] / spent.total_ms;
+	double cost = breakdown.phase_ms[phase] / breakdown.total_ms;
 
 	if (!(cost > 0) || is_named(profile, phase))
 		return;
 
 	struct finding *finding =
-		finding_add(profile, "long_wait", fmax(cost, TRIFLE),
+		finding_add(profile, "long_wait", fmax(cost, MIN_COST),
 			    say_wait(profile, phase, wait, cost, false), other_waits[phase].advice);
 
 	finding_at_wait(finding, wait);
@@ -173,13 +171,13 @@ void find_long_wait(struct profile *profile)
 		return;
 	for (int phase = 0; phase <= PHASE_RUNTIME; phase++) {
 		double cost = cost_of_phase(profile, phase);
-		bool blocks = blocked && phase == longest && cost >= TRIFLE;
+		bool blocks = blocked && phase == longest && cost >= MIN_COST;
 		bool dominates = cost_is_per_request(profile) && cost >= DOMINANT_COST &&
 				 !other_waits[phase].is_often_benign;
 
 		if ((blocks || dominates) && !is_named(profile, phase))
 			add_wait(profile, "long_wait", phase, other_waits[phase].advice);
 	}
-	if (blocked && cost_of_phase(profile, longest) < TRIFLE)
+	if (blocked && cost_of_phase(profile, longest) < MIN_COST)
 		add_blocked_threads(profile);
 }

@@ -1,64 +1,32 @@
-#include "analyze/verdict/background.h"
-
-#include <string.h>
+#include "analyze/verdict/judge.h"
 
 #include "analyze/words.h"
+#include "analyze/derive/tally.h"
 
 #define MAX_NAMES 3
 #define MIN_CPU_SHARE 0.02
 /* The threads that serve nothing are the explanation if they used this share of D - R. */
 #define EXPLAINS_SHARE 0.5
 
-struct worker {
-	const char *name;
-	double cpu_s;
-};
-
 struct workers {
-	VEC(struct worker) by_name;
+	named_sums by_name;
 	double cpu_s;
 };
-
-static int most_cpu_first(const void *a, const void *b)
-{
-	return DESCENDING(((const struct worker *)a)->cpu_s, ((const struct worker *)b)->cpu_s);
-}
 
 static void add_worker(struct workers *workers, const char *name, double cpu_s)
 {
 	workers->cpu_s += cpu_s;
-	*vec_push(&workers->by_name) = (struct worker){ name, cpu_s };
-}
-
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(((const struct worker *)a)->name, ((const struct worker *)b)->name);
-}
-
-static void merge_namesakes(struct workers *workers)
-{
-	struct worker *rows = workers->by_name.items;
-	size_t len = 0;
-
-	vec_sort(&workers->by_name, by_name);
-	for (size_t i = 0; i < workers->by_name.len; i++) {
-		if (len && by_name(&rows[len - 1], &rows[i]) == 0)
-			rows[len - 1].cpu_s += rows[i].cpu_s;
-		else
-			rows[len++] = rows[i];
-	}
-	workers->by_name.len = len;
+	*vec_push(&workers->by_name) = (struct named_sum){ name, cpu_s };
 }
 
 static const char *list_workers(struct profile *profile, struct workers *workers)
 {
 	const char *list = "";
 
-	merge_namesakes(workers);
-	vec_sort(&workers->by_name, most_cpu_first);
+	named_sums_rank(&workers->by_name);
 	for (size_t i = 0; i < workers->by_name.len && i < MAX_NAMES; i++) {
-		const struct worker *worker = &workers->by_name.items[i];
-		double share = worker->cpu_s / profile->cpu.seconds;
+		const struct named_sum *worker = &workers->by_name.items[i];
+		double share = worker->sum / profile->cpu.seconds;
 
 		if (i && share < MIN_CPU_SHARE)
 			break;
@@ -68,7 +36,7 @@ static const char *list_workers(struct profile *profile, struct workers *workers
 	return list;
 }
 
-void note_work_beside_requests(struct profile *profile)
+void note_background_work(struct profile *profile)
 {
 	const struct requests *requests = &profile->requests;
 	double excess_share = 1 - requests->response_ms.mean / requests->demand_ms;

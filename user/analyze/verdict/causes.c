@@ -4,10 +4,10 @@
 #include "profile/stacks.h"
 #include "profile/waits.h"
 
-#define MAX_RIVALS 3
-#define MIN_RIVAL_SHARE 0.05
+#define MAX_PREEMPTORS 3
+#define MIN_PREEMPTOR_SHARE 0.05
 
-const char *say_culprit(struct profile *profile, const struct wait *wait, double share)
+const char *say_cause_of_wait(struct profile *profile, const struct wait *wait, double share)
 {
 	enum wait_reason reason = wait_reason_of(wait);
 	const char *call = words_call(profile, wait);
@@ -19,19 +19,20 @@ const char *say_culprit(struct profile *profile, const struct wait *wait, double
 			     reason == WAIT_LOCK ? words_waker(profile, wait) : "");
 }
 
-const char *say_rivals(struct profile *profile)
+const char *say_preemptors(struct profile *profile)
 {
 	const char *list = "";
 	int named = 0;
 
-	vec_for_each(rival, &profile->preemptors) {
-		if (rival->in_target)
+	vec_for_each(preemptor, &profile->preemptors) {
+		if (preemptor->in_target)
 			continue;
-		if (named == MAX_RIVALS || (named && rival->share < MIN_RIVAL_SHARE))
+		if (named == MAX_PREEMPTORS || (named && preemptor->share < MIN_PREEMPTOR_SHARE))
 			break;
 		list = profile_textf(profile, "%s%s%s, pid %lld, %s", list, named++ ? "; " : "",
-				     words_name(profile, rival->name, "an unnamed process"),
-				     (long long)rival->pid, words_share(profile, rival->share));
+				     words_name(profile, preemptor->name, "an unnamed process"),
+				     (long long)preemptor->pid,
+				     words_share(profile, preemptor->share));
 	}
 	return named ? profile_textf(profile, " (%s)", list) : "";
 }

@@ -1,11 +1,11 @@
-/* The verdict's words on who is to blame. The texts belong to the profile. */
+/* The verdict's words on the causes of the wait. The texts belong to the profile. */
 #pragma once
 
 #include "profile/profile.h"
 
 /* "91% of the wait is for the disk: fdatasync on /x, called from f (a.c:1)." */
-const char *say_culprit(struct profile *profile, const struct wait *wait, double share);
-/* " (gcc 60%, ld 30%)", of the rivals outside the target; or "". */
-const char *say_rivals(struct profile *profile);
+const char *say_cause_of_wait(struct profile *profile, const struct wait *wait, double share);
+/* " (gcc 60%, ld 30%)", of the preemptors outside the target; or "". */
+const char *say_preemptors(struct profile *profile);
 /* A sentence, after a space, if the slowest requests have a cause of their own; or "". */
 const char *say_tail(struct profile *profile);

@@ -1,4 +1,4 @@
-#include "analyze/verdict/caveats.h"
+#include "analyze/verdict/judge.h"
 
 #include <inttypes.h>
 
@@ -30,8 +30,7 @@ void derive_caveats(struct profile *profile)
 		  "requests." },
 		{ "unasked_writes", traffic->unasked_writes,
 		  "writes answered no request (as with pub/sub or streaming) and are not counted "
-		  "as "
-		  "requests." },
+		  "as requests." },
 	};
 	double count = requests->seen ? (double)requests->count : 0;
 

@@ -1,4 +1,4 @@
-#include "analyze/verdict/checks.h"
+#include "analyze/verdict/judge.h"
 
 #include <math.h>
 

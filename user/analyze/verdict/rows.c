@@ -32,7 +32,7 @@ static void derive_laws(const struct row *row, double window_s)
 	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean);
 }
 
-static struct verdict say(struct profile *profile, const struct spending *spent)
+static struct verdict say(struct profile *profile, const struct breakdown *breakdown)
 {
 	static const char *const doing[VERDICT_KINDS] = {
 		[VERDICT_BUSY] = "computing",
@@ -40,22 +40,23 @@ static struct verdict say(struct profile *profile, const struct spending *spent)
 		[VERDICT_STARVED] = "waiting for a CPU",
 		[VERDICT_THROTTLED] = "waiting for CPU quota",
 	};
-	enum verdict_kind kind = spending_kind(spent);
-	double ms = spending_ms(spent, kind), runnable_ms = spent->phase_ms[PHASE_RUNNABLE];
+	enum verdict_kind kind = breakdown_kind(breakdown);
+	double ms = breakdown_ms(breakdown, kind),
+	       runnable_ms = breakdown->phase_ms[PHASE_RUNNABLE];
 	const char *detail = "";
 
 	if (kind == VERDICT_BLOCKED) {
-		ms = spent->phase_ms[spent->longest_wait];
-		detail = words_wait(spent->longest_wait);
-	} else if (kind == VERDICT_BUSY && runnable_ms > WORTH_A_MENTION * spent->total_ms) {
+		ms = breakdown->phase_ms[breakdown->longest_wait];
+		detail = words_wait(breakdown->longest_wait);
+	} else if (kind == VERDICT_BUSY && runnable_ms > WORTH_A_MENTION * breakdown->total_ms) {
 		ms += runnable_ms;
 		detail = " or waiting for a core";
 	}
 	return (struct verdict){
 		kind,
 		profile_textf(profile, "%s of its %s time is %s%s.",
-			      words_share(profile, ms / spent->total_ms),
-			      spent->per_request ? "response" : "active", doing[kind], detail),
+			      words_share(profile, ms / breakdown->total_ms),
+			      breakdown->per_request ? "response" : "active", doing[kind], detail),
 	};
 }
 
@@ -71,13 +72,13 @@ static struct verdict derive_row(struct profile *profile, const struct row *row)
 		.requests = row->requests->seen ? row->requests->count : 0,
 		.in_flight = row->requests->in_flight,
 	};
-	struct spending spent = spending_of_request(&subject, row->requests->split_ms);
+	struct breakdown breakdown = breakdown_of_request(&subject, row->requests->split_ms);
 
 	if (subject_is_idle(&subject))
 		return (struct verdict){ VERDICT_IDLE, "It sleeps or waits for work." };
-	if (!subject_serves(&subject) || !(spent.total_ms > 0))
-		spent = spending_of_threads(&subject);
-	return say(profile, &spent);
+	if (!subject_serves(&subject) || !(breakdown.total_ms > 0))
+		breakdown = breakdown_of_threads(&subject);
+	return say(profile, &breakdown);
 }
 
 static int64_t switches_of(struct member_run run)

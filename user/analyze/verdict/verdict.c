@@ -1,5 +1,5 @@
 /* The verdict is the state that takes most of the requests' time or, without them, the threads'. */
-#include "analyze/verdict/verdict.h"
+#include "analyze/verdict/judge.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,13 +19,13 @@
 #define FAR_FROM_CEILING 0.5
 
 /* "Each request waits 3.9 ms WHY and computes 40 µs." */
-static const char *say_wait(struct profile *profile, const struct spending *spent, double wait_ms,
-			    const char *why)
+static const char *say_wait(struct profile *profile, const struct breakdown *breakdown,
+			    double wait_ms, const char *why)
 {
 	const char *wait = words_ms(profile, wait_ms);
-	double running_ms = spent->phase_ms[PHASE_RUNNING];
+	double running_ms = breakdown->phase_ms[PHASE_RUNNING];
 
-	if (!spent->per_request)
+	if (!breakdown->per_request)
 		return profile_textf(profile, "Its threads waited %s%s and computed for %s.", wait,
 				     why, words_ms(profile, running_ms));
 	/* Running time beyond D is that of the requests ahead in the queue. */
@@ -74,26 +74,27 @@ static const char *say_top_function(struct profile *profile)
 			     words_site(profile, top->function, line.file, line.line), from);
 }
 
-static const char *say_busy(struct profile *profile, const struct spending *spent)
+static const char *say_busy(struct profile *profile, const struct breakdown *breakdown)
 {
-	double running_ms = spent->phase_ms[PHASE_RUNNING];
-	double runnable_ms = spent->phase_ms[PHASE_RUNNABLE];
+	double running_ms = breakdown->phase_ms[PHASE_RUNNING];
+	double runnable_ms = breakdown->phase_ms[PHASE_RUNNABLE];
 	const char *runnable = "";
 
-	if (runnable_ms >= WORTH_A_MENTION * spent->total_ms && runnable_ms > 0) {
+	if (runnable_ms >= WORTH_A_MENTION * breakdown->total_ms && runnable_ms > 0) {
 		const char *why = "waiting for a core";
 
-		if (subject_fills_its_cores(&spent->subject))
+		if (subject_fills_its_cores(&breakdown->subject))
 			why = "waiting for cores that its own threads fill";
-		else if (spending_is_wakeup_latency(spent))
+		else if (breakdown_is_wakeup_latency(breakdown))
 			why = "the ordinary delay of waking a thread";
-		runnable = profile_textf(profile, "; %s is %s",
-					 words_share(profile, runnable_ms / spent->total_ms), why);
+		runnable =
+			profile_textf(profile, "; %s is %s",
+				      words_share(profile, runnable_ms / breakdown->total_ms), why);
 	}
 
-	const char *share = words_share(profile, running_ms / spent->total_ms);
+	const char *share = words_share(profile, running_ms / breakdown->total_ms);
 
-	if (!spent->per_request)
+	if (!breakdown->per_request)
 		return profile_textf(profile,
 				     "Its threads computed for %s, %s of the time that they were "
 				     "not idle%s. Faster code will help.%s",
@@ -105,24 +106,26 @@ static const char *say_busy(struct profile *profile, const struct spending *spen
 	return profile_textf(profile,
 			     "Each %s takes %s, and for %s of that the server is computing%s%s. "
 			     "Faster code will help.%s%s",
-			     words_unit(profile), words_ms(profile, spent->total_ms), share,
+			     words_unit(profile), words_ms(profile, breakdown->total_ms), share,
 			     behind_others ? ", mostly for those ahead in the queue" : "", runnable,
 			     say_top_function(profile), say_load(profile));
 }
 
 /* The largest wait of the longest reason; only that reason if no wait stands for much of it. */
-static const char *say_longest_wait(struct profile *profile, const struct spending *spent)
+static const char *say_longest_wait(struct profile *profile, const struct breakdown *breakdown)
 {
-	const struct wait *wait = wait_largest(profile, spent->longest_wait, spent->per_request);
-	double longest_ms = spent->phase_ms[spent->longest_wait], wait_ms = 0;
+	const struct wait *wait =
+		wait_largest(profile, breakdown->longest_wait, breakdown->per_request);
+	double longest_ms = breakdown->phase_ms[breakdown->longest_wait], wait_ms = 0;
 
 	if (wait)
-		wait_ms = spent->per_request ? wait->ms_per_request : wait->seconds * MS_PER_S;
+		wait_ms = breakdown->per_request ? wait->ms_per_request : wait->seconds * MS_PER_S;
 	if (wait && wait_ms > WORTH_A_MENTION * longest_ms)
-		return say_culprit(profile, wait, fmin(wait_ms, longest_ms) / spent->blocked_ms);
+		return say_cause_of_wait(profile, wait,
+					 fmin(wait_ms, longest_ms) / breakdown->blocked_ms);
 	return profile_textf(profile, "%s of the wait is %s.",
-			     words_share(profile, longest_ms / spent->blocked_ms),
-			     words_wait(spent->longest_wait));
+			     words_share(profile, longest_ms / breakdown->blocked_ms),
+			     words_wait(breakdown->longest_wait));
 }
 
 /* The largest wait lasted the whole window. */
@@ -134,38 +137,37 @@ static bool never_ended(const struct profile *profile)
 	       top->max_ms >= WHOLE_WINDOW * profile->window.seconds * MS_PER_S;
 }
 
-static const char *say_blocked(struct profile *profile, const struct spending *spent)
+static const char *say_blocked(struct profile *profile, const struct breakdown *breakdown)
 {
-	double longest_ms = spent->phase_ms[spent->longest_wait];
-	const char *opening = say_wait(profile, spent, spent->blocked_ms, "");
+	double longest_ms = breakdown->phase_ms[breakdown->longest_wait];
+	const char *opening = say_wait(profile, breakdown, breakdown->blocked_ms, "");
 	const char *advice = "Faster code will not help.";
 
-	if (spent->longest_wait == PHASE_RUNTIME)
+	if (breakdown->longest_wait == PHASE_RUNTIME)
 		return profile_textf(
 			profile,
 			"%s The requests wait inside the runtime for %s each, parked "
 			"by its event loop or scheduler: on a timer, a lock or a queue.",
 			opening, words_ms(profile, longest_ms));
-	if (spent->longest_wait == WAIT_LOCK && never_ended(profile))
+	if (breakdown->longest_wait == WAIT_LOCK && never_ended(profile))
 		advice = "The lock was never released in this window: a deadlock, or a stuck "
 			 "holder.";
-	else if (spent->longest_wait == WAIT_LOCK)
+	else if (breakdown->longest_wait == WAIT_LOCK)
 		advice = "More cores will not help; holding the lock for less time will.";
-	else if (spent->phase_ms[PHASE_RUNNING] > 2 * WORTH_A_MENTION * spent->total_ms)
+	else if (breakdown->phase_ms[PHASE_RUNNING] > 2 * WORTH_A_MENTION * breakdown->total_ms)
 		advice = "Faster code will help less than a shorter wait.";
-	return profile_textf(profile, "%s %s %s", opening, say_longest_wait(profile, spent),
+	return profile_textf(profile, "%s %s %s", opening, say_longest_wait(profile, breakdown),
 			     advice);
 }
 
-static const char *say_starved(struct profile *profile, const struct spending *spent)
+static const char *say_starved(struct profile *profile, const struct breakdown *breakdown)
 {
 	return profile_textf(
 		profile,
 		"%s The target got only %s of its cores, so other work holds them%s: move that "
-		"work, "
-		"or give the target more cores or a higher priority.",
-		say_wait(profile, spent, spent->phase_ms[PHASE_RUNNABLE], " for a CPU"),
-		words_share(profile, profile->cpu.utilization), say_rivals(profile));
+		"work, or give the target more cores or a higher priority.",
+		say_wait(profile, breakdown, breakdown->phase_ms[PHASE_RUNNABLE], " for a CPU"),
+		words_share(profile, profile->cpu.utilization), say_preemptors(profile));
 }
 
 static const char *say_quota(struct profile *profile)
@@ -177,17 +179,17 @@ static const char *say_quota(struct profile *profile)
 	return profile_textf(profile, "its CPU quota of %.3g core%s", cores, cores == 1 ? "" : "s");
 }
 
-static const char *say_throttled(struct profile *profile, const struct spending *spent)
+static const char *say_throttled(struct profile *profile, const struct breakdown *breakdown)
 {
-	struct spending threads = spending_of_threads(&spent->subject);
-	double stopped_ms = spending_ms(&threads, VERDICT_THROTTLED);
+	struct breakdown threads = breakdown_of_threads(&breakdown->subject);
+	double stopped_ms = breakdown_ms(&threads, VERDICT_THROTTLED);
 	const char *each = "", *advice = "Raise the CPU limit, or use less CPU.";
 
-	if (spent->per_request)
+	if (breakdown->per_request)
 		each = profile_textf(profile, " That is %s of each %s's %s.",
-				     words_ms(profile, spending_ms(spent, VERDICT_THROTTLED)),
-				     words_unit(profile), words_ms(profile, spent->total_ms));
-	if (!subject_fills_its_cores(&spent->subject))
+				     words_ms(profile, breakdown_ms(breakdown, VERDICT_THROTTLED)),
+				     words_unit(profile), words_ms(profile, breakdown->total_ms));
+	if (!subject_fills_its_cores(&breakdown->subject))
 		advice = profile_textf(
 			profile,
 			"On average the target used only %s of its cores, so the quota "
@@ -203,18 +205,18 @@ static const char *say_throttled(struct profile *profile, const struct spending 
 		each, advice, say_top_function(profile));
 }
 
-static void judge(struct profile *profile, struct spending spent)
+static void judge(struct profile *profile, struct breakdown breakdown)
 {
 	static const char *(*const say[VERDICT_KINDS])(struct profile *,
-						       const struct spending *) = {
+						       const struct breakdown *) = {
 		[VERDICT_BUSY] = say_busy,
 		[VERDICT_BLOCKED] = say_blocked,
 		[VERDICT_STARVED] = say_starved,
 		[VERDICT_THROTTLED] = say_throttled,
 	};
-	enum verdict_kind kind = spending_kind(&spent);
+	enum verdict_kind kind = breakdown_kind(&breakdown);
 
-	profile->verdict = (struct verdict){ kind, say[kind](profile, &spent) };
+	profile->verdict = (struct verdict){ kind, say[kind](profile, &breakdown) };
 }
 
 /* CPU time that a request's own thread did not spend was spent by the child that it waited for. */
@@ -238,7 +240,7 @@ static void judge_requests(struct profile *profile, const struct subject *target
 	double parked_share = typical->parked_ms / profile->requests.response_ms.mean;
 
 	credit_children(profile, typical->phase_ms);
-	judge(profile, spending_of_request(target, typical->phase_ms));
+	judge(profile, breakdown_of_request(target, typical->phase_ms));
 	if (parked_share >= WORTH_A_MENTION)
 		profile->verdict.text = profile_textf(
 			profile,
@@ -283,7 +285,7 @@ static void judge_stuck(struct profile *profile, const struct subject *target)
 {
 	const struct traffic *traffic = &profile->traffic;
 
-	judge(profile, spending_of_threads(target));
+	judge(profile, breakdown_of_threads(target));
 	profile->verdict.text = profile_textf(
 		profile, "The server is stuck: %" PRId64 " request%s had no reply after %s. %s",
 		traffic->open_at_end, traffic->open_at_end == 1 ? "" : "s",
@@ -303,5 +305,5 @@ void derive_verdict(struct profile *profile)
 	else if (subject_serves(&target) && split_typical(&profile->requests, &typical))
 		judge_requests(profile, &target, &typical);
 	else
-		judge(profile, spending_of_threads(&target));
+		judge(profile, breakdown_of_threads(&target));
 }

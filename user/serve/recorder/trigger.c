@@ -26,13 +26,12 @@ int watch_check_rules(const budget_list *rules, struct error *err)
 {
 	vec_for_each(rule, rules)
 		if (!is_measured(&rule->key))
-			return fail(
-				err, ERROR_USAGE,
-				"serve does not measure %s. It has cpu.*, time.*, "
-				"memory.rss_bytes, "
-				"budgets.{cpu,memory,fds,pids}.*, requests.{count,per_second,"
-				"demand_ms,in_flight} and requests.response_ms.{mean,p50,p95,p99}.",
-				rule->key.text);
+			return fail(err, ERROR_USAGE,
+				    "serve does not measure %s. It has cpu.*, time.*, "
+				    "memory.rss_bytes, budgets.{cpu,memory,fds,pids}.*, "
+				    "requests.{count,per_second,demand_ms,in_flight} and "
+				    "requests.response_ms.{mean,p50,p95,p99}.",
+				    rule->key.text);
 	return 0;
 }
 

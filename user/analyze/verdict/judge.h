@@ -1,0 +1,13 @@
+/* The steps that judge the derived figures, and put the result in words. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Says where round trips are not requests: in requests.caveats or, with none seen, in notes. */
+void derive_caveats(struct profile *profile);
+/* Fills profile->verdict. Needs U, X, N and the capacity. */
+void derive_verdict(struct profile *profile);
+/* When a request costs more CPU than it takes time (D > R), notes which threads used the rest. */
+void note_background_work(struct profile *profile);
+/* Compares the profile's figures with the second measurements in profile->evidence. */
+void derive_checks(struct profile *profile);
