@@ -42,15 +42,14 @@ static void render_all(const struct profile *profile)
 static void compare_with_itself(struct profile *profile)
 {
 	AUTO_FCLOSE FILE *out = must(fopen("/dev/null", "w"));
-	const struct render_options options = { 0 };
 	struct diff diff = diff_profiles(profile, profile);
 	struct curve curve;
 	struct error err;
 
-	write_text_diff(out, &diff, &options);
+	write_text_diff(out, &diff, false);
 	shape_free(&diff_shape, &diff);
 	if (curve_of_profiles(profile, (const char *[]){ "input" }, 1, &curve, &err) == 0)
-		write_text_curve(out, &curve, &options);
+		write_text_curve(out, &curve, false);
 	shape_free(&curve_shape, &curve);
 }
 

@@ -5,7 +5,6 @@
 
 #include "profile/file/save.h"
 #include "render/html/html.h"
-#include "render/stacks/weighted.h"
 #include "render/views/views.h"
 #include "util/alloc.h"
 
@@ -29,13 +28,8 @@ struct choice {
 	const struct view *view;
 };
 
-static const struct view views[] = {
-	{ "summary", view_summary, NULL },	   { "cpu", view_cpu, &cpu_source },
-	{ "offcpu", view_offcpu, &offcpu_source }, { "wall", view_wall, &wall_source },
-	{ "syscalls", view_syscalls, NULL },	   { "heap", view_heap, &heap_source },
-	{ "live", view_live, &live_source },	   { "processes", view_processes, NULL },
-	{ "counters", view_counters, NULL },
-};
+#define VIEW_ROW(name, stacks) { #name, view_##name, stacks },
+static const struct view views[] = { VIEWS(VIEW_ROW) };
 
 static const struct format formats[] = {
 	{ .name = "text", .default_view = "summary" },
@@ -45,14 +39,19 @@ static const struct format formats[] = {
 	{ .name = "html", .default_view = "summary", .write_all = write_html_profile },
 };
 
+static struct figure with_name(struct figure names, const char *name)
+{
+	return figure_format("%s%s%s", names.text, *names.text ? ", " : "", name);
+}
+
 static const struct format *find_format(const char *name, struct error *err)
 {
-	struct list names = { 0 };
+	struct figure names = { "" };
 
 	for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
 		if (!name || text_is(formats[i].name, name))
 			return &formats[i];
-		list_add(&names, "%s", formats[i].name);
+		names = with_name(names, formats[i].name);
 	}
 	fail(err, ERROR_USAGE, "unknown format '%s'. --format takes one of: %s.", name, names.text);
 	return NULL;
@@ -61,7 +60,7 @@ static const struct format *find_format(const char *name, struct error *err)
 static const struct view *find_view(const struct format *format, const char *name,
 				    struct error *err)
 {
-	struct list names = { 0 };
+	struct figure names = { "" };
 	bool known = false;
 
 	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
@@ -71,7 +70,7 @@ static const struct view *find_view(const struct format *format, const char *nam
 			return &views[i];
 		known |= text_is(views[i].name, name);
 		if (fits)
-			list_add(&names, "%s", views[i].name);
+			names = with_name(names, views[i].name);
 	}
 	if (known)
 		fail(err, ERROR_USAGE,
@@ -145,7 +144,8 @@ int render_profile(FILE *out, const struct profile *profile, const struct render
 	else if (choice.format->write_stacks)
 		write_stacks(out, profile, choice);
 	else
-		choice.view->write_text(&(struct page){ out, profile, options });
+		choice.view->write_text(
+			&(struct page){ out, profile, options->colour, options->file });
 	if (ferror(out))
 		return fail(err, ERROR_USAGE, "cannot write the report: %s.", strerror(errno));
 	return 0;

@@ -43,7 +43,6 @@ static int with_profiles(const char *command, struct options *options, comparer 
 
 	for (size_t i = 0; i < count && result == 0; i++)
 		result = profile_load(options->operands.items[i], &profiles[i], err);
-	options->render.colour = console_wants_colour();
 	console_survive_write_errors();
 	if (result == 0)
 		result = compare(profiles, options, err);
@@ -71,7 +70,7 @@ static int show_diff(struct profile *profiles, const struct options *options, st
 	else if (wants(options, "html"))
 		write_html_diff(stdout, &diff);
 	else
-		write_text_diff(stdout, &diff, &options->render);
+		write_text_diff(stdout, &diff, console_wants_colour());
 	shape_free(&diff_shape, &diff);
 	return 0;
 }
@@ -87,7 +86,7 @@ static int show_curve(struct profile *profiles, const struct options *options, s
 	else if (result == 0 && wants(options, "html"))
 		write_html_curve(stdout, &curve);
 	else if (result == 0)
-		write_text_curve(stdout, &curve, &options->render);
+		write_text_curve(stdout, &curve, console_wants_colour());
 	shape_free(&curve_shape, &curve);
 	return result;
 }

@@ -21,12 +21,11 @@ static int check_options(const struct options *options, struct error *err)
 
 static int diagnose(struct profile *profile, struct options *options, struct error *err)
 {
-	const struct page page = { stdout, profile, &options->render };
+	const struct page page = { stdout, profile, .colour = console_wants_colour() };
 	struct diagnosis diagnosis = { .unchecked = list_unchecked(profile) };
 
 	derive_findings(profile);
 	sources_quote(profile, &options->source, &diagnosis);
-	options->render.colour = console_wants_colour();
 	console_survive_write_errors();
 	if (render_is_for_programs(&options->render))
 		doctor_json(&page, &diagnosis);

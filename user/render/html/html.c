@@ -1,5 +1,7 @@
 #include "render/html/html.h"
 
+#include <sys/param.h>
+
 #include "profile/file/save.h"
 #include "profile/stacks.h"
 #include "render/stacks/flame_tree.h"
@@ -29,7 +31,7 @@ static void write_data(FILE *out, const char *id, const char *json)
 	fputs("</script>\n", out);
 }
 
-static int write_page(FILE *out, const char *id, const struct shape *shape, const void *value)
+static void write_page(FILE *out, const char *id, const struct shape *shape, const void *value)
 {
 	AUTO_FREE char *json = NULL;
 	size_t size;
@@ -39,12 +41,6 @@ static int write_page(FILE *out, const char *id, const struct shape *shape, cons
 	fclose(memory);
 	fputs(html_template, out);
 	write_data(out, id, must(json));
-	return ferror(out) ? -1 : 0;
-}
-
-static size_t capped(size_t rows)
-{
-	return rows < MAX_ROWS ? rows : MAX_ROWS;
 }
 
 /* Leaves out what grows with the target and is not shown. The copy borrows everything. */
@@ -57,14 +53,14 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 	shown.stacks.len = shown.frames.len = shown.cpu_profile.samples.len = 0;
 	shown.cpu_profile.functions.len = shown.heap.sites.len = shown.heap.mmaps.len = 0;
 	shown.requests.waits.len = shown.requests.slowest.len = shown.syscalls.len = 0;
-	shown.groups.len = capped(profile->groups.len);
-	shown.processes.len = capped(profile->processes.len);
+	shown.groups.len = MIN(profile->groups.len, MAX_ROWS);
+	shown.processes.len = MIN(profile->processes.len, MAX_ROWS);
 	shown.processes.items = processes;
 	for (size_t i = 0; i < shown.processes.len; i++) {
 		processes[i] = profile->processes.items[i];
 		processes[i].threads.len = 0;
 	}
-	shown.waits.len = capped(profile->waits.len);
+	shown.waits.len = MIN(profile->waits.len, MAX_ROWS);
 	shown.waits.items = waits;
 	for (size_t i = 0; i < shown.waits.len; i++) {
 		waits[i] = profile->waits.items[i];
@@ -124,12 +120,12 @@ int write_html_profile(FILE *out, const struct profile *profile)
 	return ferror(out) ? -1 : 0;
 }
 
-int write_html_diff(FILE *out, const struct diff *diff)
+void write_html_diff(FILE *out, const struct diff *diff)
 {
-	return write_page(out, "diff", &diff_shape, diff);
+	write_page(out, "diff", &diff_shape, diff);
 }
 
-int write_html_curve(FILE *out, const struct curve *curve)
+void write_html_curve(FILE *out, const struct curve *curve)
 {
-	return write_page(out, "curve", &curve_shape, curve);
+	write_page(out, "curve", &curve_shape, curve);
 }

@@ -7,7 +7,8 @@
 #include "profile/diff.h"
 #include "profile/profile.h"
 
-/* Each returns -1 if `out` has had a write error. */
+/* Returns -1 if `out` has had a write error. */
 int write_html_profile(FILE *out, const struct profile *profile);
-int write_html_diff(FILE *out, const struct diff *diff);
-int write_html_curve(FILE *out, const struct curve *curve);
+
+void write_html_diff(FILE *out, const struct diff *diff);
+void write_html_curve(FILE *out, const struct curve *curve);

@@ -164,16 +164,16 @@ function waitsCard(profile) {
     waits.length > entries.length && muted("--view offcpu has the smaller waits."));
 }
 
-function budgetsCard({ budgets }) {
-  const draw = (budget) => {
-    const [name, figure] = lookUp(RESOURCES, budget.name, [budget.name, number]);
+function limitsCard({ budgets }) {
+  const draw = (resource) => {
+    const [name, figure] = lookUp(RESOURCES, resource.name, [resource.name, number]);
     return element(
-      "div.budget",
-      element("h3", name, budget.alert && badge("alert", "warn"),
-        element("span.muted", `${figure(budget.used)} of ${figure(budget.limit)}`),
-        element("b", share(budget.utilization))),
-      withProperties(meter(budget.utilization, budget.alert ? "warn" : "accent"),
-        { title: budget.owner })
+      "div.resource",
+      element("h3", name, resource.alert && badge("alert", "warn"),
+        element("span.muted", `${figure(resource.used)} of ${figure(resource.limit)}`),
+        element("b", share(resource.utilization))),
+      withProperties(meter(resource.utilization, resource.alert ? "warn" : "accent"),
+        { title: resource.owner })
     );
   };
   return budgets.length > 0 && card("budgets", "Limits", limited(budgets, draw));
@@ -232,7 +232,7 @@ function profilePage(profile, extras) {
       extras.totals.groups),
     membersCard("processes", "Processes", ["pid", (row) => String(row.pid || "exited")],
       profile.processes, extras.totals.processes),
-    columns(requests && threadsCard(profile, extras), budgetsCard(profile)),
+    columns(requests && threadsCard(profile, extras), limitsCard(profile)),
     checksCard(profile),
   ];
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/text/figure.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 
@@ -115,16 +114,12 @@ static void print_plot(const struct page *page, const struct curve *curve)
 		ceiling ? "   | projected ceiling" : "");
 }
 
-static void print_row(const struct page *page, const char *label, const char *const cells[6],
+static void print_row(const struct page *page, const char *label, const char *const *cells,
 		      bool saturated)
 {
 	AUTO_FREE char *shown = page_tail(label, POINT_COLUMNS);
 
-	page_cell(page, shown, -POINT_COLUMNS);
-	for (int i = 0; i < 6; i++) {
-		fputc(' ', page->out);
-		page_cell(page, cells[i], 9);
-	}
+	page_row(page, shown, POINT_COLUMNS, (const int[]){ 9, 9, 9, 9, 9, 9 }, cells);
 	fputs(saturated ? "  saturated\n" : "\n", page->out);
 }
 
@@ -132,36 +127,35 @@ static void print_points(const struct page *page, const struct curve *curve)
 {
 	size_t count = curve->points.len, rows = count < MOST_TABLE_ROWS ? count : MOST_TABLE_ROWS;
 
-	print_row(page, "", (const char *[]){ "X", "R", "p99", "D", "U", "ceiling" }, false);
+	print_row(page, "", CELLS("X", "R", "p99", "D", "U", "ceiling"), false);
 	for (size_t row = 0; row < rows; row++) {
 		const struct curve_point *point =
 			&curve->points.items[row ? row * (count - 1) / (rows - 1) : 0];
 
 		print_row(page, point->label,
-			  (const char *[]){ figure_number(point->per_second).text,
-					    figure_ms(point->response_ms).text,
-					    figure_ms(point->p99_ms).text,
-					    figure_ms(point->demand_ms).text,
-					    figure_share(point->utilization).text,
-					    figure_number(point->ceiling).text },
+			  CELLS(figure_number(point->per_second).text,
+				figure_ms(point->response_ms).text, figure_ms(point->p99_ms).text,
+				figure_ms(point->demand_ms).text,
+				figure_share(point->utilization).text,
+				figure_number(point->ceiling).text),
 			  point->saturated);
 	}
 	if (rows < count)
 		fprintf(page->out, "%zu more in --json\n", count - rows);
 }
 
-void write_text_curve(FILE *out, const struct curve *curve, const struct render_options *options)
+void write_text_curve(FILE *out, const struct curve *curve, bool colour)
 {
-	const struct page page = { .out = out, .options = options };
+	const struct page page = { .out = out, .colour = colour };
 
-	page_paragraph(&page, "CURVE", STYLE_BOLD, 3, "%s", curve->summary);
+	page_paragraph(&page, "CURVE", 3, "%s", curve->summary);
 	fputc('\n', out);
 	print_plot(&page, curve);
 	fputc('\n', out);
 	print_points(&page, curve);
 	fputc('\n', out);
-	page_paragraph(&page, "Knee", STYLE_BOLD, 3, "%s", curve->knee.text);
-	page_paragraph(&page, "Ceiling", STYLE_BOLD, 4, "%s", curve->ceiling.text);
+	page_paragraph(&page, "Knee", 3, "%s", curve->knee.text);
+	page_paragraph(&page, "Ceiling", 4, "%s", curve->ceiling.text);
 	vec_for_each(warning, &curve->warnings)
-		page_paragraph(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
+		page_styled(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
 }

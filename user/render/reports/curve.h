@@ -1,7 +1,8 @@
 /* Writes a curve as text, with a plot. */
 #pragma once
 
-#include "profile/curve.h"
-#include "render/render.h"
+#include <stdio.h>
 
-void write_text_curve(FILE *out, const struct curve *curve, const struct render_options *options);
+#include "profile/curve.h"
+
+void write_text_curve(FILE *out, const struct curve *curve, bool colour);

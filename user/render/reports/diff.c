@@ -4,24 +4,19 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/text/figure.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
 #define NAME_COLUMNS 38
 #define FILE_COLUMNS 36
-#define VALUE_COLUMNS 13
-#define SHARE_COLUMNS 9
 #define MOST_REAL_ROWS 12
 #define MOST_OTHER_ROWS 3
 
 static struct figure figure_value(const struct diff_row *row, double value)
 {
-	struct figure figure = { "not measured" };
-
 	if (isnan(value))
-		return figure;
+		return (struct figure){ "not measured" };
 	if (value == 0)
 		return (struct figure){ "0" };
 	if (row->unit == DIFF_MS)
@@ -30,63 +25,49 @@ static struct figure figure_value(const struct diff_row *row, double value)
 		return figure_bytes(value);
 	if (row->unit == DIFF_SHARE)
 		return figure_share(value);
-	snprintf(figure.text, sizeof(figure.text), "%.32s%s", figure_number(value).text,
-		 row->unit == DIFF_PER_SECOND ? "/s" : "");
-	return figure;
+	return figure_format("%s%s", figure_number(value).text,
+			     row->unit == DIFF_PER_SECOND ? "/s" : "");
 }
 
 static struct figure figure_change(const struct diff_row *row)
 {
-	struct figure figure = { "" };
-
 	if (row->change == 0)
 		return (struct figure){ "0%" };
 	if (isnan(row->relative))
-		return isnan(row->change) ? figure : (struct figure){ "new" };
+		return isnan(row->change) ? (struct figure){ "" } : (struct figure){ "new" };
 	if (row->relative >= 9)
-		snprintf(figure.text, sizeof(figure.text), "x%.32s",
-			 figure_number(row->relative + 1).text);
-	else
-		snprintf(figure.text, sizeof(figure.text),
-			 fabs(row->relative) < 0.1 ? "%+.1f%%" : "%+.0f%%", 100 * row->relative);
-	return figure;
+		return figure_format("x%s", figure_number(row->relative + 1).text);
+	return figure_format(fabs(row->relative) < 0.1 ? "%+.1f%%" : "%+.0f%%",
+			     100 * row->relative);
 }
 
 /* In the terms of the change beside it, where that is a share. */
 static struct figure figure_noise(const struct diff_row *row)
 {
 	double share = row->noise / row->before;
-	struct figure figure = { "" };
 
-	if (!isnan(row->noise))
-		snprintf(figure.text, sizeof(figure.text), "±%.32s",
-			 share < 9 ? figure_share(share).text : figure_value(row, row->noise).text);
-	return figure;
+	if (isnan(row->noise))
+		return (struct figure){ "" };
+	return figure_format("±%s", share < 9 ? figure_share(share).text
+					      : figure_value(row, row->noise).text);
 }
 
-static void print_cells(const struct page *page, const char *name, const char *const cells[4])
+static void print_cells(const struct page *page, const char *name, const char *const *cells)
 {
-	AUTO_FREE char *shown = escaped_clip(name, NAME_COLUMNS);
-
 	fputs("  ", page->out);
-	page_cell(page, shown, -NAME_COLUMNS);
-	for (int i = 0; i < 4; i++) {
-		fputc(' ', page->out);
-		page_cell(page, cells[i], i < 2 ? VALUE_COLUMNS - 1 : SHARE_COLUMNS);
-	}
+	page_row(page, name, NAME_COLUMNS, (const int[]){ 12, 12, 9, 9 }, cells);
 }
 
 static void print_row(const struct page *page, const struct diff_row *row)
 {
 	AUTO_FREE char *placed = xasprintf("%s (%s)", row->name, row->where);
-	bool bold = row->real && page->options->colour;
+	bool bold = row->real && page->colour;
 
 	if (bold)
 		fputs("\033[" STYLE_BOLD "m", page->out);
 	print_cells(page, *row->where && escaped_width(placed) <= NAME_COLUMNS ? placed : row->name,
-		    (const char *[]){ figure_value(row, row->before).text,
-				      figure_value(row, row->after).text, figure_change(row).text,
-				      figure_noise(row).text });
+		    CELLS(figure_value(row, row->before).text, figure_value(row, row->after).text,
+			  figure_change(row).text, figure_noise(row).text));
 	if (row->real)
 		fputs("  real", page->out);
 	else if (row->verdict == CHANGE_UNSURE)
@@ -117,7 +98,7 @@ static void print_section(const struct page *page, const struct diff_section *se
 	    strncmp(section->note, "Not measured", strlen("Not measured")) != 0)
 		fputs("  None on either side.\n", page->out);
 	else
-		page_paragraph(page, "", STYLE_BOLD, 3, "%s", section->note);
+		page_paragraph(page, "", 3, "%s", section->note);
 }
 
 static void print_side(const struct page *page, const char *label, const struct diff_side *side)
@@ -125,7 +106,7 @@ static void print_side(const struct page *page, const char *label, const struct 
 	AUTO_FREE char *file = page_tail(side->file, FILE_COLUMNS);
 	bool served = side->requests != UNKNOWN_COUNT;
 
-	page_paragraph(page, label, STYLE_BOLD, 2, "%s: %s, %s, %s %s, %s requests, %s", file,
+	page_paragraph(page, label, 2, "%s: %s, %s, %s %s, %s requests, %s", file,
 		       figure_name(side->target).text, figure_s(side->seconds).text,
 		       figure_number(side->cores).text, side->cores == 1 ? "core" : "cores",
 		       served ? figure_count(side->requests).text : "no",
@@ -139,21 +120,21 @@ static const char *style_of(enum diff_outcome outcome)
 	return outcome == DIFF_BETTER ? STYLE_GOOD : STYLE_BOLD;
 }
 
-void write_text_diff(FILE *out, const struct diff *diff, const struct render_options *options)
+void write_text_diff(FILE *out, const struct diff *diff, bool colour)
 {
-	const struct page page = { .out = out, .options = options };
+	const struct page page = { .out = out, .colour = colour };
 	AUTO_FREE char *label = xstrdup(diff_outcome_names[diff->outcome]);
 
 	for (char *c = label; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
-	page_paragraph(&page, label, style_of(diff->outcome), 4, "%s", diff->summary);
+	page_styled(&page, label, style_of(diff->outcome), 4, "%s", diff->summary);
 	fputc('\n', out);
 	print_side(&page, "Before", &diff->before);
 	print_side(&page, "After", &diff->after);
 	vec_for_each(warning, &diff->warnings)
-		page_paragraph(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
+		page_styled(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
 	fputs("\nOnly a change that is larger than its noise is marked real.\n", out);
-	print_cells(&page, "", (const char *[]){ "before", "after", "change", "noise" });
+	print_cells(&page, "", CELLS("before", "after", "change", "noise"));
 	vec_for_each(section, &diff->sections)
 		print_section(&page, section);
 }

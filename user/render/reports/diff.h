@@ -1,7 +1,8 @@
 /* Writes a diff as text. */
 #pragma once
 
-#include "profile/diff.h"
-#include "render/render.h"
+#include <stdio.h>
 
-void write_text_diff(FILE *out, const struct diff *diff, const struct render_options *options);
+#include "profile/diff.h"
+
+void write_text_diff(FILE *out, const struct diff *diff, bool colour);

@@ -1,82 +1,46 @@
 #include "render/reports/doctor.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <string.h>
 
 #include "profile/stacks.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
-#include "util/escape.h"
+#include "render/sections/sections.h"
 
 #define PARAGRAPH_LINES 12
-#define SUMMARY_FINDINGS 2
 #define PATH_COLUMNS 76
-
-static void capitalize_acronym(char *word)
-{
-	static const char *const acronyms[] = { "cpu", "gc", "io", "ipc" };
-	size_t length = strcspn(word, " ");
-
-	for (size_t i = 0; i < ARRAY_LEN(acronyms); i++)
-		if (length == strlen(acronyms[i]) && !strncmp(word, acronyms[i], length))
-			for (size_t at = 0; at < length; at++)
-				word[at] = (char)toupper((unsigned char)word[at]);
-}
-
-/* "Lock contention in put" */
-static char *headline(const struct finding *finding)
-{
-	struct figure title = figure_name(finding->id);
-	bool placed = *text_or_empty(finding->function);
-
-	for (char *c = title.text; (c = strchr(c, '_'));)
-		*c = ' ';
-	for (char *c = title.text; *c; c++)
-		if (c == title.text || c[-1] == ' ')
-			capitalize_acronym(c);
-	title.text[0] = (char)toupper((unsigned char)title.text[0]);
-	return xasprintf("%s%s%s", title.text, placed ? " in " : "",
-			 placed ? figure_name(finding->function).text : "");
-}
-
-static bool has_line(const struct finding *finding)
-{
-	return finding->line > 0 && *text_or_empty(finding->file);
-}
 
 static void print_place(const struct page *page, const struct finding *finding,
 			const struct quote *quote)
 {
 	AUTO_FREE char *path = page_tail(quote->path ?: finding->file, PATH_COLUMNS);
 
-	page_paragraph(page, "  Where", STYLE_BOLD, 1, "%s:%" PRId64, path, finding->line);
+	page_line(page, "  Where", "%s:%" PRId64, path, finding->line);
 	if (quote->text)
-		page_paragraph(page, "", STYLE_BOLD, 1, "| %s", quote->text);
+		page_line(page, "", "| %s", quote->text);
 	else
-		page_paragraph(page, "", STYLE_BOLD, 1,
-			       "(that line is not at hand; --source-dir says where the tree is)");
+		page_line(page, "",
+			  "(that line is not at hand; --source-dir says where the tree is)");
 	if (quote->newer)
-		page_paragraph(page, "", STYLE_BOLD, 1,
-			       "(the file is newer than the profile, so the line may have moved)");
+		page_line(page, "",
+			  "(the file is newer than the profile, so the line may have moved)");
 }
 
 static void print_part(const struct page *page, const char *label, const char *text)
 {
 	if (*text_or_empty(text))
-		page_paragraph(page, label, STYLE_BOLD, PARAGRAPH_LINES, "%s", text);
+		page_paragraph(page, label, PARAGRAPH_LINES, "%s", text);
 }
 
 static void print_finding(const struct page *page, size_t index, const struct quote *quote)
 {
 	const struct finding *finding = &page->profile->findings.items[index];
 	AUTO_FREE char *label = xasprintf("Finding %zu", index + 1);
-	AUTO_FREE char *title = headline(finding);
+	AUTO_FREE char *title = finding_headline(finding);
 
-	page_paragraph(page, label, STYLE_WARNING, 1, "%s", title);
+	page_styled(page, label, STYLE_WARNING, 1, "%s", title);
 	print_part(page, "  Evidence", finding->text);
-	if (has_line(finding))
+	if (finding->line > 0 && *text_or_empty(finding->file))
 		print_place(page, finding, quote);
 	print_part(page, "  Try", finding->advice);
 	print_part(page, "  Gain", finding->gain);
@@ -89,13 +53,13 @@ void doctor_text(const struct page *page, const struct diagnosis *diagnosis)
 	for (size_t i = 0; i < diagnosis->quotes.len; i++)
 		print_finding(page, i, &diagnosis->quotes.items[i]);
 	if (!diagnosis->quotes.len) {
-		page_paragraph(page, "Findings", STYLE_GOOD, 1,
-			       "None: there is nothing to fix in what this profile measured.");
+		page_styled(page, "Findings", STYLE_GOOD, 1,
+			    "None: there is nothing to fix in what this profile measured.");
 		fputc('\n', page->out);
 	}
 	vec_for_each(gap, &diagnosis->unchecked)
-		page_paragraph(page, gap == diagnosis->unchecked.items ? "Unchecked" : "",
-			       STYLE_BOLD, 2, "%s: %s.", gap->what, gap->reason);
+		page_paragraph(page, gap == diagnosis->unchecked.items ? "Unchecked" : "", 2,
+			       "%s: %s.", gap->what, gap->reason);
 }
 
 static json_t *finding_json(const struct finding *finding, const struct quote *quote)
@@ -128,24 +92,4 @@ void doctor_json(const struct page *page, const struct diagnosis *diagnosis)
 		   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
 	fputc('\n', page->out);
 	json_decref(document);
-}
-
-size_t summary_findings(const struct page *page)
-{
-	size_t count = page->profile->findings.len, i;
-
-	for (i = 0; i < count && i < SUMMARY_FINDINGS; i++) {
-		const struct finding *finding = &page->profile->findings.items[i];
-		AUTO_FREE char *title = headline(finding);
-		char place[sizeof(struct figure) + 32] = "", more[32] = "";
-
-		if (has_line(finding))
-			snprintf(place, sizeof(place), " (%s:%" PRId64 ")",
-				 figure_name(path_tail(finding->file)).text, finding->line);
-		if (i + 1 == SUMMARY_FINDINGS && count > SUMMARY_FINDINGS)
-			snprintf(more, sizeof(more), "; %zu more", count - SUMMARY_FINDINGS);
-		page_paragraph(page, i ? "" : "Findings", STYLE_WARNING, 1, "%s%s%s", title, place,
-			       more);
-	}
-	return i;
 }

@@ -6,5 +6,3 @@
 
 void doctor_text(const struct page *page, const struct diagnosis *diagnosis);
 void doctor_json(const struct page *page, const struct diagnosis *diagnosis);
-/* The top findings, a line each. Returns how many. */
-size_t summary_findings(const struct page *page);

@@ -4,10 +4,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "render/text/figure.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/error.h"
 
 #define MIN_SUBJECT_COLUMNS 26
 #define MAX_SUBJECT_COLUMNS 50
@@ -50,7 +50,7 @@ static void end_row(const struct page *page, double utilization, const char *not
 	print_share(page, "", utilization);
 	fputc('\n', page->out);
 	if (note)
-		page_paragraph(page, "", STYLE_BOLD, NOTE_LINES, "%s", note);
+		page_paragraph(page, "", NOTE_LINES, "%s", note);
 }
 
 static char *spelled(const struct budget_result *result)
@@ -103,7 +103,7 @@ static void print_baseline(const struct page *page, const struct gate_report *re
 
 void render_gate_text(FILE *out, const struct gate_report *report, bool colour)
 {
-	const struct page page = { out, NULL, &(struct render_options){ .colour = colour } };
+	const struct page page = { .out = out, .colour = colour };
 	struct gate_tally tally = gate_tally(report);
 	struct list counts = { 0 };
 
@@ -114,9 +114,8 @@ void render_gate_text(FILE *out, const struct gate_report *report, bool colour)
 	for (int outcome = 0; outcome < OUTCOMES; outcome++)
 		if (tally.of[outcome])
 			list_add(&counts, "%zu %s", tally.of[outcome], outcomes[outcome].id);
-	page_paragraph(&page,
-		       tally.overall == OUTCOME_OK ? "PASSED" : outcomes[tally.overall].label,
-		       outcomes[tally.overall].style, 1, "%s", counts.text);
+	page_styled(&page, tally.overall == OUTCOME_OK ? "PASSED" : outcomes[tally.overall].label,
+		    outcomes[tally.overall].style, 1, "%s", counts.text);
 }
 
 static json_t *number_json(double value)

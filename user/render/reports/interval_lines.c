@@ -1,6 +1,5 @@
 #include "render/reports/interval_lines.h"
 
-#include "render/text/figure.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 
@@ -21,10 +20,7 @@ void print_interval_titles(FILE *out)
 
 static struct figure hundredths(double value)
 {
-	struct figure figure;
-
-	snprintf(figure.text, sizeof(figure.text), "%.2f", value);
-	return figure;
+	return figure_format("%.2f", value);
 }
 
 static struct figure mean_threads(const struct interval_line *line, double thread_s)

@@ -1,11 +1,10 @@
-#include "render/views/views.h"
+#include "render/sections/sections.h"
 
 #include <inttypes.h>
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "util/units.h"
 
 #define CHAIN_LINES 5
@@ -52,30 +51,28 @@ static void print_request_time(const struct page *page)
 	path_part_list causes = list_causes(page->profile);
 
 	if (!causes.len)
-		page_paragraph(page, label, STYLE_BOLD, 1, "where its time goes is unavailable");
+		page_line(page, label, "where its time goes is unavailable");
 	for (size_t i = 0; i < causes.len && i < MAX_BARS; i++)
 		print_bar(page, i ? "" : label, label_of_part(page->profile, &causes.items[i]).text,
 			  causes.items[i].ms, causes.items[i].ms / mean_ms);
 	vec_free(&causes);
 	if (requests->queued_ms / mean_ms >= MIN_BAR_SHARE)
-		page_paragraph(
-			page, "", STYLE_BOLD, 1,
-			"%s of all that passes in the socket's queue, before the server reads it",
-			figure_share(requests->queued_ms / mean_ms).text);
+		page_line(page, "",
+			  "%s of all that passes in the socket's queue, before the server reads it",
+			  figure_share(requests->queued_ms / mean_ms).text);
 }
 
 static void print_thread_time(const struct page *page)
 {
 	const struct time_split *time = &page->profile->time;
-	char throttled[64] = "";
+	struct figure throttled = { "" };
 
 	if (time->throttled_s != 0)
-		snprintf(throttled, sizeof(throttled), "throttled %.32s, ",
-			 figure_s(time->throttled_s).text);
-	page_paragraph(page, "Threads", STYLE_BOLD, 2,
+		throttled = figure_format("throttled %s, ", figure_s(time->throttled_s).text);
+	page_paragraph(page, "Threads", 2,
 		       "computing %s, waiting for a CPU %s, %sblocked %s, idle %s",
-		       figure_s(time->on_cpu_s).text, figure_s(time->runnable_s).text, throttled,
-		       figure_s(time->blocked_s).text, figure_s(time->idle_s).text);
+		       figure_s(time->on_cpu_s).text, figure_s(time->runnable_s).text,
+		       throttled.text, figure_s(time->blocked_s).text, figure_s(time->idle_s).text);
 }
 
 /* Without requests to draw, the states that make up a throttled target's active time. */
@@ -97,10 +94,9 @@ static void print_ports(const struct page *page)
 
 	for (size_t i = 0; i < requests->ports.len; i++) {
 		const struct port *port = &requests->ports.items[i];
-		struct figure name = figure_name(port->path);
+		struct figure name = port->port > 0 ? figure_format("%" PRId64, port->port)
+						    : figure_name(port->path);
 
-		if (port->port > 0)
-			snprintf(name.text, sizeof(name.text), "%" PRId64, port->port);
 		list_add(&list, "%s (%s/s, %s each)", name.text,
 			 figure_number(port->per_second).text,
 			 figure_ms(port->response_ms.mean).text);
@@ -150,7 +146,7 @@ static void print_syscalls(const struct page *page)
 }
 
 /* The findings, or a blocked target's top wait, take the room of the lesser functions. */
-void summary_breakdown(const struct page *page, size_t finding_lines)
+void section_breakdown(const struct page *page, size_t finding_lines)
 {
 	const struct wait *top = wait_largest(page->profile, ANY_REASON, true);
 	bool chained =
@@ -162,13 +158,13 @@ void summary_breakdown(const struct page *page, size_t finding_lines)
 		 page->profile->time.throttled_s > 0)
 		print_throttled_time(page);
 	if (chained)
-		page_paragraph(page, "Top wait", STYLE_BOLD, CHAIN_LINES, "%s", top->chain);
+		page_paragraph(page, "Top wait", CHAIN_LINES, "%s", top->chain);
 	print_thread_time(page);
 	print_ports(page);
 	print_busiest(page);
-	summary_functions(page, chained ? 1 : SUMMARY_FUNCTIONS - finding_lines);
+	section_functions(page, chained ? 1 : SUMMARY_FUNCTIONS - finding_lines);
 	print_syscalls(page);
-	summary_memory(page);
-	summary_heap(page);
-	summary_pauses(page);
+	section_memory(page);
+	section_allocations(page);
+	section_pauses(page);
 }

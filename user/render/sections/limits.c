@@ -1,7 +1,6 @@
 /* Each resource beside its limit. */
-#include "render/views/views.h"
+#include "render/sections/sections.h"
 
-#include "render/text/figure.h"
 #include "util/alloc.h"
 
 #define OWNER_COLUMNS 40
@@ -17,7 +16,7 @@ static const struct resource_words {
 	[RESOURCE_STACK] = { "stack", "", figure_bytes },
 };
 
-static const struct resource_limit *budget_of(const struct page *page, enum resource resource)
+static const struct resource_limit *limit_of(const struct page *page, enum resource resource)
 {
 	vec_for_each(budget, &page->profile->limits)
 		if (budget->resource == resource)
@@ -25,30 +24,30 @@ static const struct resource_limit *budget_of(const struct page *page, enum reso
 	return NULL;
 }
 
-static void print_budget(const struct page *page, const struct resource_limit *budget)
+static void print_limit(const struct page *page, const struct resource_limit *budget)
 {
 	const struct resource_words *resource = &resources[budget->resource];
 	AUTO_FREE char *owner = page_tail(budget->owner, OWNER_COLUMNS);
 
-	page_paragraph(page, budget->alert ? "ALERT" : "Limit",
-		       budget->alert ? STYLE_WARNING : STYLE_BOLD, 1, "%s at %s: %s of %s%s, in %s",
-		       resource->label, figure_share(budget->utilization).text,
-		       resource->figure(budget->used).text, resource->figure(budget->limit).text,
-		       resource->unit, owner);
+	page_styled(page, budget->alert ? "ALERT" : "Limit",
+		    budget->alert ? STYLE_WARNING : STYLE_BOLD, 1, "%s at %s: %s of %s%s, in %s",
+		    resource->label, figure_share(budget->utilization).text,
+		    resource->figure(budget->used).text, resource->figure(budget->limit).text,
+		    resource->unit, owner);
 }
 
-void summary_budgets(const struct page *page)
+void section_limits(const struct page *page)
 {
 	struct list list = { 0 };
 	bool alerted = false;
 
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct resource_limit *budget = budget_of(page, i);
+		const struct resource_limit *budget = limit_of(page, i);
 
 		if (!budget)
 			continue;
 		if (budget->alert)
-			print_budget(page, budget);
+			print_limit(page, budget);
 		alerted |= budget->alert;
 		list_add(&list, "%s %s%s", resources[i].label,
 			 figure_share(budget->utilization).text, list.shown ? "" : " used");
@@ -57,17 +56,17 @@ void summary_budgets(const struct page *page)
 		page_list(page, "Limits", &list);
 }
 
-void budgets_table(const struct page *page)
+void section_limit_table(const struct page *page)
 {
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct resource_limit *budget = budget_of(page, i);
+		const struct resource_limit *budget = limit_of(page, i);
 		AUTO_FREE char *path = xasprintf("budgets.%s", resource_names[i]);
-		const char *reason = page_reason(page, path);
+		const char *reason = profile_why_unavailable(page->profile, path);
 
 		if (budget)
-			print_budget(page, budget);
+			print_limit(page, budget);
 		else if (reason)
-			page_paragraph(page, "Limit", STYLE_BOLD, 2, "%s unavailable: %s",
-				       resources[i].label, reason);
+			page_paragraph(page, "Limit", 2, "%s unavailable: %s", resources[i].label,
+				       reason);
 	}
 }

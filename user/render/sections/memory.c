@@ -1,28 +1,23 @@
-/* Resident memory with its forecast, and collector pauses. */
-#include "render/views/views.h"
+/* Allocations in short, resident memory with its forecast, and collector pauses. */
+#include "render/sections/sections.h"
 
 #include <math.h>
 
-#include "render/text/figure.h"
 #include "render/text/sites.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
+#define SUMMARY_SITES 2
+
 static struct figure figure_hours(double hours)
 {
-	struct figure figure;
-
 	if (hours * 60 < 2)
 		return figure_s(hours * S_PER_HOUR);
 	if (hours < 2)
-		snprintf(figure.text, sizeof(figure.text), "%.32s min",
-			 figure_number(hours * 60).text);
-	else if (hours < 48)
-		snprintf(figure.text, sizeof(figure.text), "%.32s h", figure_number(hours).text);
-	else
-		snprintf(figure.text, sizeof(figure.text), "%.32s days",
-			 figure_number(hours / 24).text);
-	return figure;
+		return figure_format("%s min", figure_number(hours * 60).text);
+	if (hours < 48)
+		return figure_format("%s h", figure_number(hours).text);
+	return figure_format("%s days", figure_number(hours / 24).text);
 }
 
 static char *describe_forecast(const struct memory *memory)
@@ -48,58 +43,118 @@ static char *describe_forecast(const struct memory *memory)
 			 figure_hours(memory->hours_to_limit).text, whose, limit.text);
 }
 
-void summary_memory(const struct page *page)
+void section_memory(const struct page *page)
 {
 	const struct memory *memory = &page->profile->memory;
-	const char *reason = page_reason(page, "memory.rss_bytes");
+	const char *reason = profile_why_unavailable(page->profile, "memory.rss_bytes");
 	AUTO_FREE char *forecast = describe_forecast(memory);
 
 	if (memory->rss_bytes > 0)
-		page_paragraph(
+		page_styled(
 			page, "Memory", memory->hours_to_limit >= 0 ? STYLE_WARNING : STYLE_BOLD, 2,
 			"RSS %s, peak %s; %s", figure_bytes(count_value(memory->rss_bytes)).text,
 			figure_bytes(count_value(memory->peak_bytes)).text, forecast);
 	else if (reason)
-		page_paragraph(page, "Memory", STYLE_BOLD, 1, "unavailable: %s", reason);
+		page_line(page, "Memory", "unavailable: %s", reason);
 }
 
-void summary_pauses(const struct page *page)
+void section_pauses(const struct page *page)
 {
 	const struct pause_summary *pauses = &page->profile->pauses;
 
 	if (pauses->seen && pauses->count > 0)
-		page_paragraph(page, "Pauses", STYLE_BOLD, 1,
-			       "%s, in all %s; mean %s, p50 %s, p95 %s, max %s",
-			       figure_count(pauses->count).text, figure_ms(pauses->total_ms).text,
-			       figure_ms(pauses->mean_ms).text, figure_ms(pauses->p50_ms).text,
-			       figure_ms(pauses->p95_ms).text, figure_ms(pauses->max_ms).text);
+		page_line(page, "Pauses", "%s, in all %s; mean %s, p50 %s, p95 %s, max %s",
+			  figure_count(pauses->count).text, figure_ms(pauses->total_ms).text,
+			  figure_ms(pauses->mean_ms).text, figure_ms(pauses->p50_ms).text,
+			  figure_ms(pauses->p95_ms).text, figure_ms(pauses->max_ms).text);
 }
 
-void pauses_table(const struct page *page)
+void section_pause_table(const struct page *page)
 {
-	static const int widths[SITE_CELLS] = { 9, 9, 9, 9, 9 };
+	static const int widths[] = { 9, 9, 9, 9, 9 };
 	const struct pause_summary *pauses = &page->profile->pauses;
 
 	if (!pauses->seen)
 		return;
 	fputc('\n', page->out);
-	page_paragraph(page, "Pauses", STYLE_BOLD, 2, "%s between the markers %s",
+	page_paragraph(page, "Pauses", 2, "%s between the markers %s",
 		       figure_count(pauses->count).text, pauses->markers ? pauses->markers : "");
 	if (pauses->kinds.len)
-		sites_row(page, widths, (const char *[]){ "count", "total", "p50", "p95", "max" },
-			  "kind");
+		sites_row(page, widths, CELLS("count", "total", "p50", "p95", "max"), "kind");
 	for (size_t i = 0; i < pauses->kinds.len && i < SITE_ROWS; i++) {
 		const struct pause_kind *kind = &pauses->kinds.items[i];
 
 		sites_row(page, widths,
-			  (const char *[]){
-				  figure_count(kind->count).text,
-				  figure_ms(kind->total_ms).text,
-				  figure_ms(kind->p50_ms).text,
-				  figure_ms(kind->p95_ms).text,
-				  figure_ms(kind->max_ms).text,
-			  },
+			  CELLS(figure_count(kind->count).text, figure_ms(kind->total_ms).text,
+				figure_ms(kind->p50_ms).text, figure_ms(kind->p95_ms).text,
+				figure_ms(kind->max_ms).text),
 			  kind->name);
 	}
-	sites_left_out(page, pauses->kinds.len);
+	page_left_out(page, pauses->kinds.len, SITE_ROWS, "");
+}
+
+void section_heap_totals(const struct page *page)
+{
+	const struct heap *heap = &page->profile->heap;
+	const char *reason = profile_why_unavailable(page->profile, "heap.count");
+
+	if (heap->mode == HEAP_MODE_NONE) {
+		page_line(page, "Heap",
+			  "This profile has no allocations. Take it again with this perfbpf.");
+		return;
+	}
+	if (heap->count == UNKNOWN_COUNT)
+		page_paragraph(page, "Heap", 4, "%s: %s",
+			       heap->sites.len ? "shares only" : "not counted",
+			       reason ? reason : "the profile gives no reason");
+	else
+		page_paragraph(page, "Heap", 2, "allocations %s, in all %s",
+			       figure_calls(heap->count, heap->count_error).text,
+			       figure_allocated(heap->bytes, heap->bytes_error).text);
+	if (isfinite(heap->per_request))
+		page_line(page, "", "per %s: allocations %s, %s", page_unit(page),
+			  figure_number(heap->per_request).text,
+			  figure_bytes(heap->bytes_per_request).text);
+	if (heap->observed > 0)
+		page_paragraph(page, "", 2, "allocator %s, mode %s, calls seen %s%s",
+			       figure_name(heap->allocator).text,
+			       enum_name(heap_mode_names, heap->mode),
+			       figure_count(heap->observed).text,
+			       heap->count_error > 0 ? "; ± is a 95% interval" : "");
+}
+
+void section_leak(const struct page *page, const struct heap_site *site)
+{
+	page_styled(page, "Leak", STYLE_BAD, 2, "%s grows by %s an hour; %s live",
+		    site_label(site).text, figure_bytes(site->growth_bytes_per_s * S_PER_HOUR).text,
+		    figure_bytes(count_value(site->live_bytes)).text);
+}
+
+static void print_top_site(const struct page *page, const char *label, const struct heap_site *site)
+{
+	struct figure amount = { "" };
+
+	if (isfinite(site->bytes_per_request))
+		amount = figure_format(", %s per %s", figure_bytes(site->bytes_per_request).text,
+				       page_unit(page));
+	else if (site->bytes != UNKNOWN_COUNT)
+		amount = figure_format(", %s",
+				       figure_allocated(site->bytes, site->bytes_error).text);
+	page_line(page, label, "%-5s %s%s", figure_share(site->bytes_share).text,
+		  site_label(site).text, amount.text);
+}
+
+void section_allocations(const struct page *page)
+{
+	const struct heap *heap = &page->profile->heap;
+	const char *reason = profile_why_unavailable(page->profile, "heap.count");
+
+	if (heap->leaks.len) {
+		section_leak(page, &heap->sites.items[heap->leaks.items[0]]);
+		return;
+	}
+	for (size_t i = 0; i < heap->sites.len && i < SUMMARY_SITES; i++)
+		print_top_site(page, i ? "" : "Allocates", &heap->sites.items[i]);
+	if (!heap->sites.len && reason && heap->mode != HEAP_MODE_OFF)
+		page_line(page, "Heap", "%s", reason);
 }

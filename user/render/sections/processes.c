@@ -1,10 +1,10 @@
 /* Processes, ranked by CPU time within their containers and units. */
-#include "render/views/views.h"
+#include "render/sections/sections.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "profile/members.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -12,92 +12,56 @@
 #define SUMMARY_ROWS 14
 #define LEAST_PER_GROUP 2
 
-enum column {
-	PID,
-	INNER_PID,
-	CPU_TIME,
-	UTILIZATION,
-	THROUGHPUT,
-	DEMAND,
-	RESPONSE,
-	COLUMNS
-};
-
-static const struct {
-	const char *title;
-	int width;
-} columns[COLUMNS] = {
-	[PID] = { "pid", 7 },	    [INNER_PID] = { "inside", 7 }, [CPU_TIME] = { "CPU time", 9 },
-	[UTILIZATION] = { "U", 5 }, [THROUGHPUT] = { "X/s", 8 },   [DEMAND] = { "D", 8 },
-	[RESPONSE] = { "R", 8 },
-};
-
-struct row {
-	struct figure cells[COLUMNS];
-};
-
-static void print_row(const struct page *page, const char *name, const struct row *row,
-		      const char *verdict)
+static void print_cells(const struct page *page, const char *name, const char *const *cells,
+			const char *verdict)
 {
-	AUTO_FREE char *shown = escaped_clip(name, NAME_COLUMNS);
-	AUTO_FREE char *kind = escaped_clip(verdict, sizeof("throttled") - 1);
-
-	page_cell(page, shown, -NAME_COLUMNS);
-	for (int i = 0; i < COLUMNS; i++) {
-		fputc(' ', page->out);
-		page_cell(page, row->cells[i].text, columns[i].width);
-	}
-	fprintf(page->out, "  %s\n", *kind ? kind : "-");
+	page_row(page, name, NAME_COLUMNS, (const int[]){ 7, 7, 9, 5, 8, 8, 8 }, cells);
+	fprintf(page->out, "  %s\n",
+		*verdict ? figure_clip(verdict, strlen("throttled")).text : "-");
 }
 
 static void print_titles(const struct page *page)
 {
-	struct row row;
-
-	for (int i = 0; i < COLUMNS; i++)
-		row.cells[i] = figure_name(columns[i].title);
-	print_row(page, page->profile->groups.len ? "group, and its processes" : "process", &row,
-		  "verdict");
+	print_cells(page, page->profile->groups.len ? "group, and its processes" : "process",
+		    CELLS("pid", "inside", "CPU time", "U", "X/s", "D", "R"), "verdict");
 }
 
-static struct row row_of(const struct cpu_use *cpu, const struct process_requests *requests)
+static void print_row(const struct page *page, const char *name, const struct figure ids[2],
+		      const struct cpu_use *cpu, const struct process_requests *requests,
+		      const char *verdict)
 {
-	struct row row = { .cells = {
-				   [CPU_TIME] = figure_s(cpu->seconds),
-				   [UTILIZATION] = figure_share(cpu->utilization),
-				   [THROUGHPUT] = { "-" },
-				   [DEMAND] = { "-" },
-				   [RESPONSE] = { "-" },
-			   } };
+	bool seen = requests->seen;
 
-	if (requests->seen) {
-		row.cells[THROUGHPUT] = figure_number(requests->per_second);
-		row.cells[DEMAND] = figure_ms(requests->demand_ms);
-		row.cells[RESPONSE] = figure_ms(requests->response_ms.mean);
-	}
-	return row;
+	print_cells(page, name,
+		    CELLS(ids[0].text, ids[1].text, figure_s(cpu->seconds).text,
+			  figure_share(cpu->utilization).text,
+			  seen ? figure_number(requests->per_second).text : "-",
+			  seen ? figure_ms(requests->demand_ms).text : "-",
+			  seen ? figure_ms(requests->response_ms.mean).text : "-"),
+		    verdict);
 }
 
 static void print_process(const struct page *page, const struct process *process)
 {
-	struct row row = row_of(&process->cpu, &process->requests);
+	struct figure ids[2] = { figure_id(process->pid, UNKNOWN_COUNT) };
 	AUTO_FREE char *name = xasprintf("%s%s", page->profile->groups.len ? "  " : "",
 					 figure_name(process->name).text);
 
-	row.cells[PID] = figure_id(process->pid, UNKNOWN_COUNT);
 	if (process->inner_pid > 0)
-		row.cells[INNER_PID] = figure_id(process->inner_pid, UNKNOWN_COUNT);
-	print_row(page, name, &row, enum_name(verdict_kind_names, process->verdict.kind));
+		ids[1] = figure_id(process->inner_pid, UNKNOWN_COUNT);
+	print_row(page, name, ids, &process->cpu, &process->requests,
+		  enum_name(verdict_kind_names, process->verdict.kind));
 }
 
 static void print_group(const struct page *page, const struct group *group)
 {
-	struct row row = row_of(&group->cpu, &group->requests);
+	const struct figure no_ids[2] = { 0 };
 	AUTO_FREE char *count = xasprintf(" (%s)", figure_count(group->processes).text);
 	AUTO_FREE char *tail = page_tail(group->name, NAME_COLUMNS - escaped_width(count));
 	AUTO_FREE char *name = xasprintf("%s%s", tail, count);
 
-	print_row(page, name, &row, enum_name(verdict_kind_names, group->verdict.kind));
+	print_row(page, name, no_ids, &group->cpu, &group->requests,
+		  enum_name(verdict_kind_names, group->verdict.kind));
 }
 
 static bool is_idle(const struct verdict *verdict)
@@ -146,7 +110,7 @@ static void print_top_groups(const struct page *page, const struct members *memb
 	}
 }
 
-void summary_ranking(const struct page *page)
+void section_ranking(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct members members = members_of(profile);
@@ -163,13 +127,12 @@ void summary_ranking(const struct page *page)
 	vec_free(&members.rows);
 }
 
-void view_processes(const struct page *page)
+void section_processes(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct members members = members_of(profile);
 	AUTO_FREE bool *listed = xcalloc(profile->processes.len + 1, sizeof(*listed));
 
-	page_title(page);
 	print_titles(page);
 	vec_for_each(group, &profile->groups) {
 		struct member_run run = members_in(&members, group);
@@ -184,9 +147,5 @@ void view_processes(const struct page *page)
 	for (size_t i = 0; i < profile->processes.len; i++)
 		if (!listed[i])
 			print_process(page, &profile->processes.items[i]);
-	fputs("\nU is of the cores that the row may use; X is requests a second, D the CPU time of "
-	      "one,\nand R its mean response time.\n",
-	      page->out);
-	summary_remarks(page);
 	vec_free(&members.rows);
 }

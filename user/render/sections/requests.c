@@ -1,12 +1,11 @@
 /* The off-CPU report's requests: the mean, the slowest 1%, and the slowest ten. */
-#include "render/views/views.h"
+#include "render/sections/sections.h"
 
 #include <math.h>
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -23,7 +22,7 @@ static void print_path(const struct page *page, const char *label, const struct 
 	if (!path->parts.len)
 		return;
 	fputc('\n', page->out);
-	page_paragraph(page, label, STYLE_BOLD, 2, "%s over %s %s%s; top cause: %s, %s",
+	page_paragraph(page, label, 2, "%s over %s %s%s; top cause: %s, %s",
 		       figure_ms(path->response_ms).text, figure_count(path->count).text,
 		       page_unit(page), path->count == 1 ? "" : "s",
 		       label_of_part(page->profile, &path->cause).text,
@@ -38,15 +37,15 @@ static void print_path(const struct page *page, const char *label, const struct 
 	}
 }
 
-void offcpu_paths(const struct page *page)
+void section_paths(const struct page *page)
 {
 	print_path(page, "Mean", &page->profile->requests.path.mean);
 	print_path(page, "Slowest 1%", &page->profile->requests.path.tail);
 }
 
 /* A phase takes the name of a wait that makes up most of it. */
-static struct cause_label name_phase(const struct profile *profile, const struct slow_request *slow,
-				     int phase, double ms)
+static struct figure name_phase(const struct profile *profile, const struct slow_request *slow,
+				int phase, double ms)
 {
 	struct path_part named = { phase, NO_WAIT, ms };
 
@@ -100,15 +99,15 @@ static void print_slow(const struct page *page, const struct slow_request *slow)
 	fprintf(page->out, "  %s\n", shown);
 }
 
-void offcpu_slowest(const struct page *page)
+void section_slowest(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 
 	if (!requests->slowest.len)
 		return;
 	fputc('\n', page->out);
-	page_paragraph(page, "Slowest", STYLE_BOLD, 1, "%9s  %-*s %6s  %s", "came at", PEER_COLUMNS,
-		       "from", "queued", "where its time went");
+	page_line(page, "Slowest", "%9s  %-*s %6s  %s", "came at", PEER_COLUMNS, "from", "queued",
+		  "where its time went");
 	for (size_t i = 0; i < requests->slowest.len && i < MAX_SLOWEST; i++)
 		print_slow(page, &requests->slowest.items[i]);
 }

@@ -106,9 +106,8 @@ static int heaviest_node_first(const void *left, const void *right, void *all)
 {
 	const struct node *nodes = all;
 	size_t a = *(const size_t *)left, b = *(const size_t *)right;
-	int order = DESCENDING(nodes[a].weight, nodes[b].weight);
 
-	return order ? order : ASCENDING(a, b);
+	return DESCENDING(nodes[a].weight, nodes[b].weight) ?: ASCENDING(a, b);
 }
 
 static json_t *heaviest_nodes(struct tree *tree)

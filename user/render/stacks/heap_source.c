@@ -3,7 +3,6 @@
 
 #include "profile/stacks.h"
 #include "render/stacks/weighted.h"
-#include "render/text/page.h"
 
 #define MAX_TOTAL 4e18 /* fits 63 bits */
 

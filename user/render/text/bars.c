@@ -1,11 +1,9 @@
 #include "render/text/bars.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -31,16 +29,12 @@ const char *label_of_phase(int phase)
 	return labels[phase];
 }
 
-static struct cause_label clipped(const char *text)
+static struct figure clipped(const char *text)
 {
-	AUTO_FREE char *shown = escaped_clip(text, CAUSE_COLUMNS);
-	struct cause_label label;
-
-	snprintf(label.text, sizeof(label.text), "%s", shown);
-	return label;
+	return figure_clip(text, CAUSE_COLUMNS);
 }
 
-struct cause_label label_of_wait(const struct wait *wait)
+struct figure label_of_wait(const struct wait *wait)
 {
 	const char *object = path_tail(wait->object), *function = text_or_empty(wait->function);
 	AUTO_FREE char *what = xasprintf("%s%s%.200s", phase_name(wait_reason_of(wait)),
@@ -50,7 +44,7 @@ struct cause_label label_of_wait(const struct wait *wait)
 	return clipped(*object && escaped_width(whole) > CAUSE_COLUMNS ? what : whole);
 }
 
-struct cause_label label_of_part(const struct profile *profile, const struct path_part *part)
+struct figure label_of_part(const struct profile *profile, const struct path_part *part)
 {
 	const struct wait *wait = wait_at(profile, part->wait);
 
@@ -62,14 +56,9 @@ struct cause_label label_of_part(const struct profile *profile, const struct pat
 						 : enum_name(phase_names, part->kind));
 }
 
-struct cause_label label_of_site(const char *function, const char *file, int64_t line)
+struct figure label_of_site(const char *function, const char *file, int64_t line)
 {
-	struct cause_label label = clipped(function), name = label;
-
-	if (line > 0 && *path_tail(file))
-		snprintf(label.text, sizeof(label.text), "%.160s (%s:%" PRId64 ")", name.text,
-			 figure_name(path_tail(file)).text, line);
-	return label;
+	return figure_format("%.160s%s", clipped(function).text, figure_place(file, line).text);
 }
 
 void print_bar(const struct page *page, const char *label, const char *cause, double ms,
@@ -79,10 +68,8 @@ void print_bar(const struct page *page, const char *label, const char *cause, do
 
 	page_label(page, label, STYLE_BOLD);
 	page_cell(page, cause, -CAUSE_COLUMNS);
-	fputc(' ', page->out);
-	page_cell(page, figure_ms(ms).text, 9);
-	fputc(' ', page->out);
-	page_cell(page, figure_share(share).text, 6);
+	page_cells(page, (const int[]){ 9, 6 },
+		   CELLS(figure_ms(ms).text, figure_share(share).text));
 	fputs(filled ? "  " : "  ▏", page->out);
 	for (int i = 0; i < filled; i++)
 		fputs("█", page->out);

@@ -5,16 +5,12 @@
 
 #define CAUSE_COLUMNS 40
 
-struct cause_label {
-	char text[8 * CAUSE_COLUMNS];
-};
-
 const char *label_of_phase(int phase);
 /* "lock table_lock in update", "disk appendonly.aof in flush". */
-struct cause_label label_of_wait(const struct wait *wait);
-struct cause_label label_of_part(const struct profile *profile, const struct path_part *part);
+struct figure label_of_wait(const struct wait *wait);
+struct figure label_of_part(const struct profile *profile, const struct path_part *part);
 /* "name (file.c:12)", or the name alone. */
-struct cause_label label_of_site(const char *function, const char *file, int64_t line);
+struct figure label_of_site(const char *function, const char *file, int64_t line);
 
 void print_bar(const struct page *page, const char *label, const char *cause, double ms,
 	       double share);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
+#include <stdarg.h>
 
-#include "profile/profile.h"
+#include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/units.h"
@@ -13,6 +13,24 @@
 #define LARGEST_IN_FULL 1e12
 
 static const struct figure unavailable = { "unavailable" };
+
+struct figure figure_format(const char *format, ...)
+{
+	struct figure figure;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(figure.text, sizeof(figure.text), format, args);
+	va_end(args);
+	return figure;
+}
+
+struct figure figure_clip(const char *text, size_t columns)
+{
+	AUTO_FREE char *shown = escaped_clip(text, columns);
+
+	return figure_format("%s", shown);
+}
 
 static struct figure grouped(double value)
 {
@@ -31,12 +49,8 @@ static struct figure grouped(double value)
 
 static struct figure with_unit(double value, const char *unit)
 {
-	struct figure figure;
-
-	if (!isfinite(value))
-		return unavailable;
-	snprintf(figure.text, sizeof(figure.text), "%.32s%s", figure_number(value).text, unit);
-	return figure;
+	return isfinite(value) ? figure_format("%s%s", figure_number(value).text, unit)
+			       : unavailable;
 }
 
 double count_value(int64_t count)
@@ -46,16 +60,13 @@ double count_value(int64_t count)
 
 struct figure figure_number(double value)
 {
-	struct figure figure;
-
 	if (!isfinite(value))
 		return unavailable;
 	if (fabs(value) >= 100 && fabs(value) < LARGEST_IN_FULL)
 		return grouped(value);
 	if (value > 0 && value < 0.001)
 		return (struct figure){ "<0.001" };
-	snprintf(figure.text, sizeof(figure.text), fabs(value) < 1 ? "%.2g" : "%.3g", value);
-	return figure;
+	return figure_format(fabs(value) < 1 ? "%.2g" : "%.3g", value);
 }
 
 struct figure figure_count(int64_t count)
@@ -101,21 +112,19 @@ struct figure figure_if(bool seen, double value, struct figure (*write)(double))
 
 struct figure figure_id(int64_t id, int64_t inner_id)
 {
-	struct figure figure = { "exited" };
-
 	if (id > 0 && inner_id > 0)
-		snprintf(figure.text, sizeof(figure.text), "%" PRId64 ", %" PRId64 " inside", id,
-			 inner_id);
-	else if (id > 0)
-		snprintf(figure.text, sizeof(figure.text), "%" PRId64, id);
-	return figure;
+		return figure_format("%" PRId64 ", %" PRId64 " inside", id, inner_id);
+	return id > 0 ? figure_format("%" PRId64, id) : (struct figure){ "exited" };
 }
 
 struct figure figure_name(const char *name)
 {
-	AUTO_FREE char *clipped = escaped_clip(name && *name ? name : "unnamed", NAME_COLUMNS);
-	struct figure figure;
+	return figure_clip(name && *name ? name : "unnamed", NAME_COLUMNS);
+}
 
-	snprintf(figure.text, sizeof(figure.text), "%s", clipped);
-	return figure;
+struct figure figure_place(const char *file, int64_t line)
+{
+	if (line <= 0 || !*path_tail(file))
+		return (struct figure){ "" };
+	return figure_format(" (%s:%" PRId64 ")", figure_name(path_tail(file)).text, line);
 }

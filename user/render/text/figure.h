@@ -2,12 +2,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Returned by value, so that `figure_ms(x).text` can be an argument. */
 struct figure {
-	char text[128];
+	char text[320];
 };
+
+struct figure figure_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Escaped, and cut to `columns`. */
+struct figure figure_clip(const char *text, size_t columns);
 
 /* Three significant digits or all the whole ones, in groups of three. */
 struct figure figure_number(double value);
@@ -21,6 +26,8 @@ struct figure figure_share(double share);
 struct figure figure_if(bool seen, double value, struct figure (*write)(double));
 /* Escaped, and cut to fit a list. */
 struct figure figure_name(const char *name);
+/* " (aof.c:1214)", or nothing if either is unknown. */
+struct figure figure_place(const char *file, int64_t line);
 /* "4121", "4121, 1 inside" if it has another id in its own namespace, or "exited" for 0. */
 struct figure figure_id(int64_t id, int64_t inner_id);
 /* NAN for UNKNOWN_COUNT. */

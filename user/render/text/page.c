@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "profile/stacks.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -22,6 +21,25 @@ void page_cell(const struct page *page, const char *text, int columns)
 	fprintf(page->out, "%*s", columns > 0 ? padding : 0, "");
 	print_escaped(page->out, text);
 	fprintf(page->out, "%*s", columns < 0 ? padding : 0, "");
+}
+
+void page_cells(const struct page *page, const int *widths, const char *const *cells)
+{
+	for (size_t i = 0; cells[i]; i++) {
+		if (!widths[i])
+			continue;
+		fputc(' ', page->out);
+		page_cell(page, cells[i], widths[i]);
+	}
+}
+
+void page_row(const struct page *page, const char *name, int columns, const int *widths,
+	      const char *const *cells)
+{
+	AUTO_FREE char *shown = escaped_clip(name, columns);
+
+	page_cell(page, shown, -columns);
+	page_cells(page, widths, cells);
 }
 
 char *page_tail(const char *text, size_t columns)
@@ -43,7 +61,7 @@ char *page_tail(const char *text, size_t columns)
 
 static void styled_cell(const struct page *page, const char *text, int columns, const char *style)
 {
-	bool styled = page->options->colour && *text;
+	bool styled = page->colour && *text;
 
 	if (styled)
 		fprintf(page->out, "\033[%sm", style);
@@ -68,8 +86,8 @@ static size_t line_bytes(const char *text)
 	return fit;
 }
 
-int page_paragraph(const struct page *page, const char *label, const char *style, int max_lines,
-		   const char *format, ...)
+int page_styled(const struct page *page, const char *label, const char *style, int max_lines,
+		const char *format, ...)
 {
 	char text[4096];
 	const char *rest = text;
@@ -90,6 +108,12 @@ int page_paragraph(const struct page *page, const char *label, const char *style
 		rest += bytes + strspn(rest + bytes, " ");
 	} while (*rest);
 	return lines;
+}
+
+void page_left_out(const struct page *page, size_t count, size_t shown, const char *what)
+{
+	if (count > shown)
+		page_line(page, "", "%zu more%s: --json has them all.", count - shown, what);
 }
 
 void list_add(struct list *list, const char *format, ...)
@@ -113,10 +137,9 @@ void list_add(struct list *list, const char *format, ...)
 void page_list(const struct page *page, const char *label, const struct list *list)
 {
 	if (list->left_out)
-		page_paragraph(page, label, STYLE_BOLD, 1, "%s, %zu more", list->text,
-			       list->left_out);
+		page_line(page, label, "%s, %zu more", list->text, list->left_out);
 	else if (list->shown)
-		page_paragraph(page, label, STYLE_BOLD, 1, "%s", list->text);
+		page_line(page, label, "%s", list->text);
 }
 
 bool page_is_machine(const struct page *page)
@@ -206,8 +229,8 @@ void page_verdict(const struct page *page, int max_lines, const char *text)
 
 	for (char *c = label; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
-	page_paragraph(page, *label ? label : "Verdict", healthy ? STYLE_GOOD : STYLE_BAD,
-		       max_lines, "%s", text);
+	page_styled(page, *label ? label : "Verdict", healthy ? STYLE_GOOD : STYLE_BAD, max_lines,
+		    "%s", text);
 }
 
 const char *page_unit(const struct page *page)
@@ -215,10 +238,7 @@ const char *page_unit(const struct page *page)
 	return page->profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
 }
 
-const char *page_reason(const struct page *page, const char *path)
+struct figure page_per_unit(const struct page *page)
 {
-	for (size_t i = 0; i < page->profile->unavailable.len; i++)
-		if (text_is(page->profile->unavailable.items[i].name, path))
-			return page->profile->unavailable.items[i].text;
-	return NULL;
+	return figure_format("per %s", page_unit(page));
 }

@@ -1,7 +1,10 @@
 /* The text views' layout: a label at the left, and wrapped, escaped text beside it. */
 #pragma once
 
-#include "render/render.h"
+#include <stdio.h>
+
+#include "profile/profile.h"
+#include "render/text/figure.h"
 
 #define PAGE_COLUMNS 100
 #define LABEL_COLUMNS 11
@@ -13,10 +16,13 @@
 #define STYLE_WARNING "1;33"
 #define STYLE_BAD "1;31"
 
+#define CELLS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 struct page {
 	FILE *out;
 	const struct profile *profile;
-	const struct render_options *options;
+	bool colour;
+	const char *file; /* the saved profile's path, or NULL */
 };
 
 /* As many items as fit on one line, and a count of the rest. */
@@ -27,12 +33,21 @@ struct list {
 
 /* Pads `text`, escaped, to `columns`; negative columns align it left, as in printf. */
 void page_cell(const struct page *page, const char *text, int columns);
+/* Each of the CELLS() after a space, aligned right. One whose width is 0 is left out. */
+void page_cells(const struct page *page, const int *widths, const char *const *cells);
+/* The start of a table's line: `name`, cut or padded to `columns`, and then the cells. */
+void page_row(const struct page *page, const char *name, int columns, const int *widths,
+	      const char *const *cells);
 /* Escaped, with "..." for as much of its start as does not fit. The caller frees it. */
 char *page_tail(const char *text, size_t columns);
 void page_label(const struct page *page, const char *label, const char *style);
 /* Returns the lines written. Text past `max_lines` is cut with "...". */
-int page_paragraph(const struct page *page, const char *label, const char *style, int max_lines,
-		   const char *format, ...) __attribute__((format(printf, 5, 6)));
+int page_styled(const struct page *page, const char *label, const char *style, int max_lines,
+		const char *format, ...) __attribute__((format(printf, 5, 6)));
+#define page_paragraph(page, label, ...) page_styled(page, label, STYLE_BOLD, __VA_ARGS__)
+#define page_line(page, label, ...) page_paragraph(page, label, 1, __VA_ARGS__)
+/* Says how many of `count` rows are past the first `shown`. `what` is "" or like " threads". */
+void page_left_out(const struct page *page, size_t count, size_t shown, const char *what);
 void list_add(struct list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void page_list(const struct page *page, const char *label, const struct list *list);
 /* The target, the window and the cores. */
@@ -45,5 +60,5 @@ void page_verdict(const struct page *page, int max_lines, const char *text);
 bool page_is_machine(const struct page *page);
 /* "request" or "round trip". */
 const char *page_unit(const struct page *page);
-/* The reason why the value at `path` is null, or NULL. */
-const char *page_reason(const struct page *page, const char *path);
+/* "per request" or "per round trip". */
+struct figure page_per_unit(const struct page *page);

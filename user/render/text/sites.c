@@ -1,8 +1,9 @@
 #include "render/text/sites.h"
 
+#include <sys/param.h>
+
 #include "profile/stacks.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -20,9 +21,8 @@ static int largest_first(const void *left, const void *right, void *context)
 	const struct heap_site *a = *(const struct heap_site *const *)left;
 	const struct heap_site *b = *(const struct heap_site *const *)right;
 	const struct ranker *ranker = context;
-	int order = DESCENDING(ranker->key(a), ranker->key(b));
 
-	return order ? order : ASCENDING(a, b);
+	return DESCENDING(ranker->key(a), ranker->key(b)) ?: ASCENDING(a, b);
 }
 
 site_ranking sites_ranked(const heap_site_list *sites, double (*key)(const struct heap_site *))
@@ -38,30 +38,41 @@ site_ranking sites_ranked(const heap_site_list *sites, double (*key)(const struc
 	return ranking;
 }
 
-void sites_row(const struct page *page, const int widths[SITE_CELLS],
-	       const char *const cells[SITE_CELLS], const char *name)
+void sites_row(const struct page *page, const int *widths, const char *const *cells,
+	       const char *name)
 {
-	AUTO_FREE char *shown = NULL;
 	int room = PAGE_COLUMNS - 2;
 
-	for (int i = 0; i < SITE_CELLS; i++) {
-		int width = (int)escaped_width(cells[i]);
+	for (size_t i = 0; cells[i]; i++)
+		if (widths[i])
+			room -= 1 + MAX((int)escaped_width(cells[i]), widths[i]);
+	AUTO_FREE char *shown = escaped_clip(name, MAX(room, MIN_NAME_COLUMNS));
 
-		if (!widths[i])
-			continue;
-		fputc(' ', page->out);
-		page_cell(page, cells[i], widths[i]);
-		room -= 1 + (width > widths[i] ? width : widths[i]);
-	}
-	shown = escaped_clip(name, room > MIN_NAME_COLUMNS ? room : MIN_NAME_COLUMNS);
+	page_cells(page, widths, cells);
 	fprintf(page->out, "%s%s\n", *shown ? "  " : "", shown);
 }
 
-void sites_left_out(const struct page *page, size_t count)
+struct figure site_label(const struct heap_site *site)
 {
-	if (count > SITE_ROWS)
-		page_paragraph(page, "", STYLE_BOLD, 1, "%zu more: --json has them all.",
-			       count - SITE_ROWS);
+	return label_of_site(site->function, site->file, site->line);
+}
+
+static struct figure with_error(struct figure value, int64_t amount, int64_t error)
+{
+	if (amount <= 0 || error <= 0)
+		return value;
+	return figure_format("%s ±%s", value.text,
+			     figure_share((double)error / (double)amount).text);
+}
+
+struct figure figure_calls(int64_t count, int64_t error)
+{
+	return with_error(figure_count(count), count, error);
+}
+
+struct figure figure_allocated(int64_t bytes, int64_t error)
+{
+	return with_error(figure_bytes(count_value(bytes)), bytes, error);
 }
 
 /* The depth of the site's caller; 0 if the stack does not show the site. */
@@ -80,7 +91,7 @@ static void print_stack(const struct page *page, const struct heap_site *site,
 {
 	const struct stack *stack = &page->profile->stacks.items[part->stack];
 	size_t first = caller_depth(page->profile, stack, site), depth;
-	char text[SHOWN_CALLERS * (sizeof(struct cause_label) + sizeof(" < "))] = "";
+	char text[SHOWN_CALLERS * (sizeof(struct figure) + sizeof(" < "))] = "";
 	int len = 0;
 
 	for (depth = first; depth < stack->frames.len && depth < first + SHOWN_CALLERS; depth++) {
@@ -92,8 +103,7 @@ static void print_stack(const struct page *page, const struct heap_site *site,
 					.text);
 	}
 	if (len)
-		page_paragraph(page, "  from", STYLE_BOLD, 2, "%-5s %s%s",
-			       figure_share(part->share).text, text,
+		page_paragraph(page, "  from", 2, "%-5s %s%s", figure_share(part->share).text, text,
 			       depth < stack->frames.len ? " < ..." : "");
 }
 

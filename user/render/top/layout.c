@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "profile/interval_line.h"
-#include "render/text/figure.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"

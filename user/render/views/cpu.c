@@ -1,14 +1,11 @@
-/* The cpu view, and the summary's lines on functions. */
+/* The cpu view: functions, their lines and callers, and the processes that run them. */
 #include "render/views/views.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "profile/stacks.h"
-#include "render/stacks/weighted.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 
 #define SELF_ROWS 20
 #define TOTAL_ROWS 15
@@ -16,36 +13,7 @@
 #define DETAILED_SITES 3
 #define MAX_PROCESSES 10
 #define MAX_THREADS 8
-#define FUNCTION_COLUMNS 44
 #define MODULE_COLUMNS 18
-#define FEW_SAMPLES 100
-
-static struct figure clipped(const char *text, size_t columns)
-{
-	AUTO_FREE char *shown = escaped_clip(text, columns);
-	struct figure figure;
-
-	snprintf(figure.text, sizeof(figure.text), "%s", shown);
-	return figure;
-}
-
-/* " (aof.c:1214)", or nothing. */
-static struct figure place(const char *file, int64_t line)
-{
-	struct figure figure = { "" };
-
-	if (line > 0 && *path_tail(file))
-		snprintf(figure.text, sizeof(figure.text), " (%.96s:%" PRId64 ")",
-			 figure_name(path_tail(file)).text, line);
-	return figure;
-}
-
-static struct figure hottest_place(const struct cpu_function *function)
-{
-	const struct hot_line *line = function->lines.items;
-
-	return function->lines.len ? place(line->file, line->line) : place(NULL, 0);
-}
 
 static bool by_event(const struct page *page)
 {
@@ -57,51 +25,6 @@ static bool per_request(const struct page *page)
 	return page->profile->requests.seen && !page_is_machine(page);
 }
 
-static void print_stacks(const struct page *page)
-{
-	const struct cpu_profile *cpu = &page->profile->cpu_profile;
-	/* Rounded down, so that 100% means every one. */
-	double percent = floor(cpu->whole_share * 1000 + 1e-6) / 10;
-
-	page_paragraph(page, "Stacks", STYLE_BOLD, 1, "%s%s of %s sampled stacks are whole%s",
-		       figure_number(percent).text, isfinite(percent) ? "%" : "",
-		       figure_count(cpu->count).text,
-		       cpu->count < FEW_SAMPLES ? "; so few give only rough shares" : "");
-}
-
-static void print_top_function(const struct page *page, const char *label,
-			       const struct cpu_function *function)
-{
-	const struct caller *caller = function->own_callers.items;
-	struct figure share = figure_share(function->self_share + function->kernel_share);
-	const char *kernel = function->kernel_share > function->self_share ? " + kernel" : "";
-
-	if (function->own_callers.len)
-		page_paragraph(page, label, STYLE_BOLD, 1, "%-5s %s%s, from %s%s", share.text,
-			       figure_name(function->function).text, kernel,
-			       figure_name(caller->function).text,
-			       place(caller->file, caller->line).text);
-	else
-		page_paragraph(page, label, STYLE_BOLD, 1, "%-5s %s%s%s", share.text,
-			       clipped(function->function, FUNCTION_COLUMNS).text,
-			       hottest_place(function).text, kernel);
-}
-
-void summary_functions(const struct page *page, size_t max)
-{
-	const struct cpu_function *top[SUMMARY_FUNCTIONS];
-	size_t count = cpu_top_functions(page->profile, top, max);
-
-	if (count && by_event(page))
-		page_paragraph(page, "Functions", STYLE_BOLD, 1,
-			       "by their share of the %s samples, not of CPU time:",
-			       figure_name(page->profile->cpu_profile.event).text);
-	for (size_t i = 0; i < count; i++)
-		print_top_function(page, i || by_event(page) ? "" : "Functions", top[i]);
-	if (page->profile->cpu_profile.count > 0)
-		print_stacks(page);
-}
-
 static void print_row(const struct page *page, const char *const figures[4], const char *function,
 		      const char *module)
 {
@@ -110,24 +33,24 @@ static void print_row(const struct page *page, const char *const figures[4], con
 		fputc(' ', page->out);
 	}
 	fputc(' ', page->out);
-	page_cell(page, clipped(function, FUNCTION_COLUMNS).text, -FUNCTION_COLUMNS);
-	fprintf(page->out, " %s\n", clipped(path_tail(module), MODULE_COLUMNS).text);
+	page_cell(page, figure_clip(function, FUNCTION_COLUMNS).text, -FUNCTION_COLUMNS);
+	fprintf(page->out, " %s\n", figure_clip(path_tail(module), MODULE_COLUMNS).text);
 }
 
 static void print_heading(const struct page *page, const char *order, const char *where)
 {
-	char cost[32] = "CPU time";
+	struct figure cost = { "CPU time" };
 
 	if (by_event(page)) {
-		snprintf(cost, sizeof(cost), "samples");
+		cost = (struct figure){ "samples" };
 		fprintf(page->out, "\nBy %s: the %s samples in %s\n", order,
 			figure_name(page->profile->cpu_profile.event).text, where);
 	} else {
 		if (per_request(page))
-			snprintf(cost, sizeof(cost), "per %s", page_unit(page));
+			cost = page_per_unit(page);
 		fprintf(page->out, "\nBy %s: the time in %s\n", order, where);
 	}
-	print_row(page, (const char *[]){ "self", "kernel", "total", cost }, "function", "module");
+	print_row(page, CELLS("self", "kernel", "total", cost.text), "function", "module");
 }
 
 static void print_function(const struct page *page, const struct cpu_function *function,
@@ -137,15 +60,12 @@ static void print_function(const struct page *page, const struct cpu_function *f
 
 	if (by_event(page))
 		cost = figure_number(round(share * count_value(page->profile->cpu_profile.count)));
-	print_row(page,
-		  (const char *[]){
-			  figure_share(function->self_share).text,
-			  function->kernel_share == 0 ? "-"
-						      : figure_share(function->kernel_share).text,
-			  figure_share(function->total_share).text,
-			  cost.text,
-		  },
-		  function->function, function->module);
+	print_row(
+		page,
+		CELLS(figure_share(function->self_share).text,
+		      function->kernel_share == 0 ? "-" : figure_share(function->kernel_share).text,
+		      figure_share(function->total_share).text, cost.text),
+		function->function, function->module);
 }
 
 static void print_by_self(const struct page *page)
@@ -187,26 +107,25 @@ static void print_callers(const struct page *page, const char *label, const call
 	for (size_t i = 0; i < callers->len && i < DETAILED_SITES; i++) {
 		const struct caller *caller = &callers->items[i];
 
-		page_paragraph(page, i ? "" : label, STYLE_BOLD, 1, "%-5s %s%s",
-			       figure_share(caller->share).text,
-			       clipped(caller->function, FUNCTION_COLUMNS).text,
-			       place(caller->file, caller->line).text);
+		page_line(page, i ? "" : label, "%-5s %s%s", figure_share(caller->share).text,
+			  figure_clip(caller->function, FUNCTION_COLUMNS).text,
+			  figure_place(caller->file, caller->line).text);
 	}
 }
 
 static void print_details(const struct page *page, const struct cpu_function *function)
 {
 	fputc('\n', page->out);
-	page_paragraph(page, "Function", STYLE_BOLD, 2, "%-5s %s%s",
+	page_paragraph(page, "Function", 2, "%-5s %s%s",
 		       figure_share(function->self_share + function->kernel_share).text,
 		       text_or_empty(function->function),
 		       function->kernel_share > 0 ? ", with the kernel beneath it" : "");
 	for (size_t i = 0; i < function->lines.len && i < DETAILED_SITES; i++) {
 		const struct hot_line *line = &function->lines.items[i];
 
-		page_paragraph(page, i ? "" : "  lines", STYLE_BOLD, 1, "%-5s %s:%" PRId64,
-			       figure_share(line->share).text,
-			       clipped(path_tail(line->file), FUNCTION_COLUMNS).text, line->line);
+		page_line(page, i ? "" : "  lines", "%-5s %s:%" PRId64,
+			  figure_share(line->share).text,
+			  figure_clip(path_tail(line->file), FUNCTION_COLUMNS).text, line->line);
 	}
 	print_callers(page, "  callers", &function->callers);
 	if (function->own_callers.len &&
@@ -221,19 +140,12 @@ static void print_owner(const struct page *page, const char *label, const char *
 {
 	struct list list = { 0 };
 
-	page_paragraph(page, label, STYLE_BOLD, 1, "%s (%s), CPU time %s", figure_name(name).text,
-		       id.text, figure_s(cpu_s).text);
+	page_line(page, label, "%s (%s), CPU time %s", figure_name(name).text, id.text,
+		  figure_s(cpu_s).text);
 	vec_for_each(function, functions)
 		list_add(&list, "%s %s", figure_name(function->function).text,
 			 figure_share(function->self_share + function->kernel_share).text);
-	page_paragraph(page, "", STYLE_BOLD, 1, "  %s", list.text);
-}
-
-static void print_left_out(const struct page *page, size_t count, size_t max, const char *what)
-{
-	if (count > max)
-		page_paragraph(page, "", STYLE_BOLD, 1, "%zu more %s: --json has them all.",
-			       count - max, what);
+	page_line(page, "", "  %s", list.text);
 }
 
 static void print_process(const struct page *page, const struct process *process)
@@ -247,7 +159,7 @@ static void print_process(const struct page *page, const struct process *process
 			print_owner(page, "  thread", thread->name,
 				    figure_id(thread->tid, UNKNOWN_COUNT), thread->time.on_cpu_s,
 				    &thread->functions);
-	print_left_out(page, sampled, MAX_THREADS, "threads");
+	page_left_out(page, sampled, MAX_THREADS, " threads");
 }
 
 void view_cpu(const struct page *page)
@@ -258,12 +170,12 @@ void view_cpu(const struct page *page)
 
 	page_title(page);
 	if (!page->profile->cpu_profile.functions.len) {
-		page_paragraph(page, "Stacks", STYLE_BOLD, 2, "%s",
+		page_paragraph(page, "Stacks", 2, "%s",
 			       why_empty ? why_empty : "No sampled stack has a frame.");
-		summary_remarks(page);
+		section_remarks(page);
 		return;
 	}
-	summary_functions(page, SUMMARY_FUNCTIONS);
+	section_functions(page, SUMMARY_FUNCTIONS);
 	print_by_self(page);
 	print_by_total(page);
 	for (size_t i = 0; i < count; i++)
@@ -272,7 +184,7 @@ void view_cpu(const struct page *page)
 	vec_for_each(process, &page->profile->processes)
 		if (process->functions.len && sampled++ < MAX_PROCESSES)
 			print_process(page, process);
-	print_left_out(page, sampled, MAX_PROCESSES, "processes");
+	page_left_out(page, sampled, MAX_PROCESSES, " processes");
 	fputc('\n', page->out);
-	summary_remarks(page);
+	section_remarks(page);
 }

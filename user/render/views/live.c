@@ -3,11 +3,7 @@
 
 #include <math.h>
 
-#include "render/stacks/weighted.h"
-#include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "render/text/sites.h"
-#include "util/units.h"
 
 #define DETAILED_SITES 5
 #define MAX_CLASSES 64
@@ -15,14 +11,6 @@
 static struct figure bytes_of(int64_t bytes)
 {
 	return figure_bytes(count_value(bytes));
-}
-
-void live_leak(const struct page *page, const struct heap_site *site)
-{
-	page_paragraph(page, "Leak", STYLE_BAD, 2, "%s grows by %s an hour; %s live",
-		       label_of_site(site->function, site->file, site->line).text,
-		       figure_bytes(site->growth_bytes_per_s * S_PER_HOUR).text,
-		       bytes_of(site->live_bytes).text);
 }
 
 static void print_sizes(const struct page *page, const struct heap_site *site)
@@ -39,22 +27,23 @@ static void print_sizes(const struct page *page, const struct heap_site *site)
 static void print_leaks(const struct page *page)
 {
 	const struct heap *heap = &page->profile->heap;
-	const char *reason = page_reason(page, "heap.sites.growth_bytes_per_s");
+	const char *reason =
+		profile_why_unavailable(page->profile, "heap.sites.growth_bytes_per_s");
 
 	if (reason)
-		page_paragraph(page, "Leaks", STYLE_BOLD, 2, "unavailable: %s.", reason);
+		page_paragraph(page, "Leaks", 2, "unavailable: %s.", reason);
 	else if (!heap->leaks.len)
-		page_paragraph(page, "Leaks", STYLE_GOOD, 1, "No site grows steadily.");
+		page_styled(page, "Leaks", STYLE_GOOD, 1, "No site grows steadily.");
 	for (size_t i = 0; i < heap->leaks.len && i < SITE_ROWS; i++) {
 		const struct heap_site *site = &heap->sites.items[heap->leaks.items[i]];
 
-		live_leak(page, site);
+		section_leak(page, site);
 		if (i < DETAILED_SITES) {
 			print_sizes(page, site);
 			sites_stacks(page, site);
 		}
 	}
-	sites_left_out(page, heap->leaks.len);
+	page_left_out(page, heap->leaks.len, SITE_ROWS, "");
 	fputc('\n', page->out);
 }
 
@@ -72,32 +61,28 @@ static struct figure age_of(const struct heap_site *site, double age_s)
 
 static void print_sites(const struct page *page, const site_ranking *ranking)
 {
-	static const int widths[SITE_CELLS] = { 9, 11, 9, 9, 9 };
+	static const int widths[] = { 9, 11, 9, 9, 9 };
 
 	if (!ranking->len)
 		return;
 	fputs("\nBy site\n", page->out);
-	sites_row(page, widths, (const char *[]){ "live", "blocks", "peak", "mean age", "oldest" },
-		  "site");
+	sites_row(page, widths, CELLS("live", "blocks", "peak", "mean age", "oldest"), "site");
 	for (size_t i = 0; i < ranking->len && i < SITE_ROWS; i++) {
 		const struct heap_site *site = ranking->items[i];
 
-		sites_row(page, widths,
-			  (const char *[]){
-				  bytes_of(site->live_bytes).text,
-				  figure_count(site->live_count).text,
-				  bytes_of(site->peak_bytes).text,
-				  age_of(site, site->mean_age_s).text,
-				  age_of(site, site->oldest_age_s).text,
-			  },
-			  label_of_site(site->function, site->file, site->line).text);
+		sites_row(
+			page, widths,
+			CELLS(bytes_of(site->live_bytes).text, figure_count(site->live_count).text,
+			      bytes_of(site->peak_bytes).text, age_of(site, site->mean_age_s).text,
+			      age_of(site, site->oldest_age_s).text),
+			site_label(site).text);
 	}
-	sites_left_out(page, ranking->len);
+	page_left_out(page, ranking->len, SITE_ROWS, "");
 }
 
 static void print_classes(const struct page *page)
 {
-	static const int widths[SITE_CELLS] = { 9, 11, 9 };
+	static const int widths[] = { 9, 11, 9 };
 	size_t rows = 0;
 
 	vec_for_each(size, &page->profile->heap.size_classes) {
@@ -105,15 +90,12 @@ static void print_classes(const struct page *page)
 			continue;
 		if (!rows++) {
 			fputs("\nBy size of block\n", page->out);
-			sites_row(page, widths,
-				  (const char *[SITE_CELLS]){ "live", "blocks", "up to" }, "");
+			sites_row(page, widths, CELLS("live", "blocks", "up to"), "");
 		}
 		sites_row(page, widths,
-			  (const char *[SITE_CELLS]){
-				  bytes_of(size->live_bytes).text,
-				  figure_count(size->live_count).text,
-				  bytes_of(size->up_to_bytes).text,
-			  },
+			  CELLS(bytes_of(size->live_bytes).text,
+				figure_count(size->live_count).text,
+				bytes_of(size->up_to_bytes).text),
 			  "");
 	}
 }
@@ -130,8 +112,7 @@ static void print_census(const struct page *page)
 		if (site->leak || site->live_count <= 0)
 			continue;
 		fputc('\n', page->out);
-		page_paragraph(page, "Site", STYLE_BOLD, 1, "%s",
-			       label_of_site(site->function, site->file, site->line).text);
+		page_line(page, "Site", "%s", site_label(site).text);
 		print_sizes(page, site);
 		sites_stacks(page, site);
 	}
@@ -142,27 +123,26 @@ void view_live(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	const struct heap *heap = &profile->heap;
-	const char *reason = page_reason(page, "heap.live_bytes");
+	const char *reason = profile_why_unavailable(page->profile, "heap.live_bytes");
 
 	page_title(page);
 	if (heap->mode != HEAP_MODE_LIVE) {
-		page_paragraph(page, "Live", STYLE_BOLD, 2, "%s", live_source.why_empty(profile));
+		page_paragraph(page, "Live", 2, "%s", live_source.why_empty(profile));
 	} else if (heap->live_count == UNKNOWN_COUNT) {
-		page_paragraph(page, "Live", STYLE_BOLD, 4, "unavailable%s%s", reason ? ": " : "",
+		page_paragraph(page, "Live", 4, "unavailable%s%s", reason ? ": " : "",
 			       reason ? reason : "");
 	} else {
 		print_leaks(page);
-		page_paragraph(page, "Live", STYLE_BOLD, 2,
-			       "%s, blocks %s: allocated in the window and not freed",
-			       bytes_of(heap->live_bytes).text,
-			       figure_count(heap->live_count).text);
+		page_paragraph(
+			page, "Live", 2, "%s, blocks %s: allocated in the window and not freed",
+			bytes_of(heap->live_bytes).text, figure_count(heap->live_count).text);
 	}
-	heap_totals(page);
-	summary_memory(page);
+	section_heap_totals(page);
+	section_memory(page);
 	print_census(page);
 	/* A census that is taken inside the window has neither. */
 	if (profile->lost.len || profile->notes.len) {
 		fputc('\n', page->out);
-		summary_remarks(page);
+		section_remarks(page);
 	}
 }

@@ -5,9 +5,7 @@
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
-#include "render/stacks/weighted.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 
 #define HEADLINE_PHASES 2
@@ -52,19 +50,18 @@ static void print_headline(const struct page *page)
 	page_verdict(page, 2, text);
 }
 
-static void print_rivals(const struct page *page)
+static void print_preemptors(const struct page *page)
 {
 	struct list list = { 0 };
 
-	vec_for_each(rival, &page->profile->preemptors)
-		list_add(&list, "%s (%s%" PRId64 ") %s", figure_name(rival->name).text,
-			 rival->in_target ? "its own, " : "", rival->pid,
-			 figure_share(rival->share).text);
+	vec_for_each(preemptor, &page->profile->preemptors)
+		list_add(&list, "%s (%s%" PRId64 ") %s", figure_name(preemptor->name).text,
+			 preemptor->in_target ? "its own, " : "", preemptor->pid,
+			 figure_share(preemptor->share).text);
 	if (!list.shown)
 		return;
-	page_paragraph(page, "Rivals", STYLE_BOLD, 1,
-		       "Its threads waited %s for a CPU, which these processes had:",
-		       figure_s(page->profile->time.runnable_s).text);
+	page_line(page, "Preempted", "Its threads waited %s for a CPU, which these processes had:",
+		  figure_s(page->profile->time.runnable_s).text);
 	page_list(page, "", &list);
 }
 
@@ -82,7 +79,7 @@ static void print_gain(const struct page *page, const struct wait *wait)
 			 limit == wait ? "It" : label_of_wait(limit).text,
 			 figure_number(profile->capacity.ceiling).text,
 			 figure_number(profile->capacity.xmax).text);
-	page_paragraph(page, "Gain", STYLE_BOLD, 2, "Without it, R would be %s (a bound).%s",
+	page_paragraph(page, "Gain", 2, "Without it, R would be %s (a bound).%s",
 		       figure_ms(wait->response_without_ms).text, ceiling);
 }
 
@@ -90,14 +87,14 @@ static void print_story(const struct page *page, const struct wait *top)
 {
 	print_headline(page);
 	if (page->profile->verdict.kind == VERDICT_STARVED)
-		print_rivals(page);
+		print_preemptors(page);
 	if (!top) {
-		page_paragraph(page, "Waits", STYLE_BOLD, 2, "%s",
+		page_paragraph(page, "Waits", 2, "%s",
 			       text_or_empty(offcpu_source.why_empty(page->profile)));
 		return;
 	}
 	page_paragraph(page, page->profile->verdict.kind == VERDICT_BLOCKED ? "Cause" : "Top wait",
-		       STYLE_BOLD, CHAIN_LINES, "%s",
+		       CHAIN_LINES, "%s",
 		       top->chain && *top->chain ? top->chain : label_of_wait(top).text);
 	print_gain(page, top);
 }
@@ -105,7 +102,7 @@ static void print_story(const struct page *page, const struct wait *top)
 static void print_stack(const struct page *page, const struct wait *wait)
 {
 	const struct stack *stack = wait_main_stack(page->profile, wait);
-	char text[STACK_FRAMES * (sizeof(struct cause_label) + sizeof(" < "))] = "";
+	char text[STACK_FRAMES * (sizeof(struct figure) + sizeof(" < "))] = "";
 	const struct frame *frame;
 	int len = 0, shown = 0;
 
@@ -124,53 +121,49 @@ static void print_stack(const struct page *page, const struct wait *wait)
 		shown++;
 	}
 	if (shown)
-		page_paragraph(page, "  stack", STYLE_BOLD, 2, "%s", text);
+		page_paragraph(page, "  stack", 2, "%s", text);
 }
 
 static void print_wakers(const struct page *page, const struct wait *wait)
 {
 	for (size_t i = 0; i < wait->wakers.len && i < MAX_WAKERS; i++) {
 		const struct waker *waker = &wait->wakers.items[i];
-		char outside[64] = "";
+		struct figure outside = { "" };
 
 		if (i && !(waker->share >= MIN_SHARE))
 			break;
 		if (!waker->in_target && waker->pid > 0)
-			snprintf(outside, sizeof(outside), " (pid %" PRId64 ", not the target)",
-				 waker->pid);
-		page_paragraph(page, i ? "" : "  ended by", STYLE_BOLD, 1, "%-5s %s%s%s%s",
-			       figure_share(waker->share).text, figure_name(waker->name).text,
-			       outside, *text_or_empty(waker->function) ? " in " : "",
-			       label_of_site(waker->function, waker->file, waker->line).text);
+			outside = figure_format(" (pid %" PRId64 ", not the target)", waker->pid);
+		page_line(page, i ? "" : "  ended by", "%-5s %s%s%s%s",
+			  figure_share(waker->share).text, figure_name(waker->name).text,
+			  outside.text, *text_or_empty(waker->function) ? " in " : "",
+			  label_of_site(waker->function, waker->file, waker->line).text);
 	}
 }
 
 static void print_wait(const struct page *page, const struct wait *wait, int number, bool told)
 {
 	const char *syscall = text_or_empty(wait->syscall), *object = text_or_empty(wait->object);
-	char label[32];
 
-	snprintf(label, sizeof(label), "Wait %d", number);
 	fputc('\n', page->out);
-	page_paragraph(page, label, STYLE_BOLD, 2, "%s%s%s%s%s",
+	page_paragraph(page, figure_format("Wait %d", number).text, 2, "%s%s%s%s%s",
 		       enum_name(phase_names, wait->reason), *syscall || *object ? ": " : "",
 		       syscall, *syscall && *object ? " on " : "", object);
-	page_paragraph(page, "", STYLE_BOLD, 1, "%s in %s wait%s   p50 %s   p99 %s   max %s",
-		       figure_s(wait->seconds).text, figure_count(wait->count).text,
-		       wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
-		       figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
+	page_line(page, "", "%s in %s wait%s   p50 %s   p99 %s   max %s",
+		  figure_s(wait->seconds).text, figure_count(wait->count).text,
+		  wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
+		  figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
 	print_stack(page, wait);
 	print_wakers(page, wait);
 	if (wait->hold_ms > 0)
-		page_paragraph(page, "  held", STYLE_BOLD, 1, "for %s at a time",
-			       figure_ms(wait->hold_ms).text);
+		page_line(page, "  held", "for %s at a time", figure_ms(wait->hold_ms).text);
 	if (!told && *text_or_empty(wait->chain) && wait_main_waker(wait))
-		page_paragraph(page, "  chain", STYLE_BOLD, CHAIN_LINES, "%s", wait->chain);
+		page_paragraph(page, "  chain", CHAIN_LINES, "%s", wait->chain);
 	if (wait->ms_per_request > 0)
-		page_paragraph(page, "  gain", STYLE_BOLD, 1,
-			       "it takes %s of a %s; without it, R would be %s (a bound)",
-			       figure_ms(wait->ms_per_request).text, page_unit(page),
-			       figure_ms(wait->response_without_ms).text);
+		page_line(page, "  gain",
+			  "it takes %s of a %s; without it, R would be %s (a bound)",
+			  figure_ms(wait->ms_per_request).text, page_unit(page),
+			  figure_ms(wait->response_without_ms).text);
 }
 
 /* The top one leads, and the tail's cause is never left out. */
@@ -196,9 +189,8 @@ static void print_waits(const struct page *page, const struct wait *top)
 		}
 	}
 	if (rest)
-		page_paragraph(page, "Others", STYLE_BOLD, 1,
-			       "%d more, with %s; --json has them all.", rest,
-			       figure_s(rest_s).text);
+		page_line(page, "Others", "%d more, with %s; --json has them all.", rest,
+			  figure_s(rest_s).text);
 }
 
 static void print_idle(const struct page *page)
@@ -211,10 +203,10 @@ static void print_idle(const struct page *page)
 		seconds += wait->idle ? wait->seconds : 0;
 	}
 	if (count)
-		page_paragraph(page, "Idle", STYLE_BOLD, 1,
-			       "%s of waiting for work, in %zu place%s, is set aside; --view wall "
-			       "shows it.",
-			       figure_s(seconds).text, count, count == 1 ? "" : "s");
+		page_line(page, "Idle",
+			  "%s of waiting for work, in %zu place%s, is set aside; --view wall "
+			  "shows it.",
+			  figure_s(seconds).text, count, count == 1 ? "" : "s");
 }
 
 void view_offcpu(const struct page *page)
@@ -223,13 +215,13 @@ void view_offcpu(const struct page *page)
 
 	page_heading(page);
 	print_story(page, top);
-	offcpu_paths(page);
+	section_paths(page);
 	if (top)
 		print_waits(page, top);
-	offcpu_slowest(page);
+	section_slowest(page);
 	fputc('\n', page->out);
 	if (page->profile->verdict.kind != VERDICT_STARVED)
-		print_rivals(page);
+		print_preemptors(page);
 	print_idle(page);
-	summary_remarks(page);
+	section_remarks(page);
 }

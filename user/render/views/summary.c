@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/reports/doctor.h"
-#include "render/text/figure.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -150,9 +148,9 @@ static void print_next(const struct page *page)
 	const char *view = next_view(profile, &saved);
 
 	page_label(page, "Next", STYLE_BOLD);
-	if (page->options->file && saved) {
+	if (page->file && saved) {
 		fputs("perfbpf report ", page->out);
-		print_shell_path(page->out, page->options->file);
+		print_shell_path(page->out, page->file);
 		fprintf(page->out, " --view %s\n", view);
 	} else if (profile->target.kind == TARGET_COMMAND) {
 		fprintf(page->out, "sudo perfbpf --view %s -- COMMAND\n", view);
@@ -179,9 +177,9 @@ static void print_doctor_step(const struct page *page)
 	if (!page->profile->findings.len)
 		return;
 	page_label(page, "", STYLE_BOLD);
-	if (page->options->file) {
+	if (page->file) {
 		fputs("perfbpf doctor ", page->out);
-		print_shell_path(page->out, page->options->file);
+		print_shell_path(page->out, page->file);
 		fputc('\n', page->out);
 	} else {
 		fputs("For advice on the findings, add -o FILE, then run perfbpf doctor FILE.\n",
@@ -196,20 +194,20 @@ void view_summary(const struct page *page)
 	page_title(page);
 	page_verdict(page, VERDICT_LINES, verdict ? verdict : "unavailable");
 
-	size_t finding_lines = summary_findings(page);
+	size_t finding_lines = section_findings(page);
 
 	fputc('\n', page->out);
 	if (page_is_machine(page)) {
-		summary_ranking(page);
+		section_ranking(page);
 	} else {
 		print_laws(page);
 		fputc('\n', page->out);
-		summary_breakdown(page, finding_lines);
+		section_breakdown(page, finding_lines);
 	}
-	summary_counters(page);
-	summary_budgets(page);
+	section_counters(page);
+	section_limits(page);
 	fputc('\n', page->out);
-	summary_trust(page);
+	section_reliability(page);
 	print_next(page);
 	print_doctor_step(page);
 }

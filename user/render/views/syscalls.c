@@ -2,15 +2,9 @@
 
 #include <math.h>
 
-#include "render/text/figure.h"
-
-static void print_row(const struct page *page, const char *name, const char *const cells[6])
+static void print_row(const struct page *page, const char *name, const char *const *cells)
 {
-	page_cell(page, name, -24);
-	for (int i = 0; i < 6; i++) {
-		fputc(' ', page->out);
-		page_cell(page, cells[i], i == 2 ? 14 : 11);
-	}
+	page_row(page, name, 24, (const int[]){ 11, 11, 14, 11, 11, 11 }, cells);
 	fputc('\n', page->out);
 }
 
@@ -19,12 +13,11 @@ void view_syscalls(const struct page *page)
 	const struct profile *profile = page->profile;
 	double requests = profile->requests.seen ? count_value(profile->requests.count) : NAN;
 	bool off = profile->syscalls_mode == SYSCALLS_OFF;
-	const char *reason = page_reason(page, "syscalls");
-	char per_unit[32];
+	const char *reason = profile_why_unavailable(page->profile, "syscalls");
 
 	page_title(page);
 	if (reason) {
-		page_paragraph(page, "Syscalls", STYLE_BOLD, 2, "unavailable: %s.", reason);
+		page_paragraph(page, "Syscalls", 2, "unavailable: %s.", reason);
 		return;
 	}
 	if (!profile->syscalls.len) {
@@ -33,23 +26,19 @@ void view_syscalls(const struct page *page)
 		      page->out);
 		return;
 	}
-	snprintf(per_unit, sizeof(per_unit), "per %s", page_unit(page));
 	print_row(page, "syscall",
-		  (const char *[]){ "calls", "per second", per_unit, "errors", "total time",
-				    "mean time" });
+		  CELLS("calls", "per second", page_per_unit(page).text, "errors", "total time",
+			"mean time"));
 	for (size_t i = 0; i < profile->syscalls.len; i++) {
 		const struct syscall_total *call = &profile->syscalls.items[i];
 		double count = count_value(call->count);
 
 		print_row(page, figure_name(call->name).text,
-			  (const char *[]){
-				  figure_number(count).text,
-				  figure_number(count / profile->window.seconds).text,
-				  isnan(requests) ? "-" : figure_number(count / requests).text,
-				  figure_count(call->errors).text,
-				  figure_s(call->total_s).text,
-				  figure_s(call->total_s / count).text,
-			  });
+			  CELLS(figure_number(count).text,
+				figure_number(count / profile->window.seconds).text,
+				isnan(requests) ? "-" : figure_number(count / requests).text,
+				figure_count(call->errors).text, figure_s(call->total_s).text,
+				figure_s(call->total_s / count).text));
 	}
 	fputs("\nTimes include sleeping in the call, also when the thread was idle.\n", page->out);
 	if (profile->syscalls_mode == SYSCALLS_SAMPLED)

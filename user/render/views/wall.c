@@ -5,7 +5,6 @@
 
 #include "profile/stacks.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
 #include "util/units.h"
 
 #define MAX_WAITS 15
@@ -34,17 +33,15 @@ static void print_waits(const struct page *page, bool idle, double total_s)
 			fputc('\n', page->out);
 		print_seconds(page, count == 1 ? label : "", label_of_wait(wait).text,
 			      wait->seconds, total_s);
-		page_paragraph(page, "", STYLE_BOLD, 1, "  %s: %s wait%s%s%s%s%s",
-			       figure_name(wait->thread).text, figure_count(wait->count).text,
-			       wait->count == 1 ? "" : "s",
-			       *text_or_empty(wait->syscall) ? " in " : "",
-			       text_or_empty(wait->syscall),
-			       *text_or_empty(wait->function) ? ", from " : "",
-			       label_of_site(wait->function, wait->file, wait->line).text);
+		page_line(page, "", "  %s: %s wait%s%s%s%s%s", figure_name(wait->thread).text,
+			  figure_count(wait->count).text, wait->count == 1 ? "" : "s",
+			  *text_or_empty(wait->syscall) ? " in " : "", text_or_empty(wait->syscall),
+			  *text_or_empty(wait->function) ? ", from " : "",
+			  label_of_site(wait->function, wait->file, wait->line).text);
 	}
 	if (count > MAX_WAITS)
-		page_paragraph(page, "", STYLE_BOLD, 1, "%zu more, with %s; --json has them all.",
-			       count - MAX_WAITS, figure_s(rest_s).text);
+		page_line(page, "", "%zu more, with %s; --json has them all.", count - MAX_WAITS,
+			  figure_s(rest_s).text);
 }
 
 void view_wall(const struct page *page)
@@ -54,7 +51,7 @@ void view_wall(const struct page *page)
 			 time->blocked_s + time->idle_s;
 
 	page_title(page);
-	page_paragraph(page, "Threads", STYLE_BOLD, 1, "%s in all", figure_s(total_s).text);
+	page_line(page, "Threads", "%s in all", figure_s(total_s).text);
 	print_seconds(page, "", label_of_phase(PHASE_RUNNING), time->on_cpu_s, total_s);
 	print_seconds(page, "", label_of_phase(PHASE_RUNNABLE), time->runnable_s, total_s);
 	if (time->throttled_s != 0)
@@ -65,6 +62,6 @@ void view_wall(const struct page *page)
 	print_waits(page, false, total_s);
 	print_waits(page, true, total_s);
 	fputc('\n', page->out);
-	summary_functions(page, SUMMARY_FUNCTIONS);
-	summary_remarks(page);
+	section_functions(page, SUMMARY_FUNCTIONS);
+	section_remarks(page);
 }
