@@ -1,5 +1,7 @@
 #include "cli/gate.h"
 
+#include <math.h>
+
 #include "cli/console.h"
 #include "profile/file/load.h"
 #include "render/reports/gate.h"
@@ -29,7 +31,7 @@ static int read_baseline(const struct gate_options *options, struct gate *gate, 
 {
 	struct profile profile = { 0 };
 
-	if (!options->baseline && options->tolerance_given)
+	if (!options->baseline && !isnan(options->tolerance))
 		return fail(err, ERROR_USAGE,
 			    "--tolerance applies only to --baseline. Add one, or leave it out.");
 	if (!options->baseline)
@@ -38,7 +40,7 @@ static int read_baseline(const struct gate_options *options, struct gate *gate, 
 		return -1;
 	gate->has_baseline = true;
 	gate->baseline = run_costs_of(&profile);
-	gate->tolerance = options->tolerance_given ? options->tolerance : DEFAULT_TOLERANCE;
+	gate->tolerance = isnan(options->tolerance) ? DEFAULT_TOLERANCE : options->tolerance;
 	profile_free(&profile);
 	return 0;
 }

@@ -1,11 +1,18 @@
 /* What --budget, --budgets and --baseline hold a profile to, saved or just taken. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analyze/check/baseline.h"
 #include "analyze/check/budget.h"
-#include "cli/options.h"
 
 #define STATUS_BROKEN 1
+
+struct gate_options {
+	VEC(const char *) budgets, files;
+	const char *baseline;
+	double tolerance; /* a share; NAN if it was not given */
+};
 
 struct gate {
 	budget_list budgets;

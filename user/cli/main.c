@@ -11,6 +11,7 @@ struct command {
 	const char *name;
 	int (*run)(struct options *options, struct error *err);
 	unsigned int groups;
+	bool reads_files; /* so the words after "--" are files too, and no command */
 	const char *usage, *purpose;
 };
 
@@ -31,6 +32,7 @@ static const struct command commands[] = {
 	{
 		.name = "report",
 		.run = command_report,
+		.reads_files = true,
 		.groups = OPTIONS_RENDER | OPTIONS_VIEW | OPTIONS_SOURCE,
 		.usage = "  perfbpf report FILE [OPTIONS]\n",
 		.purpose =
@@ -39,6 +41,7 @@ static const struct command commands[] = {
 	{
 		.name = "doctor",
 		.run = command_doctor,
+		.reads_files = true,
 		.groups = OPTIONS_RENDER | OPTIONS_SOURCE,
 		.usage = "  perfbpf doctor FILE [--json] [OPTIONS]\n",
 		.purpose = "Ranks what to fix in a saved profile, with the line and what to try.",
@@ -46,6 +49,7 @@ static const struct command commands[] = {
 	{
 		.name = "diff",
 		.run = command_diff,
+		.reads_files = true,
 		.groups = OPTIONS_RENDER,
 		.usage = "  perfbpf diff BEFORE AFTER [--format text|json|html]\n",
 		.purpose = "Shows what changed between two saved profiles, and what is only noise.",
@@ -53,6 +57,7 @@ static const struct command commands[] = {
 	{
 		.name = "curve",
 		.run = command_curve,
+		.reads_files = true,
 		.groups = OPTIONS_RENDER,
 		.usage = "  perfbpf curve FILE... [--format text|json|html]\n",
 		.purpose = "Plots response time against throughput, with the knee and the ceiling.",
@@ -60,6 +65,7 @@ static const struct command commands[] = {
 	{
 		.name = "check",
 		.run = command_check,
+		.reads_files = true,
 		.groups = OPTIONS_RENDER | OPTIONS_BUDGETS | OPTIONS_BASELINE,
 		.usage = "  perfbpf check FILE --budget EXPR... [--budgets FILE] [--baseline "
 			 "FILE]\n",
@@ -112,6 +118,8 @@ static void print_help(const struct command *command)
 static int run(const struct command *command, struct options *options, struct error *err)
 {
 	options->render.terminal = isatty(STDOUT_FILENO);
+	for (char **word = options->rest; command->reads_files && word && *word; word++)
+		*vec_push(&options->operands) = *word;
 	if (options->help)
 		print_help(command);
 	else if (options->version)

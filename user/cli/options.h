@@ -7,6 +7,7 @@
 #include "collect/collect.h"
 #include "render/render.h"
 #include "serve/server.h"
+#include "cli/gate.h"
 
 /* A command accepts the options of the groups that it names. */
 enum option_group {
@@ -21,13 +22,6 @@ enum option_group {
 	OPTIONS_INTERVAL = 1 << 8,
 	OPTIONS_VIEW = 1 << 9,
 	OPTIONS_FEATURES = 1 << 10,
-};
-
-struct gate_options {
-	VEC(const char *) budgets, files;
-	const char *baseline;
-	double tolerance; /* a share */
-	bool tolerance_given;
 };
 
 /* Its strings point into argv. */

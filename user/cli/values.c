@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "collect/collect.h"
 #include "util/alloc.h"
 #include "util/parse.h"
 
@@ -13,104 +14,117 @@
 #define MAX_SAMPLE_HZ 10000
 #define MAX_MEMORY_LIMIT_TB 1024
 
-static int add_pid(struct collect_options *collect, const char *text, struct error *err)
+static int add_pid(struct collect_options *collect, const char *option, const char *text,
+		   struct error *err)
 {
 	uint64_t pid;
 
 	if (!parse_integer(text, INT_MAX, &pid) || pid == 0)
 		return fail(err, ERROR_USAGE,
-			    "-p: '%.80s' is not a PID. Write them like 4121 or 4121,4130.", text);
+			    "%s: '%.80s' is not a PID. Write them like 4121 or 4121,4130.", option,
+			    text);
 	vec_for_each(known, &collect->pids)
 		if (*known == (pid_t)pid)
 			return 0;
 	if (collect->pids.len == MAX_TARGET_PIDS)
 		return fail(err, ERROR_USAGE,
-			    "-p: more than the limit of %d PIDs. Name their parent instead.",
-			    MAX_TARGET_PIDS);
+			    "%s: more than the limit of %d PIDs. Name their parent instead.",
+			    option, MAX_TARGET_PIDS);
 	*vec_push(&collect->pids) = (pid_t)pid;
 	return 0;
 }
 
-int set_pids(struct options *options, const char *value, struct error *err)
+int read_pids(const char *option, const char *text, void *collect, struct error *err)
 {
-	AUTO_FREE char *list = xstrdup(value);
+	AUTO_FREE char *list = xstrdup(text);
 
 	for (char *rest = list; rest;)
-		if (add_pid(&options->collect, strsep(&rest, ","), err) < 0)
+		if (add_pid(collect, option, strsep(&rest, ","), err) < 0)
 			return -1;
 	return 0;
 }
 
-int set_duration(struct options *options, const char *value, struct error *err)
+int read_duration(const char *option, const char *text, void *seconds, struct error *err)
 {
-	if (parse_duration(value, &options->duration_s))
+	if (parse_duration(text, seconds))
 		return 0;
 	return fail(err, ERROR_USAGE,
-		    "-d: '%.80s' is not a duration. Write it like 10, 2.5, 500ms or 5m, up to %dh.",
-		    value, MAX_DURATION_HOURS);
+		    "%s: '%.80s' is not a duration. Write it like 10, 2.5, 500ms or 5m, up to %dh.",
+		    option, text, MAX_DURATION_HOURS);
 }
 
-int set_grace(struct options *options, const char *value, struct error *err)
+int read_grace(const char *option, const char *text, void *seconds, struct error *err)
 {
-	if (parse_duration(value, &options->serve.grace_s) && options->serve.grace_s > 0)
+	if (parse_duration(text, seconds) && *(double *)seconds > 0)
 		return 0;
 	return fail(err, ERROR_USAGE,
-		    "--grace: '%.80s' is not a duration above 0. Write it like 30s or 5m.", value);
+		    "%s: '%.80s' is not a duration above 0. Write it like 30s or 5m.", option,
+		    text);
 }
 
-int set_interval(struct options *options, const char *value, struct error *err)
+int read_interval(const char *option, const char *text, void *seconds, struct error *err)
 {
-	if (parse_duration(value, &options->interval_s) && options->interval_s >= LEAST_INTERVAL_S)
+	if (parse_duration(text, seconds) && *(double *)seconds >= LEAST_INTERVAL_S)
+		return 0;
+	return fail(
+		err, ERROR_USAGE,
+		"%s: '%.80s' is not an interval. Write it like 1, 500ms or 5m, from 100ms to %dh.",
+		option, text, MAX_DURATION_HOURS);
+}
+
+int read_period(const char *option, const char *text, void *seconds, struct error *err)
+{
+	if (parse_duration(text, seconds) && *(double *)seconds >= MIN_PERIOD_S)
 		return 0;
 	return fail(err, ERROR_USAGE,
-		    "-i: '%.80s' is not an interval. Write it like 1, 500ms or 5m, from 100ms to "
-		    "%dh.",
-		    value, MAX_DURATION_HOURS);
+		    "%s: '%.80s' is not a duration of 1ms or more. Write it like 30s or 5m.",
+		    option, text);
 }
 
-int set_frequency(struct options *options, const char *value, struct error *err)
+int read_frequency(const char *option, const char *text, void *hz, struct error *err)
 {
-	uint64_t hz;
+	uint64_t number;
 
-	if (!parse_integer(value, MAX_SAMPLE_HZ, &hz) || hz == 0)
+	if (!parse_integer(text, MAX_SAMPLE_HZ, &number) || number == 0)
 		return fail(err, ERROR_USAGE,
-			    "-F: '%.80s' is not a sampling rate. Give a whole number from 1 to %d.",
-			    value, MAX_SAMPLE_HZ);
-	options->collect.sample_hz = (unsigned int)hz;
+			    "%s: '%.80s' is not a sampling rate. Give a whole number from 1 to %d.",
+			    option, text, MAX_SAMPLE_HZ);
+	*(unsigned int *)hz = (unsigned int)number;
 	return 0;
 }
 
-int set_timing(struct options *options, const char *value, struct error *err)
+static int refuse_mode(const char *option, const char *text, const char *choices, struct error *err)
 {
-	bool exact = strcmp(value, "exact") == 0;
+	return fail(err, ERROR_USAGE, "%s: no mode '%.80s'. Choose %s.", option, text, choices);
+}
 
-	if (!exact && strcmp(value, "sampled") != 0)
-		return fail(err, ERROR_USAGE, "--timing: no mode '%.80s'. Choose sampled or exact.",
-			    value);
-	options->collect.timing = exact ? TIMING_MODE_EXACT : TIMING_MODE_SAMPLED;
+int read_timing(const char *option, const char *text, void *mode, struct error *err)
+{
+	bool exact = strcmp(text, "exact") == 0;
+
+	if (!exact && strcmp(text, "sampled") != 0)
+		return refuse_mode(option, text, "sampled or exact", err);
+	*(enum timing_mode *)mode = exact ? TIMING_MODE_EXACT : TIMING_MODE_SAMPLED;
 	return 0;
 }
 
-int set_syscalls(struct options *options, const char *value, struct error *err)
+int read_syscalls(const char *option, const char *text, void *mode, struct error *err)
 {
-	int mode = enum_value(syscalls_mode_names, value);
+	int named = enum_value(syscalls_mode_names, text);
 
-	if (mode < SYSCALLS_OFF)
-		return fail(err, ERROR_USAGE,
-			    "--syscalls: no mode '%.80s'. Choose off, sampled or exact.", value);
-	options->collect.syscalls = mode;
+	if (named < SYSCALLS_OFF)
+		return refuse_mode(option, text, "off, sampled or exact", err);
+	*(enum syscalls_mode *)mode = named;
 	return 0;
 }
 
-int set_heap(struct options *options, const char *value, struct error *err)
+int read_heap(const char *option, const char *text, void *mode, struct error *err)
 {
-	int mode = enum_value(heap_mode_names, value);
+	int named = enum_value(heap_mode_names, text);
 
-	if (mode < HEAP_MODE_OFF)
-		return fail(err, ERROR_USAGE,
-			    "--heap: no mode '%.80s'. Choose off, sampled, exact or live.", value);
-	options->collect.heap = mode;
-	options->heap_given = true;
+	if (named < HEAP_MODE_OFF)
+		return refuse_mode(option, text, "off, sampled, exact or live", err);
+	*(enum heap_mode *)mode = named;
 	return 0;
 }
 
@@ -122,27 +136,35 @@ static double leading_number(const char *text, char **suffix)
 	return *suffix > text && *suffix == text + strspn(text, "0123456789.") ? number : NAN;
 }
 
-static int read_share(const char *option, const char *value, double *share, struct error *err)
+int read_share(const char *option, const char *text, void *share, struct error *err)
 {
 	char *suffix;
+	double number = leading_number(text, &suffix) / 100;
 
-	*share = leading_number(value, &suffix) / 100;
-	if (!(*share > 0 && *share <= 1) || (*suffix && strcmp(suffix, "%") != 0))
+	if (!(number > 0 && number <= 1) || (*suffix && strcmp(suffix, "%") != 0))
 		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a percentage above 0 and up to 100. "
-			    "Write it like 0.5 or 2%%.",
-			    option, value);
+			    "%s: '%.80s' is not a percentage above 0 and up to 100. Write it like "
+			    "0.5 or 2%%.",
+			    option, text);
+	*(double *)share = number;
 	return 0;
 }
 
-int set_heap_budget(struct options *options, const char *value, struct error *err)
+int read_tolerance(const char *option, const char *text, void *share, struct error *err)
 {
-	return read_share("--heap-budget", value, &options->collect.heap_budget, err);
-}
+	char *suffix;
+	double percent = leading_number(text, &suffix);
 
-int set_max_overhead(struct options *options, const char *value, struct error *err)
-{
-	return read_share("--max-overhead", value, &options->collect.max_overhead, err);
+	if (!isfinite(percent) || (*suffix && strcmp(suffix, "%") != 0))
+		return fail(err, ERROR_USAGE,
+			    "%s: '%.80s' is not a percentage. Write it like 10%% or 0.5%%.", option,
+			    text);
+	if (!*suffix && percent > 0 && percent < 1)
+		return fail(err, ERROR_USAGE,
+			    "%s: '%.80s' could be a share or a percentage. Write %g%% or %g%%.",
+			    option, text, 100 * percent, percent);
+	*(double *)share = percent / 100;
+	return 0;
 }
 
 /* "", "B", "M", "MB" or "MiB", in either case, and so from K to T. NAN for anything else. */
@@ -160,108 +182,27 @@ static double bytes_per_unit(const char *unit)
 	return NAN;
 }
 
-static int read_size(const char *option, const char *value, int64_t *size, struct error *err)
+int read_size(const char *option, const char *text, void *size, struct error *err)
 {
 	char *unit;
-	double number = leading_number(value, &unit);
+	double number = leading_number(text, &unit);
 	double bytes = number * bytes_per_unit(unit);
 
 	if (!(bytes >= 1 && bytes <= MAX_MEMORY_LIMIT_TB * bytes_per_unit("T")) ||
 	    (bytes == number && bytes != floor(bytes)))
 		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a size. Write it like 512M, 1.5GB or "
-			    "a number of bytes, up to %dT.",
-			    option, value, MAX_MEMORY_LIMIT_TB);
-	*size = (int64_t)bytes;
+			    "%s: '%.80s' is not a size. Write it like 512M, 1.5GB or a number of "
+			    "bytes, up to %dT.",
+			    option, text, MAX_MEMORY_LIMIT_TB);
+	*(int64_t *)size = (int64_t)bytes;
 	return 0;
 }
 
-int set_memory_limit(struct options *options, const char *value, struct error *err)
+int read_output(const char *option, const char *text, void *path, struct error *err)
 {
-	return read_size("--memory-limit", value, &options->collect.memory_limit_bytes, err);
-}
-
-int set_record_size(struct options *options, const char *value, struct error *err)
-{
-	return read_size("--record-size", value, &options->serve.record.max_bytes, err);
-}
-
-static int read_period(const char *option, const char *value, double *seconds, struct error *err)
-{
-	if (parse_duration(value, seconds) && *seconds >= MIN_PERIOD_S)
-		return 0;
-	return fail(err, ERROR_USAGE,
-		    "%s: '%.80s' is not a duration of 1ms or more. Write it like 30s or 5m.",
-		    option, value);
-}
-
-int set_record_duration(struct options *options, const char *value, struct error *err)
-{
-	return read_period("--record-duration", value, &options->serve.record.duration_s, err);
-}
-
-int set_record_after(struct options *options, const char *value, struct error *err)
-{
-	return read_period("--record-after", value, &options->serve.record.after_s, err);
-}
-
-int set_record_every(struct options *options, const char *value, struct error *err)
-{
-	return read_period("--record-every", value, &options->serve.record.every_s, err);
-}
-
-int set_record_gap(struct options *options, const char *value, struct error *err)
-{
-	return read_period("--record-gap", value, &options->serve.record.gap_s, err);
-}
-
-int set_budget(struct options *options, const char *value, struct error *err)
-{
-	(void)err;
-	*vec_push(&options->gate.budgets) = value;
-	return 0;
-}
-
-int set_budgets(struct options *options, const char *value, struct error *err)
-{
-	(void)err;
-	*vec_push(&options->gate.files) = value;
-	return 0;
-}
-
-int set_tolerance(struct options *options, const char *value, struct error *err)
-{
-	char *suffix;
-	double percent = leading_number(value, &suffix);
-
-	if (!isfinite(percent) || (*suffix && strcmp(suffix, "%") != 0))
-		return fail(
-			err, ERROR_USAGE,
-			"--tolerance: '%.80s' is not a percentage. Write it like 10%% or 0.5%%.",
-			value);
-	if (!*suffix && percent > 0 && percent < 1)
+	if (strcmp(text, "-") == 0)
 		return fail(err, ERROR_USAGE,
-			    "--tolerance: '%.80s' could be a share or a percentage. Write %g%% or "
-			    "%g%%.",
-			    value, 100 * percent, percent);
-	options->gate.tolerance = percent / 100;
-	options->gate.tolerance_given = true;
-	return 0;
-}
-
-int set_output(struct options *options, const char *value, struct error *err)
-{
-	if (strcmp(value, "-") == 0)
-		return fail(err, ERROR_USAGE,
-			    "-o needs a file. For the profile on stdout, use --json.");
-	options->output = value;
-	return 0;
-}
-
-int set_json(struct options *options, const char *value, struct error *err)
-{
-	(void)value;
-	(void)err;
-	options->render.format = "json";
+			    "%s needs a file. For the profile on stdout, use --json.", option);
+	*(const char **)path = text;
 	return 0;
 }

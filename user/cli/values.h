@@ -1,13 +1,15 @@
 /* Readers for the options whose values need checking or converting. */
 #pragma once
 
-#include "cli/options.h"
+#include "util/error.h"
 
-typedef int option_setter(struct options *options, const char *value, struct error *err);
+/* Stores what `text` says in `value`. `option` is for errors: "-d" or "--heap". */
+typedef int value_reader(const char *option, const char *text, void *value, struct error *err);
 
-option_setter set_pids, set_duration, set_frequency, set_grace, set_syscalls, set_output, set_json;
-option_setter set_interval, set_timing, set_heap, set_heap_budget, set_max_overhead,
-	set_memory_limit;
-option_setter set_record_duration, set_record_after, set_record_every, set_record_gap;
-option_setter set_record_size;
-option_setter set_budget, set_budgets, set_tolerance;
+value_reader read_duration, read_grace, read_interval, read_period; /* double, in seconds */
+value_reader read_share, read_tolerance;			    /* double, from a percentage */
+value_reader read_timing, read_syscalls, read_heap;		    /* the enum of those modes */
+value_reader read_pids;						    /* struct collect_options */
+value_reader read_frequency;					    /* unsigned int */
+value_reader read_size;						    /* int64_t, in bytes */
+value_reader read_output;					    /* const char * */

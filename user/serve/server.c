@@ -17,8 +17,8 @@
 #define READ_EVERY_NS (5 * NS_PER_S)
 #define READ_SHARE 0.001	   /* of a core, for the readings that no scrape asked for */
 #define FRESH_NS (250 * NS_PER_MS) /* scrapes this close together get the same answer */
-#define CHECK_WEAR_EVERY_NS (5 * NS_PER_S)
-#define RENEW_EVERY_NS (60 * NS_PER_S) /* at most */
+#define CHECK_RESTART_EVERY_NS (5 * NS_PER_S)
+#define RESTART_EVERY_NS (60 * NS_PER_S) /* at most */
 #define LONGEST_STEP_S 1.0
 #define CHILD_STEP_S 0.02    /* while a child takes a profile */
 #define SHORTEST_STEP_S 1e-4 /* with none at all, the collector would get no turn */
@@ -40,7 +40,7 @@ struct server {
 	struct recorder recorder;
 	char *metrics; /* the last answer */
 	size_t metrics_size;
-	uint64_t stale_ns, next_read_ns, next_renewal_ns;
+	uint64_t stale_ns, next_read_ns, next_restart_ns;
 	bool stands_still; /* and has said so */
 };
 
@@ -87,25 +87,25 @@ static int read_interval(struct server *server, struct error *err)
 	return result;
 }
 
-/* If no new one can be had, the worn one goes on. */
-static void renew_if_worn(struct server *server)
+/* If no new one can be had, the old one goes on. */
+static void restart_if_needed(struct server *server)
 {
-	server->next_renewal_ns = monotonic_ns() + CHECK_WEAR_EVERY_NS;
+	server->next_restart_ns = monotonic_ns() + CHECK_RESTART_EVERY_NS;
 	if (!collector_is_worn(server->source->collector))
 		return;
 
-	const struct collector *worn = server->source->collector;
-	const char *loss = collector_lost_probes(worn);
+	const struct collector *old = server->source->collector;
+	const char *loss = collector_lost_probes(old);
 	struct error ignored;
 	struct source *fresh =
-		loss && collector_is_traced(worn) ? NULL : source_open(&server->target, &ignored);
+		loss && collector_is_traced(old) ? NULL : source_open(&server->target, &ignored);
 
 	if (loss && (fresh || !server->stands_still))
 		server->options.record.say("the probes of --request were removed, because %s; %s",
 					   loss,
 					   fresh ? "they are back" : "the metrics stand still");
 	if (!loss)
-		server->next_renewal_ns = monotonic_ns() + RENEW_EVERY_NS;
+		server->next_restart_ns = monotonic_ns() + RESTART_EVERY_NS;
 	server->stands_still = loss && !fresh;
 	if (!fresh)
 		return;
@@ -146,31 +146,17 @@ static void answer_metrics(struct server *server, struct http_client *client)
 	http_reply(client, STATUS_OK, METRICS_CONTENT_TYPE, server->metrics, server->metrics_size);
 }
 
-static void answer_index(struct server *server, struct http_client *client)
+static void answer(void *context, struct http_client *client, const char *path)
 {
-	(void)server;
-	http_say(client, STATUS_OK,
-		 "perfbpf serves /metrics, and " PPROF_PREFIX "profile, block and allocs.");
-}
+	struct server *server = context;
 
-static const struct route {
-	const char *path;
-	void (*answer)(struct server *server, struct http_client *client);
-} routes[] = {
-	{ "/", answer_index },
-	{ "/metrics", answer_metrics },
-};
-
-static void answer(void *server, struct http_client *client, const char *path)
-{
-	for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
-		if (strcmp(path, routes[i].path) == 0) {
-			routes[i].answer(server, client);
-			return;
-		}
-	}
-	if (strncmp(path, PPROF_PREFIX, strlen(PPROF_PREFIX)) == 0)
-		pprof_routes_answer(&((struct server *)server)->pprof, client, path);
+	if (strcmp(path, "/metrics") == 0)
+		answer_metrics(server, client);
+	else if (strncmp(path, PPROF_PREFIX, strlen(PPROF_PREFIX)) == 0)
+		pprof_routes_answer(&server->pprof, client, path);
+	else if (strcmp(path, "/") == 0)
+		http_say(client, STATUS_OK,
+			 "perfbpf serves /metrics, and " PPROF_PREFIX "profile, block and allocs.");
 	else
 		http_say(client, STATUS_NOT_FOUND, "No such page. Try /metrics.");
 }
@@ -228,8 +214,8 @@ int server_step(struct server *server, struct error *err)
 {
 	if (monotonic_ns() >= server->next_read_ns && read_interval(server, err))
 		return -1;
-	if (monotonic_ns() >= server->next_renewal_ns)
-		renew_if_worn(server);
+	if (monotonic_ns() >= server->next_restart_ns)
+		restart_if_needed(server);
 	recorder_step(&server->recorder);
 	pprof_routes_step(&server->pprof);
 

@@ -6,12 +6,10 @@
 #include "cli/gate.h"
 #include "profile/file/load.h"
 
-static int check_usage(struct options *options, struct error *err)
+static int check_usage(const struct options *options, struct error *err)
 {
 	const char *format = options->render.format;
 
-	for (char **word = options->rest; word && *word; word++)
-		*vec_push(&options->operands) = *word;
 	if (options->operands.len != 1)
 		return fail(err, ERROR_USAGE,
 			    "check takes one saved profile, and one --budget for each budget: "

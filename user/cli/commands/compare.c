@@ -51,13 +51,6 @@ static int with_profiles(const char *command, struct options *options, comparer 
 	return result < 0 ? -1 : console_flush(err);
 }
 
-static size_t count_files(struct options *options)
-{
-	for (char **word = options->rest; word && *word; word++)
-		*vec_push(&options->operands) = *word;
-	return options->operands.len;
-}
-
 static int show_diff(struct profile *profiles, const struct options *options, struct error *err)
 {
 	struct diff diff = diff_profiles(&profiles[0], &profiles[1]);
@@ -93,7 +86,7 @@ static int show_curve(struct profile *profiles, const struct options *options, s
 
 int command_diff(struct options *options, struct error *err)
 {
-	if (count_files(options) != 2)
+	if (options->operands.len != 2)
 		return fail(err, ERROR_USAGE,
 			    "diff takes two saved profiles: perfbpf diff BEFORE AFTER.");
 	return with_profiles("diff", options, show_diff, err);
@@ -101,7 +94,7 @@ int command_diff(struct options *options, struct error *err)
 
 int command_curve(struct options *options, struct error *err)
 {
-	if (count_files(options) == 0)
+	if (options->operands.len == 0)
 		return fail(
 			err, ERROR_USAGE,
 			"curve takes saved profiles at several loads, or one during which the load "

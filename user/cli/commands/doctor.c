@@ -41,8 +41,6 @@ int command_doctor(struct options *options, struct error *err)
 	struct profile profile = { 0 };
 	int result;
 
-	for (char **word = options->rest; word && *word; word++)
-		*vec_push(&options->operands) = *word;
 	if (check_options(options, err) < 0 ||
 	    profile_load(options->operands.items[0], &profile, err) < 0)
 		return -1;

@@ -93,11 +93,9 @@ static void print_census(struct collector *collector, enum heap_mode mode)
 	profile_free(&census);
 }
 
-static enum window_end run_window(struct collector *collector, const struct options *options,
-				  struct ticker *ticker, bool show_progress)
+static enum window_end run_window(struct collector *collector, double duration_s,
+				  enum heap_mode heap, struct ticker *ticker, bool show_progress)
 {
-	double duration_s = options->duration_s;
-
 	while (!signals_caught() && !ticker->write_errno) {
 		double elapsed_s = collector_elapsed_s(collector);
 		double left_s = duration_s > 0 ? duration_s - elapsed_s : INFINITY;
@@ -114,7 +112,7 @@ static enum window_end run_window(struct collector *collector, const struct opti
 		if (signals_take_census()) {
 			if (show_progress)
 				progress_erase();
-			print_census(collector, options->collect.heap);
+			print_census(collector, heap);
 			left_s = fmax(left_s - (collector_elapsed_s(collector) - elapsed_s), 0);
 		}
 		if (show_progress)
@@ -126,11 +124,11 @@ static enum window_end run_window(struct collector *collector, const struct opti
 }
 
 /* Sets `command` once there is one to wait for. */
-static int measure(const struct options *options, struct ticker *ticker, struct profile *profile,
-		   pid_t *command, struct error *err)
+static int measure(const struct collect_options *options, double duration_s, struct ticker *ticker,
+		   struct profile *profile, pid_t *command, struct error *err)
 {
-	struct collector *collector = collector_open(&options->collect, profile, err);
-	bool show_progress = !options->collect.command; /* which would share the terminal */
+	struct collector *collector = collector_open(options, profile, err);
+	bool show_progress = !options->command; /* which would share the terminal */
 	int result;
 
 	if (!collector)
@@ -139,12 +137,13 @@ static int measure(const struct options *options, struct ticker *ticker, struct 
 	signals_catch(collector_command_pid(collector));
 	console_survive_write_errors();
 
-	state_cost(options->collect.heap);
+	state_cost(options->heap);
 	result = collector_start(collector, err);
 	if (result == 0) {
 		*command = collector_command_pid(collector);
-		announce(profile, options->duration_s);
-		profile->window.ended_by = run_window(collector, options, ticker, show_progress);
+		announce(profile, duration_s);
+		profile->window.ended_by =
+			run_window(collector, duration_s, options->heap, ticker, show_progress);
 		if (show_progress)
 			progress_erase();
 		result = collector_finish(collector, err);
@@ -192,11 +191,10 @@ static int publish(const struct options *options, const struct ticker *ticker,
 }
 
 /* After the report; on stderr if stdout is for a program. */
-static int apply_gate(const struct options *options, const struct ticker *ticker,
-		      const struct gate *gate, const struct profile *profile, struct error *err)
+static int apply_gate(bool on_stderr, const struct gate *gate, const struct profile *profile,
+		      struct error *err)
 {
-	FILE *out =
-		render_is_for_programs(&options->render) || ticker->write_errno ? stderr : stdout;
+	FILE *out = on_stderr ? stderr : stdout;
 
 	if (gate_is_empty(gate))
 		return 0;
@@ -213,14 +211,15 @@ int command_profile(struct options *options, struct error *err)
 	pid_t command = 0;
 
 	signals_catch_early();
-	if (choose_target(options, err) < 0 || ticker_open(&ticker, options, err) < 0 ||
+	if (choose_target(options, err) < 0 ||
+	    ticker_open(&ticker, options->interval_s, &options->render, err) < 0 ||
 	    render_check(&options->render, err) < 0 ||
 	    (options->output && output_check(options->output, err) < 0) ||
 	    gate_open(&options->gate, &gate, err) < 0)
 		return -1;
 	if (options->note)
 		profile_note(&profile, "%s", options->note);
-	result = measure(options, &ticker, &profile, &command, err);
+	result = measure(&options->collect, options->duration_s, &ticker, &profile, &command, err);
 	if (result == 0) {
 		AUTO_FREE char *download_note = debug_file_download_note();
 
@@ -230,7 +229,8 @@ int command_profile(struct options *options, struct error *err)
 		result = publish(options, &ticker, &profile, err);
 	}
 	if (result == 0)
-		result = apply_gate(options, &ticker, &gate, &profile, err);
+		result = apply_gate(render_is_for_programs(&options->render) || ticker.write_errno,
+				    &gate, &profile, err);
 	gate_free(&gate);
 	profile_free(&profile);
 	if (!command)

@@ -11,8 +11,6 @@ int command_report(struct options *options, struct error *err)
 	const char *path;
 	int result;
 
-	for (char **word = options->rest; word && *word; word++)
-		*vec_push(&options->operands) = *word;
 	if (options->operands.len != 1)
 		return fail(err, ERROR_USAGE,
 			    "report takes one saved profile: perfbpf report FILE.");

@@ -26,7 +26,7 @@ struct top {
 	struct top_detail detail;
 };
 
-static void stop_watching(struct top *top)
+static void stop_collector(struct top *top)
 {
 	collector_close(top->collector);
 	profile_free(&top->window);
@@ -34,7 +34,7 @@ static void stop_watching(struct top *top)
 	top->window = (struct profile){ 0 };
 }
 
-static int start_watching(struct top *top, struct error *err)
+static int start_collector(struct top *top, struct error *err)
 {
 	top->due_s = fmin(top->refresh_s, FIRST_REFRESH_S);
 	top->collector = collector_open(top->options, &top->window, err);
@@ -54,8 +54,8 @@ static int take_interval(struct top *top, struct error *err)
 	top_show_interval(&top->view, &interval);
 	if (!collector_is_worn(top->collector))
 		return 0;
-	stop_watching(top);
-	return start_watching(top, err);
+	stop_collector(top);
+	return start_collector(top, err);
 }
 
 /* False to quit. */
@@ -121,11 +121,11 @@ int command_top(struct options *options, struct error *err)
 	options->collect.totals_only = options->collect.own_intervals = true;
 	options->collect.heap = HEAP_MODE_OFF;
 	options->collect.pauses = "off";
-	result = start_watching(&top, err);
+	result = start_collector(&top, err);
 	if (result == 0)
 		result = show_on_screen(&top, err);
 	top_detail_cancel(&top.detail);
 	top_view_free(&top.view);
-	stop_watching(&top);
+	stop_collector(&top);
 	return result;
 }

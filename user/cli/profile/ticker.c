@@ -11,17 +11,18 @@
 
 #define LINES_PER_TITLES 20
 
-int ticker_open(struct ticker *ticker, const struct options *options, struct error *err)
+int ticker_open(struct ticker *ticker, double every_s, const struct render_options *render,
+		struct error *err)
 {
-	*ticker = (struct ticker){ .every_s = options->interval_s, .due_s = options->interval_s };
+	*ticker = (struct ticker){ .every_s = every_s, .due_s = every_s };
 	if (!ticker->every_s)
 		return 0;
-	ticker->json = text_is(options->render.format, "json");
-	if (!ticker->json && render_is_for_programs(&options->render))
+	ticker->json = text_is(render->format, "json");
+	if (!ticker->json && render_is_for_programs(render))
 		return fail(err, ERROR_USAGE,
 			    "-i prints text or JSON lines, not %s. Save the profile with -o, and "
 			    "convert it with perfbpf report.",
-			    options->render.format);
+			    render->format);
 	return 0;
 }
 

@@ -1,7 +1,8 @@
 /* -i: prints each interval on stdout as soon as it is over. */
 #pragma once
 
-#include "cli/options.h"
+#include "collect/collect.h"
+#include "render/render.h"
 
 struct ticker {
 	double every_s; /* 0 without -i, and then it does nothing */
@@ -12,7 +13,8 @@ struct ticker {
 };
 
 /* Fails for a format that has no lines. */
-int ticker_open(struct ticker *ticker, const struct options *options, struct error *err);
+int ticker_open(struct ticker *ticker, double every_s, const struct render_options *render,
+		struct error *err);
 /* Until the next line is due; INFINITY without -i. */
 double ticker_left_s(const struct ticker *ticker, double elapsed_s);
 /* Ends the interval and prints it. After collector_finish(), that is the rest of the window. */

@@ -110,7 +110,7 @@ void http_visit_parameters(const struct http_client *client, http_parameter_visi
 	}
 }
 
-/* libevent does not watch a connection between a request and its reply. */
+/* libevent does not poll a connection between a request and its reply. */
 bool http_has_left(const struct http_client *client)
 {
 	struct pollfd socket = { .fd = bufferevent_getfd(stream_of(client)), .events = POLLRDHUP };

@@ -6,13 +6,14 @@
 #include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 
-void target_words_settings(const struct collect_options *options, word_list *words)
+void arguments_add_settings(const struct collect_options *options, argument_list *arguments)
 {
-	words_add(words, "--frequency=%u", options->sample_hz);
+	arguments_add(arguments, "--frequency=%u", options->sample_hz);
 	if (options->request)
-		words_add(words, "--request=%s", options->request);
+		arguments_add(arguments, "--request=%s", options->request);
 	if (options->memory_limit_bytes)
-		words_add(words, "--memory-limit=%lld", (long long)options->memory_limit_bytes);
+		arguments_add(arguments, "--memory-limit=%lld",
+			      (long long)options->memory_limit_bytes);
 }
 
 /* -1 if the process is gone or a zombie, which has no memory. */
@@ -32,7 +33,8 @@ static bool is_listed(const pid_list *pids, pid_t pid)
 }
 
 /* Children come with their parent. Naming one that then exits would fail the profile. */
-int target_words_pids(const pid_list *pids, bool no_children, word_list *words, struct error *err)
+int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *arguments,
+		       struct error *err)
 {
 	size_t named = 0;
 
@@ -41,32 +43,32 @@ int target_words_pids(const pid_list *pids, bool no_children, word_list *words, 
 
 		if (parent < 0 || (!no_children && parent > 0 && is_listed(pids, parent)))
 			continue;
-		words_add(words, "--pid=%d", pids->items[i]);
+		arguments_add(arguments, "--pid=%d", pids->items[i]);
 		named++;
 	}
 	if (no_children)
-		words_add(words, "--no-children");
+		arguments_add(arguments, "--no-children");
 	if (!named)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "nothing to profile: the processes have exited.");
 	return 0;
 }
 
-int target_words_whole(const struct collect_options *options, const pid_list *members,
-		       word_list *words, struct error *err)
+int arguments_add_target(const struct collect_options *options, const pid_list *members,
+			 argument_list *arguments, struct error *err)
 {
 	const pid_list given = { options->pids.items, options->pids.len, 0 };
 
 	if (options->cgroup)
-		words_add(words, "--cgroup=%s", options->cgroup);
+		arguments_add(arguments, "--cgroup=%s", options->cgroup);
 	else if (options->container)
-		words_add(words, "--container=%s", options->container);
+		arguments_add(arguments, "--container=%s", options->container);
 	else if (options->unit)
-		words_add(words, "--unit=%s", options->unit);
+		arguments_add(arguments, "--unit=%s", options->unit);
 	else if (options->all)
-		words_add(words, "--all");
+		arguments_add(arguments, "--all");
 	else
-		return target_words_pids(members->len ? members : &given, options->no_children,
-					 words, err);
+		return arguments_add_pids(members->len ? members : &given, options->no_children,
+					  arguments, err);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The command line that has a child profile what serve watches, or a part of it. */
+/* The command line that has a child profile what serve monitors, or a part of it. */
 #pragma once
 
 #include "collect/collect.h"
@@ -7,9 +7,10 @@
 typedef VEC(pid_t) pid_list;
 
 /* The options that say how to measure. */
-void target_words_settings(const struct collect_options *options, word_list *words);
+void arguments_add_settings(const struct collect_options *options, argument_list *arguments);
 /* Adds -p for those of `pids` that still run. */
-int target_words_pids(const pid_list *pids, bool no_children, word_list *words, struct error *err);
+int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *arguments,
+		       struct error *err);
 /* The whole target. `members` are its processes of late: those named with -p may have gone. */
-int target_words_whole(const struct collect_options *options, const pid_list *members,
-		       word_list *words, struct error *err);
+int arguments_add_target(const struct collect_options *options, const pid_list *members,
+			 argument_list *arguments, struct error *err);

@@ -19,23 +19,23 @@
 #define LIFELINE_FD 3
 #define MESSAGES_BYTES 4096
 
-void words_add(word_list *words, const char *format, ...)
+void arguments_add(argument_list *arguments, const char *format, ...)
 {
-	va_list arguments;
+	va_list args;
 	char *word;
 
-	va_start(arguments, format);
-	if (vasprintf(&word, format, arguments) < 0)
+	va_start(args, format);
+	if (vasprintf(&word, format, args) < 0)
 		word = NULL;
-	va_end(arguments);
-	*vec_push(words) = must(word);
+	va_end(args);
+	*vec_push(arguments) = must(word);
 }
 
-void words_free(word_list *words)
+void arguments_free(argument_list *arguments)
 {
-	vec_for_each(word, words)
+	vec_for_each(word, arguments)
 		free(*word);
-	vec_free(words);
+	vec_free(arguments);
 }
 
 double job_clock_s(void)
@@ -78,7 +78,7 @@ static _Noreturn void become_job(const struct job *job, char **argv, int input, 
 	_exit(ERROR_CANNOT_PROFILE);
 }
 
-int job_start(struct job *job, const word_list *arguments, int input, double seconds,
+int job_start(struct job *job, const argument_list *arguments, int input, double seconds,
 	      struct error *err)
 {
 	AUTO_FREE char **argv = xcalloc(arguments->len + 2, sizeof(*argv));

@@ -11,10 +11,11 @@
 /* What a child may take to start or to finish, before it is held to be stuck. */
 #define JOB_PATIENCE_S 60
 
-typedef VEC(char *) word_list;
+typedef VEC(char *) argument_list;
 
-void words_add(word_list *words, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void words_free(word_list *words);
+void arguments_add(argument_list *arguments, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void arguments_free(argument_list *arguments);
 
 /* All zeroes is no job. */
 struct job {
@@ -29,7 +30,7 @@ struct job {
 
 double job_clock_s(void);
 /* `input` is a file, which the child reads from its start. `seconds` is what the work takes. */
-int job_start(struct job *job, const word_list *arguments, int input, double seconds,
+int job_start(struct job *job, const argument_list *arguments, int input, double seconds,
 	      struct error *err);
 /* Never waits. */
 bool job_has_ended(struct job *job);

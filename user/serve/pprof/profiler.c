@@ -56,21 +56,21 @@ static void become_idle(struct profiler *profiler)
 
 static void start_collection(struct profiler *profiler)
 {
-	word_list words = { 0 };
+	argument_list arguments = { 0 };
 	struct error why;
 
-	words_add(&words, "--json");
-	words_add(&words, "--duration=%d", PROFILER_MAX_S);
-	words_add(&words, "--syscalls=off");
-	words_add(&words, "--pauses=off");
-	target_words_settings(profiler->target, &words);
+	arguments_add(&arguments, "--json");
+	arguments_add(&arguments, "--duration=%d", PROFILER_MAX_S);
+	arguments_add(&arguments, "--syscalls=off");
+	arguments_add(&arguments, "--pauses=off");
+	arguments_add_settings(profiler->target, &arguments);
 	profiler->collections++;
-	if (target_words_whole(profiler->target, &profiler->members, &words, &why) == 0 &&
-	    job_start(&profiler->collection, &words, JOB_NO_INPUT, PROFILER_MAX_S, &why) == 0)
+	if (arguments_add_target(profiler->target, &profiler->members, &arguments, &why) == 0 &&
+	    job_start(&profiler->collection, &arguments, JOB_NO_INPUT, PROFILER_MAX_S, &why) == 0)
 		profiler->state = PROFILER_STARTING;
 	else
 		fail_orders(profiler, ORDER_WAITING, &why);
-	words_free(&words);
+	arguments_free(&arguments);
 }
 
 /* The window lasts until all have had what they asked for, or one can wait no longer. */
@@ -116,7 +116,7 @@ static void end_collection(struct profiler *profiler, double now_s)
 	profiler->state = PROFILER_RENDERING;
 }
 
-static void watch_collection(struct profiler *profiler)
+static void poll_collection(struct profiler *profiler)
 {
 	double now_s = job_clock_s();
 
@@ -141,17 +141,17 @@ static void watch_collection(struct profiler *profiler)
 
 static void start_rendering(struct profiler *profiler, const char *view)
 {
-	word_list words = { 0 };
+	argument_list arguments = { 0 };
 	struct error why;
 
-	words_add(&words, "report");
-	words_add(&words, "-");
-	words_add(&words, "--format=pprof");
-	words_add(&words, "--view=%s", view);
+	arguments_add(&arguments, "report");
+	arguments_add(&arguments, "-");
+	arguments_add(&arguments, "--format=pprof");
+	arguments_add(&arguments, "--view=%s", view);
 	profiler->view = view;
-	if (job_start(&profiler->rendering, &words, profiler->collection.output, 0, &why) < 0)
+	if (job_start(&profiler->rendering, &arguments, profiler->collection.output, 0, &why) < 0)
 		fail_orders(profiler, ORDER_COLLECTED, &why);
-	words_free(&words);
+	arguments_free(&arguments);
 }
 
 static void deliver(const struct job *rendering, struct order *order)
@@ -194,7 +194,7 @@ void profiler_step(struct profiler *profiler)
 		if (job_has_ended(&profiler->collection))
 			become_idle(profiler);
 	} else if (profiler->state != PROFILER_IDLE && profiler->state != PROFILER_RENDERING) {
-		watch_collection(profiler);
+		poll_collection(profiler);
 	}
 	if (profiler->state == PROFILER_RENDERING)
 		render_views(profiler);

@@ -34,7 +34,7 @@ int recorder_open(struct recorder *recorder, const struct record_options *given,
 	options->every_s = options->every_s ?: defaults.every_s;
 	options->gap_s = options->gap_s ?: defaults.gap_s;
 	options->max_bytes = options->max_bytes ?: defaults.max_bytes;
-	if (watch_check_rules(recorder->options.rules, err) < 0 ||
+	if (trigger_check_rules(recorder->options.rules, err) < 0 ||
 	    folder_prepare(options->folder, err) < 0)
 		return -1;
 	return folder_trim(options->folder, options->max_bytes, NULL, err);
@@ -61,24 +61,24 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 {
 	const struct record_options *options = &recorder->options;
 	const pid_list pids = { suspect->pids.items, suspect->pids.len, 0 };
-	word_list words = { 0 };
+	argument_list arguments = { 0 };
 	struct error why;
 
 	recorder->path = folder_new_path(options->folder, suspect->name);
 	recorder->note = xasprintf("Recorded because %s %s.", suspect->name, reason);
-	words_add(&words, "--output=%s", recorder->path);
-	words_add(&words, "--note=%s", recorder->note);
-	words_add(&words, "--duration=%.3f", options->duration_s);
-	target_words_settings(recorder->target, &words);
-	if (target_words_pids(&pids, recorder->target->no_children, &words, &why) < 0 ||
-	    job_start(&recorder->job, &words, JOB_NO_INPUT, options->duration_s, &why) < 0)
+	arguments_add(&arguments, "--output=%s", recorder->path);
+	arguments_add(&arguments, "--note=%s", recorder->note);
+	arguments_add(&arguments, "--duration=%.3f", options->duration_s);
+	arguments_add_settings(recorder->target, &arguments);
+	if (arguments_add_pids(&pids, recorder->target->no_children, &arguments, &why) < 0 ||
+	    job_start(&recorder->job, &arguments, JOB_NO_INPUT, options->duration_s, &why) < 0)
 		conclude(recorder, &why);
-	words_free(&words);
+	arguments_free(&arguments);
 }
 
-static struct watched *find_service(struct recorder *recorder, const char *name)
+static struct monitored *find_service(struct recorder *recorder, const char *name)
 {
-	struct watched *added;
+	struct monitored *added;
 
 	vec_for_each(service, &recorder->services)
 		if (text_is(service->name, name))
@@ -90,9 +90,9 @@ static struct watched *find_service(struct recorder *recorder, const char *name)
 
 static void consider(struct recorder *recorder, const struct service *suspect, double seconds)
 {
-	struct watched *service = find_service(recorder, suspect->name);
-	AUTO_FREE char *reason = watch_judge(&service->watch, recorder->options.rules, suspect,
-					     seconds, recorder->options.after_s);
+	struct monitored *service = find_service(recorder, suspect->name);
+	AUTO_FREE char *reason = trigger_judge(&service->trigger, recorder->options.rules, suspect,
+					       seconds, recorder->options.after_s);
 	double now_s = job_clock_s();
 
 	service->present = true;
@@ -111,7 +111,7 @@ static void forget_absent(struct recorder *recorder)
 
 	vec_for_each(service, &recorder->services) {
 		if (!service->present)
-			watch_free(&service->watch);
+			trigger_free(&service->trigger);
 		if (!service->present && now_s >= service->quiet_until_s) {
 			free(service->name);
 			continue;
@@ -168,7 +168,7 @@ void recorder_close(struct recorder *recorder)
 	for (recorder_step(recorder); recorder->job.open; recorder_step(recorder))
 		usleep(POLL_US);
 	vec_for_each(service, &recorder->services) {
-		watch_free(&service->watch);
+		trigger_free(&service->trigger);
 		free(service->name);
 	}
 	vec_free(&recorder->services);

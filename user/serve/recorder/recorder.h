@@ -1,4 +1,5 @@
-/* The flight recorder: has a child save a full profile of a service that strains a budget. */
+/* The flight recorder: has a child save a full profile of a service that nears a budget or a limit.
+ */
 #pragma once
 
 #include "profile/service.h"
@@ -6,9 +7,9 @@
 #include "serve/recorder/options.h"
 #include "serve/recorder/trigger.h"
 
-struct watched {
+struct monitored {
 	char *name;
-	struct watch watch;
+	struct trigger trigger;
 	double quiet_until_s;
 	bool present;
 };
@@ -18,7 +19,7 @@ struct recorder {
 	const struct collect_options *target;
 
 	double judged_s; /* on the clock of services.seconds */
-	VEC(struct watched) services;
+	VEC(struct monitored) services;
 	struct job job;
 	char *path, *note; /* of the recording under way */
 	double quiet_until_s;

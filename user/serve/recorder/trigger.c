@@ -22,7 +22,7 @@ static bool is_measured(const struct key *key)
 	return false;
 }
 
-int watch_check_rules(const budget_list *rules, struct error *err)
+int trigger_check_rules(const budget_list *rules, struct error *err)
 {
 	vec_for_each(rule, rules)
 		if (!is_measured(&rule->key))
@@ -36,7 +36,7 @@ int watch_check_rules(const budget_list *rules, struct error *err)
 }
 
 /* Adds the interval to a run of them, or ends the run. */
-static bool stays_close(double *close_s, double utilization, double seconds, double patience_s)
+static bool remains_close(double *close_s, double utilization, double seconds, double patience_s)
 {
 	*close_s = utilization >= ALERT_UTILIZATION ? *close_s + seconds : 0;
 	return *close_s >= patience_s;
@@ -45,15 +45,15 @@ static bool stays_close(double *close_s, double utilization, double seconds, dou
 static char *judge_rule(const struct budget_result *result, double *close_s, double seconds,
 			double patience_s)
 {
-	bool stays = stays_close(close_s, result->utilization, seconds, patience_s);
+	bool remains = remains_close(close_s, result->utilization, seconds, patience_s);
 
 	if (result->outcome == OUTCOME_BROKEN)
 		return xasprintf("broke the budget %s%s%g with %g", result->key, result->relation,
 				 result->limit, result->value);
-	return stays ? xasprintf("stayed over 80%% of the budget %s%s%g for %.1f s, lately at %g",
-				 result->key, result->relation, result->limit, *close_s,
-				 result->value)
-		     : NULL;
+	return remains ? xasprintf("stayed over 80%% of the budget %s%s%g for %.1f s, lately at %g",
+				   result->key, result->relation, result->limit, *close_s,
+				   result->value)
+		       : NULL;
 }
 
 static char *judge_resource(enum resource resource, const struct profile *figures, double *close_s,
@@ -61,19 +61,20 @@ static char *judge_resource(enum resource resource, const struct profile *figure
 {
 	const char *name = resource_names[resource];
 	struct resource_limit found = { .limit = 1 };
-	bool stays;
+	bool remains;
 
 	vec_for_each(budget, &figures->limits)
 		if (budget->resource == resource && budget->limit > 0)
 			found = *budget;
-	stays = stays_close(close_s, found.used / found.limit, figures->window.seconds, patience_s);
+	remains = remains_close(close_s, found.used / found.limit, figures->window.seconds,
+				patience_s);
 	if (found.used >= found.limit)
 		return xasprintf("reached its %s limit, with %.10g of %.10g", name, found.used,
 				 found.limit);
-	return stays ? xasprintf("stayed over 80%% of its %s limit for %.1f s, lately with "
-				 "%.10g of %.10g",
-				 name, *close_s, found.used, found.limit)
-		     : NULL;
+	return remains ? xasprintf("stayed over 80%% of its %s limit for %.1f s, lately with "
+				   "%.10g of %.10g",
+				   name, *close_s, found.used, found.limit)
+		       : NULL;
 }
 
 static void keep_first(char **first, char *reason)
@@ -96,7 +97,7 @@ static void add_requests(struct profile *figures, const struct service *service)
 	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean);
 }
 
-static void add_budgets(struct profile *figures, const struct service *service)
+static void add_limits(struct profile *figures, const struct service *service)
 {
 	for (enum resource kind = 0; kind < SERVICE_LIMITS; kind++) {
 		struct service_limit level = service->limits[kind];
@@ -127,21 +128,21 @@ static struct profile figures_of(const struct service *service, double seconds)
 	};
 
 	add_requests(&figures, service);
-	add_budgets(&figures, service);
+	add_limits(&figures, service);
 	return figures;
 }
 
-char *watch_judge(struct watch *watch, const budget_list *rules, const struct service *service,
-		  double seconds, double patience_s)
+char *trigger_judge(struct trigger *trigger, const budget_list *rules,
+		    const struct service *service, double seconds, double patience_s)
 {
 	struct profile figures = figures_of(service, seconds);
 	struct gate_report report = { 0 };
 	char *reason = NULL;
 	double *close_s;
 
-	while (watch->close_s.len < rules->len + SERVICE_LIMITS)
-		vec_push(&watch->close_s);
-	close_s = watch->close_s.items;
+	while (trigger->close_s.len < rules->len + SERVICE_LIMITS)
+		vec_push(&trigger->close_s);
+	close_s = trigger->close_s.items;
 	budgets_evaluate(rules, &figures, &report);
 	vec_for_each(result, &report.budgets)
 		keep_first(&reason, judge_rule(result, close_s++, seconds, patience_s));
@@ -152,7 +153,7 @@ char *watch_judge(struct watch *watch, const budget_list *rules, const struct se
 	return reason;
 }
 
-void watch_free(struct watch *watch)
+void trigger_free(struct trigger *trigger)
 {
-	vec_free(&watch->close_s);
+	vec_free(&trigger->close_s);
 }

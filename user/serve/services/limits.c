@@ -8,7 +8,7 @@
 #define CORE_SHARE 0.001
 #define MAX_DEBT_S 0.02
 
-static struct service_limit budget_of(const struct usage *usage)
+static struct service_limit use_of(const struct usage *usage)
 {
 	return (struct service_limit){ usage->used, usage->limit };
 }
@@ -31,11 +31,11 @@ static void read_service(struct limits_reader *reader, struct service *service)
 		return;
 	service->limits[RESOURCE_MEMORY] =
 		now.cgroup_memory.limit > 0
-			? budget_of(&now.cgroup_memory)
+			? use_of(&now.cgroup_memory)
 			: (struct service_limit){ service->rss_bytes, now.machine_memory.limit };
-	service->limits[RESOURCE_FDS] = budget_of(&now.fds);
+	service->limits[RESOURCE_FDS] = use_of(&now.fds);
 	service->limits[RESOURCE_PIDS] =
-		budget_of(now.tasks.limit > 0 ? &now.tasks : &now.machine_tasks);
+		use_of(now.tasks.limit > 0 ? &now.tasks : &now.machine_tasks);
 }
 
 static struct service *longest_due(const struct services *services)

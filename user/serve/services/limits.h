@@ -1,4 +1,4 @@
-/* Keeps each service's budgets of memory, descriptors and tasks up to date, at a bounded cost. */
+/* Keeps each service's use of memory, descriptors and tasks up to date, at a bounded cost. */
 #pragma once
 
 #include "collect/signals/limits/usage.h"

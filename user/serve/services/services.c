@@ -8,7 +8,7 @@
 #include "util/units.h"
 
 #define NAME_COLUMNS 100
-#define SHORTEST_CPU_BUDGET_S 1.0
+#define SHORTEST_CPU_USE_S 1.0
 
 static struct service *find(const struct services *services, const char *name)
 {
@@ -128,7 +128,7 @@ static void add_group(struct services *services, const struct profile *interval,
 	}
 }
 
-static void set_budgets(struct service *service, double now_s)
+static void update_limits(struct service *service, double now_s)
 {
 	double seconds = now_s - service->cpu_mark_s;
 
@@ -136,7 +136,7 @@ static void set_budgets(struct service *service, double now_s)
 		memset(service->limits, 0, sizeof(service->limits));
 		service->limits_due_s = 0;
 	}
-	if (seconds < SHORTEST_CPU_BUDGET_S)
+	if (seconds < SHORTEST_CPU_USE_S)
 		return;
 	if (service->pids.len && service->cores > 0)
 		service->limits[RESOURCE_CPU] = (struct service_limit){
@@ -195,7 +195,7 @@ void services_add(struct services *services, const struct profile *interval, dou
 		add_group(services, interval, group);
 	forget_dead(services, grace_s);
 	vec_for_each(service, &services->all)
-		set_budgets(service, services->seconds);
+		update_limits(service, services->seconds);
 	vec_for_each(loss, &interval->lost)
 		add_loss(services, loss);
 	/* A new collector does not know what the last one's keepers used. */
