@@ -23,7 +23,7 @@ struct top {
 	bool target_exited;
 	struct screen *screen;
 	struct top_view view;
-	struct top_detail detail;
+	struct job detail;
 };
 
 static void stop_collector(struct top *top)
@@ -71,7 +71,7 @@ static bool take_keys(struct top *top)
 			top_detail_start(&top->detail, &top->view, top->options);
 		top_screen_draw(top->screen, &top->view);
 		if (action == TOP_CLOSE_DETAIL)
-			top_detail_cancel(&top->detail);
+			job_close(&top->detail);
 	}
 	return true;
 }
@@ -124,7 +124,7 @@ int command_top(struct options *options, struct error *err)
 	result = start_collector(&top, err);
 	if (result == 0)
 		result = show_on_screen(&top, err);
-	top_detail_cancel(&top.detail);
+	job_close(&top.detail);
 	top_view_free(&top.view);
 	stop_collector(&top);
 	return result;

@@ -1,4 +1,4 @@
-/* The command line that has a child profile what serve monitors, or a part of it. */
+/* The command line that has a child profile what serve or top monitors, or a part of it. */
 #pragma once
 
 #include "collect/collect.h"
