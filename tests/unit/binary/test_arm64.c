@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "binary/disasm/call_sites.h"
+#include "binary/disasm/imports.h"
 #include "binary/disasm/instructions.h"
-#include "binary/elf/imports.h"
 #include "binary/unwind/arm64.h"
 #include "util/alloc.h"
 

@@ -3,7 +3,7 @@
 
 #include "binary/allocators/allocators.h"
 #include "binary/disasm/bodies.h"
-#include "binary/elf/imports.h"
+#include "binary/disasm/imports.h"
 
 struct heap_entry {
 	uint64_t address;

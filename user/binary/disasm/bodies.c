@@ -1,7 +1,7 @@
 #include "binary/disasm/bodies.h"
 
+#include "binary/disasm/imports.h"
 #include "binary/elf/function_starts.h"
-#include "binary/elf/imports.h"
 
 #define BODY_LIMIT_BYTES (1u << 20)
 #define TOTAL_LIMIT_BYTES (2u << 20)

@@ -1,4 +1,4 @@
-#include "binary/elf/imports.h"
+#include "binary/disasm/imports.h"
 
 #include "binary/disasm/instruction_set.h"
 
