@@ -2,7 +2,15 @@
 #pragma once
 
 #include "binary/elf/file.h"
-#include "binary/source_frame.h"
+
+#define MAX_INLINE_DEPTH 32
+
+/* The texts belong to whatever gave the frame, until it is freed. */
+struct source_frame {
+	const char *function; /* demangled */
+	const char *file;     /* NULL if unknown */
+	int line;	      /* 0 if unknown */
+};
 
 struct table_frame {
 	uint32_t size;	     /* from the stack pointer at this address up to the return address */

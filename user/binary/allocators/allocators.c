@@ -66,7 +66,7 @@ void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
 		return;
 	read_functions(module, plan, &functions);
 	plan->allocator = allocator_among(&functions);
-	if (instructions_supported(module->file)) {
+	if (instruction_set_of(module->file)) {
 		if (plan->allocator)
 			plan_allocator(module, &functions, live, plan);
 		calls_add_wrappers(module, &functions, plan);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "binary/allocators/names.h"
-#include "binary/disasm/instruction_set.h"
 #include "binary/elf/function_starts.h"
 #include "util/alloc.h"
 

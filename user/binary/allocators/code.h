@@ -1,7 +1,7 @@
 /* An allocator's entry points, and the code that runs between them and their returns. */
 #pragma once
 
-#include "binary/allocators/allocators.h"
+#include "binary/allocators/plan.h"
 #include "binary/disasm/bodies.h"
 #include "binary/disasm/imports.h"
 
@@ -28,7 +28,6 @@ const struct import *allocator_import(const struct allocator_code *code,
 /* Whether a call ends at this instruction of `body`, with the block in the result's register. */
 bool allocator_returns_at(const struct allocator_code *code, const struct body *body,
 			  const struct instruction *instruction);
-/* Marks the bodies in which a call to `entry` can end. Returns NULL, or why an end may be missed.
- */
+/* Marks the bodies in which a call to `entry` can end. Returns NULL, or why one may be missed. */
 const char *allocator_mark_exits(struct allocator_code *code, uint64_t entry,
 				 bool marks[BODY_LIMIT]);

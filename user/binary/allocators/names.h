@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/elf/functions.h"
-#include "binary/runtime_hooks.h"
+#include "binary/module.h"
 #include "bpf/heap/types.h"
 
 /* A last `*` stands for any text. A version, or a suffix such as .part.0, is ignored. */

@@ -15,8 +15,7 @@ struct body {
 struct bodies {
 	const struct elf_file *file;
 	const function_vec *functions;
-	/* Code with neither symbol nor frame description, as in musl, is bounded by its own flow.
-	 */
+	/* Code with neither symbol nor frame description, as in musl, is bounded by its flow. */
 	bool may_sweep;
 	struct body items[BODY_LIMIT];
 	size_t count, decoded_bytes;

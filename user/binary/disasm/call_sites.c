@@ -81,7 +81,7 @@ const char *call_sites_find(const struct elf_file *file, const function_vec *fun
 	size_t first = sites->len;
 	const char *doubt;
 
-	if (!instructions_supported(file))
+	if (!instruction_set_of(file))
 		return "only x86-64 and arm64 code can be searched for its returns";
 	if (function->is_resolver)
 		return "it is an IFUNC, which only picks an implementation";

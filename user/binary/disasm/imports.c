@@ -1,6 +1,6 @@
 #include "binary/disasm/imports.h"
 
-#include "binary/disasm/instruction_set.h"
+#include "binary/disasm/instructions.h"
 
 #define IMPORT_LIMIT (1u << 20)
 

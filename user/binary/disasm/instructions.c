@@ -1,6 +1,5 @@
 #include "binary/disasm/instructions.h"
 
-#include "binary/disasm/instruction_set.h"
 #include "util/alloc.h"
 
 const struct instruction_set *instruction_set_of(const struct elf_file *file)
@@ -12,11 +11,6 @@ const struct instruction_set *instruction_set_of(const struct elf_file *file)
 		if (sets[i]->machine == file->header.e_machine)
 			return sets[i];
 	return NULL;
-}
-
-bool instructions_supported(const struct elf_file *file)
-{
-	return instruction_set_of(file);
 }
 
 bool instructions_decode(const struct elf_file *file, uint64_t address, size_t size,

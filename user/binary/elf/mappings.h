@@ -11,8 +11,8 @@ struct mapping {
 	uint64_t start, end, file_offset;
 	dev_t device;
 	ino_t inode;
-	char *path; /* as the process sees it, without " (deleted)"; only a file's starts with '/'
-		     */
+	/* As the process sees it, without " (deleted)". Only a file's starts with '/'. */
+	char *path;
 };
 
 typedef VEC(struct mapping) mapping_vec;

@@ -1,8 +1,11 @@
-/* A marker's arguments are assembler operands, each after its size and an "@". */
+#include "binary/elf/usdt_argument.h"
+
 #include <ctype.h>
+#include <elf.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "binary/elf/usdt.h"
 #include "util/alloc.h"
 
 #define ARM64_SP_WORD 31

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "binary/module.h"
-#include "binary/source_frame.h"
 
 /* NULL if the module has no DWARF. */
 struct dwarf_names *dwarf_names_read(struct module *module);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "binary/disasm/instruction_set.h"
+#include "binary/disasm/instructions.h"
 #include "binary/elf/range_index.h"
 #include "binary/symbolize/demangle.h"
 #include "util/alloc.h"

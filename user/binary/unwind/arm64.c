@@ -6,7 +6,6 @@
 #define STEP_LIMIT 1024
 #define FORK_LIMIT 16
 #define STORE_LIMIT 16
-#define WORD_BYTES 8
 
 /* In terms of the registers at the start of the trace. */
 struct value {

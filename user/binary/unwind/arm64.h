@@ -1,7 +1,7 @@
 /* Rules for arm64 code without call frame information: stubs, the vDSO, assembly. */
 #pragma once
 
-#include "binary/unwind/rules.h"
+#include "binary/unwind/frame_rule.h"
 
 /* Follows the code from `pc` to a return. False if no path shows where the return address is. */
 bool arm64_derive_rule(const struct elf_file *file, uint64_t pc, bool interrupted,

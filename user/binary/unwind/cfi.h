@@ -1,7 +1,7 @@
 /* Rules from the call frame information in .eh_frame and .debug_frame. */
 #pragma once
 
-#include "binary/unwind/rules.h"
+#include "binary/unwind/frame_rule.h"
 
 /* All zeroes is one that has loaded nothing yet. */
 struct cfi_tables {

@@ -9,7 +9,6 @@
 #include "binary/unwind/trace.h"
 #include "util/alloc.h"
 
-#define WORD_BYTES 8
 #define RETURN_ADDRESS 16
 #define STARTUP_LIMIT_BYTES 256
 #define SEARCH_LIMIT_BYTES (8u << 20)
@@ -171,7 +170,7 @@ bool derive_rule(struct known_starts *starts, const struct elf_file *file, uint6
 {
 	struct trace end;
 
-	if (!instructions_supported(file))
+	if (!instruction_set_of(file))
 		return false;
 	if (file->header.e_machine == EM_AARCH64)
 		return arm64_derive_rule(file, pc, interrupted, rule);
@@ -186,7 +185,7 @@ bool is_startup_code(const struct elf_file *file, uint64_t address)
 {
 	uint64_t entry = file->header.e_entry, distance = address - entry;
 
-	if (distance >= STARTUP_LIMIT_BYTES || !instructions_supported(file))
+	if (distance >= STARTUP_LIMIT_BYTES || !instruction_set_of(file))
 		return false;
 	if (file->header.e_machine == EM_AARCH64)
 		return distance < arm64_startup_bytes(file, entry, STARTUP_LIMIT_BYTES);

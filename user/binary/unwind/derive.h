@@ -1,7 +1,7 @@
 /* Rules for x86-64 code without call frame information, such as musl, from its instructions. */
 #pragma once
 
-#include "binary/unwind/rules.h"
+#include "binary/unwind/frame_rule.h"
 
 /* All zeroes is one that has not been searched for yet. */
 struct known_starts {

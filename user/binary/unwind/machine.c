@@ -1,5 +1,6 @@
 #include "binary/unwind/machine.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"

@@ -1,9 +1,29 @@
 /* What unwinding must know of each processor, and the state of a thread in one frame. */
 #pragma once
 
-#include "binary/unwind/unwind.h"
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
+#define WORD_BYTES 8 /* of the machines whose instructions are traced */
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
+#define SNAPSHOT_PAGE_BYTES 4096
+#define SNAPSHOT_REGISTERS 33
+
+struct snapshot {
+	uint16_t machine; /* EM_X86_64, EM_386 or EM_AARCH64 */
+	/* By the machine's DWARF numbers. The pc is 16 on x86-64, 8 on i386 and 32 on arm64. */
+	uint64_t registers[SNAPSHOT_REGISTERS];
+	/* The readable pages of the stack, from the one that holds the red zone upwards. */
+	size_t page_count;
+	const uint64_t *page_addresses; /* ascending, with gaps where a page was never touched */
+	const uint8_t *pages;
+	bool cut; /* the stack may go on above the last page */
+	/* What the kernel found by following frame pointers: the pc, then return addresses. */
+	size_t chain_length;
+	const uint64_t *chain;
+};
 
 /* Registers go by their DWARF numbers. */
 struct machine {

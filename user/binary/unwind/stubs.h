@@ -1,7 +1,7 @@
 /* Code that is known by its bytes: calls, and the stubs that the kernel enters or returns to. */
 #pragma once
 
-#include "binary/unwind/rules.h"
+#include "binary/unwind/frame_rule.h"
 
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address);
 /* Whether `pc` lies in a signal's trampoline, or just past its system call; fills the rule if so.

@@ -3,9 +3,9 @@
 #include <capstone.h>
 
 #include "binary/disasm/instructions.h"
+#include "binary/unwind/machine.h"
 #include "util/alloc.h"
 
-#define WORD_BYTES 8
 #define MAX_INSTRUCTIONS 4096
 #define MAX_STARTUP_INSTRUCTIONS 32
 #define VISITED_SLOTS ((size_t)2 * MAX_INSTRUCTIONS)

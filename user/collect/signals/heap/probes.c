@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "binary/disasm/instruction_set.h"
+#include "binary/disasm/instructions.h"
 #include "binary/elf/libraries.h"
 #include "binary/elf/regular_file.h"
 #include "runtimes/runtimes.h"
