@@ -16,37 +16,44 @@ struct module *module_create(const char *path, struct elf_file *file, int root_f
 	return module;
 }
 
-void *module_part(struct module_part *part, size_t size, void (*release)(void *data))
+void *module_part(struct module *module, void *(*build)(struct module *), void (*release)(void *))
 {
-	if (!part->data)
-		*part = (struct module_part){ xcalloc(1, size), release };
-	return part->data;
+	vec_for_each(part, &module->parts)
+		if (part->build == build)
+			return part->data;
+
+	void *data = module->file ? build(module) : NULL;
+
+	*vec_push(&module->parts) = (struct module_part){ build, release, data };
+	return data;
+}
+
+static void *read_code_table(struct module *module)
+{
+	return module->runtimes->read_code_table(module->file);
+}
+
+static void free_code_table(void *table)
+{
+	((struct code_table *)table)->free(table);
 }
 
 struct code_table *module_code_table(struct module *module)
 {
-	if (!module->tried_code_table && module->file)
-		module->code_table = module->runtimes->read_code_table(module->file);
-	module->tried_code_table = true;
-	return module->code_table;
-}
-
-static void free_part(struct module_part *part)
-{
-	if (part->data)
-		part->release(part->data);
-	free(part->data);
+	return module_part(module, read_code_table, free_code_table);
 }
 
 void module_free(struct module *module)
 {
 	if (!module)
 		return;
-	free_part(&module->name_table);
-	free_part(&module->unwind_rules);
-	free_part(&module->debug_file); /* last, since the others point into it */
-	if (module->code_table)
-		module->code_table->free(module->code_table);
+	for (size_t i = module->parts.len; i--;) {
+		const struct module_part *part = &module->parts.items[i];
+
+		if (part->data && part->release)
+			part->release(part->data);
+	}
+	vec_free(&module->parts);
 	elf_file_close(module->file);
 	free(module->path);
 	free(module);

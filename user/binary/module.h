@@ -3,10 +3,12 @@
 
 #include "binary/runtime_hooks.h"
 
-/* What another file builds from a module on first use, and how to release what that holds. */
+struct module;
+
 struct module_part {
-	void *data;
+	void *(*build)(struct module *module);
 	void (*release)(void *data);
+	void *data;
 };
 
 struct module {
@@ -15,17 +17,18 @@ struct module {
 	int root_fd;	       /* the root folder of a process that maps it, or -1; not owned */
 	char build_id[2 * BUILD_ID_BYTES + 1]; /* in hex; empty if there is none */
 	const struct runtime_hooks *runtimes;
-	struct code_table *code_table;
-	bool tried_code_table;
-	struct module_part debug_file, unwind_rules, name_table;
+	VEC(struct module_part) parts;
 };
 
 /* Takes over `file`, which may be NULL. */
 struct module *module_create(const char *path, struct elf_file *file, int root_fd,
 			     const struct runtime_hooks *runtimes);
 void module_free(struct module *module);
-/* The part's data, which is `size` bytes of zeroes at first. */
-void *module_part(struct module_part *part, size_t size, void (*release)(void *data));
+/*
+ * What `build` makes of the module's file, on first use only; NULL without a file. Unless it or
+ * `release` is NULL, it is released with the module, before the parts that `build` used.
+ */
+void *module_part(struct module *module, void *(*build)(struct module *), void (*release)(void *));
 /* NULL if it has none. */
 struct code_table *module_code_table(struct module *module);
 

@@ -9,48 +9,11 @@
 /* Unpacked, in one file. libdw keeps every section that it sees in memory. */
 #define DWARF_LIMIT_BYTES (512u << 20)
 
-struct debug_file {
-	struct elf_file *separate, *mini, *shared;
-	Dwarf *dwarf, *shared_dwarf;
-	bool tried_separate, tried_mini, tried_dwarf;
-};
-
 static const char *const needed_sections[] = {
 	".debug_info",	".debug_abbrev",   ".debug_str",  ".debug_str_offsets",
 	".debug_line",	".debug_line_str", ".debug_addr", ".debug_ranges",
 	".debug_frame", ".debug_rnglists",
 };
-
-static void release(void *data)
-{
-	struct debug_file *state = data;
-
-	dwarf_end(state->dwarf);
-	dwarf_end(state->shared_dwarf);
-	elf_file_close(state->shared);
-	elf_file_close(state->mini);
-	elf_file_close(state->separate);
-}
-
-static const char *section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
-{
-	const char *name = NULL;
-
-	if (gelf_getshdr(section, header))
-		name = elf_file_string(file, file->header.e_shstrndx, header->sh_name);
-	return name ? name : "";
-}
-
-/* Unlike elf_file_section_named(), it does not read the contents. */
-static bool has_section(const struct elf_file *file, const char *name)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
-		if (strcmp(section_name(file, section, &header), name) == 0)
-			return header.sh_type != SHT_NOBITS;
-	return false;
-}
 
 static bool is_needed(const char *name)
 {
@@ -93,7 +56,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
 	    !elf_file_string(file, file->header.e_shstrndx, 0))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *name = section_name(file, section, &header);
+		const char *name = elf_file_section_name(file, section, &header);
 
 		if (!libdw_may_read(name) ||
 		    (is_needed(name) && take_room(section, &header, &bytes_left)))
@@ -105,39 +68,66 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
+static void close_file(void *file)
+{
+	elf_file_close(file);
+}
+
+static void *find_separate(struct module *module)
+{
+	GElf_Shdr header;
+
+	if (elf_file_find_section(module->file, ".debug_info", &header) &&
+	    header.sh_type != SHT_NOBITS)
+		return NULL;
+	return debug_file_search(module);
+}
+
 struct elf_file *module_debug_file(struct module *module)
 {
-	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
+	return module_part(module, find_separate, close_file);
+}
 
-	if (!state->tried_separate && module->file && !has_section(module->file, ".debug_info"))
-		state->separate = debug_file_search(module);
-	state->tried_separate = true;
-	return state->separate;
+static void *unpack_mini(struct module *module)
+{
+	return debug_file_unpack_mini(module->file);
 }
 
 struct elf_file *module_mini_debug_file(struct module *module)
 {
-	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
+	return module_part(module, unpack_mini, close_file);
+}
 
-	if (!state->tried_mini && module->file)
-		state->mini = debug_file_unpack_mini(module->file);
-	state->tried_mini = true;
-	return state->mini;
+struct open_dwarf {
+	struct elf_file *shared_file;
+	Dwarf *own, *shared;
+};
+
+static void *open_dwarf(struct module *module)
+{
+	struct elf_file *file = module_debug_file(module) ?: module->file;
+	struct open_dwarf *dwarf = xcalloc(1, sizeof(*dwarf));
+
+	dwarf->shared_file = debug_file_search_shared(module, file);
+	dwarf->own = begin_dwarf(file);
+	dwarf->shared = dwarf->own ? begin_dwarf(dwarf->shared_file) : NULL;
+	if (dwarf->shared)
+		dwarf_setalt(dwarf->own, dwarf->shared);
+	return dwarf;
+}
+
+static void close_dwarf(void *data)
+{
+	AUTO_FREE struct open_dwarf *dwarf = data;
+
+	dwarf_end(dwarf->own);
+	dwarf_end(dwarf->shared);
+	elf_file_close(dwarf->shared_file);
 }
 
 Dwarf *module_dwarf(struct module *module)
 {
-	struct debug_file *state = module_part(&module->debug_file, sizeof(*state), release);
-	struct elf_file *file;
+	const struct open_dwarf *dwarf = module_part(module, open_dwarf, close_dwarf);
 
-	if (state->tried_dwarf || !module->file)
-		return state->dwarf;
-	state->tried_dwarf = true;
-	file = module_debug_file(module) ? state->separate : module->file;
-	state->shared = debug_file_search_shared(module, file);
-	state->dwarf = begin_dwarf(file);
-	state->shared_dwarf = state->dwarf ? begin_dwarf(state->shared) : NULL;
-	if (state->shared_dwarf)
-		dwarf_setalt(state->dwarf, state->shared_dwarf);
-	return state->dwarf;
+	return dwarf ? dwarf->own : NULL;
 }

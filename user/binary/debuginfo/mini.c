@@ -28,8 +28,7 @@ static bool unpack(const Elf_Data *packed, int fd)
 
 struct elf_file *debug_file_unpack_mini(const struct elf_file *file)
 {
-	GElf_Shdr header;
-	Elf_Data *packed = elf_file_section_named(file, ".gnu_debugdata", &header);
+	Elf_Data *packed = elf_file_section_named(file, ".gnu_debugdata", NULL);
 	int fd = packed ? memfd_create("minidebuginfo", MFD_CLOEXEC) : -1;
 
 	if (fd >= 0 && !unpack(packed, fd)) {

@@ -118,8 +118,7 @@ static struct elf_file *try_debuglink(struct wanted wanted)
 	const char *own_path = wanted.module->path;
 	struct elf_file *file = NULL;
 	size_t bytes_left;
-	GElf_Shdr header;
-	Elf_Data *link = elf_file_section_named(wanted.module->file, ".gnu_debuglink", &header);
+	Elf_Data *link = elf_file_section_named(wanted.module->file, ".gnu_debuglink", NULL);
 	const char *name = link_path(link, &bytes_left);
 
 	if (!name || bytes_left < sizeof(wanted.checksum))
@@ -140,11 +139,8 @@ static struct elf_file *try_debuglink(struct wanted wanted)
 struct elf_file *debug_file_search(const struct module *module)
 {
 	struct wanted wanted = { .module = module, .build_id = module->build_id };
-	struct elf_file *file = try_build_id(&wanted);
 
-	if (!file)
-		file = try_debuglink(wanted);
-	return file ? file : try_server(&wanted);
+	return try_build_id(&wanted) ?: try_debuglink(wanted) ?: try_server(&wanted);
 }
 
 struct elf_file *debug_file_search_shared(const struct module *module, const struct elf_file *file)
@@ -153,20 +149,15 @@ struct elf_file *debug_file_search_shared(const struct module *module, const str
 	struct wanted wanted = { .module = module, .build_id = build_id };
 	const char *own_path = file == module->file ? module->path : file->path;
 	AUTO_FREE char *path = NULL;
-	struct elf_file *shared;
 	size_t id_bytes;
-	GElf_Shdr header;
-	Elf_Data *link = elf_file_section_named(file, ".gnu_debugaltlink", &header);
+	Elf_Data *link = elf_file_section_named(file, ".gnu_debugaltlink", NULL);
 	const char *name = link_path(link, &id_bytes);
 
 	if (!name)
 		return NULL;
 	build_id_to_hex(name + strlen(name) + 1, id_bytes, build_id);
 	path = xasprintf("%.*s%s", name[0] == '/' ? 0 : folder_length(own_path), own_path, name);
-	shared = try_path(&wanted, path);
-	if (!shared)
-		shared = try_build_id(&wanted);
-	return shared ? shared : try_server(&wanted);
+	return try_path(&wanted, path) ?: try_build_id(&wanted) ?: try_server(&wanted);
 }
 
 bool debug_file_attach_symbols(struct elf_file *file, int root_fd)

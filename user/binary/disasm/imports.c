@@ -7,9 +7,9 @@
 static void read_section(const struct elf_file *file, const char *section, import_vec *imports)
 {
 	const struct instruction_set *set = instruction_set_of(file);
-	GElf_Shdr header, table;
+	GElf_Shdr table;
 	Elf_Data *symbols = elf_file_section_of_type(file, SHT_DYNSYM, &table);
-	Elf_Data *data = set ? elf_file_section_named(file, section, &header) : NULL;
+	Elf_Data *data = set ? elf_file_section_named(file, section, NULL) : NULL;
 	GElf_Rela entry;
 	GElf_Sym symbol;
 

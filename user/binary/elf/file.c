@@ -106,18 +106,29 @@ Elf_Data *elf_file_section_of_type(const struct elf_file *file, uint32_t type, G
 	return NULL;
 }
 
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+	if (!gelf_getshdr(section, header))
+		return "";
+	return elf_file_string(file, file->header.e_shstrndx, header->sh_name) ?: "";
+}
+
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (strcmp(elf_file_section_name(file, section, header), name) == 0)
+			break;
+	return section;
+}
+
 Elf_Data *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *found;
+	GElf_Shdr unwanted;
+	Elf_Scn *section = elf_file_find_section(file, name, header ?: &unwanted);
 
-		if (!gelf_getshdr(section, header))
-			continue;
-		found = elf_file_string(file, file->header.e_shstrndx, header->sh_name);
-		if (found && strcmp(found, name) == 0)
-			return contents(section, header);
-	}
-	return NULL;
+	return section ? contents(section, header ?: &unwanted) : NULL;
 }
 
 const char *elf_file_string(const struct elf_file *file, size_t section, size_t offset)

@@ -35,8 +35,13 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t siz
 bool elf_file_read(const struct elf_file *file, uint64_t address, size_t size, uint32_t flag,
 		   void *buffer);
 
+/* Empty if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+/* The first of that name, without reading its contents; NULL if there is none. */
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 /* The contents of the first section of a type, or of a name; NULL if there are none. */
 Elf_Data *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
+/* Here `header` may be NULL. */
 Elf_Data *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
 /* A string of the string table with this section index, or NULL. The file owns it. */
 const char *elf_file_string(const struct elf_file *file, size_t section, size_t offset);

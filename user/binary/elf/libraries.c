@@ -131,10 +131,9 @@ static bool add_library(elf_file_vec *files, const char *name, const struct elf_
 /* musl's is its C library too, which no search would find. */
 static void add_interpreter(elf_file_vec *files)
 {
-	GElf_Shdr header;
-	const Elf_Data *path = elf_file_section_named(files->items[0], ".interp", &header);
+	const Elf_Data *path = elf_file_section_named(files->items[0], ".interp", NULL);
 
-	if (path && path->d_buf && memchr(path->d_buf, '\0', path->d_size))
+	if (path && memchr(path->d_buf, '\0', path->d_size))
 		add_path(files, path->d_buf);
 }
 

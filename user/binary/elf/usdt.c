@@ -65,8 +65,7 @@ void usdt_find(const struct elf_file *file, const char *provider, const char *na
 {
 	size_t width = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	size_t next = 0, owner_at, body_at;
-	GElf_Shdr section;
-	Elf_Data *data = elf_file_section_named(file, ".note.stapsdt", &section);
+	Elf_Data *data = elf_file_section_named(file, ".note.stapsdt", NULL);
 	GElf_Nhdr header;
 
 	while (data && (next = gelf_getnote(data, next, &header, &owner_at, &body_at))) {

@@ -65,25 +65,45 @@ static void list_units(struct dwarf_names *names, Dwarf *dwarf)
 	range_index_sort(&names->ranges);
 }
 
-struct dwarf_names *dwarf_names_read(struct module *module)
+static void *read_names(struct module *module)
 {
 	Dwarf *dwarf = module_dwarf(module);
 	const struct elf_file *file = module_debug_file(module) ?: module->file;
 	struct dwarf_names *names;
-	GElf_Shdr header;
 
 	if (!dwarf)
 		return NULL;
 	names = xcalloc(1, sizeof(*names));
 	names->budget = (struct dwarf_budget){ .code = module->file, .records = RECORD_LIMIT };
 	/* libdw has unpacked these in place. */
-	names->sections.lines = elf_file_section_named(file, ".debug_line", &header);
-	names->sections.line_strings = elf_file_section_named(file, ".debug_line_str", &header);
-	names->sections.strings = elf_file_section_named(file, ".debug_str", &header);
+	names->sections.lines = elf_file_section_named(file, ".debug_line", NULL);
+	names->sections.line_strings = elf_file_section_named(file, ".debug_line_str", NULL);
+	names->sections.strings = elf_file_section_named(file, ".debug_str", NULL);
 	start_clock(names);
 	list_units(names, dwarf);
 	stop_clock(names);
 	return names;
+}
+
+static void free_names(void *data)
+{
+	AUTO_FREE struct dwarf_names *names = data;
+	struct known_unit *unit = names->units, *next;
+
+	HASH_CLEAR(hh, names->units);
+	for (; unit; unit = next) {
+		next = unit->hh.next;
+		dwarf_unit_free(&unit->scopes);
+		line_table_free(&unit->lines);
+		free(unit);
+	}
+	vec_free(&names->roots);
+	vec_free(&names->ranges);
+}
+
+struct dwarf_names *module_dwarf_names(struct module *module)
+{
+	return module_part(module, read_names, free_names);
 }
 
 static struct known_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry)
@@ -234,20 +254,4 @@ size_t dwarf_names_at(struct dwarf_names *names, uint64_t address, const char *s
 	frame.function = symbol || !scope ? symbol : scope_name(names, &unit->scopes, scope);
 	frames[count++] = frame;
 	return frame.function ? count : 0;
-}
-
-void dwarf_names_free(struct dwarf_names *names)
-{
-	struct known_unit *unit = names->units, *next;
-
-	HASH_CLEAR(hh, names->units);
-	for (; unit; unit = next) {
-		next = unit->hh.next;
-		dwarf_unit_free(&unit->scopes);
-		line_table_free(&unit->lines);
-		free(unit);
-	}
-	vec_free(&names->roots);
-	vec_free(&names->ranges);
-	free(names);
 }

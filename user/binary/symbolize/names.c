@@ -6,22 +6,6 @@
 #include "binary/symbolize/plt.h"
 #include "binary/symbolize/symbols.h"
 
-struct name_table {
-	struct symbol_names *symbols;
-	struct plt_names *stubs;
-	struct dwarf_names *dwarf; /* NULL if there is none */
-};
-
-static void release(void *data)
-{
-	struct name_table *table = data;
-
-	if (table->dwarf)
-		dwarf_names_free(table->dwarf);
-	plt_names_free(table->stubs);
-	symbol_names_free(table->symbols);
-}
-
 /* glibc's write is described as __libc_write inlined into itself. */
 static size_t drop_inlined_alias(struct source_frame *frames, size_t count)
 {
@@ -38,22 +22,15 @@ size_t module_names(struct module *module, uint64_t address, struct source_frame
 {
 	struct code_table *code = module_code_table(module);
 	size_t count = code ? code->names(code, address, frames) : 0;
-	struct name_table *table;
+	struct dwarf_names *dwarf;
 	const char *symbol;
 
 	if (count || !module->file)
 		return count;
-	table = module_part(&module->name_table, sizeof(*table), release);
-	if (!table->symbols)
-		*table = (struct name_table){ symbol_names_read(module),
-					      plt_names_read(module->file),
-					      dwarf_names_read(module) };
-	symbol = symbol_name_at(table->symbols, address);
-	if (!symbol)
-		symbol = plt_name_at(table->stubs, table->symbols, address);
-	if (table->dwarf)
-		return drop_inlined_alias(frames,
-					  dwarf_names_at(table->dwarf, address, symbol, frames));
+	symbol = symbol_name_at(module, address) ?: plt_name_at(module, address);
+	dwarf = module_dwarf_names(module);
+	if (dwarf)
+		return drop_inlined_alias(frames, dwarf_names_at(dwarf, address, symbol, frames));
 	frames[0] = (struct source_frame){ .function = symbol };
 	return symbol ? 1 : 0;
 }

@@ -2,9 +2,11 @@
 
 #include <sys/param.h>
 
+#include "binary/disasm/imports.h"
 #include "binary/disasm/instructions.h"
 #include "binary/elf/range_index.h"
 #include "binary/symbolize/demangle.h"
+#include "binary/symbolize/symbols.h"
 #include "util/alloc.h"
 
 #define STUB_BYTES 16
@@ -22,6 +24,7 @@ struct plt_names {
 	const struct instruction_set *set;
 	VEC(struct stub) stubs;
 	range_index ranges;
+	import_vec imports; /* read when a stub is first named */
 };
 
 /* x86-64 pads its stubs to one size. Those of arm64 have several, and follow each other closely. */
@@ -53,51 +56,45 @@ static void read_section(struct plt_names *stubs, const char *name)
 	}
 }
 
-struct plt_names *plt_names_read(const struct elf_file *file)
+static void *read_stubs(struct module *module)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got" };
 	struct plt_names *stubs = xcalloc(1, sizeof(*stubs));
 
-	stubs->file = file;
-	stubs->set = instruction_set_of(file);
+	stubs->file = module->file;
+	stubs->set = instruction_set_of(module->file);
 	for (size_t i = 0; stubs->set && i < ARRAY_LEN(sections); i++)
 		read_section(stubs, sections[i]);
 	range_index_sort(&stubs->ranges);
 	return stubs;
 }
 
-static bool find_relocation(const struct elf_file *file, const char *section, uint64_t slot,
-			    GElf_Rela *relocation)
+static void free_stubs(void *data)
 {
-	GElf_Shdr header;
-	Elf_Data *table = elf_file_section_named(file, section, &header);
+	AUTO_FREE struct plt_names *stubs = data;
 
-	for (int i = 0; table && gelf_getrela(table, i, relocation); i++)
-		if (relocation->r_offset == slot)
-			return true;
-	return false;
+	vec_for_each(stub, &stubs->stubs)
+		free(stub->name);
+	vec_free(&stubs->stubs);
+	vec_free(&stubs->ranges);
+	vec_free(&stubs->imports);
 }
 
-static const char *callee(const struct elf_file *file, struct symbol_names *symbols, uint64_t slot)
+static const char *callee(struct module *module, struct plt_names *stubs, uint64_t slot)
 {
-	GElf_Rela relocation;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	Elf_Data *table;
+	if (!stubs->imports.len)
+		imports_read(module->file, &stubs->imports);
 
-	if (!find_relocation(file, ".rela.plt", slot, &relocation) &&
-	    !find_relocation(file, ".rela.dyn", slot, &relocation))
+	const struct import *import = import_at(&stubs->imports, slot);
+
+	if (!import)
 		return NULL;
-	if (GELF_R_TYPE(relocation.r_info) == instruction_set_of(file)->resolved_slot)
-		return symbol_name_at(symbols, (uint64_t)relocation.r_addend);
-	table = elf_file_section_of_type(file, SHT_DYNSYM, &header);
-	if (!table || !gelf_getsym(table, (int)GELF_R_SYM(relocation.r_info), &symbol))
-		return NULL;
-	return elf_file_string(file, header.sh_link, symbol.st_name);
+	return import->resolver ? symbol_name_at(module, import->resolver) : import->name;
 }
 
-const char *plt_name_at(struct plt_names *stubs, struct symbol_names *symbols, uint64_t address)
+const char *plt_name_at(struct module *module, uint64_t address)
 {
+	struct plt_names *stubs = module_part(module, read_stubs, free_stubs);
 	struct stub *stub;
 	size_t index;
 
@@ -105,20 +102,11 @@ const char *plt_name_at(struct plt_names *stubs, struct symbol_names *symbols, u
 		return NULL;
 	stub = &stubs->stubs.items[index];
 	if (!stub->is_resolved) {
-		const char *symbol = callee(stubs->file, symbols, stub->slot);
+		const char *symbol = callee(module, stubs, stub->slot);
 		AUTO_FREE char *name = symbol && *symbol ? demangle(symbol) : NULL;
 
 		stub->name = name ? xasprintf("%s@plt", name) : NULL;
 		stub->is_resolved = true;
 	}
 	return stub->name;
-}
-
-void plt_names_free(struct plt_names *stubs)
-{
-	vec_for_each(stub, &stubs->stubs)
-		free(stub->name);
-	vec_free(&stubs->stubs);
-	vec_free(&stubs->ranges);
-	free(stubs);
 }

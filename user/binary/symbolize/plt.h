@@ -1,9 +1,7 @@
 /* The stubs through which a module calls other modules. No symbol covers them. */
 #pragma once
 
-#include "binary/symbolize/symbols.h"
+#include "binary/module.h"
 
-struct plt_names *plt_names_read(const struct elf_file *file) __attribute__((returns_nonnull));
-/* "write@plt", or NULL. `stubs` owns the text. */
-const char *plt_name_at(struct plt_names *stubs, struct symbol_names *symbols, uint64_t address);
-void plt_names_free(struct plt_names *stubs);
+/* "write@plt", or NULL. The module, which must have a file, owns the text. */
+const char *plt_name_at(struct module *module, uint64_t address);

@@ -17,14 +17,12 @@ struct symbol_names {
 	char **names;	    /* one for each function, made on first use */
 };
 
-struct symbol_names *symbol_names_read(struct module *module)
+static void *read_symbols(struct module *module)
 {
 	struct symbol_names *symbols = xcalloc(1, sizeof(*symbols));
 	function_vec *functions = &symbols->functions;
-	struct elf_file *extra = module_debug_file(module);
+	struct elf_file *extra = module_debug_file(module) ?: module_mini_debug_file(module);
 
-	if (!extra)
-		extra = module_mini_debug_file(module);
 	if (extra)
 		functions_read(extra, functions);
 	functions_read(module->file, functions);
@@ -38,6 +36,17 @@ struct symbol_names *symbol_names_read(struct module *module)
 	range_index_sort(&symbols->ranges);
 	symbols->names = xcalloc(functions->len + 1, sizeof(*symbols->names));
 	return symbols;
+}
+
+static void free_symbols(void *data)
+{
+	AUTO_FREE struct symbol_names *symbols = data;
+
+	for (size_t i = 0; i < symbols->functions.len; i++)
+		free(symbols->names[i]);
+	free(symbols->names);
+	vec_free(&symbols->ranges);
+	vec_free(&symbols->functions);
 }
 
 static size_t leading_underscores(const char *name)
@@ -93,8 +102,9 @@ static const char *name_of_whole(const struct symbol_names *symbols, const char 
 	return part;
 }
 
-const char *symbol_name_at(struct symbol_names *symbols, uint64_t address)
+const char *symbol_name_at(struct module *module, uint64_t address)
 {
+	struct symbol_names *symbols = module_part(module, read_symbols, free_symbols);
 	size_t index;
 
 	if (!range_index_find(&symbols->ranges, address, &index))
@@ -107,14 +117,4 @@ const char *symbol_name_at(struct symbol_names *symbols, uint64_t address)
 		symbols->names[index] = demangle(name);
 	}
 	return symbols->names[index][0] ? symbols->names[index] : NULL;
-}
-
-void symbol_names_free(struct symbol_names *symbols)
-{
-	for (size_t i = 0; i < symbols->functions.len; i++)
-		free(symbols->names[i]);
-	free(symbols->names);
-	vec_free(&symbols->ranges);
-	vec_free(&symbols->functions);
-	free(symbols);
 }

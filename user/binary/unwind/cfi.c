@@ -9,48 +9,59 @@
 /* Without section headers, libdw reads from .eh_frame to the end of the file. */
 #define SECTIONLESS_LIMIT_BYTES (256 << 20)
 
-static bool has_section(const struct elf_file *file, const char *name)
-{
-	GElf_Shdr header;
+struct eh_frame {
+	Dwarf_CFI *cfi;
+	Elf *whole_file; /* holds it if the module has no such section */
+};
 
-	return file && elf_file_section_named(file, name, &header);
-}
-
-static Dwarf_CFI *open_eh_frame(struct cfi_tables *tables, const struct elf_file *file)
+static void *open_eh_frame(struct module *module)
 {
+	struct eh_frame *table = xcalloc(1, sizeof(*table));
+	const struct elf_file *file = module->file;
 	struct stat status;
 
-	if (has_section(file, ".eh_frame"))
-		return dwarf_getcfi_elf(file->elf);
-	if (fstat(file->fd, &status) || status.st_size > SECTIONLESS_LIMIT_BYTES)
-		return NULL;
-	/* libdw now reads the whole file, upon which libelf leaks the sections read before. */
-	tables->whole_file = elf_begin(file->fd, ELF_C_READ, NULL);
-	return elf_rawfile(tables->whole_file, NULL) ? dwarf_getcfi_elf(tables->whole_file) : NULL;
+	if (elf_file_section_named(file, ".eh_frame", NULL)) {
+		table->cfi = dwarf_getcfi_elf(file->elf);
+	} else if (!fstat(file->fd, &status) && status.st_size <= SECTIONLESS_LIMIT_BYTES) {
+		/* libdw reads the whole file, upon which libelf leaks the sections read before. */
+		table->whole_file = elf_begin(file->fd, ELF_C_READ, NULL);
+		if (elf_rawfile(table->whole_file, NULL))
+			table->cfi = dwarf_getcfi_elf(table->whole_file);
+	}
+	return table;
+}
+
+static void close_eh_frame(void *data)
+{
+	AUTO_FREE struct eh_frame *table = data;
+
+	if (table->cfi)
+		dwarf_cfi_end(table->cfi);
+	elf_end(table->whole_file);
+}
+
+static bool has_debug_frame(const struct elf_file *file)
+{
+	return file && elf_file_section_named(file, ".debug_frame", NULL);
 }
 
 /* Opening DWARF unpacks all of it, so first see whether that would help. */
-static Dwarf_CFI *open_debug_frame(struct module *module)
+static void *open_debug_frame(struct module *module)
 {
-	if (has_section(module->file, ".debug_frame") ||
-	    has_section(module_debug_file(module), ".debug_frame"))
+	if (has_debug_frame(module->file) || has_debug_frame(module_debug_file(module)))
 		return dwarf_getcfi(module_dwarf(module));
 	return NULL;
 }
 
-static Dwarf_Frame *find_frame(struct cfi_tables *tables, struct module *module, uint64_t address)
+static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
+	const struct eh_frame *table = module_part(module, open_eh_frame, close_eh_frame);
 	Dwarf_Frame *frame;
 
-	if (!tables->tried_eh_frame)
-		tables->eh_frame = open_eh_frame(tables, module->file);
-	tables->tried_eh_frame = true;
-	if (dwarf_cfi_addrframe(tables->eh_frame, address, &frame) == 0)
+	if (dwarf_cfi_addrframe(table->cfi, address, &frame) == 0 ||
+	    dwarf_cfi_addrframe(module_part(module, open_debug_frame, NULL), address, &frame) == 0)
 		return frame;
-	if (!tables->tried_debug_frame)
-		tables->debug_frame = open_debug_frame(module);
-	tables->tried_debug_frame = true;
-	return dwarf_cfi_addrframe(tables->debug_frame, address, &frame) == 0 ? frame : NULL;
+	return NULL;
 }
 
 static bool read_cfa(Dwarf_Frame *frame, struct value_rule *cfa)
@@ -102,10 +113,10 @@ static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule
 	return COLUMN_RULE;
 }
 
-bool cfi_rule(struct cfi_tables *tables, struct module *module, const struct machine *machine,
-	      uint64_t address, struct frame_rule *rule)
+bool cfi_rule(struct module *module, const struct machine *machine, uint64_t address,
+	      struct frame_rule *rule)
 {
-	AUTO_FREE Dwarf_Frame *frame = find_frame(tables, module, address);
+	AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
 	bool is_signal;
 
 	if (!frame || dwarf_frame_info(frame, NULL, NULL, &is_signal) != machine->return_address ||
@@ -122,11 +133,4 @@ bool cfi_rule(struct cfi_tables *tables, struct module *module, const struct mac
 			rule->kind = RULE_ENTRY;
 	}
 	return true;
-}
-
-void cfi_tables_free(struct cfi_tables *tables)
-{
-	if (tables->eh_frame)
-		dwarf_cfi_end(tables->eh_frame);
-	elf_end(tables->whole_file);
 }

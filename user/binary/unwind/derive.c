@@ -15,6 +15,8 @@
 #define FUNCTION_LIMIT_BYTES (64u << 10)
 #define STARTS_TRIED 4
 
+typedef VEC(uint64_t) address_vec;
+
 static void begin_rule(struct frame_rule *rule, uint8_t base, int64_t return_address_offset)
 {
 	rule->cfa =
@@ -87,7 +89,7 @@ static size_t reference_prefix_bytes(const uint8_t *code)
 }
 
 /* Bytes that only look like a reference rarely lead into the segment. */
-static void add_referenced(struct known_starts *starts, const struct elf_file *file,
+static void add_referenced(address_vec *starts, const struct elf_file *file,
 			   const GElf_Phdr *segment)
 {
 	const size_t longest_bytes = 3 + sizeof(int32_t);
@@ -105,7 +107,7 @@ static void add_referenced(struct known_starts *starts, const struct elf_file *f
 		memcpy(&distance, code + at + prefix, sizeof(distance));
 		target = at + prefix + sizeof(distance) + (uint64_t)distance;
 		if (distance && target < segment->p_filesz)
-			*vec_push(&starts->addresses) = segment->p_vaddr + target;
+			*vec_push(starts) = segment->p_vaddr + target;
 	}
 }
 
@@ -114,60 +116,68 @@ static int compare_addresses(const void *a, const void *b)
 	return ASCENDING(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void search_starts(struct known_starts *starts, const struct elf_file *file)
+static void free_starts(void *starts)
 {
-	uint64_t budget = SEARCH_LIMIT_BYTES;
+	vec_free(starts);
+	free(starts);
+}
+
+/* Where functions may begin, ascending. */
+static void *search_starts(struct module *module)
+{
+	address_vec *starts = xcalloc(1, sizeof(*starts));
+	const struct elf_file *file = module->file;
+	uint64_t bytes_left = SEARCH_LIMIT_BYTES;
 	function_vec functions = { 0 };
 	size_t kept = 0;
 
-	starts->searched = true;
 	vec_for_each(segment, &file->segments) {
 		if (!(segment->p_flags & PF_X))
 			continue;
-		if (segment->p_filesz > budget) {
-			vec_free(&starts->addresses);
-			return;
+		if (segment->p_filesz > bytes_left) {
+			vec_free(starts);
+			return starts;
 		}
-		budget -= segment->p_filesz;
+		bytes_left -= segment->p_filesz;
 		add_referenced(starts, file, segment);
 	}
 	functions_read(file, &functions);
 	vec_for_each(function, &functions)
-		*vec_push(&starts->addresses) = function->address;
+		*vec_push(starts) = function->address;
 	vec_free(&functions);
-	vec_sort(&starts->addresses, compare_addresses);
-	vec_for_each(address, &starts->addresses)
-		if (!kept || starts->addresses.items[kept - 1] != *address)
-			starts->addresses.items[kept++] = *address;
-	starts->addresses.len = kept;
+	vec_sort(starts, compare_addresses);
+	vec_for_each(address, starts)
+		if (!kept || starts->items[kept - 1] != *address)
+			starts->items[kept++] = *address;
+	starts->len = kept;
+	return starts;
 }
 
 /* For a function that never returns, or whose way out leads through a jump table. */
-static bool derive_from_start(struct known_starts *starts, const struct elf_file *file, uint64_t pc,
-			      bool interrupted, struct frame_rule *rule)
+static bool derive_from_start(struct module *module, uint64_t pc, bool interrupted,
+			      struct frame_rule *rule)
 {
+	const address_vec *starts = module_part(module, search_starts, free_starts);
 	uint64_t inside = pc - !interrupted;
 	size_t next = 0;
 	struct trace now;
 
-	if (!starts->searched)
-		search_starts(starts, file);
-	while (next < starts->addresses.len && starts->addresses.items[next] <= inside)
+	while (next < starts->len && starts->items[next] <= inside)
 		next++;
 	for (int tried = 0; tried < STARTS_TRIED && next > 0; tried++) {
-		uint64_t start = starts->addresses.items[--next];
+		uint64_t start = starts->items[--next];
 
 		if (inside - start > FUNCTION_LIMIT_BYTES)
 			break;
-		if (trace_to_address(file, start, pc, &now))
+		if (trace_to_address(module->file, start, pc, &now))
 			return rule_from_start(&now, rule);
 	}
 	return false;
 }
 
-bool derive_rule(struct known_starts *starts, const struct elf_file *file, uint64_t pc,
-		 bool interrupted, struct frame_rule *rule)
+bool derive_rule(struct module *module, uint64_t pc, bool interrupted, struct frame_rule *rule)
 {
+	const struct elf_file *file = module->file;
 	struct trace end;
 
 	if (!instruction_set_of(file))
@@ -175,7 +185,7 @@ bool derive_rule(struct known_starts *starts, const struct elf_file *file, uint6
 	if (file->header.e_machine == EM_AARCH64)
 		return arm64_derive_rule(file, pc, interrupted, rule);
 	if (!trace_to_return(file, pc, !interrupted, &end))
-		return derive_from_start(starts, file, pc, interrupted, rule);
+		return derive_from_start(module, pc, interrupted, rule);
 	rule_from_return(&end, rule);
 	return true;
 }

@@ -3,14 +3,7 @@
 
 #include "binary/unwind/frame_rule.h"
 
-/* All zeroes is one that has not been searched for yet. */
-struct known_starts {
-	bool searched;
-	VEC(uint64_t) addresses; /* ascending */
-};
-
 /* Fills all of the rule but its kind. */
-bool derive_rule(struct known_starts *starts, const struct elf_file *file, uint64_t pc,
-		 bool interrupted, struct frame_rule *rule);
+bool derive_rule(struct module *module, uint64_t pc, bool interrupted, struct frame_rule *rule);
 /* Whether it belongs to the code at the entry point of a program or a dynamic loader. */
 bool is_startup_code(const struct elf_file *file, uint64_t address);

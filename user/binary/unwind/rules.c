@@ -17,10 +17,8 @@ struct cached_rule {
 	uint8_t rule[];
 };
 
-struct unwind_rules {
-	struct cfi_tables cfi;
-	struct known_starts starts;
-	struct cached_rule *cache[1 << CACHE_SET_BITS][CACHE_WAYS]; /* each set newest first */
+struct rule_cache {
+	struct cached_rule *sets[1 << CACHE_SET_BITS][CACHE_WAYS]; /* each newest first */
 };
 
 static bool table_rule(struct module *module, const struct machine *machine, uint64_t address,
@@ -48,7 +46,6 @@ static bool table_rule(struct module *module, const struct machine *machine, uin
 static void build_rule(struct module *module, const struct machine *machine, uint64_t address,
 		       bool interrupted, struct frame_rule *rule)
 {
-	struct unwind_rules *rules = module->unwind_rules.data;
 	const struct elf_file *file = module->file;
 	uint64_t pc = address + !interrupted;
 
@@ -60,9 +57,9 @@ static void build_rule(struct module *module, const struct machine *machine, uin
 		rule->kind = RULE_ENTRY;
 		return;
 	}
-	if (cfi_rule(&rules->cfi, module, machine, address, rule))
+	if (cfi_rule(module, machine, address, rule))
 		return;
-	if (derive_rule(&rules->starts, file, pc, interrupted, rule))
+	if (derive_rule(module, pc, interrupted, rule))
 		rule->kind =
 			interrupted && stub_follows_clone(file, pc) ? RULE_CLONE : RULE_DERIVED;
 }
@@ -97,15 +94,19 @@ static void remember(struct cached_rule **set, uint64_t address, bool interrupte
 	memcpy(set[0]->rule, rule, rule_bytes(rule->count));
 }
 
-static void release(void *data)
+static void *create_cache(struct module *module)
 {
-	struct unwind_rules *rules = data;
+	(void)module;
+	return xcalloc(1, sizeof(struct rule_cache));
+}
 
-	for (size_t set = 0; set < ARRAY_LEN(rules->cache); set++)
+static void free_cache(void *data)
+{
+	AUTO_FREE struct rule_cache *cache = data;
+
+	for (size_t set = 0; set < ARRAY_LEN(cache->sets); set++)
 		for (int way = 0; way < CACHE_WAYS; way++)
-			free(rules->cache[set][way]);
-	cfi_tables_free(&rules->cfi);
-	vec_free(&rules->starts.addresses);
+			free(cache->sets[set][way]);
 }
 
 void unwind_rule_find(const struct machine *machine, const struct code_location *location,
@@ -113,7 +114,7 @@ void unwind_rule_find(const struct machine *machine, const struct code_location 
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 	struct module *module = location->module;
-	struct unwind_rules *rules;
+	struct rule_cache *cache;
 	struct cached_rule **set;
 
 	memset(rule, 0, rule_bytes(0));
@@ -121,8 +122,8 @@ void unwind_rule_find(const struct machine *machine, const struct code_location 
 		rule->follows_call = true;
 		return;
 	}
-	rules = module_part(&module->unwind_rules, sizeof(*rules), release);
-	set = rules->cache[location->address * golden_ratio >> (64 - CACHE_SET_BITS)];
+	cache = module_part(module, create_cache, free_cache);
+	set = cache->sets[location->address * golden_ratio >> (64 - CACHE_SET_BITS)];
 	if (recall(set, location->address, interrupted, rule))
 		return;
 	build_rule(module, machine, location->address, interrupted, rule);

@@ -10,10 +10,8 @@
 
 static bool has_own_heap(const struct elf_file *file)
 {
-	GElf_Shdr header;
-
-	return elf_file_section_named(file, ".go.buildinfo", &header) ||
-	       elf_file_section_named(file, ".note.go.buildid", &header);
+	return elf_file_section_named(file, ".go.buildinfo", NULL) ||
+	       elf_file_section_named(file, ".note.go.buildid", NULL);
 }
 
 static const char *check_probe(const function_vec *functions, const struct function *function,

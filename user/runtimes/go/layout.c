@@ -77,7 +77,6 @@ static bool has_go_note(const struct elf_file *file, const GElf_Phdr *segment)
 /* The note can be turned off, and the section headers can be removed. */
 static bool is_go(const struct elf_file *file)
 {
-	GElf_Shdr section;
 	GElf_Phdr segment;
 
 	if (file->header.e_ident[EI_CLASS] != ELFCLASS64 ||
@@ -86,7 +85,7 @@ static bool is_go(const struct elf_file *file)
 	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_NOTE && has_go_note(file, &segment))
 			return true;
-	return elf_file_section_named(file, ".go.buildinfo", &section);
+	return elf_file_section_named(file, ".go.buildinfo", NULL);
 }
 
 static bool has_module_shape(const union module_data *data)
