@@ -1,7 +1,7 @@
 /* What the commands that read a saved profile do with the program's source. */
 #pragma once
 
-#include "profile/diagnosis.h"
+#include "profile/results/diagnosis.h"
 #include "util/error.h"
 
 struct source_options {

@@ -2,7 +2,7 @@
 
 #include "profile/interval_line.h"
 #include "profile/profile.h"
-#include "profile/shapes.h"
+#include "profile/shape_table.h"
 
 /* clang-format off */
 

@@ -1,8 +1,8 @@
 /* Whether a run costs more than an earlier one, by measures that vary little between runs. */
 #pragma once
 
-#include "profile/gate.h"
 #include "profile/profile.h"
+#include "profile/results/gate.h"
 
 #define DEFAULT_TOLERANCE 0.10
 

@@ -1,8 +1,8 @@
 /* Budgets such as requests.demand_ms<2: read once, and held against any number of profiles. */
 #pragma once
 
-#include "profile/gate.h"
 #include "profile/keys/key.h"
+#include "profile/results/gate.h"
 
 #define BUDGETS_MAX 1000
 

@@ -1,7 +1,7 @@
 /* Finds the knee and the ceiling of response time against throughput. */
 #pragma once
 
-#include "profile/curve.h"
+#include "profile/results/curve.h"
 #include "util/error.h"
 
 /*

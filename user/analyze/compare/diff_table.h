@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/compare/noise.h"
-#include "profile/diff.h"
+#include "profile/results/diff.h"
 
 enum side {
 	BEFORE,

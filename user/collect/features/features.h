@@ -1,7 +1,7 @@
 /* Finds what works on this kernel, with these privileges, by trying each thing. */
 #pragma once
 
-#include "profile/feature.h"
+#include "profile/results/feature.h"
 
 /* Nothing stays loaded or attached. */
 void features_try(struct feature_report *report);

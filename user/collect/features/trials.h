@@ -4,7 +4,7 @@
 #include <bpf/btf.h>
 
 #include "collect/kernel/skeleton.h"
-#include "profile/feature.h"
+#include "profile/results/feature.h"
 
 /* What earlier trials leave for later ones. */
 struct trials {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "profile/feature.h"
+#include "profile/results/feature.h"
 #include "util/error.h"
 
 #define CAPABILITY(name) (UINT64_C(1) << CAP_##name)

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "profile/curve.h"
-#include "profile/diff.h"
 #include "profile/profile.h"
+#include "profile/results/curve.h"
+#include "profile/results/diff.h"
 
 /* Returns -1 if `out` has had a write error. */
 int write_html_profile(FILE *out, const struct profile *profile);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/service.h"
+#include "profile/results/service.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "profile/curve.h"
+#include "profile/results/curve.h"
 
 void write_text_curve(FILE *out, const struct curve *curve, bool colour);

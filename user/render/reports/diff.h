@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "profile/diff.h"
+#include "profile/results/diff.h"
 
 void write_text_diff(FILE *out, const struct diff *diff, bool colour);

@@ -1,7 +1,7 @@
 /* The output of `perfbpf doctor`. */
 #pragma once
 
-#include "profile/diagnosis.h"
+#include "profile/results/diagnosis.h"
 #include "render/text/page.h"
 
 void doctor_text(const struct page *page, const struct diagnosis *diagnosis);

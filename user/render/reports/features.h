@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/feature.h"
+#include "profile/results/feature.h"
 
 void render_features_text(FILE *out, const struct feature_report *report);
 void render_features_json(FILE *out, const struct feature_report *report);

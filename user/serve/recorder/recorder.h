@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "profile/service.h"
+#include "profile/results/service.h"
 #include "serve/job/arguments.h"
 #include "serve/recorder/options.h"
 #include "serve/recorder/trigger.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/check/budget.h"
-#include "profile/service.h"
+#include "profile/results/service.h"
 
 /* What is remembered of one service. All zeroes is a new one. */
 struct trigger {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/signals/limits/usage.h"
-#include "profile/service.h"
+#include "profile/results/service.h"
 
 /* All zeroes is a new one. */
 struct service_limits {

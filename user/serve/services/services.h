@@ -1,7 +1,7 @@
 /* Adds intervals up by service, within fixed bounds. */
 #pragma once
 
-#include "profile/service.h"
+#include "profile/results/service.h"
 
 #define MAX_SERVICES 200 /* and one more: */
 #define OTHER_SERVICE "other"

@@ -1,6 +1,6 @@
-#include "profile/curve.h"
+#include "profile/results/curve.h"
 
-#include "profile/shapes.h"
+#include "profile/shape_table.h"
 
 /* clang-format off */
 

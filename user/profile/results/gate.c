@@ -1,4 +1,4 @@
-#include "profile/gate.h"
+#include "profile/results/gate.h"
 
 struct gate_tally gate_tally(const struct gate_report *report)
 {

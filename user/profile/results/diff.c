@@ -1,6 +1,6 @@
-#include "profile/diff.h"
+#include "profile/results/diff.h"
 
-#include "profile/shapes.h"
+#include "profile/shape_table.h"
 
 /* clang-format off */
 
