@@ -1,7 +1,7 @@
 #include "profile/fields.h"
 
 #include "profile/interval_line.h"
-#include "profile/profile.h"
+#include "profile/model.h"
 #include "profile/shape_table.h"
 
 /* clang-format off */
@@ -20,40 +20,26 @@ static const struct shape by_phase_sparse =
 
 #define SELF struct time_split
 static const struct shape time_split = OBJECT(
-	ROW(on_cpu_s, real),
-	ROW(runnable_s, real),
-	ROW(throttled_s, real),
-	ROW(blocked_s, real),
-	ROW(idle_s, real),
+	SCALARS(on_cpu_s, runnable_s, throttled_s, blocked_s, idle_s),
 	ROW(blocked_by_s, by_reason),
 );
 #undef SELF
 
 #define SELF struct cpu_use
 static const struct shape cpu_use = OBJECT(
-	ROW(seconds, real),
-	ROW(cores, real),
-	ROW(utilization, real),
+	SCALARS(seconds, cores, utilization),
 );
 #undef SELF
 
 #define SELF struct distribution
 static const struct shape distribution = OBJECT(
-	ROW(mean, real),
-	ROW(p50, real),
-	ROW(p95, real),
-	ROW(p99, real),
-	ROW(max, real),
+	SCALARS(mean, p50, p95, p99, max),
 );
 #undef SELF
 
 #define SELF struct response_bucket
 static const struct shape bucket = OBJECT(
-	ROW(from_ms, real),
-	ROW(to_ms, real),
-	ROW(count, count),
-	ROW(total_ms, real),
-	ROW(max_ms, real),
+	SCALARS(from_ms, to_ms, count, total_ms, max_ms),
 	ROW(queued_ms, by_phase_sparse),
 	ROW(served_ms, by_phase_sparse),
 );
@@ -67,42 +53,27 @@ static const struct shape histogram = OBJECT(
 
 #define SELF struct port
 static const struct shape port = OBJECT(
-	ROW(port, count),
-	ROW(path, text),
-	ROW(protocol, text),
-	ROW(count, count),
-	ROW(per_second, real),
+	SCALARS(port, path, protocol, count, per_second),
 	ROW(response_ms, distribution),
 );
 #undef SELF
 
 #define SELF struct traffic
 static const struct shape traffic = OBJECT(
-	ROW(pipelined, count),
-	ROW(multiplexed, count),
-	ROW(tls_handshakes, count),
-	ROW(unanswered_reads, count),
-	ROW(unasked_writes, count),
-	ROW(upstream_round_trips, count),
-	ROW(cut_at_start, count),
-	ROW(open_at_end, count),
-	ROW(open_at_end_s, real),
+	SCALARS(pipelined, multiplexed, tls_handshakes, unanswered_reads, unasked_writes),
+	SCALARS(upstream_round_trips, cut_at_start, open_at_end, open_at_end_s),
 );
 #undef SELF
 
 #define SELF struct caveat
 static const struct shape caveat = OBJECT(
-	ROW(id, text),
-	ROW(text, text),
+	SCALARS(id, text),
 );
 #undef SELF
 
 #define SELF struct process_requests
 static const struct shape process_requests = OBJECT_OR_NULL(
-	ROW(count, count),
-	ROW(per_second, real),
-	ROW(demand_ms, real),
-	ROW(in_flight, real),
+	SCALARS(count, per_second, demand_ms, in_flight),
 	ROW(response_ms, distribution),
 	ROW(split_ms, by_phase),
 );
@@ -110,22 +81,14 @@ static const struct shape process_requests = OBJECT_OR_NULL(
 
 #define SELF struct wait_part
 static const struct shape wait_part = OBJECT(
-	ROW(wait, count),
-	ROW(from_ms, real),
-	ROW(queued_ms, real),
-	ROW(served_ms, real),
+	SCALARS(wait, from_ms, queued_ms, served_ms),
 );
 #undef SELF
 
 #define SELF struct slow_request
 static const struct shape slow_request = OBJECT(
-	ROW(at_s, real),
-	ROW(response_ms, real),
-	ROW(pause_ms, real),
-	ROW(peer, text),
-	ROW(port, count),
-	ROW(pid, count),
-	ROW(tid, count),
+	SCALARS(at_s, response_ms, pause_ms, peer),
+	SCALARS(port, pid, tid),
 	ROW(queued_ms, by_phase_sparse),
 	ROW(served_ms, by_phase_sparse),
 	ROW(waits, LIST(wait_part)),
@@ -135,15 +98,13 @@ static const struct shape slow_request = OBJECT(
 #define SELF struct path_part
 static const struct shape path_part = OBJECT(
 	ROW(kind, ENUM(phase)),
-	ROW(wait, count),
-	ROW(ms, real),
+	SCALARS(wait, ms),
 );
 #undef SELF
 
 #define SELF struct request_path
 static const struct shape request_path = OBJECT(
-	ROW(count, count),
-	ROW(response_ms, real),
+	SCALARS(count, response_ms),
 	ROW(cause, path_part),
 	ROW(parts, LIST(path_part)),
 );
@@ -160,14 +121,10 @@ static const struct shape request_paths = OBJECT(
 static const struct shape requests = OBJECT_OR_NULL(
 	ROW(source, ENUM(request_source)),
 	ROW(unit, ENUM(request_unit)),
-	ROW(count, count),
-	ROW(untimed, count),
-	ROW(per_second, real),
-	ROW(demand_ms, real),
-	ROW(in_flight, real),
+	SCALARS(count, untimed, per_second, demand_ms, in_flight),
 	ROW(response_ms, distribution),
 	ROW(split_ms, by_phase),
-	ROW(queued_ms, real),
+	SCALARS(queued_ms),
 	ROW(path, request_paths),
 	ROW(histogram, histogram),
 	ROW(waits, LIST(wait_part)),
@@ -179,61 +136,41 @@ static const struct shape requests = OBJECT_OR_NULL(
 
 #define SELF struct capacity
 static const struct shape capacity = OBJECT(
-	ROW(xmax, real),
-	ROW(headroom, real),
-	ROW(ceiling, real),
+	SCALARS(xmax, headroom, ceiling),
 	ROW(limited_by, ceiling_cause_or_null),
-	ROW(wait, count),
+	SCALARS(wait),
 );
 #undef SELF
 
 #define SELF struct verdict
-static const struct shape verdict = OBJECT(
+const struct shape verdict_shape = OBJECT(
 	ROW(kind, ENUM(verdict_kind)),
-	ROW(text, text),
+	SCALARS(text),
 );
 #undef SELF
 
 #define SELF struct check
 static const struct shape check = OBJECT(
-	ROW(name, text),
-	ROW(ours, real),
-	ROW(independent, real),
-	ROW(ok, flag),
-	ROW(text, text),
+	SCALARS(name, ours, independent, ok, text),
 );
 #undef SELF
 
 #define SELF struct evidence
 static const struct shape evidence = OBJECT(
-	ROW(hooks_cpu_s, real),
-	ROW(kernel_cpu_s, real),
-	ROW(cpu_samples, count),
-	ROW(sample_hz, real),
-	ROW(missed_switches, count),
-	ROW(steal_s, real),
-	ROW(in_flight_mean, real),
-	ROW(in_flight_stddev, real),
-	ROW(in_flight_samples, count),
-	ROW(in_flight_offset_s, real),
+	SCALARS(hooks_cpu_s, kernel_cpu_s, cpu_samples, sample_hz, missed_switches, steal_s),
+	SCALARS(in_flight_mean, in_flight_stddev, in_flight_samples, in_flight_offset_s),
 );
 #undef SELF
 
 #define SELF struct top_function
 static const struct shape top_function = OBJECT(
-	ROW(function, text),
-	ROW(module, text),
-	ROW(self_share, real),
-	ROW(kernel_share, real),
+	SCALARS(function, module, self_share, kernel_share),
 );
 #undef SELF
 
 #define SELF struct thread
 static const struct shape thread = OBJECT(
-	ROW(tid, count),
-	ROW(name, text),
-	ROW(count, count),
-	ROW(serves, flag),
+	SCALARS(tid, name, count, serves),
 	ROW(time, time_split),
 	ROW(functions, LIST(top_function)),
 );
@@ -241,49 +178,29 @@ static const struct shape thread = OBJECT(
 
 #define SELF TYPE_OF(processes.items->memory)
 static const struct shape process_memory = OBJECT(
-	ROW(rss_bytes, count),
-	ROW(peak_bytes, count),
+	SCALARS(rss_bytes, peak_bytes),
 );
 #undef SELF
 
 #define SELF struct counters
 static const struct shape counters = OBJECT(
-	ROW(cycles, count),
-	ROW(instructions, count),
-	ROW(cache_references, count),
-	ROW(cache_misses, count),
-	ROW(l1d_loads, count),
-	ROW(l1d_misses, count),
-	ROW(branches, count),
-	ROW(branch_misses, count),
-	ROW(counted_share, real),
-	ROW(page_faults, count),
-	ROW(major_faults, count),
-	ROW(context_switches, count),
-	ROW(migrations, count),
-	ROW(ipc, real),
-	ROW(cache_miss_rate, real),
-	ROW(l1d_miss_rate, real),
-	ROW(branch_miss_rate, real),
-	ROW(instructions_per_request, real),
+	SCALARS(cycles, instructions, cache_references, cache_misses),
+	SCALARS(l1d_loads, l1d_misses, branches, branch_misses, counted_share),
+	SCALARS(page_faults, major_faults, context_switches, migrations),
+	SCALARS(ipc, cache_miss_rate, l1d_miss_rate, branch_miss_rate, instructions_per_request),
 );
 #undef SELF
 
 #define SELF struct resource_limit
 static const struct shape resource_limit = OBJECT(
 	ROW_AS("name", resource, ENUM(resource)),
-	ROW(owner, text),
-	ROW(used, real),
-	ROW(limit, real),
-	ROW(utilization, real),
-	ROW(alert, flag),
+	SCALARS(owner, used, limit, utilization, alert),
 );
 #undef SELF
 
 #define SELF struct interval
 static const struct shape interval = OBJECT(
-	ROW(start_s, real),
-	ROW(seconds, real),
+	SCALARS(start_s, seconds),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
@@ -293,53 +210,40 @@ static const struct shape interval = OBJECT(
 #define SELF struct interval_line
 const struct shape interval_line_shape = OBJECT(
 	ROW(start_unix_s, timestamp),
-	ROW(start_s, real),
-	ROW(seconds, real),
+	SCALARS(start_s, seconds),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
-	ROW(verdict, verdict),
-	ROW(lost, count),
+	ROW(verdict, verdict_shape),
+	SCALARS(lost),
 );
 #undef SELF
 
 #define SELF struct finding
 static const struct shape finding = OBJECT(
-	ROW(id, text),
-	ROW(text, text),
-	ROW(advice, text),
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
-	ROW(cost, real),
-	ROW(gain, text),
+	SCALARS(id, text, advice, function),
+	SCALARS(file, line, cost, gain),
 );
 #undef SELF
 
 #define SELF struct group
 static const struct shape group = OBJECT(
 	ROW(kind, ENUM(group_kind)),
-	ROW(name, text),
-	ROW(cgroup, text),
-	ROW(processes, count),
+	SCALARS(name, cgroup, processes),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
-	ROW(verdict, verdict),
+	ROW(verdict, verdict_shape),
 );
 #undef SELF
 
 #define SELF struct process
 static const struct shape process = OBJECT(
-	ROW(pid, count),
-	ROW(inner_pid, count),
-	ROW(name, text),
-	ROW(cgroup, text),
-	ROW(group, text),
+	SCALARS(pid, inner_pid, name, cgroup, group),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
-	ROW(verdict, verdict),
+	ROW(verdict, verdict_shape),
 	ROW(counters, counters),
 	ROW(functions, LIST(top_function)),
 	ROW(memory, process_memory),
@@ -349,24 +253,14 @@ static const struct shape process = OBJECT(
 
 #define SELF struct syscall_total
 static const struct shape syscall_total = OBJECT(
-	ROW(name, text),
-	ROW(count, count),
-	ROW(errors, count),
-	ROW(total_s, real),
-	ROW(would_block, count),
-	ROW(last_error, text),
-	ROW(returned_zero, count),
-	ROW(bytes, count),
+	SCALARS(name, count, errors, total_s),
+	SCALARS(would_block, last_error, returned_zero, bytes),
 );
 #undef SELF
 
 #define SELF struct frame
 static const struct shape frame = OBJECT(
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
-	ROW(module, text),
-	ROW(inlined, flag),
+	SCALARS(function, file, line, module, inlined),
 );
 #undef SELF
 
@@ -379,42 +273,26 @@ static const struct shape stack = OBJECT(
 
 #define SELF struct cpu_sample
 static const struct shape cpu_sample = OBJECT(
-	ROW(pid, count),
-	ROW(tid, count),
-	ROW(stack, count),
-	ROW(count, count),
+	SCALARS(pid, tid, stack, count),
 );
 #undef SELF
 
 #define SELF struct hot_line
 static const struct shape hot_line = OBJECT(
-	ROW(file, text),
-	ROW(line, count),
-	ROW(share, real),
+	SCALARS(file, line, share),
 );
 #undef SELF
 
 #define SELF struct caller
 static const struct shape caller = OBJECT(
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
-	ROW(share, real),
+	SCALARS(function, file, line, share),
 );
 #undef SELF
 
 #define SELF struct cpu_function
 static const struct shape cpu_function = OBJECT(
-	ROW(function, text),
-	ROW(module, text),
-	ROW(file, text),
-	ROW(self_share, real),
-	ROW(kernel_share, real),
-	ROW(total_share, real),
-	ROW(self_s, real),
-	ROW(total_s, real),
-	ROW(self_ms_per_request, real),
-	ROW(total_ms_per_request, real),
+	SCALARS(function, module, file, self_share, kernel_share),
+	SCALARS(total_share, self_s, total_s, self_ms_per_request, total_ms_per_request),
 	ROW(lines, LIST(hot_line)),
 	ROW(callers, LIST(caller)),
 	ROW(own_callers, LIST(caller)),
@@ -423,9 +301,7 @@ static const struct shape cpu_function = OBJECT(
 
 #define SELF struct cpu_profile
 static const struct shape cpu_profile = OBJECT(
-	ROW(event, text),
-	ROW(count, count),
-	ROW(whole_share, real),
+	SCALARS(event, count, whole_share),
 	ROW(functions, LIST(cpu_function)),
 	ROW(samples, LIST(cpu_sample)),
 );
@@ -433,110 +309,61 @@ static const struct shape cpu_profile = OBJECT(
 
 #define SELF struct waker
 static const struct shape waker = OBJECT(
-	ROW(pid, count),
-	ROW(tid, count),
-	ROW(name, text),
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
-	ROW(in_target, flag),
-	ROW(share, real),
+	SCALARS(pid, tid, name, function),
+	SCALARS(file, line, in_target, share),
 );
 #undef SELF
 
 #define SELF struct wait_stack
 static const struct shape wait_stack = OBJECT(
-	ROW(pid, count),
-	ROW(tid, count),
-	ROW(stack, count),
-	ROW(count, count),
-	ROW(seconds, real),
+	SCALARS(pid, tid, stack, count, seconds),
 );
 #undef SELF
 
 #define SELF TYPE_OF(waits.items->behind)
 static const struct shape behind = OBJECT(
-	ROW(running, real),
-	ROW(runnable, real),
-	ROW(waiting, real),
-	ROW(wait, count),
+	SCALARS(running, runnable, waiting, wait),
 );
 #undef SELF
 
 #define SELF struct wait
 static const struct shape wait = OBJECT(
 	ROW(reason, ENUM(phase)),
-	ROW(idle, flag),
-	ROW(seconds, real),
-	ROW(count, count),
-	ROW(p50_ms, real),
-	ROW(p99_ms, real),
-	ROW(max_ms, real),
-	ROW(syscall, text),
-	ROW(object, text),
-	ROW(thread, text),
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
+	SCALARS(idle, seconds, count, p50_ms, p99_ms, max_ms),
+	SCALARS(syscall, object, thread, function, file, line),
 	ROW(wakers, LIST(waker)),
 	ROW(behind, behind),
-	ROW(hold_ms, real),
-	ROW(ms_per_request, real),
-	ROW(response_without_ms, real),
-	ROW(root, count),
-	ROW(chain, text),
+	SCALARS(hold_ms, ms_per_request, response_without_ms, root, chain),
 	ROW(stacks, LIST(wait_stack)),
 );
 #undef SELF
 
 #define SELF struct preemptor
 static const struct shape preemptor = OBJECT(
-	ROW(pid, count),
-	ROW(name, text),
-	ROW(in_target, flag),
-	ROW(share, real),
+	SCALARS(pid, name, in_target, share),
 );
 #undef SELF
 
 #define SELF struct size_class
 static const struct shape size_class = OBJECT(
-	ROW(up_to_bytes, count),
-	ROW(count, count),
-	ROW(live_count, count),
-	ROW(live_bytes, count),
+	SCALARS(up_to_bytes, count, live_count, live_bytes),
 );
 #undef SELF
 
 #define SELF struct heap_stack
 static const struct shape heap_stack = OBJECT(
-	ROW(pid, count),
-	ROW(tid, count),
-	ROW(stack, count),
-	ROW(share, real),
+	SCALARS(pid, tid, stack, share),
 );
 #undef SELF
 
 #define SELF struct heap_site
 static const struct shape heap_site = OBJECT(
-	ROW(function, text),
-	ROW(file, text),
-	ROW(line, count),
-	ROW(count, count),
-	ROW(bytes, count),
-	ROW(count_error, count),
-	ROW(bytes_error, count),
-	ROW(count_share, real),
-	ROW(bytes_share, real),
-	ROW(per_request, real),
-	ROW(bytes_per_request, real),
-	ROW(live_count, count),
-	ROW(live_bytes, count),
-	ROW(peak_bytes, count),
-	ROW(mean_age_s, real),
-	ROW(oldest_age_s, real),
+	SCALARS(function, file, line),
+	SCALARS(count, bytes, count_error, bytes_error),
+	SCALARS(count_share, bytes_share, per_request, bytes_per_request),
+	SCALARS(live_count, live_bytes, peak_bytes, mean_age_s, oldest_age_s),
 	ROW(live_bytes_over_time, LIST(count)),
-	ROW(growth_bytes_per_s, real),
-	ROW(leak, flag),
+	SCALARS(growth_bytes_per_s, leak),
 	ROW(size_classes, LIST(size_class)),
 	ROW(stacks, LIST(heap_stack)),
 );
@@ -545,16 +372,8 @@ static const struct shape heap_site = OBJECT(
 #define SELF struct heap
 static const struct shape heap = OBJECT(
 	ROW(mode, ENUM(heap_mode)),
-	ROW(allocator, text),
-	ROW(count, count),
-	ROW(bytes, count),
-	ROW(count_error, count),
-	ROW(bytes_error, count),
-	ROW(observed, count),
-	ROW(per_request, real),
-	ROW(bytes_per_request, real),
-	ROW(live_count, count),
-	ROW(live_bytes, count),
+	SCALARS(allocator, count, bytes, count_error, bytes_error),
+	SCALARS(observed, per_request, bytes_per_request, live_count, live_bytes),
 	ROW(size_classes, LIST(size_class)),
 	ROW(sites, LIST(heap_site)),
 	ROW(mmaps, LIST(heap_site)),
@@ -564,68 +383,51 @@ static const struct shape heap = OBJECT(
 
 #define SELF struct memory_sample
 static const struct shape memory_sample = OBJECT(
-	ROW(at_s, real),
-	ROW(rss_bytes, count),
+	SCALARS(at_s, rss_bytes),
 );
 #undef SELF
 
 #define SELF struct memory
 static const struct shape memory = OBJECT(
-	ROW(rss_bytes, count),
-	ROW(peak_bytes, count),
-	ROW(limit_bytes, count),
+	SCALARS(rss_bytes, peak_bytes, limit_bytes),
 	ROW(limit_source, ENUM(limit_source)),
-	ROW(trend_mb_per_hour, real),
-	ROW(hours_to_limit, real),
+	SCALARS(trend_mb_per_hour, hours_to_limit),
 	ROW(samples, LIST(memory_sample)),
 );
 #undef SELF
 
 #define SELF struct pause_kind
 static const struct shape pause_kind = OBJECT(
-	ROW(name, text),
-	ROW(count, count),
-	ROW(total_ms, real),
-	ROW(mean_ms, real),
-	ROW(p50_ms, real),
-	ROW(p95_ms, real),
-	ROW(max_ms, real),
+	SCALARS(name, count, total_ms, mean_ms),
+	SCALARS(p50_ms, p95_ms, max_ms),
 );
 #undef SELF
 
 #define SELF struct pause_summary
 static const struct shape pause_summary = OBJECT_OR_NULL(
-	ROW(markers, text),
-	ROW(count, count),
-	ROW(total_ms, real),
-	ROW(mean_ms, real),
-	ROW(p50_ms, real),
-	ROW(p95_ms, real),
-	ROW(max_ms, real),
+	SCALARS(markers, count, total_ms, mean_ms),
+	SCALARS(p50_ms, p95_ms, max_ms),
 	ROW(kinds, LIST(pause_kind)),
-	ROW(slowest_overlapped, count),
+	SCALARS(slowest_overlapped),
 );
 #undef SELF
 
 #define SELF struct named_text
 static const struct shape named_text = OBJECT(
-	ROW(name, text),
-	ROW(text, text),
+	SCALARS(name, text),
 );
 #undef SELF
 
 #define SELF struct named_count
 static const struct shape named_count = OBJECT(
-	ROW(name, text),
-	ROW(count, count),
+	SCALARS(name, count),
 );
 #undef SELF
 
 #define SELF TYPE_OF(target)
 static const struct shape target = OBJECT(
 	REQUIRED(kind, ENUM(target_kind)),
-	ROW(name, text),
-	ROW(cgroup, text),
+	SCALARS(name, cgroup),
 	ROW(pids, LIST(count)),
 );
 #undef SELF
@@ -640,10 +442,7 @@ static const struct shape window = OBJECT(
 
 #define SELF TYPE_OF(self_cost)
 static const struct shape self_cost = OBJECT(
-	ROW(cpu_s, real),
-	ROW(rss_bytes, count),
-	ROW(target_overhead, real),
-	ROW(startup_s, real),
+	SCALARS(cpu_s, rss_bytes, target_overhead, startup_s),
 	ROW_AS("thinned", lowered_rates, MAP(named_count)),
 );
 #undef SELF
@@ -653,12 +452,12 @@ const struct shape profile_shape = OBJECT(
 	REQUIRED(target, target),
 	REQUIRED(window, window),
 	REQUIRED(cpu, cpu_use),
-	ROW(quota_cores, real),
+	SCALARS(quota_cores),
 	ROW(requests, requests),
 	ROW(traffic, traffic),
 	ROW(capacity, capacity),
 	REQUIRED(time, time_split),
-	REQUIRED(verdict, verdict),
+	REQUIRED(verdict, verdict_shape),
 	ROW(checks, LIST(check)),
 	ROW(evidence, evidence),
 	ROW(processes, LIST(process)),

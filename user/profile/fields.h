@@ -1,55 +1,8 @@
-/*
- * Describes struct profile to the code that saves, loads and frees it. A new member of the model
- * is one new row in fields.c, and one new key in docs/profile.schema.json.
- */
+/* The shapes of the model. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-enum shape_kind {
-	SHAPE_BOOL,
-	SHAPE_COUNT,  /* int64_t; UNKNOWN_COUNT is null */
-	SHAPE_REAL,   /* double; NAN is null */
-	SHAPE_TEXT,   /* const char * */
-	SHAPE_ENUM,   /* an enum, as its name */
-	SHAPE_PHASES, /* double[], as an object keyed by phase_name() */
-	SHAPE_OBJECT, /* a struct */
-	SHAPE_LIST,   /* a VEC() */
-	SHAPE_MAP,    /* a VEC() of structs with two fields, as an object: the first is the key */
-};
-
-/* How a C type is laid out, and how it is spelled in JSON. */
-struct shape {
-	enum shape_kind kind;
-	size_t size;
-	const struct field *fields; /* OBJECT: ends with a NULL key */
-	const struct shape *item;   /* LIST, MAP */
-	const char *const *names;   /* ENUM: see ENUM_NAMES() */
-	bool nullable;	/* OBJECT: null unless its leading bool is set. ENUM: if it is 0 */
-	bool sparse;	/* PHASES: zeroes are left out */
-	bool timestamp; /* REAL: keeps milliseconds, however large it is */
-};
-
-struct field {
-	const char *key;
-	size_t offset;
-	const struct shape *shape;
-	bool required; /* a document without it is not a profile */
-};
+#include "profile/shape.h"
 
 /* Every key of a profile but "format". */
 extern const struct shape profile_shape;
-
-/* Frees the lists in `value`, but not its texts. */
-void shape_free(const struct shape *shape, void *value);
-
-static inline int shape_phases(const struct shape *shape)
-{
-	return (int)(shape->size / sizeof(double));
-}
-
-static inline void *member_at(const void *base, size_t offset)
-{
-	return (char *)base + offset;
-}
+extern const struct shape interval_line_shape, verdict_shape;

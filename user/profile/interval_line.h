@@ -1,8 +1,7 @@
 /* What -i prints for one interval. Its members are the keys of `interval_line` in the schema. */
 #pragma once
 
-#include "profile/fields.h"
-#include "profile/profile.h"
+#include "profile/model.h"
 
 struct interval_line {
 	double start_unix_s, start_s, seconds;
@@ -12,8 +11,6 @@ struct interval_line {
 	struct verdict verdict;
 	int64_t lost; /* events of all kinds, since the window opened */
 };
-
-extern const struct shape interval_line_shape;
 
 /* `interval` is an analyzed profile, and owns the texts. */
 struct interval_line interval_line_of(const struct profile *interval, double start_s);

@@ -1,34 +1,51 @@
 #include "profile/profile.h"
 
+#include <search.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "profile/fields.h"
-#include "profile/text_pool.h"
 #include "util/alloc.h"
-
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the table of fields */
-void shape_free(const struct shape *shape, void *value)
-{
-	struct any_vec *vec = value;
-
-	if (shape->fields) {
-		for (const struct field *field = shape->fields; field->key; field++)
-			shape_free(field->shape, member_at(value, field->offset));
-	} else if (shape->item) {
-		for (size_t i = 0; i < vec->len; i++)
-			shape_free(shape->item, member_at(vec->items, i * shape->item->size));
-		any_vec_free(vec);
-	}
-}
+#include "util/unicode.h"
 
 void profile_free(struct profile *profile)
 {
 	shape_free(&profile_shape, profile);
-	text_pool_free(profile->texts);
+	tdestroy(profile->texts, free);
 	vec_free(&profile->foreign_names);
 	vec_free(&profile->responses);
 	*profile = (struct profile){ 0 };
+}
+
+static char *valid_utf8_copy(const char *text)
+{
+	AUTO_FREE char *copy = xcalloc(strlen(text) + 1, strlen(UNICODE_REPLACEMENT_UTF8));
+	char *end = copy;
+
+	while (*text) {
+		const char *start = text;
+
+		if (unicode_next(&text) == UNICODE_REPLACEMENT)
+			end = stpcpy(end, UNICODE_REPLACEMENT_UTF8);
+		else
+			end = mempcpy(end, start, text - start);
+	}
+	return xstrdup(copy);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+const char *profile_text(struct profile *profile, const char *text)
+{
+	char *copy = valid_utf8_copy(text ?: "");
+	char **kept = must(tsearch(copy, &profile->texts, compare_texts));
+
+	if (*kept != copy)
+		free(copy);
+	return *kept;
 }
 
 __attribute__((format(printf, 2, 0))) static const char *

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "profile/utilization.h"
 #include "util/units.h"
 
 #define IDLE_CORE_SHARE 0.02

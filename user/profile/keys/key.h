@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "profile/fields.h"
 #include "profile/profile.h"
+#include "profile/shape.h"
 #include "util/error.h"
 
 #define KEY_MAX_BYTES 256

@@ -1,6 +1,7 @@
 /* Follows a dotted path through the table of fields. */
 #include <string.h>
 
+#include "profile/fields.h"
 #include "profile/keys/key.h"
 #include "profile/keys/rows.h"
 #include "util/alloc.h"

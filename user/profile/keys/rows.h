@@ -1,7 +1,7 @@
 /* How a key names the rows of a list. */
 #pragma once
 
-#include "profile/fields.h"
+#include "profile/shape.h"
 #include "util/nearest.h"
 
 /* The member whose text or enum names a row of this shape, or NULL. */

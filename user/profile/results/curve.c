@@ -6,46 +6,30 @@
 
 #define SELF struct curve_point
 static const struct shape point = OBJECT(
-	ROW(label, text),
-	ROW(count, count),
-	ROW(per_second, real),
-	ROW(response_ms, real),
-	ROW(p99_ms, real),
-	ROW(demand_ms, real),
-	ROW(utilization, real),
-	ROW(in_flight, real),
-	ROW(ceiling, real),
+	SCALARS(label, count, per_second, response_ms, p99_ms),
+	SCALARS(demand_ms, utilization, in_flight, ceiling),
 	ROW(limited_by, ENUM(ceiling_cause)),
-	ROW(saturated, flag),
+	SCALARS(saturated),
 );
 #undef SELF
 
 #define SELF __typeof__(((struct curve *)NULL)->knee)
 static const struct shape knee = OBJECT(
-	ROW(per_second, real),
-	ROW(response_ms, real),
-	ROW(measured, flag),
-	ROW(text, text),
+	SCALARS(per_second, response_ms, measured, text),
 );
 #undef SELF
 
 #define SELF __typeof__(((struct curve *)NULL)->ceiling)
 static const struct shape ceiling = OBJECT(
-	ROW(projected, real),
-	ROW(from_per_second, real),
-	ROW(measured, real),
+	SCALARS(projected, from_per_second, measured),
 	ROW(limited_by, ENUM(ceiling_cause)),
-	ROW(text, text),
+	SCALARS(text),
 );
 #undef SELF
 
 #define SELF struct curve
 const struct shape curve_shape = OBJECT(
-	ROW(summary, text),
-	ROW(target, text),
-	ROW(source, text),
-	ROW(unit, text),
-	ROW(base_ms, real),
+	SCALARS(summary, target, source, unit, base_ms),
 	ROW(knee, knee),
 	ROW(ceiling, ceiling),
 	ROW(points, LIST(point)),

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "profile/fields.h"
 #include "profile/profile.h"
+#include "profile/shape.h"
 
 struct curve_point {
 	const char *label;			  /* a file, or "3 s to 4 s" */

@@ -1,54 +1,38 @@
 #include "profile/results/diff.h"
 
+#include "profile/fields.h"
 #include "profile/shape_table.h"
 
 /* clang-format off */
 
-#define SELF struct verdict
-static const struct shape verdict = OBJECT(
-	ROW(kind, ENUM(verdict_kind)),
-	ROW(text, text),
-);
-#undef SELF
-
 #define SELF struct diff_side
 static const struct shape side = OBJECT(
-	ROW(file, text),
-	ROW(target, text),
-	ROW(seconds, real),
-	ROW(cores, real),
-	ROW(requests, count),
-	ROW(verdict, verdict),
+	SCALARS(file, target, seconds, cores, requests),
+	ROW(verdict, verdict_shape),
 );
 #undef SELF
 
 #define SELF struct diff_row
 static const struct shape row = OBJECT(
-	ROW(name, text),
-	ROW(where, text),
+	SCALARS(name, where),
 	ROW(unit, ENUM(diff_unit)),
-	ROW(before, real),
-	ROW(after, real),
-	ROW(change, real),
-	ROW(relative, real),
-	ROW(noise, real),
+	SCALARS(before, after, change, relative, noise),
 	ROW(verdict, ENUM(change)),
-	ROW(real, flag),
+	SCALARS(real),
 );
 #undef SELF
 
 #define SELF struct diff_section
 static const struct shape section = OBJECT(
 	ROW(id, ENUM(section_id)),
-	ROW(title, text),
-	ROW(note, text),
+	SCALARS(title, note),
 	ROW(rows, LIST(row)),
 );
 #undef SELF
 
 #define SELF struct diff
 const struct shape diff_shape = OBJECT(
-	ROW(summary, text),
+	SCALARS(summary),
 	ROW(outcome, ENUM(diff_outcome)),
 	ROW(basis, ENUM(basis)),
 	ROW(before, side),

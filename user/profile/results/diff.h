@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "profile/fields.h"
 #include "profile/profile.h"
+#include "profile/shape.h"
 
 struct diff_side {
 	const char *file, *target;

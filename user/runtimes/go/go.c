@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "bpf/markers/types.h"
-#include "profile/utilization.h"
 #include "runtimes/go/pclntab.h"
 #include "runtimes/runtime.h"
 #include "util/units.h"

@@ -1,0 +1,643 @@
+/*
+ * The data model. Member names are the JSON keys of docs/profile.schema.json, but for those that
+ * fields.c lists with ROW_AS().
+ *
+ * collect/ fills what is measured, and analyze/ the members marked "derived". A value that could
+ * not be measured is NAN or UNKNOWN_COUNT, is saved as null, and has its reason in `unavailable`.
+ * A new member takes a place in fields.c and a key in the schema; a test holds the three together.
+ * Strings belong to the profile (profile_text); NULL reads as "".
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/enum_names.h"
+#include "profile/phase.h"
+#include "util/vec.h"
+
+#define PROFILE_FORMAT 1
+#define UNKNOWN_COUNT INT64_MIN
+#define ALERT_UTILIZATION 0.8 /* of a limit or a budget */
+/* From this utilization on, the threads that a runnable one waits for are the target's own. */
+#define FULL_UTILIZATION 0.8
+
+/* Thread-seconds. The five states sum to the threads' life in the window. */
+struct time_split {
+	double on_cpu_s, runnable_s, throttled_s, blocked_s, idle_s;
+	double blocked_by_s[WAIT_REASONS]; /* the parts of blocked_s */
+};
+
+struct cpu_use {
+	double seconds;
+	double cores;
+	double utilization; /* derived */
+};
+
+struct distribution {
+	double mean, p50, p95, p99, max;
+};
+
+/* The requests whose response time fell in [from_ms, to_ms). Times are sums over them. */
+struct response_bucket {
+	double from_ms, to_ms;
+	int64_t count;
+	double total_ms, max_ms;
+	double queued_ms[PHASES]; /* before the first read, by what the serving thread was doing */
+	double served_ms[PHASES]; /* from the first read on */
+};
+
+#define NO_WAIT UNKNOWN_COUNT /* in place of an index into profile.waits */
+
+/* What one cause took from some requests. It is part of their time in that wait's reason. */
+struct wait_part {
+	int64_t wait;
+	double from_ms; /* of their bucket in the histogram; of a slow request, its response time */
+	double queued_ms, served_ms; /* sums over the requests */
+};
+
+typedef VEC(struct wait_part) wait_part_list;
+
+struct slow_request {
+	double at_s; /* its arrival, counted from the start of the window */
+	double response_ms;
+	double pause_ms;  /* of its time, in collector pauses; NAN if none were probed */
+	const char *peer; /* the client's address and port; empty for markers and Unix sockets */
+	int64_t port, pid, tid; /* where it came in, and who answered */
+	double queued_ms[PHASES], served_ms[PHASES];
+	wait_part_list waits;
+};
+
+/* A part of a request's time is in a phase, or is one of these. */
+enum path_kind {
+	PATH_QUEUED = PHASES,
+	PATH_NONE,
+};
+ENUM_NAMES(phase, "lock", "disk", "network", "pipe", "sleep", "child", "page_fault", "other",
+	   "runtime", "running", "runnable", "throttled", "queued", "");
+
+struct path_part {
+	int kind;     /* a phase, or a path_kind */
+	int64_t wait; /* or NO_WAIT */
+	double ms;
+};
+
+typedef VEC(struct path_part) path_part_list; /* largest first */
+
+/* Derived: where the time of the mean request of some group goes. */
+struct request_path {
+	int64_t count;
+	double response_ms;
+	/* The largest part, once queued time is given to what the serving thread was doing. */
+	struct path_part cause;
+	path_part_list parts; /* they sum to response_ms */
+};
+
+struct response_histogram {
+	VEC(struct response_bucket) buckets; /* ascending; only those that are not empty */
+};
+
+/* A listening TCP port or Unix socket. */
+struct port {
+	int64_t port;	      /* 0 for a Unix socket */
+	const char *path;     /* of a Unix socket */
+	const char *protocol; /* a name from the table of protocols */
+	int64_t count;
+	double per_second; /* derived */
+	struct distribution response_ms;
+};
+
+/* What else happened on the target's sockets or markers. */
+struct traffic {
+	int64_t pipelined;   /* round trips that carried several requests, scaled from a sample */
+	int64_t multiplexed; /* round trips of HTTP/2 connections */
+	int64_t tls_handshakes; /* their round trips are not counted as requests */
+	int64_t unanswered_reads, unasked_writes;
+	int64_t upstream_round_trips;
+	int64_t cut_at_start; /* counted requests that began before the window */
+	int64_t open_at_end;  /* requests that the window's end cut; not counted */
+	double open_at_end_s; /* how long those had been open, summed */
+};
+
+struct caveat {
+	const char *id, *text;
+};
+
+struct process_requests {
+	bool seen; /* false: saved as null */
+	int64_t count;
+	double per_second, demand_ms, in_flight; /* derived */
+	struct distribution response_ms;
+	double split_ms[PHASES]; /* of the mean request */
+};
+
+enum request_source {
+	SOURCE_NONE,
+	SOURCE_SOCKETS,
+	SOURCE_UPROBE,
+	SOURCE_USDT,
+	SOURCE_SYSCALL,
+};
+ENUM_NAMES(request_source, "", "sockets", "uprobe", "usdt", "syscall");
+
+enum request_unit {
+	UNIT_NONE,
+	UNIT_REQUESTS,
+	UNIT_ROUND_TRIPS, /* most traffic is opaque */
+};
+ENUM_NAMES(request_unit, "", "requests", "round trips");
+
+struct requests {
+	bool seen; /* false: saved as null */
+	enum request_source source;
+	enum request_unit unit;
+	int64_t count;
+	int64_t untimed; /* of them; timed ones stand in for these in every figure of time */
+	double per_second, demand_ms, in_flight; /* derived */
+	struct distribution response_ms;
+	double split_ms[PHASES]; /* derived: the mean request; sums to response_ms.mean */
+	double queued_ms;	 /* derived: the part of that mean spent before the first read */
+	struct {
+		struct request_path mean, tail; /* of all requests, and of the slowest 1% */
+	} path;
+	struct response_histogram histogram;
+	wait_part_list waits;		  /* by bucket and cause */
+	VEC(struct slow_request) slowest; /* the ten slowest, slowest first */
+	VEC(struct port) ports;		  /* busiest first */
+	VEC(struct caveat) caveats;	  /* collect/ adds those of markers; the rest are derived */
+};
+
+enum ceiling_cause {
+	CEILING_NONE,
+	CEILING_CORES,
+	CEILING_THREAD,
+	CEILING_QUOTA,
+	CEILING_WAIT,
+};
+ENUM_NAMES(ceiling_cause, "", "cores", "thread", "quota", "wait");
+
+/* Derived. */
+struct capacity {
+	double xmax, headroom, ceiling;
+	enum ceiling_cause limited_by;
+	int64_t wait; /* the one that sets the ceiling, or NO_WAIT */
+};
+
+enum verdict_kind {
+	VERDICT_NONE,
+	VERDICT_BUSY,
+	VERDICT_BLOCKED,
+	VERDICT_STARVED,
+	VERDICT_THROTTLED,
+	VERDICT_IDLE,
+	VERDICT_KINDS
+};
+ENUM_NAMES(verdict_kind, "", "busy", "blocked", "starved", "throttled", "idle");
+
+/* Derived. */
+struct verdict {
+	enum verdict_kind kind;
+	const char *text;
+};
+
+/* Derived. */
+struct check {
+	const char *name;
+	double ours, independent;
+	bool ok;
+	const char *text;
+};
+
+/* Second measurements, which the checks compare with the first. */
+struct evidence {
+	double hooks_cpu_s;  /* by the clock, between the scheduler's switches */
+	double kernel_cpu_s; /* by the kernel's own accounting */
+	int64_t cpu_samples;
+	double sample_hz;
+	int64_t missed_switches; /* that no hook saw; the kernel's accounting stood in */
+	double steal_s;		 /* of the whole machine */
+	/* Requests between arrival and their first reply, sampled on a timer. */
+	double in_flight_mean, in_flight_stddev;
+	int64_t in_flight_samples;
+	/*
+	 * Request-seconds that the timer sees and X * R does not (unanswered, or open at the end),
+	 * less those that only X * R has (after the first write, or before the window).
+	 */
+	double in_flight_offset_s;
+};
+
+/* Derived. Shares are of one process's or thread's samples. */
+struct top_function {
+	const char *function, *module;
+	double self_share, kernel_share;
+};
+
+typedef VEC(struct top_function) top_function_list; /* largest sum of the two shares first */
+
+/* Those of the hardware are unknown on a machine that has none. */
+struct counters {
+	int64_t cycles, instructions, cache_references, cache_misses;
+	int64_t l1d_loads, l1d_misses, branches, branch_misses;
+	double counted_share; /* the least time that one was on the hardware; below 1, they are
+				 scaled */
+	int64_t page_faults, major_faults, context_switches, migrations;
+	/* Derived. */
+	double ipc, cache_miss_rate, l1d_miss_rate, branch_miss_rate, instructions_per_request;
+};
+
+enum resource {
+	RESOURCE_CPU,
+	RESOURCE_MEMORY,
+	RESOURCE_FDS,
+	RESOURCE_PIDS,
+	RESOURCE_STACK,
+	RESOURCES
+};
+ENUM_NAMES(resource, "cpu", "memory", "fds", "pids", "stack");
+
+/* A resource beside its limit, where the target is closest to it. */
+struct resource_limit {
+	enum resource resource;
+	const char *owner;  /* the process, thread, cgroup or machine that the limit applies to */
+	double used, limit; /* cores, bytes, descriptors, tasks and bytes */
+	double utilization; /* derived */
+	bool alert;	    /* derived */
+};
+
+struct thread {
+	int64_t tid; /* 0 when the row sums several exited threads */
+	const char *name;
+	int64_t count; /* threads in this row */
+	bool serves;   /* it read, answered or worked on requests */
+	struct time_split time;
+	top_function_list functions;
+};
+
+struct process {
+	int64_t pid;	   /* 0 when the row sums several exited processes */
+	int64_t inner_pid; /* in its own PID namespace; unknown if that is perfbpf's */
+	const char *name, *cgroup;
+	const char *group; /* the name of its row in profile.groups */
+	struct cpu_use cpu;
+	struct process_requests requests;
+	struct time_split time;
+	struct verdict verdict;
+	struct counters counters;
+	top_function_list functions;
+	struct {
+		/* Its own, shared pages included; unknown if never read. */
+		int64_t rss_bytes, peak_bytes;
+	} memory;
+	VEC(struct thread) threads; /* most CPU first */
+};
+
+enum group_kind {
+	GROUP_NONE,
+	GROUP_CONTAINER,
+	GROUP_UNIT,
+	GROUP_CGROUP,
+	GROUP_KERNEL,
+};
+ENUM_NAMES(group_kind, "", "container", "unit", "cgroup", "kernel");
+
+/* The target's processes in one container, unit or other cgroup. */
+struct group {
+	enum group_kind kind;
+	const char *name; /* unique in the profile */
+	const char *cgroup;
+	int64_t processes;
+	struct cpu_use cpu;
+	struct process_requests requests;
+	struct time_split time;
+	struct verdict verdict;
+};
+
+/* One stretch of the window, usually a second. They follow each other, and add up to it. */
+struct interval {
+	double start_s, seconds;
+	struct cpu_use cpu;
+	struct process_requests requests;
+	struct time_split time;
+};
+
+/* Derived: one thing to change. */
+struct finding {
+	const char *id;	    /* "lock_contention", ... */
+	const char *text;   /* the evidence */
+	const char *advice; /* what to try */
+	const char *function, *file;
+	int64_t line; /* 0 if unknown */
+	double cost;  /* what ranks it: the share of the time in question that a fix could save */
+	const char *gain; /* that bound, in words */
+};
+
+enum syscalls_mode {
+	SYSCALLS_AUTO, /* as an option: exact while that is cheap, then sampled */
+	SYSCALLS_OFF,
+	SYSCALLS_SAMPLED, /* counts are estimates */
+	SYSCALLS_EXACT,
+};
+ENUM_NAMES(syscalls_mode, "", "off", "sampled", "exact");
+
+struct syscall_total {
+	const char *name;
+	int64_t count, errors;
+	double total_s;
+	int64_t would_block;	/* of the errors: EAGAIN and EINPROGRESS */
+	const char *last_error; /* a recent one of the other errors, in words */
+	int64_t returned_zero;	/* calls; of a poll, those that found nothing */
+	int64_t bytes;		/* moved; unknown unless it is a read or a write of some kind */
+};
+
+/* A function at one line. Equal frames are stored once. */
+struct frame {
+	const char *function; /* "libc.so.6+0x1234" if no symbol covers the address */
+	const char *file;
+	int64_t line;	    /* 0 if unknown */
+	const char *module; /* a path, "[kernel]", "[vdso]" or "[jit]" */
+	bool inlined;	    /* into the next frame outwards */
+};
+
+enum stack_end {
+	STACK_NONE,
+	STACK_WHOLE, /* it reaches the thread's entry */
+	STACK_CUT,
+	STACK_LOST,
+};
+ENUM_NAMES(stack_end, "", "whole", "cut", "lost");
+
+struct stack {
+	VEC(int64_t) frames; /* indexes into profile.frames, innermost first: kernel, then user */
+	enum stack_end end;
+};
+
+struct cpu_sample {
+	int64_t pid, tid; /* 0 where the rows of processes and threads sum exited ones */
+	int64_t stack;	  /* an index into profile.stacks */
+	int64_t count;
+};
+
+struct hot_line {
+	const char *file;
+	int64_t line;
+	double share;
+};
+
+struct caller {
+	const char *function, *file;
+	int64_t line; /* of the call; 0 if unknown */
+	double share;
+};
+
+typedef VEC(struct caller) caller_list;
+
+/* Derived. Every share is of all samples, and every list has its largest first. */
+struct cpu_function {
+	const char *function, *module, *file;
+	double self_share;
+	double kernel_share; /* in the kernel, with this as the innermost user frame */
+	double total_share;  /* anywhere on the stack; recursion counts once */
+	double self_s, total_s;
+	double self_ms_per_request, total_ms_per_request;
+	VEC(struct hot_line) lines; /* parts of self_share + kernel_share */
+	caller_list callers;	    /* parts of total_share */
+	caller_list own_callers;    /* like lines, by stack_own_frame(); empty for own code */
+};
+
+struct cpu_profile {
+	const char *event;  /* the counter that took the samples; empty for the CPU timer */
+	int64_t count;	    /* derived: of all samples */
+	double whole_share; /* derived: of samples whose user stack reaches the thread's entry */
+	VEC(struct cpu_function) functions; /* derived: largest self first */
+	VEC(struct cpu_sample) samples;
+};
+
+struct waker {
+	int64_t pid, tid; /* 0 for an interrupt. Threads of one name and function share a row, under
+			     the ids of the one that ended most */
+	const char *name; /* the thread's, or "timer interrupt", "disk interrupt", ... */
+	const char *function, *file; /* the innermost frame of its own code, else of the kernel */
+	int64_t line;
+	bool in_target;
+	double share; /* of the wait's time */
+};
+
+struct wait_stack {
+	int64_t pid, tid, stack; /* as in cpu_sample */
+	int64_t count;
+	double seconds; /* those of one wait sum to its own */
+};
+
+/* Every wait with one cause. Its totals are exact; its wakers and stacks are sampled. */
+struct wait {
+	enum wait_reason reason;
+	bool idle;
+	double seconds;
+	int64_t count;
+	double p50_ms, p99_ms, max_ms;
+	const char *syscall; /* empty in a page fault */
+	const char *object;  /* a path, an address and port, a lock's symbol or address, or empty */
+	const char *thread;  /* the name of one that waits */
+	const char *function, *file; /* the innermost frame of the program's own code */
+	int64_t line;
+	VEC(struct waker) wakers; /* largest first */
+	/* What the target's threads that ended it were doing meanwhile, as shares of its time. */
+	struct {
+		double running, runnable;
+		double waiting; /* in the one other cause that they waited in most, which is: */
+		int64_t wait;	/* or NO_WAIT */
+	} behind;
+	/* Of a lock: how long one holder keeps it, from handovers. NAN if none was seen. */
+	double hold_ms;
+	/* Derived, unless it is idle. */
+	double ms_per_request;	    /* queued behind it, and served */
+	double response_without_ms; /* R less that: a bound */
+	int64_t root;		    /* the wait at the end of its chain; itself if there is none */
+	const char *chain;	    /* that chain as a sentence; only for the largest few */
+	VEC(struct wait_stack) stacks; /* can be empty, if its snapshots were lost */
+};
+
+/* A process that had a CPU while a thread of the target was ready to run. */
+struct preemptor {
+	int64_t pid; /* 0 outside perfbpf's PID namespace */
+	const char *name;
+	bool in_target;
+	double share; /* of the runnable time whose preemptor is known */
+};
+
+/* The blocks of more than half of up_to_bytes, and no more than it. */
+struct size_class {
+	int64_t up_to_bytes, count;
+	int64_t live_count, live_bytes; /* unknown unless the mode is "live" */
+};
+
+typedef VEC(struct size_class) size_class_list;
+
+struct heap_stack {
+	int64_t pid, tid, stack; /* as in cpu_sample */
+	double share;		 /* of its site, by a sample of the calls */
+};
+
+struct heap_site {
+	const char *function, *file; /* the caller of the allocator, or of its wrappers */
+	int64_t line;
+	/* Sampled: estimates, with the half-width of a 95% interval; unknown if they cannot be
+	 * scaled. */
+	int64_t count, bytes, count_error, bytes_error;
+	double count_share, bytes_share;       /* of all sites in its list; always known */
+	double per_request, bytes_per_request; /* derived */
+	/* Of the blocks allocated in the window. Unknown unless the mode is "live". */
+	int64_t live_count, live_bytes, peak_bytes;
+	double mean_age_s, oldest_age_s;
+	VEC(int64_t) live_bytes_over_time; /* evenly spaced over the window; at most 64 */
+	double growth_bytes_per_s;	   /* derived: 0 unless that series rises steadily */
+	bool leak;			   /* derived */
+	size_class_list size_classes;
+	VEC(struct heap_stack) stacks; /* largest first; can be empty */
+};
+
+typedef VEC(struct heap_site) heap_site_list;
+
+enum heap_mode {
+	HEAP_MODE_NONE,
+	HEAP_MODE_OFF,
+	HEAP_MODE_SAMPLED,
+	HEAP_MODE_EXACT,
+	HEAP_MODE_LIVE,
+};
+ENUM_NAMES(heap_mode, "", "off", "sampled", "exact", "live");
+
+struct heap {
+	enum heap_mode mode;
+	const char *allocator;
+	/* Unknown, with the reason under "heap.count", if nothing was probed or nothing can be
+	 * scaled. */
+	int64_t count, bytes, count_error, bytes_error;
+	int64_t observed;		       /* calls that a probe saw */
+	double per_request, bytes_per_request; /* derived */
+	int64_t live_count, live_bytes;
+	size_class_list size_classes;
+	heap_site_list sites; /* most bytes first */
+	heap_site_list mmaps; /* anonymous mappings, apart from all the figures above */
+	VEC(int64_t) leaks;   /* derived: indexes into sites, fastest first */
+};
+
+struct memory_sample {
+	double at_s;
+	int64_t rss_bytes;
+};
+
+enum limit_source {
+	LIMIT_FROM_NONE,
+	LIMIT_FROM_OPTION,
+	LIMIT_FROM_CGROUP,
+	LIMIT_FROM_MACHINE,
+};
+ENUM_NAMES(limit_source, "", "option", "cgroup", "machine");
+
+struct memory {
+	int64_t rss_bytes, peak_bytes; /* pages that processes share count once */
+	int64_t limit_bytes;
+	enum limit_source limit_source;
+	double trend_mb_per_hour, hours_to_limit; /* derived; 0 hours if passed, -1 for never */
+	VEC(struct memory_sample) samples;	  /* at most 256 */
+};
+
+struct pause_kind {
+	const char *name; /* "generation 2", or the JVM's name for the operation */
+	int64_t count;
+	double total_ms, mean_ms, p50_ms, p95_ms, max_ms;
+};
+
+struct pause_summary {
+	bool seen;	     /* false, and saved as null, unless markers were probed */
+	const char *markers; /* "python:gc__start,gc__done" */
+	int64_t count;
+	double total_ms, mean_ms, p50_ms, p95_ms, max_ms;
+	VEC(struct pause_kind) kinds; /* most time first */
+	int64_t slowest_overlapped;   /* how many of requests.slowest have a pause_ms above 0 */
+};
+
+struct named_text {
+	const char *name, *text;
+};
+
+struct named_count {
+	const char *name;
+	int64_t count;
+};
+
+/* One bucket of the response times of one row of profile.processes. */
+struct process_responses {
+	const char *process, *group; /* its name, and that of its group */
+	int64_t count;
+	double total_ms, from_ms;
+};
+
+enum target_kind {
+	TARGET_NONE,
+	TARGET_PID,
+	TARGET_COMMAND,
+	TARGET_CGROUP,
+	TARGET_SYSTEM,
+};
+ENUM_NAMES(target_kind, "", "pid", "command", "cgroup", "system");
+
+enum window_end {
+	ENDED_BY_NONE,
+	ENDED_BY_DURATION,
+	ENDED_BY_SIGNAL,
+	ENDED_BY_EXIT,
+};
+ENUM_NAMES(window_end, "", "duration", "signal", "exit");
+
+struct profile {
+	struct {
+		enum target_kind kind;
+		const char *name;
+		const char *cgroup; /* its path, without the mount point */
+		VEC(int64_t) pids;
+	} target;
+	struct {
+		double start_unix_s, seconds;
+		enum window_end ended_by;
+	} window;
+	struct cpu_use cpu;
+	double quota_cores; /* the tightest CPU quota; 0 when there is none */
+	struct requests requests;
+	struct traffic traffic;
+	struct capacity capacity;
+	struct time_split time;
+	struct verdict verdict;
+	VEC(struct check) checks;
+	struct evidence evidence;
+	VEC(struct process) processes; /* most CPU first */
+	VEC(struct group) groups;      /* most CPU first */
+	enum syscalls_mode syscalls_mode;
+	VEC(struct syscall_total) syscalls; /* most calls first */
+	struct counters counters;
+	VEC(struct resource_limit) limits;
+	VEC(struct finding) findings;	    /* most costly first */
+	VEC(struct interval) intervals;	    /* at most 256 */
+	VEC(const char *) notes;	    /* sentences for the reader */
+	VEC(struct named_text) unavailable; /* saved as an object: dotted path to reason */
+	VEC(struct named_count) lost;	    /* saved as an object; zero counts too */
+	struct {
+		double cpu_s;		/* perfbpf's own process */
+		int64_t rss_bytes;	/* its peak, with its BPF maps */
+		double target_overhead; /* share of the target's CPU, derived from event counts */
+		double startup_s;	/* until the window opened */
+		VEC(struct named_count) lowered_rates; /* an object: signal to 1 in how many */
+	} self_cost;
+	VEC(struct wait) waits;		  /* largest first, the idle ones after all others */
+	VEC(struct preemptor) preemptors; /* largest first */
+	struct heap heap;
+	struct memory memory;
+	struct pause_summary pauses;
+	struct cpu_profile cpu_profile;
+	VEC(struct stack) stacks;
+	VEC(struct frame) frames;
+	void *texts; /* a tsearch() tree: balanced, so that no choice of names makes it slow */
+	VEC(const char *) foreign_names;	 /* see ENUM_FOREIGN */
+	VEC(struct process_responses) responses; /* never saved */
+};
