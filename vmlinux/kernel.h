@@ -23,7 +23,6 @@
 #define S_IFSOCK 0140000
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
-#define S_IFDIR 0040000
 #define S_IFIFO 0010000
 
 #define AF_UNIX 1
@@ -36,7 +35,6 @@
 #define TCP_SYN_RECV 3
 #define MSG_PEEK 0x2
 #define MSG_ERRQUEUE 0x2000
-#define EINTR 4
 #define EAGAIN 11
 #define EINPROGRESS 115
 #define ERESTARTSYS 512
@@ -299,7 +297,6 @@ struct sk_buff_head {
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
-	int sk_sndbuf, sk_wmem_queued;
 	__u16 sk_type, sk_protocol;
 	__u32 sk_max_ack_backlog;
 	struct socket *sk_socket;

@@ -22,13 +22,26 @@ extern struct window_times window;
 /* A new map entry's first value: the larger ones do not fit on the stack. */
 extern const volatile __u64 zeroes[512];
 
+#define MAP_OF(kind, key_type, value_type, entries, flags)                                         \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
+		__uint(map_flags, flags);                                                          \
+		__uint(max_entries, entries);                                                      \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	}
+#define MAP(kind, key, value, entries) MAP_OF(kind, key, value, entries, 0)
+/* Its memory grows with its entries. */
+#define HASH_MAP(key, value, entries) MAP_OF(HASH, key, value, entries, BPF_F_NO_PREALLOC)
+#define PER_CPU(value) MAP(PERCPU_ARRAY, __u32, value, 1)
+#define RING_BUFFER(bytes)                                                                         \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_RINGBUF);                                                \
+		__uint(max_entries, bytes);                                                        \
+	}
+
 /* Maps in headers are weak: the linker keeps one copy. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct cpu_counts);
-} cpu_counts __weak SEC(".maps");
+PER_CPU(struct cpu_counts) cpu_counts __weak SEC(".maps");
 
 static __always_inline __u64 min_u64(__u64 a, __u64 b)
 {
@@ -88,37 +101,6 @@ static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
-static __always_inline struct cpu_counts *this_cpu_counts(void)
-{
-	__u32 first = 0;
-
-	return bpf_map_lookup_elem(&cpu_counts, &first);
-}
-
-/* Even per-CPU counters need atomics: programs interrupt and preempt each other. */
-#define atomic_add(target, amount) ((void)__sync_fetch_and_add(target, amount))
-
-static __always_inline void tally(enum tally which, __s64 amount)
-{
-	struct cpu_counts *counts = this_cpu_counts();
-
-	if (counts && window_is_open())
-		atomic_add(&counts->tallies[which], amount);
-}
-
-static __always_inline void count_losses(enum loss which, __u64 amount)
-{
-	struct cpu_counts *counts = this_cpu_counts();
-
-	if (counts)
-		atomic_add(&counts->losses[which], amount);
-}
-
-static __always_inline void count_loss(enum loss which)
-{
-	count_losses(which, 1);
-}
-
 /* NULL when the map is full or the kernel has no memory at hand. */
 static __always_inline void *lookup_or_create(void *map, const void *key)
 {
@@ -128,4 +110,44 @@ static __always_inline void *lookup_or_create(void *map, const void *key)
 		return value;
 	bpf_map_update_elem(map, key, (const void *)zeroes, BPF_NOEXIST);
 	return bpf_map_lookup_elem(map, key);
+}
+
+static __always_inline void *only_entry(void *array)
+{
+	__u32 first = 0;
+
+	return bpf_map_lookup_elem(array, &first);
+}
+
+/* A typed pointer as a plain number, which is all that a global function takes. */
+static __always_inline __u64 address_in(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), pointer);
+	return address;
+}
+
+/* Even per-CPU counters need atomics: programs interrupt and preempt each other. */
+#define atomic_add(target, amount) ((void)__sync_fetch_and_add(target, amount))
+
+static __always_inline void tally(enum tally which, __s64 amount)
+{
+	struct cpu_counts *counts = only_entry(&cpu_counts);
+
+	if (counts && window_is_open())
+		atomic_add(&counts->tallies[which], amount);
+}
+
+static __always_inline void count_losses(enum loss which, __u64 amount)
+{
+	struct cpu_counts *counts = only_entry(&cpu_counts);
+
+	if (counts)
+		atomic_add(&counts->losses[which], amount);
+}
+
+static __always_inline void count_loss(enum loss which)
+{
+	count_losses(which, 1);
 }

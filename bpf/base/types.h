@@ -1,4 +1,4 @@
-/* What all programs share with user space. Each folder has a types.h for the rest. */
+/* What all programs share with user space. Each other folder has a types.h for its own. */
 #pragma once
 
 #include <stdbool.h>
@@ -58,8 +58,7 @@ enum tally {
 	TALLY_ON_PATH_NS,
 	TALLY_CPU_SAMPLES,
 	TALLY_WAIT_SNAPSHOTS,
-	/* Of one request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks could stand in for its
-	 * stamp. */
+	/* Of one request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks gave its stamp's time. */
 	TALLY_ARRIVALS_SAMPLED,
 	TALLY_ARRIVALS_COMPARED,
 	TALLY_ARRIVALS_AGREED,

@@ -11,7 +11,6 @@
 #define PERIOD_NS (200 * NS_PER_MS)
 #define OVERHEAD_NS NS_PER_MS /* for one CPU's reads in a period */
 #define LARGEST_WEIGHT 4096
-#define LAST_ERRNO 4095
 #define NOT_READ (~0ULL)
 
 const volatile struct counter_settings counter_settings = {};
@@ -36,28 +35,10 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } counter_fds SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct time_slice);
-} time_slices SEC(".maps");
+PER_CPU(struct time_slice) time_slices SEC(".maps");
 
 /* By process id. User space sets the size, and takes out those that have exited. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, __u64);
-	__type(value, struct counter_sums);
-} counter_sums SEC(".maps");
-
-static __always_inline struct time_slice *this_cpu_slice(void)
-{
-	__u32 first = 0;
-
-	return bpf_map_lookup_elem(&time_slices, &first);
-}
+HASH_MAP(__u64, struct counter_sums, 1) counter_sums SEC(".maps");
 
 static __always_inline bool is_open(int counter)
 {
@@ -80,7 +61,7 @@ __global int read_counter(__u32 counter, struct counter_reading *reading)
 
 	__u64 count = bpf_perf_event_read(&counter_fds, index);
 
-	reading->count = count >= (__u64)-LAST_ERRNO ? NOT_READ : count;
+	reading->count = count >= (__u64)-MAX_ERRNO ? NOT_READ : count;
 	return 0;
 }
 
@@ -130,7 +111,7 @@ static __always_inline void spend(struct time_slice *slice, __u64 ns)
 /* The reads lie outside a slice's time, so that those which are read are no longer than others. */
 __global int begin_slice(__u64 task, __u64 process_id, bool drawn)
 {
-	struct time_slice *slice = this_cpu_slice();
+	struct time_slice *slice = only_entry(&time_slices);
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (!slice)
@@ -153,7 +134,7 @@ __global int begin_slice(__u64 task, __u64 process_id, bool drawn)
 /* If an unexpected task has the CPU, a switch was missed, and the counts are not the process's. */
 __global int end_slice(void)
 {
-	struct time_slice *slice = this_cpu_slice();
+	struct time_slice *slice = only_entry(&time_slices);
 
 	if (!slice || !slice->task)
 		return 0;
@@ -191,7 +172,7 @@ SEC("?tp_btf/sched_switch")
 int BPF_PROG(on_counted_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct thread_clock *arriving = counters_running && next->pid ? thread_of(next) : NULL;
-	struct time_slice *slice = this_cpu_slice();
+	struct time_slice *slice = only_entry(&time_slices);
 
 	if (!slice)
 		return 0;
@@ -230,7 +211,7 @@ __global int cut_long_slice(void)
 	if (!counter_settings.opened)
 		return 0;
 
-	const struct time_slice *slice = this_cpu_slice();
+	const struct time_slice *slice = only_entry(&time_slices);
 
 	if (slice && (slice->weight != 1 || !slice->task))
 		cut_slice();

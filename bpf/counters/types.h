@@ -1,8 +1,7 @@
 /* What the programs that read hardware counters share with user space. */
 #pragma once
 
-#include <stdbool.h>
-#include <linux/types.h>
+#include "bpf/base/types.h"
 
 enum counter {
 	COUNTER_CYCLES,

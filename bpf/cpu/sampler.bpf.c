@@ -33,9 +33,7 @@ static __always_inline void sample_stack(void *ctx, struct thread_clock *thread)
 
 	subject.weight = 1ULL << sampler_control.halvings;
 	tally(TALLY_CPU_SAMPLES, 1);
-
-	if (!take_snapshot(ctx, &subject))
-		count_loss(LOSS_SAMPLES);
+	take_snapshot(ctx, &subject, LOSS_SAMPLES);
 }
 
 SEC("perf_event")

@@ -6,18 +6,9 @@ struct pauser {
 	__u64 process, thread;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 4096);
-	__type(key, struct pauser);
-	__type(value, struct pause_event);
-} open_pauses SEC(".maps");
+HASH_MAP(struct pauser, struct pause_event, 4096) open_pauses SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 256 * 1024);
-} pause_events SEC(".maps");
+RING_BUFFER(256 * 1024) pause_events SEC(".maps");
 
 __u64 lost_pauses = 0;
 

@@ -15,30 +15,12 @@ struct heap_burst heap_burst SEC(".bss");
 #define MAP_ANONYMOUS 0x20
 #define ABSURD_BYTES (1ULL << 47) /* such a call fails */
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
-	__type(key, struct call_key);
-	__type(value, struct call_rule);
-} call_rules SEC(".maps");
+HASH_MAP(struct call_key, struct call_rule, 16384) call_rules SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 32768);
-	__type(key, __u64);
-	__type(value, struct site_counts);
-} heap_sites SEC(".maps");
+HASH_MAP(__u64, struct site_counts, 32768) heap_sites SEC(".maps");
 
 /* User space gives it its size when it is needed. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, __u64);
-	__type(value, struct live_block);
-} live_blocks SEC(".maps");
+HASH_MAP(__u64, struct live_block, 1) live_blocks SEC(".maps");
 
 __global int release_block(__u64 process_id, __u64 address)
 {
@@ -198,7 +180,6 @@ int on_heap_call(struct pt_regs *regs)
 	subject.kernel_only = !ring_has_room();
 	if (subject.kernel_only && count > 1)
 		return 0;
-	if (!take_snapshot(regs, &subject))
-		count_loss(LOSS_HEAP_STACKS);
+	take_snapshot(regs, &subject, LOSS_HEAP_STACKS);
 	return 0;
 }

@@ -1,8 +1,7 @@
 /* What the heap programs share with user space. */
 #pragma once
 
-#include <stdbool.h>
-#include <linux/types.h>
+#include "bpf/base/types.h"
 
 /* Where a function has its size, and its old block. */
 enum heap_call {
@@ -28,8 +27,7 @@ union heap_cookie {
 	};
 };
 
-/* A return address is known by its place in its page and the bytes before it, wherever it is
- * mapped. */
+/* Wherever it is mapped, a return address is known by its place in its page and what precedes. */
 struct call_key {
 	__u64 code_before;
 	__u64 page_offset;

@@ -16,6 +16,8 @@ struct caller {
 	__u64 id; /* the thread's key, or the goroutine's address */
 };
 
+#define CALLER_OF(thread) ((struct caller){ (thread)->totals.process_id, (thread)->key })
+
 struct marked_call {
 	struct request request;
 	__u64 depth; /* of the stack at the entry */
@@ -31,26 +33,10 @@ struct frame {
 };
 
 /* The outermost open call of each caller. User space gives it its size when it is needed. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, struct caller);
-	__type(value, struct marked_call);
-} marked_calls SEC(".maps");
+HASH_MAP(struct caller, struct marked_call, 1) marked_calls SEC(".maps");
 
 /* How many requests ended at a jump instead of a return. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u64);
-} marked_escapes SEC(".maps");
-
-static __always_inline struct caller caller_of(const struct thread_clock *thread)
-{
-	return (struct caller){ thread->totals.process_id, thread->key };
-}
+MAP(ARRAY, __u32, __u64, 1) marked_escapes SEC(".maps");
 
 /* Takes the place of a call that never ended. */
 static __always_inline struct marked_call *begin_call(const struct caller *caller,
@@ -68,23 +54,17 @@ static __always_inline struct marked_call *begin_call(const struct caller *calle
 	return call;
 }
 
+/* Without a thread that answers it, the request is abandoned. */
 static __always_inline void end_call(const struct caller *caller, struct thread_clock *thread)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
 
 	if (!call)
 		return;
-	request_answer(&call->request, thread, bpf_ktime_get_ns());
-	bpf_map_delete_elem(&marked_calls, caller);
-}
-
-static __always_inline void abandon_call(const struct caller *caller)
-{
-	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
-
-	if (!call)
-		return;
-	request_abandon(&call->request, bpf_ktime_get_ns());
+	if (thread)
+		request_answer(&call->request, thread, bpf_ktime_get_ns());
+	else
+		request_abandon(&call->request, bpf_ktime_get_ns());
 	bpf_map_delete_elem(&marked_calls, caller);
 }
 
@@ -138,8 +118,7 @@ static __always_inline void enter_function(const struct caller *caller, struct t
 
 static __always_inline void count_escape(void)
 {
-	__u32 first = 0;
-	__u64 *escapes = bpf_map_lookup_elem(&marked_escapes, &first);
+	__u64 *escapes = only_entry(&marked_escapes);
 
 	if (escapes && window_is_open())
 		atomic_add(escapes, 1);
@@ -155,7 +134,7 @@ static __always_inline void leave_function(const struct caller *caller, struct t
 		return;
 	/* A function that this one tail-calls has other callers, with other return addresses. */
 	if (frame->depth < call->depth || frame->return_address != call->return_address) {
-		abandon_call(caller);
+		end_call(caller, NULL);
 	} else if (roles & MARK_RESTART) {
 		call->restarting = true;
 	} else {
@@ -175,7 +154,7 @@ int marked_function(struct pt_regs *regs)
 
 	__u64 roles = bpf_get_attach_cookie(regs);
 	struct frame frame = { regs->sp, -regs->sp, return_address_of(regs, regs->sp) };
-	struct caller caller = caller_of(thread);
+	struct caller caller = CALLER_OF(thread);
 
 	/* Go moves a stack as it grows, so only the distance from its top is stable. */
 	if (roles & MARK_GOROUTINE) {
@@ -196,13 +175,10 @@ int marked_usdt(struct pt_regs *regs)
 
 	if (!thread)
 		return 0;
-
-	struct caller caller = caller_of(thread);
-
 	if (bpf_get_attach_cookie(regs) & MARK_START)
-		begin_call(&caller, thread);
+		begin_call(&CALLER_OF(thread), thread);
 	else
-		end_call(&caller, thread);
+		end_call(&CALLER_OF(thread), thread);
 	return 0;
 }
 
@@ -221,12 +197,8 @@ int BPF_PROG(marked_sys_enter, struct pt_regs *regs, long number)
 {
 	struct thread_clock *thread = thread_in_marked_syscall(number);
 
-	if (!thread)
-		return 0;
-
-	struct caller caller = caller_of(thread);
-
-	begin_call(&caller, thread);
+	if (thread)
+		begin_call(&CALLER_OF(thread), thread);
 	return 0;
 }
 
@@ -235,12 +207,8 @@ int BPF_PROG(marked_sys_exit, struct pt_regs *regs)
 {
 	struct thread_clock *thread = thread_in_marked_syscall(syscall_of(regs));
 
-	if (!thread)
-		return 0;
-
-	struct caller caller = caller_of(thread);
-
-	end_call(&caller, thread);
+	if (thread)
+		end_call(&CALLER_OF(thread), thread);
 	return 0;
 }
 
@@ -249,11 +217,7 @@ int BPF_PROG(marked_thread_exit)
 {
 	struct thread_clock *thread = current_thread();
 
-	if (!thread)
-		return 0;
-
-	struct caller caller = caller_of(thread);
-
-	abandon_call(&caller);
+	if (thread)
+		end_call(&CALLER_OF(thread), NULL);
 	return 0;
 }

@@ -15,37 +15,23 @@ struct cause_control cause_control SEC(".bss");
 #define WAKE_SAMPLE_EVERY_NS (4 * NS_PER_MS)
 #define WAKE_SAMPLE_BURST 250
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 2 * CAUSES);
-	__type(key, __u64);
-	__type(value, __u32);
-} cause_indexes SEC(".maps");
+MAP(HASH, __u64, __u32, 2 * CAUSES) cause_indexes SEC(".maps");
 
-struct stack_words {
-	__u64 words[FINGERPRINT_WORDS];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct stack_words);
-} stack_words SEC(".maps");
+PER_CPU(__u64[FINGERPRINT_WORDS]) stack_words SEC(".maps");
 
 /* The return addresses into the program near the top of the stack, and whatever looks like one. */
 __global __u64 mix_callers(__u64 sp, __u64 code_start, __u64 code_bytes)
 {
-	__u32 first = 0;
-	struct stack_words *stack = bpf_map_lookup_elem(&stack_words, &first);
+	__u64 *words = only_entry(&stack_words);
 	__u64 hash = 0;
 
-	if (!stack || bpf_probe_read_user(stack, sizeof(*stack), (const void *)sp))
+	if (!words ||
+	    bpf_probe_read_user(words, FINGERPRINT_WORDS * sizeof(*words), (const void *)sp))
 		return 0;
 #pragma unroll
 	for (int i = 0; i < FINGERPRINT_WORDS; i++)
-		if (stack->words[i] - code_start < code_bytes)
-			hash = hash * 31 + stack->words[i];
+		if (words[i] - code_start < code_bytes)
+			hash = hash * 31 + words[i];
 	return hash;
 }
 

@@ -12,12 +12,7 @@
 #define SAMPLE_STEP_SHIFT 4
 #define LEAST_SAMPLE_STEP_NS (200 * NS_PER_US)
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, CAUSES);
-	__type(key, __u32);
-	__type(value, struct cause);
-} causes __weak SEC(".maps");
+MAP(ARRAY, __u32, struct cause, CAUSES) causes __weak SEC(".maps");
 
 static __always_inline struct cause *cause_at(__u32 index)
 {

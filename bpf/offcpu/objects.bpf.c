@@ -2,13 +2,7 @@
 
 #define MAX_PATH_STEPS 48
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
-	__type(key, __u64);
-	__type(value, struct object);
-} objects SEC(".maps");
+HASH_MAP(__u64, struct object, 16384) objects SEC(".maps");
 
 __u64 describe_peer(__u64 address)
 {

@@ -1,13 +1,7 @@
 /* The steps of a request that are rare, or that markers take. */
 #include "bpf/request/counting.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 32768);
-	__type(key, struct bucket_cause_key);
-	__type(value, __u64[STAGES]);
-} bucket_causes SEC(".maps");
+HASH_MAP(struct bucket_cause_key, __u64[STAGES], 32768) bucket_causes SEC(".maps");
 
 __global int add_causes(struct request *request, __s64 sign)
 {
@@ -45,12 +39,15 @@ int request_open(struct request *request, struct thread_clock *thread, __u64 now
 	if (!request || !thread)
 		return 0;
 	change_in_flight(1, now_ns);
-	return request_take(request, thread, now_ns, now_ns);
+	request_take(request, thread, now_ns, now_ns);
+	return 0;
 }
 
 int request_answer(struct request *request, struct thread_clock *thread, __u64 now_ns)
 {
-	return request && thread ? count_answer(request, thread, now_ns) : 0;
+	if (request && thread)
+		count_answer(request, thread, now_ns);
+	return 0;
 }
 
 int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns)

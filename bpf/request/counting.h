@@ -12,13 +12,7 @@
 #include "bpf/request/path.h"
 #include "bpf/request/slowest.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, struct bucket_key);
-	__type(value, struct bucket);
-} buckets __weak SEC(".maps");
+HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 
 int request_open(struct request *request, struct thread_clock *thread, __u64 now_ns);
 /* The first write of the reply. The request is counted here. */
@@ -31,7 +25,7 @@ int request_count_partial(struct request *request, struct thread_clock *thread);
 int add_phases(struct bucket *bucket, struct request *request, __s64 sign);
 
 /* Adds the request to its bucket, or with `sign` -1 takes it out again. */
-static __always_inline int record_request(struct request *request, __s64 sign)
+static __always_inline void record_request(struct request *request, __s64 sign)
 {
 	__u64 queued_ns = request->start.read_ns - request->start.arrived_ns;
 	__u64 served_ns = request->answered_ns - request->start.read_ns;
@@ -39,14 +33,14 @@ static __always_inline int record_request(struct request *request, __s64 sign)
 	sign *= 1 + request->extra_weight;
 	request->key.bucket = bucket_of(queued_ns + served_ns, BUCKET_STEP_BITS);
 
-	struct bucket_key key =
-		request->key; /* 6.1 takes no key from a global function's argument */
+	/* Linux 6.1 takes no key from a global function's argument. */
+	struct bucket_key key = request->key;
 	struct bucket *bucket = lookup_or_create(&buckets, &key);
 
 	request->counted = bucket != NULL;
 	if (!bucket) {
 		count_loss(LOSS_REQUESTS);
-		return 0;
+		return;
 	}
 
 	__u64 *stage_ns = request->straight ? bucket->straight_ns : bucket->stage_ns;
@@ -60,7 +54,6 @@ static __always_inline int record_request(struct request *request, __s64 sign)
 		add_phases(bucket, request, sign);
 	if (sign > 0 && queued_ns + served_ns > slow_floor_ns)
 		note_slow_request(request);
-	return 0;
 }
 
 /* A loop that always holds some request would otherwise never get to show where it finds them. */
@@ -71,8 +64,8 @@ static __always_inline bool could_bring_requests(const struct wait *wait)
 }
 
 /* For a request that has been in flight since `arrived_ns` already. */
-static __always_inline int request_take(struct request *request, struct thread_clock *thread,
-					__u64 arrived_ns, __u64 now_ns)
+static __always_inline void request_take(struct request *request, struct thread_clock *thread,
+					 __u64 arrived_ns, __u64 now_ns)
 {
 	request->start = (struct request_start){ arrived_ns, now_ns, thread->key };
 	request->counted = false;
@@ -87,7 +80,6 @@ static __always_inline int request_take(struct request *request, struct thread_c
 	thread->work_seq++;
 	if (heap_burst.pid == thread->totals.pid && now_ns < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
-	return 0;
 }
 
 static __always_inline void release(struct request *request, struct thread_clock *thread)
@@ -106,11 +98,11 @@ static __always_inline void forget_phases(struct request *request)
 	request->straight = false;
 }
 
-static __always_inline int count_answer(struct request *request, struct thread_clock *thread,
-					__u64 now_ns)
+static __always_inline void count_answer(struct request *request, struct thread_clock *thread,
+					 __u64 now_ns)
 {
 	if (!request->start.reader)
-		return 0;
+		return;
 
 	__u64 arrived_ns = request->start.arrived_ns;
 
@@ -136,5 +128,4 @@ static __always_inline int count_answer(struct request *request, struct thread_c
 		}
 	}
 	release(request, thread);
-	return 0;
 }

@@ -15,14 +15,14 @@ enum step {
 };
 
 /* Gives the time from `from_ns` up to the walk's position to `phase`, and moves back there. */
-static __always_inline int charge_phase(struct request *request, __u64 phase, __u64 from_ns)
+static __always_inline void charge_phase(struct request *request, __u64 phase, __u64 from_ns)
 {
 	struct walk *walk = &request->walk;
 	__u64 to_ns = walk->at_ns, parked_phase = walk->parked_phase;
 
 	from_ns = max_u64(from_ns, walk->until_ns);
 	if (from_ns >= to_ns)
-		return 0;
+		return;
 	walk->at_ns = from_ns;
 
 	__u64 read_ns = min_u64(max_u64(request->start.read_ns, from_ns), to_ns);
@@ -38,7 +38,6 @@ static __always_inline int charge_phase(struct request *request, __u64 phase, __
 	}
 	request->path.phase_ns[STAGE_SERVED][bounded(phase, PHASES)] += served_ns;
 	request->path.phase_ns[STAGE_QUEUED][bounded(phase, PHASES)] += read_ns - from_ns;
-	return 0;
 }
 
 /* Notes the cause of the wait that reaches back to `from_ns`. The smallest of too many yields. */

@@ -33,7 +33,7 @@ struct request {
 /* Adds to the requests in flight, or with `change` -1 takes back what was added. */
 static __always_inline void change_in_flight(__s64 change, __u64 since_ns)
 {
-	struct cpu_counts *counts = this_cpu_counts();
+	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	/* The count that the window's end found is the one that is reported. */
 	if (!counts || window_has_closed())

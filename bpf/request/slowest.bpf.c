@@ -5,12 +5,7 @@
 
 __u64 slow_floor_ns SEC(".bss");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct slow_records);
-} slowest SEC(".maps");
+PER_CPU(struct slow_records) slowest SEC(".maps");
 
 /* The request's own place, if an earlier write of its reply took one; else the fastest one's. */
 __global int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
@@ -31,8 +26,7 @@ __global int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
 
 int note_slow_request(struct request *request)
 {
-	__u32 first = 0;
-	struct slow_records *list = bpf_map_lookup_elem(&slowest, &first);
+	struct slow_records *list = only_entry(&slowest);
 	const struct thread_clock *thread = current_thread();
 
 	if (!request || !list || !thread)

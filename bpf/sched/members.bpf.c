@@ -12,25 +12,12 @@
 #define WAKE_READER_BYTES (256 * 1024)
 
 /* Threads' last reports. A shorter record only wakes the reader. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1024 * 1024);
-} exits SEC(".maps");
+RING_BUFFER(1024 * 1024) exits SEC(".maps");
 
 /* The processes that the user named. Consulted only before the window opens. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1024);
-	__type(key, __u32);
-	__type(value, __u8);
-} roots SEC(".maps");
+MAP(HASH, __u32, __u8, 1024) roots SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct thread_report);
-} report_scratch SEC(".maps");
+MAP(ARRAY, __u32, struct thread_report, 1) report_scratch SEC(".maps");
 
 static __always_inline void note_own_identity(void)
 {
@@ -57,7 +44,7 @@ static __always_inline bool in_scope(struct task_struct *task)
 
 	return pid && pid != task_settings.own_pid &&
 	       (__u64)BPF_CORE_READ(task, mm, exe_file) != task_control.own_program &&
-	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(task_address(task)));
+	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(address_in(&task)));
 }
 
 static __always_inline struct thread_clock *adopt(struct task_struct *task, __u64 now_ns)
@@ -93,8 +80,6 @@ static __always_inline bool joins_at_birth(struct task_struct *parent, struct ta
 	return thread_of(parent) && (child->tgid == parent->tgid || task_settings.follow_children);
 }
 
-static int thread_left(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);
-
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
@@ -116,7 +101,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (!thread)
 		return 0;
 	if (born_outside)
-		return thread_left(child, thread, now_ns);
+		return retire_thread(child, thread, now_ns, true);
 
 	struct offcpu_interval *birth = begin_interval(thread, now_ns);
 
@@ -220,8 +205,8 @@ static __always_inline void count_cut_wait(const struct thread_clock *thread,
 		count_wait(thread, report->unfinished_call_ns);
 }
 
-static __always_inline int retire(struct task_struct *task, struct thread_clock *thread,
-				  __u64 now_ns, bool left_target)
+__hidden __noinline int retire_thread(struct task_struct *task, struct thread_clock *thread,
+				      __u64 now_ns, bool left_target)
 {
 	__u64 key = (__u64)task, process_id = thread->totals.process_id;
 
@@ -251,23 +236,12 @@ static __always_inline int retire(struct task_struct *task, struct thread_clock 
 	return 0;
 }
 
-__hidden int thread_exited(struct task_struct *task, struct thread_clock *thread, __u64 now_ns)
-{
-	return retire(task, thread, now_ns, false);
-}
-
-static __noinline int thread_left(struct task_struct *task, struct thread_clock *thread,
-				  __u64 now_ns)
-{
-	return retire(task, thread, now_ns, true);
-}
-
 /* A whole process moves at once, and only the task iterator reaches its other threads. */
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
 {
 	struct thread_clock *thread = thread_of(task);
-	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(task_address(task));
+	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(address_in(&task));
 	__u64 doorbell = 0;
 
 	if (!thread && (outside || task_settings.scope != SCOPE_CGROUP))
@@ -277,7 +251,7 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 	if (window_is_open() && !thread)
 		adopt_if_in_target(task);
 	else if (window_is_open() && thread && outside)
-		thread_left(task, thread, bpf_ktime_get_ns());
+		retire_thread(task, thread, bpf_ktime_get_ns(), true);
 	if (task_control.tasks_moved)
 		return 0;
 	task_control.tasks_moved = true;
@@ -312,7 +286,6 @@ SEC("iter/task")
 int visit_tasks(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
-	__u32 first = 0;
 
 	if (!task)
 		return 0;
@@ -329,7 +302,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	}
 
 	struct thread_clock *thread = thread_of(task);
-	struct thread_report *report = bpf_map_lookup_elem(&report_scratch, &first);
+	struct thread_report *report = only_entry(&report_scratch);
 
 	if (!thread || !report || thread->reported)
 		return 0;
@@ -346,7 +319,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 		return 0;
 	fill_report(report, task, thread, bpf_ktime_get_ns());
 	if (task_control.pass == PASS_FIND && task_settings.scope == SCOPE_CGROUP &&
-	    !task->exit_state && !in_target_cgroup(task_address(task))) {
+	    !task->exit_state && !in_target_cgroup(address_in(&task))) {
 		let_go(ctx->meta->seq, thread, report);
 		return 0;
 	}

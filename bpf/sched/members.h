@@ -2,5 +2,6 @@
 
 #include "bpf/task/thread.h"
 
-/* Reports and forgets a thread at its last switch. */
-__hidden int thread_exited(struct task_struct *task, struct thread_clock *thread, __u64 now_ns);
+/* Reports and forgets a thread at its last switch, or when it leaves for another cgroup. */
+__hidden int retire_thread(struct task_struct *task, struct thread_clock *thread, __u64 now_ns,
+			   bool left_target);

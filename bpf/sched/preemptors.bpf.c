@@ -7,12 +7,8 @@
 #define LONGEST_SLICE_NS (20 * NS_PER_MS)
 #define MAX_RT_PRIO 100
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH); /* short-lived processes give way to lasting ones */
-	__uint(max_entries, 2048);
-	__type(key, __u32);
-	__type(value, struct preemptor_counts);
-} preemptors SEC(".maps");
+/* Short-lived processes give way to lasting ones. */
+MAP(LRU_HASH, __u32, struct preemptor_counts, 2048) preemptors SEC(".maps");
 
 /* A real-time task keeps no record of where its time slice began, so its mean one stands in. */
 static __always_inline __u64 slice_ns(const struct task_struct *task)

@@ -15,7 +15,7 @@ int charge_preemptor(__u64 longest_ns);
  */
 static __always_inline void note_preemptor(__u64 runnable_ns)
 {
-	struct cpu_counts *counts = this_cpu_counts();
+	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	if (!counts)
 		return;
@@ -27,7 +27,7 @@ static __always_inline void note_preemptor(__u64 runnable_ns)
 
 static __always_inline void note_later_preemptor(void)
 {
-	struct cpu_counts *counts = this_cpu_counts();
+	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	if (counts && counts->preemptor_slices) {
 		counts->preemptor_slices--;

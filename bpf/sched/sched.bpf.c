@@ -163,7 +163,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	}
 	now_ns = now_ns ?: bpf_ktime_get_ns();
 	if (prev_state & TASK_DEAD)
-		return thread_exited(prev, leaving, now_ns);
+		return retire_thread(prev, leaving, now_ns, false);
 	follow_tracer(prev, leaving);
 	if (!switch_out(prev, leaving, preempt, prev_state, now_ns))
 		return 0;
@@ -171,8 +171,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct snapshot_subject subject = subject_of_wait(leaving, SNAPSHOT_WAIT);
 
 	subject.weight = total_of_cause(subject.cause);
-	if (!take_snapshot(ctx, &subject))
-		count_loss(LOSS_WAIT_STACKS);
+	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }
 
@@ -219,8 +218,7 @@ __global int learn_from_waker(struct thread_clock *waker, struct thread_clock *w
 {
 	if (!waker || !woken)
 		return 0;
-	/* A poll with a request in hand that a sibling's signal ends, as PostgreSQL's latches do.
-	 */
+	/* A poll with a request in hand that a sibling's signal ends: a latch of PostgreSQL. */
 	if (woken->wait.reason == WAIT_OTHER && woken->wait.role == ROLE_ON_PATH &&
 	    class_of_task(bpf_get_current_task_btf()) == CALL_SIGNAL)
 		woken->wait.reason = WAIT_LOCK;
@@ -285,7 +283,6 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (!claim_wake_sample(subject.cause, now_ns) || !describe_waker(&subject, thread))
 		return 0;
 	sum_waker_time(waker, &subject, began_ns, now_ns);
-	if (!take_snapshot(ctx, &subject))
-		count_loss(LOSS_WAIT_STACKS);
+	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }

@@ -24,8 +24,7 @@ struct untimed {
 
 struct connection {
 	struct connection_summary summary;
-	__u64 stamp_ns; /* when the oldest unread bytes arrived; the only member that others write
-			 */
+	__u64 stamp_ns; /* when the oldest unread bytes came; others write only this */
 	__u8 direction;
 	bool is_unix;
 	bool used; /* the target has used it, so its stamps count as requests in flight */
@@ -46,13 +45,7 @@ struct connection {
 	struct request request;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 131072);
-	__type(key, __u64);
-	__type(value, struct connection);
-} connections __weak SEC(".maps");
+HASH_MAP(__u64, struct connection, 131072) connections __weak SEC(".maps");
 
 static __always_inline __u64 inode_of(struct sock *sk)
 {

@@ -1,11 +1,6 @@
 #include "bpf/socket/detect.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct detection);
-} detections SEC(".maps");
+PER_CPU(struct detection) detections SEC(".maps");
 
 struct user_buffer {
 	__u64 address, length;
@@ -50,8 +45,7 @@ static long take_step(__u32 index, struct detection **detection)
 
 int protocol_detect(struct connection *connection, long bytes)
 {
-	__u32 first = 0;
-	struct detection *detection = bpf_map_lookup_elem(&detections, &first);
+	struct detection *detection = only_entry(&detections);
 
 	if (!connection || !detection)
 		return 0;

@@ -33,8 +33,8 @@ static __always_inline bool begins_request(struct connection *connection, long b
 	return !handshake->stage;
 }
 
-static __always_inline int inbound_read(struct connection *connection, struct thread_clock *thread,
-					struct socket_ref sk, long bytes)
+static __always_inline void inbound_read(struct connection *connection, struct thread_clock *thread,
+					 struct socket_ref sk, long bytes)
 {
 	struct request *request = &connection->request;
 	__u64 stamp_ns =
@@ -45,7 +45,7 @@ static __always_inline int inbound_read(struct connection *connection, struct th
 	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
 	if (!bytes) {
 		discard_stamp(stamp_ns, now_ns);
-		return 0;
+		return;
 	}
 	if (request->start.reader && connection->summary.noreply) {
 		give_up_request(connection, now_ns);
@@ -59,7 +59,7 @@ static __always_inline int inbound_read(struct connection *connection, struct th
 	if (request->start.reader || !begins_request(connection, bytes)) {
 		connection->summary.unanswered_reads += request->start.reader != 0;
 		discard_stamp(stamp_ns, now_ns);
-		return 0;
+		return;
 	}
 	if (connection->began_with_reply)
 		request_count_partial(request, thread);
@@ -74,7 +74,7 @@ static __always_inline int inbound_read(struct connection *connection, struct th
 	connection->untimed.out_of_sync = false;
 	connection->summary.unanswered_reads = 1;
 	connection->write_seq = write_seq;
-	return request_take(request, thread, stamp_ns, max_u64(stamp_ns, now_ns));
+	request_take(request, thread, stamp_ns, max_u64(stamp_ns, now_ns));
 }
 
 /* Whether a write after the first goes on with the reply, or is a message that nobody asked for. */
@@ -108,14 +108,14 @@ static __always_inline void note_first_write(struct connection *connection, stru
 	request->answered_ns = now_ns;
 }
 
-static __always_inline int inbound_write(struct connection *connection, struct thread_clock *thread,
-					 __u64 sk, long bytes)
+static __always_inline void inbound_write(struct connection *connection,
+					  struct thread_clock *thread, __u64 sk, long bytes)
 {
 	if (connection->untimed.out_of_sync)
-		return 0;
+		return;
 	if (bytes <= 0) {
 		connection->more_to_write |= bytes == -EAGAIN;
-		return 0;
+		return;
 	}
 
 	struct request *request = &connection->request;
@@ -126,7 +126,7 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 	} else if (request->start.reader &&
 		   PROTOCOL_CALL(protocol_of(connection), is_interim_reply, false, bytes)) {
 		connection->write_seq = 0;
-		return 0;
+		return;
 	} else if (request->start.reader) {
 		request->extra_weight = take_untimed(connection, now_ns);
 		if (now_ns - request->start.read_ns > LONGEST_SAMPLED_NS)
@@ -144,10 +144,9 @@ static __always_inline int inbound_write(struct connection *connection, struct t
 		tally(TALLY_UNASKED_WRITES, 1 + connection->began_with_reply);
 		request->counted = false; /* its reply is over */
 		connection->began_with_reply = false;
-		return 0;
+		return;
 	}
 	connection->writer = thread->key;
 	connection->writer_work_seq = thread->work_seq;
 	connection->more_to_write = bytes >= LARGE_WRITE_BYTES;
-	return 0;
 }

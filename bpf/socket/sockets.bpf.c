@@ -4,13 +4,7 @@
 #include "bpf/socket/upstream.h"
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 4096);
-	__type(key, struct endpoint_key);
-	__type(value, struct endpoint_path);
-} endpoints SEC(".maps");
+HASH_MAP(struct endpoint_key, struct endpoint_path, 4096) endpoints SEC(".maps");
 
 static __always_inline struct unix_address *unix_address_of(struct sock *sk)
 {
@@ -125,10 +119,14 @@ static __always_inline int socket_event(struct thread_clock *thread, __u64 addre
 	}
 	if (!connection)
 		return 0;
-	if (connection->direction == DIRECTION_INBOUND)
-		return reads ? inbound_read(connection, thread,
-					    (struct socket_ref){ address, typed }, result)
-			     : inbound_write(connection, thread, address, result);
+	if (connection->direction == DIRECTION_INBOUND) {
+		if (reads)
+			inbound_read(connection, thread, (struct socket_ref){ address, typed },
+				     result);
+		else
+			inbound_write(connection, thread, address, result);
+		return 0;
+	}
 	if (reads)
 		return upstream_done(connection, thread);
 	return result > 0 ? upstream_write(connection, thread, address) : 0;
@@ -140,16 +138,7 @@ static __always_inline bool read_matters(long result, __u32 flags)
 	return result >= 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE));
 }
 
-/* A tracepoint's first argument as a plain number, which is all that a global function takes. */
-static __always_inline __u64 address_in(const void *ctx)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), ctx);
-	return address;
-}
-
-/* The same without a helper call: what passes through a map's memory loses its type. */
+/* address_in() without a helper call: what passes through a map's memory loses its type. */
 static __always_inline __u64 address_of(const struct sock *sk, struct thread_clock *thread)
 {
 	volatile __u64 *scratch = &thread->scratch;
@@ -233,9 +222,7 @@ static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
 		prepare_for_stamp(address_in(ctx));
 		connection = connection_at(sk);
 	}
-	if (!connection)
-		return 0;
-	if (connection->direction != DIRECTION_INBOUND || connection->stamp_ns)
+	if (!connection || connection->direction != DIRECTION_INBOUND || connection->stamp_ns)
 		return 0;
 
 	/* The low bit remembers whether this stamp was added to the requests in flight. */

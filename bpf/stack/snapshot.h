@@ -10,10 +10,7 @@
 #define GO_STACK_PAGES 3 /* Go has frame pointers, and its stacks lie side by side in its heap */
 #define RED_ZONE_BYTES 128
 
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4 * 1024 * 1024);
-} snapshots __weak SEC(".maps");
+RING_BUFFER(4 * 1024 * 1024) snapshots __weak SEC(".maps");
 
 /* Pages are numbered from the lowest one of the stack that is in use. */
 struct copy_plan {
@@ -118,8 +115,9 @@ static __always_inline bool ring_has_room(void)
 	       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 3;
 }
 
-/* Of the current task. Returns false if the ring buffer is full. */
-static __always_inline bool take_snapshot(void *ctx, const struct snapshot_subject *subject)
+/* Of the current task. If the ring buffer is full, it counts as `loss`. */
+static __always_inline void take_snapshot(void *ctx, const struct snapshot_subject *subject,
+					  enum loss loss)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 sp = user_registers(task)->sp, top = stack_top(task, sp);
@@ -141,7 +139,8 @@ static __always_inline bool take_snapshot(void *ctx, const struct snapshot_subje
 
 	if (!record) {
 		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-		return false;
+		count_loss(loss);
+		return;
 	}
 	describe_task(record, task);
 	record->subject = *subject;
@@ -166,5 +165,4 @@ static __always_inline bool take_snapshot(void *ctx, const struct snapshot_subje
 		       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4;
 
 	bpf_ringbuf_submit_dynptr(&space, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	return true;
 }

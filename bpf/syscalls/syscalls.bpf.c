@@ -10,7 +10,7 @@ struct syscall_burst syscall_burst SEC(".bss");
 static __always_inline struct thread_clock *hooked_thread(void)
 {
 	struct thread_clock *thread = current_thread();
-	struct cpu_counts *counts = this_cpu_counts();
+	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	if (!counts || !window_is_open())
 		return NULL;

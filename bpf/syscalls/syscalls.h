@@ -10,12 +10,7 @@
 extern const volatile bool time_syscalls;
 extern struct syscall_burst syscall_burst;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, SYSCALL_SLOTS);
-	__type(key, __u32);
-	__type(value, struct syscall_counts);
-} syscall_counts __weak SEC(".maps");
+MAP(PERCPU_ARRAY, __u32, struct syscall_counts, SYSCALL_SLOTS) syscall_counts __weak SEC(".maps");
 
 static __always_inline struct syscall_counts *counts_of_slot(__u32 slot)
 {

@@ -2,15 +2,6 @@
 
 #include "bpf/task/thread.h"
 
-/* As a plain number, which is all that a global function takes. */
-static __always_inline __u64 task_address(struct task_struct *task)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
-}
-
 static __always_inline struct cgrp_cset_link *link_at(struct list_head *node)
 {
 	return (void *)node - bpf_core_field_offset(struct cgrp_cset_link, cgrp_link);

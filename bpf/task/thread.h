@@ -106,22 +106,10 @@ struct process_state {
  * Keyed by the task's address. Task storage would need the task itself at every access, and a
  * request's path leads through threads that are known only by what another thread noted.
  */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, __u64);
-	__type(value, struct thread_clock);
-} threads __weak SEC(".maps");
+HASH_MAP(__u64, struct thread_clock, 65536) threads __weak SEC(".maps");
 
 /* Only processes that have called an upstream have an entry. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
-	__type(key, __u64);
-	__type(value, struct process_state);
-} processes __weak SEC(".maps");
+HASH_MAP(__u64, struct process_state, 16384) processes __weak SEC(".maps");
 
 static __always_inline struct thread_clock *thread_by_key(__u64 key)
 {

@@ -4,10 +4,7 @@
 #include "bpf/task/ids.h"
 
 /* Only whether it is empty matters. libbpf rounds its size up to a page. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
-} tracer_alarms SEC(".maps");
+RING_BUFFER(4096) tracer_alarms SEC(".maps");
 
 /*
  * Processes outside the target that may have its probes in their code: they were forked from it, or
@@ -40,14 +37,10 @@ __global int set_traced(struct thread_clock *thread, __u32 traced)
 	return 0;
 }
 
-static __always_inline __u64 *inheritance_of(struct task_struct *task, __u64 flags)
-{
-	return bpf_task_storage_get(&heirs, task->group_leader, NULL, flags);
-}
-
 __hidden int add_heir(struct task_struct *task)
 {
-	__u64 *space = inheritance_of(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 *space = bpf_task_storage_get(&heirs, task->group_leader, NULL,
+					    BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	if (space)
 		*space = (__u64)BPF_CORE_READ(task, mm);
@@ -57,7 +50,7 @@ __hidden int add_heir(struct task_struct *task)
 /* NULL unless the task is an heir that has not called exec since. */
 static __always_inline __u64 *standing_inheritance(struct task_struct *task)
 {
-	__u64 *space = inheritance_of(task, 0);
+	__u64 *space = bpf_task_storage_get(&heirs, task->group_leader, NULL, 0);
 
 	return space && *space && *space == (__u64)BPF_CORE_READ(task, mm) ? space : NULL;
 }
