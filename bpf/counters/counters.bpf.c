@@ -171,7 +171,7 @@ __global int end_slice(void)
 SEC("?tp_btf/sched_switch")
 int BPF_PROG(on_counted_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	struct thread_clock *arriving = counters_running && next->pid ? thread_of(next) : NULL;
+	struct thread *arriving = counters_running && next->pid ? thread_of(next) : NULL;
 	struct time_slice *slice = only_entry(&time_slices);
 
 	if (!slice)
@@ -190,7 +190,7 @@ int BPF_PROG(on_counted_switch, bool preempt, struct task_struct *prev, struct t
 
 static __always_inline void cut_slice(void)
 {
-	struct thread_clock *thread = counters_running ? current_thread() : NULL;
+	struct thread *thread = counters_running ? current_thread() : NULL;
 
 	end_slice();
 	if (thread)

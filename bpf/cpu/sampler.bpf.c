@@ -27,7 +27,7 @@ static __always_inline void sample_in_flight(void)
 	sampler_control.in_flight_square_sum += in_flight * in_flight;
 }
 
-static __always_inline void sample_stack(void *ctx, struct thread_clock *thread)
+static __always_inline void sample_stack(void *ctx, struct thread *thread)
 {
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CPU);
 
@@ -39,7 +39,7 @@ static __always_inline void sample_stack(void *ctx, struct thread_clock *thread)
 SEC("perf_event")
 int on_cpu_sample(void *ctx)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (!window_is_open())
 		return 0;
@@ -59,7 +59,7 @@ int on_cpu_sample(void *ctx)
 SEC("?perf_event")
 int on_event_sample(void *ctx)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (thread && window_is_open())
 		sample_stack(ctx, thread);

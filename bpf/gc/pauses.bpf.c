@@ -47,7 +47,7 @@ static __always_inline void end_pause(const struct pauser *pauser, __u32 pid)
 SEC("?uprobe")
 int pause_marker(struct pt_regs *regs)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (!thread)
 		return 0;

@@ -39,7 +39,7 @@ __global int release_block(__u64 process_id, __u64 address)
 	return 0;
 }
 
-static __always_inline void keep_block(struct thread_clock *thread, const struct pt_regs *regs)
+static __always_inline void keep_block(struct thread *thread, const struct pt_regs *regs)
 {
 	struct allocation *call = &thread->allocation;
 	__u64 address = PT_REGS_RC(regs), process_id = thread->totals.process_id;
@@ -116,7 +116,7 @@ static __always_inline __u64 bytes_asked(enum heap_call call, const __u64 args[4
 SEC("?uprobe")
 int on_heap_call(struct pt_regs *regs)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (!thread || !window_is_open())
 		return 0;

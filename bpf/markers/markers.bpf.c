@@ -40,7 +40,7 @@ MAP(ARRAY, __u32, __u64, 1) marked_escapes SEC(".maps");
 
 /* Takes the place of a call that never ended. */
 static __always_inline struct marked_call *begin_call(const struct caller *caller,
-						      struct thread_clock *thread)
+						      struct thread *thread)
 {
 	struct marked_call *call = lookup_or_create(&marked_calls, caller);
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -55,7 +55,7 @@ static __always_inline struct marked_call *begin_call(const struct caller *calle
 }
 
 /* Without a thread that answers it, the request is abandoned. */
-static __always_inline void end_call(const struct caller *caller, struct thread_clock *thread)
+static __always_inline void end_call(const struct caller *caller, struct thread *thread)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
 
@@ -100,7 +100,7 @@ static __always_inline bool is_inside(const struct marked_call *call, const stru
 	return search.found;
 }
 
-static __always_inline void enter_function(const struct caller *caller, struct thread_clock *thread,
+static __always_inline void enter_function(const struct caller *caller, struct thread *thread,
 					   const struct frame *frame)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
@@ -125,7 +125,7 @@ static __always_inline void count_escape(void)
 }
 
 /* At a return and at a tail call, the stack pointer is what it was at the entry. */
-static __always_inline void leave_function(const struct caller *caller, struct thread_clock *thread,
+static __always_inline void leave_function(const struct caller *caller, struct thread *thread,
 					   const struct frame *frame, __u64 roles)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
@@ -147,7 +147,7 @@ static __always_inline void leave_function(const struct caller *caller, struct t
 SEC("?uprobe")
 int marked_function(struct pt_regs *regs)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (!thread)
 		return 0;
@@ -171,7 +171,7 @@ int marked_function(struct pt_regs *regs)
 SEC("?uprobe")
 int marked_usdt(struct pt_regs *regs)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (!thread)
 		return 0;
@@ -183,7 +183,7 @@ int marked_usdt(struct pt_regs *regs)
 }
 
 /* NULL unless a thread of the target makes the marked syscall. */
-static __always_inline struct thread_clock *thread_in_marked_syscall(long number)
+static __always_inline struct thread *thread_in_marked_syscall(long number)
 {
 	if (number < 0 || (number != marked_syscall && number != marked_compat_syscall))
 		return NULL;
@@ -195,7 +195,7 @@ static __always_inline struct thread_clock *thread_in_marked_syscall(long number
 SEC("?tp_btf/sys_enter")
 int BPF_PROG(marked_sys_enter, struct pt_regs *regs, long number)
 {
-	struct thread_clock *thread = thread_in_marked_syscall(number);
+	struct thread *thread = thread_in_marked_syscall(number);
 
 	if (thread)
 		begin_call(&CALLER_OF(thread), thread);
@@ -205,7 +205,7 @@ int BPF_PROG(marked_sys_enter, struct pt_regs *regs, long number)
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(marked_sys_exit, struct pt_regs *regs)
 {
-	struct thread_clock *thread = thread_in_marked_syscall(syscall_of(regs));
+	struct thread *thread = thread_in_marked_syscall(syscall_of(regs));
 
 	if (thread)
 		end_call(&CALLER_OF(thread), thread);
@@ -215,7 +215,7 @@ int BPF_PROG(marked_sys_exit, struct pt_regs *regs)
 SEC("?tp_btf/sched_process_exit")
 int BPF_PROG(marked_thread_exit)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 
 	if (thread)
 		end_call(&CALLER_OF(thread), NULL);

@@ -43,7 +43,7 @@ static __always_inline __u32 find_cause(__u64 key)
 }
 
 /* 0 if `limit` causes exist already. */
-__global int create_cause(struct thread_clock *thread, __u64 key, __u32 object_kind, __u32 limit)
+__global int create_cause(struct thread *thread, __u64 key, __u32 object_kind, __u32 limit)
 {
 	if (!thread || FIRST_CAUSE + cause_control.taken >= limit)
 		return 0;
@@ -66,7 +66,7 @@ __global int create_cause(struct thread_clock *thread, __u64 key, __u32 object_k
 }
 
 /* The finest cause that there is room for: place and object, place, kind of call, or reason. */
-__global int choose_cause(struct thread_clock *thread, __u64 kind_key, __u64 place_key)
+__global int choose_cause(struct thread *thread, __u64 kind_key, __u64 place_key)
 {
 	if (!thread)
 		return 0;
@@ -99,7 +99,7 @@ static __always_inline bool is_worth_a_cause(const struct wait *wait)
 		wait->reason != WAIT_PIPE);
 }
 
-__hidden int assign_cause(struct task_struct *task, struct thread_clock *thread, bool is_current)
+__hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current)
 {
 	if (settings.totals_only || !is_worth_a_cause(&thread->wait))
 		return 0;

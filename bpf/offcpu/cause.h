@@ -27,7 +27,7 @@ static __always_inline __u64 total_of_cause(__u32 index)
 }
 
 /* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
-static __always_inline __u64 count_wait(const struct thread_clock *thread, __u64 ns)
+static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)
 {
 	struct cause *cause = cause_at(thread->wait.cause);
 	__u64 bucket = bucket_of(ns >> WAIT_UNIT_BITS, WAIT_STEP_BITS);
@@ -54,7 +54,7 @@ static __always_inline __u64 count_wait(const struct thread_clock *thread, __u64
 	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
 }
 
-static __always_inline struct snapshot_subject subject_of_wait(const struct thread_clock *thread,
+static __always_inline struct snapshot_subject subject_of_wait(const struct thread *thread,
 							       enum snapshot_kind kind)
 {
 	struct snapshot_subject subject = subject_of(thread, kind);
@@ -65,8 +65,7 @@ static __always_inline struct snapshot_subject subject_of_wait(const struct thre
 }
 
 /* Another task's memory is out of reach here. */
-static __always_inline void snapshot_sleeper(struct task_struct *task,
-					     const struct thread_clock *thread)
+static __always_inline void snapshot_sleeper(struct task_struct *task, const struct thread *thread)
 {
 	struct stack_record *record = bpf_ringbuf_reserve(&snapshots, sizeof(*record), 0);
 
@@ -83,6 +82,6 @@ static __always_inline void snapshot_sleeper(struct task_struct *task,
 }
 
 /* Sets thread->wait.cause and wants_stack. `is_current` if the task's memory can be read. */
-__hidden int assign_cause(struct task_struct *task, struct thread_clock *thread, bool is_current);
+__hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current);
 /* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
 int claim_wake_sample(__u32 index, __u64 now_ns);

@@ -2,13 +2,13 @@
 #include "bpf/offcpu/waker.h"
 
 /* It got this lock after a wait, within its present piece of work, and has not passed it on. */
-static __always_inline bool has_held(const struct thread_clock *waker, __u64 lock)
+static __always_inline bool has_held(const struct thread *waker, __u64 lock)
 {
 	return waker->locked_ns && waker->lock == lock && waker->lock_work_seq == waker->work_seq;
 }
 
 /* From one handover to the next: that includes the wake-up, as the lock's throughput does. */
-int count_hold(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns)
+int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns)
 {
 	if (!waker || !woken || !has_held(waker, woken->wait.object))
 		return 0;
@@ -38,7 +38,7 @@ static __always_inline __u64 step_back(struct look_back *look, __u64 to_ns)
 }
 
 /* The first look finds the cause of the longest wait; the second sums. Returns whether to go on. */
-__global int look_at_interval(struct thread_clock *waker, struct snapshot_subject *subject,
+__global int look_at_interval(struct thread *waker, struct snapshot_subject *subject,
 			      struct look_back *look, __u32 age)
 {
 	if (!waker || !subject || !look)
@@ -64,7 +64,7 @@ __global int look_at_interval(struct thread_clock *waker, struct snapshot_subjec
 	return look->at_ns > look->from_ns;
 }
 
-int sum_waker_time(struct thread_clock *waker, struct snapshot_subject *subject, __u64 from_ns,
+int sum_waker_time(struct thread *waker, struct snapshot_subject *subject, __u64 from_ns,
 		   __u64 now_ns)
 {
 	if (!waker || !subject)

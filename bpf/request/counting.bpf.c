@@ -34,7 +34,7 @@ __global int add_phases(struct bucket *bucket, struct request *request, __s64 si
 	return request->path.causes[0].cause ? add_causes(request, sign) : 0;
 }
 
-int request_open(struct request *request, struct thread_clock *thread, __u64 now_ns)
+int request_open(struct request *request, struct thread *thread, __u64 now_ns)
 {
 	if (!request || !thread)
 		return 0;
@@ -43,14 +43,14 @@ int request_open(struct request *request, struct thread_clock *thread, __u64 now
 	return 0;
 }
 
-int request_answer(struct request *request, struct thread_clock *thread, __u64 now_ns)
+int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
 {
 	if (request && thread)
 		count_answer(request, thread, now_ns);
 	return 0;
 }
 
-int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns)
+int request_extend(struct request *request, struct thread *thread, __u64 now_ns)
 {
 	if (!request || !thread || !request->counted || !window_is_open())
 		return 0;
@@ -84,7 +84,7 @@ int request_abandon(struct request *request, __u64 now_ns)
 	return 0;
 }
 
-int request_count_partial(struct request *request, struct thread_clock *thread)
+int request_count_partial(struct request *request, struct thread *thread)
 {
 	if (!request || !thread || !window_is_open())
 		return 0;

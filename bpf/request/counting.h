@@ -14,14 +14,14 @@
 
 HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 
-int request_open(struct request *request, struct thread_clock *thread, __u64 now_ns);
+int request_open(struct request *request, struct thread *thread, __u64 now_ns);
 /* The first write of the reply. The request is counted here. */
-int request_answer(struct request *request, struct thread_clock *thread, __u64 now_ns);
+int request_answer(struct request *request, struct thread *thread, __u64 now_ns);
 /* A later write: moves the request's end. */
-int request_extend(struct request *request, struct thread_clock *thread, __u64 now_ns);
+int request_extend(struct request *request, struct thread *thread, __u64 now_ns);
 int request_abandon(struct request *request, __u64 now_ns);
 /* Counts a request whose beginning was not seen; its time gets no phases. */
-int request_count_partial(struct request *request, struct thread_clock *thread);
+int request_count_partial(struct request *request, struct thread *thread);
 int add_phases(struct bucket *bucket, struct request *request, __s64 sign);
 
 /* Adds the request to its bucket, or with `sign` -1 takes it out again. */
@@ -64,7 +64,7 @@ static __always_inline bool could_bring_requests(const struct wait *wait)
 }
 
 /* For a request that has been in flight since `arrived_ns` already. */
-static __always_inline void request_take(struct request *request, struct thread_clock *thread,
+static __always_inline void request_take(struct request *request, struct thread *thread,
 					 __u64 arrived_ns, __u64 now_ns)
 {
 	request->start = (struct request_start){ arrived_ns, now_ns, thread->key };
@@ -82,7 +82,7 @@ static __always_inline void request_take(struct request *request, struct thread_
 		tally(TALLY_HEAP_REQUESTS, 1);
 }
 
-static __always_inline void release(struct request *request, struct thread_clock *thread)
+static __always_inline void release(struct request *request, struct thread *thread)
 {
 	if (!thread || thread->key != request->start.reader)
 		thread = thread_by_key(request->start.reader);
@@ -98,7 +98,7 @@ static __always_inline void forget_phases(struct request *request)
 	request->straight = false;
 }
 
-static __always_inline void count_answer(struct request *request, struct thread_clock *thread,
+static __always_inline void count_answer(struct request *request, struct thread *thread,
 					 __u64 now_ns)
 {
 	if (!request->start.reader)

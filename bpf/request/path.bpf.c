@@ -75,7 +75,7 @@ __global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u
 
 /* A wait that a client ended says nothing of who had the work: ask who had it last. */
 static __always_inline __u64 helper_during(const struct request *request,
-					   const struct thread_clock *thread,
+					   const struct thread *thread,
 					   const struct offcpu_interval *interval)
 {
 	if (interval->helper || !interval->parked || interval->upstream_open)
@@ -86,7 +86,7 @@ static __always_inline __u64 helper_during(const struct request *request,
 	return thread->last_helper;
 }
 
-__global int walk_interval(struct request *request, struct thread_clock *thread, __u32 index)
+__global int walk_interval(struct request *request, struct thread *thread, __u32 index)
 {
 	if (!request || !thread)
 		return STEP_STOP;
@@ -132,7 +132,7 @@ __global int walk_interval(struct request *request, struct thread_clock *thread,
 	return walk->at_ns <= walk->until_ns ? STEP_STOP : STEP_ON;
 }
 
-__global int walk_thread(struct request *request, struct thread_clock *thread)
+__global int walk_thread(struct request *request, struct thread *thread)
 {
 	if (!request || !thread)
 		return 0;
@@ -146,7 +146,7 @@ __global int walk_thread(struct request *request, struct thread_clock *thread)
 	return 0;
 }
 
-int trace_path(struct request *request, struct thread_clock *thread, __u64 from_ns, __u64 now_ns)
+int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __u64 now_ns)
 {
 	if (!request || !thread)
 		return 0;
@@ -162,7 +162,7 @@ int trace_path(struct request *request, struct thread_clock *thread, __u64 from_
 	};
 	walk_thread(request, thread);
 	for (int handovers = 0; handovers < MAX_HANDOVERS && walk->next_thread; handovers++) {
-		struct thread_clock *helper = thread_by_key(walk->next_thread);
+		struct thread *helper = thread_by_key(walk->next_thread);
 
 		if (!helper)
 			break;

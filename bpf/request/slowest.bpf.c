@@ -27,7 +27,7 @@ __global int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
 int note_slow_request(struct request *request)
 {
 	struct slow_records *list = only_entry(&slowest);
-	const struct thread_clock *thread = current_thread();
+	const struct thread *thread = current_thread();
 
 	if (!request || !list || !thread)
 		return 0;

@@ -47,13 +47,13 @@ static __always_inline bool in_scope(struct task_struct *task)
 	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(address_in(&task)));
 }
 
-static __always_inline struct thread_clock *adopt(struct task_struct *task, __u64 now_ns)
+static __always_inline struct thread *adopt(struct task_struct *task, __u64 now_ns)
 {
 	__u64 key = (__u64)task;
 
 	*mark_of(task) = true;
 
-	struct thread_clock *thread = lookup_or_create(&threads, &key);
+	struct thread *thread = lookup_or_create(&threads, &key);
 
 	if (!thread) {
 		count_loss(LOSS_THREADS);
@@ -96,7 +96,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
-	struct thread_clock *thread = adopt(child, now_ns);
+	struct thread *thread = adopt(child, now_ns);
 
 	if (!thread)
 		return 0;
@@ -148,7 +148,7 @@ static __always_inline void adopt_if_in_target(struct task_struct *task)
 		return;
 
 	__u64 now_ns = bpf_ktime_get_ns();
-	struct thread_clock *thread = adopt(task, now_ns);
+	struct thread *thread = adopt(task, now_ns);
 
 	if (!thread)
 		return;
@@ -171,7 +171,7 @@ static __always_inline void adopt_if_in_target(struct task_struct *task)
 }
 
 static __always_inline void fill_report(struct thread_report *report, struct task_struct *task,
-					struct thread_clock *thread, __u64 now_ns)
+					struct thread *thread, __u64 now_ns)
 {
 	__u32 mask_size = bpf_core_field_size(task->cpus_mask);
 	const struct kernel_counts now = kernel_counts_of(task), *base = &thread->kernel_base;
@@ -198,15 +198,15 @@ static __always_inline void fill_report(struct thread_report *report, struct tas
 		      &task->cpus_mask);
 }
 
-static __always_inline void count_cut_wait(const struct thread_clock *thread,
+static __always_inline void count_cut_wait(const struct thread *thread,
 					   const struct thread_report *report)
 {
 	if (thread->state == THREAD_WAITING && report->unfinished_call_ns)
 		count_wait(thread, report->unfinished_call_ns);
 }
 
-__hidden __noinline int retire_thread(struct task_struct *task, struct thread_clock *thread,
-				      __u64 now_ns, bool left_target)
+__hidden __noinline int retire_thread(struct task_struct *task, struct thread *thread, __u64 now_ns,
+				      bool left_target)
 {
 	__u64 key = (__u64)task, process_id = thread->totals.process_id;
 
@@ -240,7 +240,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread_cl
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
 {
-	struct thread_clock *thread = thread_of(task);
+	struct thread *thread = thread_of(task);
 	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(address_in(&task));
 	__u64 doorbell = 0;
 
@@ -260,7 +260,7 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 }
 
 /* The last report of a thread that has moved out. Its exit may be claiming that too. */
-static __always_inline void let_go(struct seq_file *out, struct thread_clock *thread,
+static __always_inline void let_go(struct seq_file *out, struct thread *thread,
 				   struct thread_report *report)
 {
 	__u64 key = thread->key;
@@ -301,7 +301,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 		window.end_ns = bpf_ktime_get_ns();
 	}
 
-	struct thread_clock *thread = thread_of(task);
+	struct thread *thread = thread_of(task);
 	struct thread_report *report = only_entry(&report_scratch);
 
 	if (!thread || !report || thread->reported)

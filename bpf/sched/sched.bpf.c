@@ -11,7 +11,7 @@
 
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
 
-static __always_inline void enter_state(struct thread_clock *thread, __u32 was, __u32 becomes,
+static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 becomes,
 					__u64 now_ns)
 {
 	charge_state(thread, was, &thread->totals, now_ns);
@@ -20,7 +20,7 @@ static __always_inline void enter_state(struct thread_clock *thread, __u32 was, 
 }
 
 /* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
-__global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
+__global __u64 end_wait(struct thread *thread, __u64 now_ns)
 {
 	if (!thread)
 		return 0;
@@ -46,7 +46,7 @@ __global __u64 end_wait(struct thread_clock *thread, __u64 now_ns)
 }
 
 /* Returns the part of the wait for the CPU that a quota caused. */
-static __always_inline __u64 switch_in(struct thread_clock *thread, __u64 now_ns)
+static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 {
 	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
 	__u64 throttled_ns = 0;
@@ -66,7 +66,7 @@ static __always_inline __u64 switch_in(struct thread_clock *thread, __u64 now_ns
 }
 
 /* The thread leaves a CPU that no hook saw it get. The kernel's count tells when that was. */
-static __always_inline void repair_switch_in(struct task_struct *task, struct thread_clock *thread,
+static __always_inline void repair_switch_in(struct task_struct *task, struct thread *thread,
 					     __u64 now_ns)
 {
 	__u64 ran_ns = task->se.sum_exec_runtime - thread->kernel_cpu_ns;
@@ -80,7 +80,7 @@ static __always_inline void repair_switch_in(struct task_struct *task, struct th
  * tracepoint: a quarter of the CPU time of a server that sleeps at every request. A gap that the
  * edges cannot explain, such as steal time or a missed switch, is left for the check to find.
  */
-static __always_inline void measure_edges(struct task_struct *task, struct thread_clock *thread,
+static __always_inline void measure_edges(struct task_struct *task, struct thread *thread,
 					  __u64 now_ns)
 {
 	const __s64 longest_edge_ns = 500 * NS_PER_US;
@@ -96,7 +96,7 @@ static __always_inline void measure_edges(struct task_struct *task, struct threa
 }
 
 /* Global, so that the verifier checks it once and not for every path that leads here. */
-__global int classify_own_wait(struct thread_clock *thread, __u32 task_state)
+__global int classify_own_wait(struct thread *thread, __u32 task_state)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -107,7 +107,7 @@ __global int classify_own_wait(struct thread_clock *thread, __u32 task_state)
 }
 
 /* Returns whether the stack of the wait is wanted. */
-static __always_inline bool switch_out(struct task_struct *task, struct thread_clock *thread,
+static __always_inline bool switch_out(struct task_struct *task, struct thread *thread,
 				       bool preempt, __u32 task_state, __u64 now_ns)
 {
 	if (thread->state != THREAD_RUNNING)
@@ -137,7 +137,7 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
 	     unsigned int prev_state)
 {
-	struct thread_clock *arriving = scheduled_thread(next);
+	struct thread *arriving = scheduled_thread(next);
 	__u64 now_ns = 0;
 
 	if (arriving) {
@@ -152,7 +152,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 			note_preemptor(runnable_ns);
 	}
 
-	struct thread_clock *leaving = scheduled_thread(prev);
+	struct thread *leaving = scheduled_thread(prev);
 
 	if (!leaving) {
 		if (can_have_heirs() && prev->ptrace)
@@ -184,17 +184,16 @@ static __always_inline bool wakes_deliberately(struct task_struct *task)
 	       class == CALL_FILE_LOCK;
 }
 
-static __always_inline struct thread_clock *deliberate_waker(void)
+static __always_inline struct thread *deliberate_waker(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread_clock *waker = scheduled_thread(task);
+	struct thread *waker = scheduled_thread(task);
 
 	return waker && wakes_deliberately(task) ? waker : NULL;
 }
 
 /* A request passes to the thread that its holder wakes, and back when that one answers. */
-static __always_inline void pass_work(struct thread_clock *waker, struct thread_clock *woken,
-				      __u64 now_ns)
+static __always_inline void pass_work(struct thread *waker, struct thread *woken, __u64 now_ns)
 {
 	bool hands_back = waker->helped == woken->key && !woken->wait.is_mutex &&
 			  woken->wait.reason != WAIT_DISK;
@@ -214,7 +213,7 @@ static __always_inline void pass_work(struct thread_clock *waker, struct thread_
 }
 
 /* What the end of a wait tells about it. */
-__global int learn_from_waker(struct thread_clock *waker, struct thread_clock *woken, __u64 now_ns)
+__global int learn_from_waker(struct thread *waker, struct thread *woken, __u64 now_ns)
 {
 	if (!waker || !woken)
 		return 0;
@@ -242,7 +241,7 @@ static __always_inline bool may_have_ended(struct task_struct *task, enum wait_r
 }
 
 /* Fills in who the current task is. False if its stack is of no interest. */
-__global int describe_waker(struct snapshot_subject *subject, struct thread_clock *woken)
+__global int describe_waker(struct snapshot_subject *subject, struct thread *woken)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -259,13 +258,13 @@ __global int describe_waker(struct snapshot_subject *subject, struct thread_cloc
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
-	struct thread_clock *thread = scheduled_thread(task);
+	struct thread *thread = scheduled_thread(task);
 
 	if (!thread || thread->state != THREAD_WAITING)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns(), began_ns = thread->since_ns;
-	struct thread_clock *waker = deliberate_waker();
+	struct thread *waker = deliberate_waker();
 
 	if (waker)
 		learn_from_waker(waker, thread, now_ns);

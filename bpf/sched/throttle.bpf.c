@@ -30,7 +30,7 @@ __global int add_quota(struct throttling *throttling, __u64 address)
 	return 0;
 }
 
-static __always_inline struct throttling throttling_of(const struct thread_clock *thread)
+static __always_inline struct throttling throttling_of(const struct thread *thread)
 {
 	struct task_struct *task = (void *)thread->key;
 	struct throttling throttling = { 0 };
@@ -51,7 +51,7 @@ static __always_inline struct throttling throttling_of(const struct thread_clock
 	return throttling;
 }
 
-__u64 throttled_until_refill(struct thread_clock *thread, __u64 now_ns)
+__u64 throttled_until_refill(struct thread *thread, __u64 now_ns)
 {
 	if (!thread)
 		return 0;
@@ -66,7 +66,7 @@ __u64 throttled_until_refill(struct thread_clock *thread, __u64 now_ns)
 		       in_window_ns(thread->since_ns, min_u64(throttling.refill_ns, now_ns)));
 }
 
-__u64 throttled_so_far(struct thread_clock *thread, __u64 now_ns)
+__u64 throttled_so_far(struct thread *thread, __u64 now_ns)
 {
 	return thread && throttling_of(thread).now ? in_window_ns(thread->since_ns, now_ns) : 0;
 }

@@ -8,19 +8,19 @@
 #define PLACE_POLL_SET (1ULL << 62)
 #define PLACE_DESCRIPTOR (2ULL << 62)
 
-static __always_inline bool has_request(const struct thread_clock *thread)
+static __always_inline bool has_request(const struct thread *thread)
 {
 	return thread->requests_held > 0 || thread->helping;
 }
 
 /* A wait in the middle of some work. */
-static __always_inline void held_up(struct thread_clock *thread, enum wait_reason reason)
+static __always_inline void held_up(struct thread *thread, enum wait_reason reason)
 {
 	thread->wait.reason = reason;
 	thread->wait.role = has_request(thread) ? ROLE_ON_PATH : ROLE_ASIDE;
 }
 
-static __always_inline void awaits_work(struct thread_clock *thread, enum wait_reason reason)
+static __always_inline void awaits_work(struct thread *thread, enum wait_reason reason)
 {
 	thread->wait.reason = reason;
 	thread->wait.role = ROLE_FOR_WORK;
@@ -33,7 +33,7 @@ static __always_inline void awaits_work(struct thread_clock *thread, enum wait_r
  * A call that can wait for new work or for anything else: PostgreSQL waits for clients and for
  * locks in the same epoll_wait. Only the place where requests come in is idle with one in hand.
  */
-static __always_inline void awaits_event(struct thread_clock *thread, enum wait_reason reason)
+static __always_inline void awaits_event(struct thread *thread, enum wait_reason reason)
 {
 	if (thread->requests_held > 0 && thread->wait.place != thread->request_place)
 		held_up(thread, reason);
@@ -41,15 +41,14 @@ static __always_inline void awaits_event(struct thread_clock *thread, enum wait_
 		awaits_work(thread, reason);
 }
 
-static __always_inline void set_object(struct thread_clock *thread, enum object_kind kind,
-				       __u64 object)
+static __always_inline void set_object(struct thread *thread, enum object_kind kind, __u64 object)
 {
 	thread->wait.object_kind = object ? kind : OBJECT_NONE;
 	thread->wait.object = object;
 }
 
 /* The file or the peer behind a descriptor. */
-__global int set_object_of_file(struct thread_clock *thread, __u64 address)
+__global int set_object_of_file(struct thread *thread, __u64 address)
 {
 	struct file *file = (void *)address;
 
@@ -82,7 +81,7 @@ static __always_inline bool is_outbound(struct file *file)
 }
 
 /* `file` is the only one polled, or NULL. */
-static __always_inline void classify_poll(struct thread_clock *thread, struct file *file, bool go)
+static __always_inline void classify_poll(struct thread *thread, struct file *file, bool go)
 {
 	bool upstream = go ? process_awaits_upstream(thread) : thread->upstream_open > 0;
 
@@ -117,8 +116,7 @@ static __always_inline bool futex_is_mutex(const struct call *call)
 	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
 }
 
-static __always_inline void classify_socket(struct thread_clock *thread, struct sock *sk,
-					    bool reads)
+static __always_inline void classify_socket(struct thread *thread, struct sock *sk, bool reads)
 {
 	const struct connection *connection = connection_of(sk);
 	enum direction direction = connection ? connection->direction : direction_of(sk);
@@ -142,8 +140,8 @@ static __always_inline void classify_socket(struct thread_clock *thread, struct 
 	}
 }
 
-static __always_inline void
-classify_descriptor(struct task_struct *task, struct thread_clock *thread, const struct call *call)
+static __always_inline void classify_descriptor(struct task_struct *task, struct thread *thread,
+						const struct call *call)
 {
 	struct file *file = file_of_descriptor(task, call->args[0]);
 	__u32 type = file_type(file);
@@ -174,7 +172,7 @@ static __always_inline __u64 place_of_poll(const struct call *call)
 	return PLACE_DESCRIPTOR | fd;
 }
 
-static __always_inline void classify_call(struct task_struct *task, struct thread_clock *thread,
+static __always_inline void classify_call(struct task_struct *task, struct thread *thread,
 					  const struct call *call, bool uninterruptible)
 {
 	enum call_class class = call->class;
@@ -228,7 +226,7 @@ static __always_inline bool waits_for_io(struct task_struct *task)
 	return BPF_CORE_READ_BITFIELD(task, in_iowait);
 }
 
-__hidden int classify_wait(struct task_struct *task, struct thread_clock *thread, __u32 state)
+__hidden int classify_wait(struct task_struct *task, struct thread *thread, __u32 state)
 {
 	bool uninterruptible = state & TASK_UNINTERRUPTIBLE;
 	bool stopped = state & TASK_STOPPED_OR_TRACED;

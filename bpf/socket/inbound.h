@@ -11,7 +11,7 @@
 
 /* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
 static __always_inline __u32 write_seq_of(const struct connection *connection,
-					  const struct thread_clock *thread, struct sock *sk)
+					  const struct thread *thread, struct sock *sk)
 {
 	if (connection->is_unix || connection->writer == thread->key)
 		return 0;
@@ -33,7 +33,7 @@ static __always_inline bool begins_request(struct connection *connection, long b
 	return !handshake->stage;
 }
 
-static __always_inline void inbound_read(struct connection *connection, struct thread_clock *thread,
+static __always_inline void inbound_read(struct connection *connection, struct thread *thread,
 					 struct socket_ref sk, long bytes)
 {
 	struct request *request = &connection->request;
@@ -79,7 +79,7 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 
 /* Whether a write after the first goes on with the reply, or is a message that nobody asked for. */
 static __always_inline bool continues_reply(const struct connection *connection,
-					    const struct thread_clock *thread, __u64 now_ns)
+					    const struct thread *thread, __u64 now_ns)
 {
 	return connection->more_to_write ||
 	       PROTOCOL_GET(protocol_of(connection), writes_only_replies) ||
@@ -108,8 +108,8 @@ static __always_inline void note_first_write(struct connection *connection, stru
 	request->answered_ns = now_ns;
 }
 
-static __always_inline void inbound_write(struct connection *connection,
-					  struct thread_clock *thread, __u64 sk, long bytes)
+static __always_inline void inbound_write(struct connection *connection, struct thread *thread,
+					  __u64 sk, long bytes)
 {
 	if (connection->untimed.out_of_sync)
 		return;

@@ -10,7 +10,7 @@ static __always_inline struct request_start recall_overtaken(struct connection *
 	return newer;
 }
 
-int answer_overtaken(struct connection *connection, struct thread_clock *thread)
+int answer_overtaken(struct connection *connection, struct thread *thread)
 {
 	if (!connection)
 		return 0;

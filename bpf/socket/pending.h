@@ -28,7 +28,7 @@ static __always_inline void give_up_request(struct connection *connection, __u64
 }
 
 /* A request is overtaken if the next one is read before its reply's write is traced. */
-int answer_overtaken(struct connection *connection, struct thread_clock *thread);
+int answer_overtaken(struct connection *connection, struct thread *thread);
 int abandon_overtaken(struct connection *connection, __u64 now_ns);
 /* Gives up whatever is open on it. */
 int abandon_requests(struct connection *connection);

@@ -108,8 +108,8 @@ __global int note_first_use(__u64 address)
 	return 0;
 }
 
-static __always_inline int socket_event(struct thread_clock *thread, __u64 address,
-					struct sock *typed, long result, bool reads)
+static __always_inline int socket_event(struct thread *thread, __u64 address, struct sock *typed,
+					long result, bool reads)
 {
 	struct connection *connection = live_connection((void *)address);
 
@@ -139,7 +139,7 @@ static __always_inline bool read_matters(long result, __u32 flags)
 }
 
 /* address_in() without a helper call: what passes through a map's memory loses its type. */
-static __always_inline __u64 address_of(const struct sock *sk, struct thread_clock *thread)
+static __always_inline __u64 address_of(const struct sock *sk, struct thread *thread)
 {
 	volatile __u64 *scratch = &thread->scratch;
 
@@ -150,7 +150,7 @@ static __always_inline __u64 address_of(const struct sock *sk, struct thread_clo
 SEC("?tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
-	struct thread_clock *thread =
+	struct thread *thread =
 		read_matters(result, flags) && !timing_control.untimed ? current_thread() : NULL;
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, true) : 0;
@@ -159,7 +159,7 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 SEC("?tp_btf/sock_send_length")
 int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
-	struct thread_clock *thread = timing_control.untimed ? NULL : current_thread();
+	struct thread *thread = timing_control.untimed ? NULL : current_thread();
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, false) : 0;
 }
@@ -169,7 +169,7 @@ SEC("?tp_btf/sys_exit")
 int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread_clock *thread = thread_of(task);
+	struct thread *thread = thread_of(task);
 	struct call call;
 
 	if (!thread)

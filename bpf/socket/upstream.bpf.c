@@ -18,7 +18,7 @@ static __always_inline void end_round_trip(struct connection *connection, __u64 
 		return;
 
 	__u64 process_id = connection->caller_process;
-	struct thread_clock *caller = thread_by_key(key);
+	struct thread *caller = thread_by_key(key);
 	struct process_state *process = bpf_map_lookup_elem(&processes, &process_id);
 
 	if (caller && caller->upstream_open > 0)
@@ -50,7 +50,7 @@ static __always_inline void track_call(struct process_state *process, struct con
 }
 
 /* The peer of the process's oldest open round trip, or failing that of a recent one. */
-__u64 awaited_peer(struct thread_clock *thread)
+__u64 awaited_peer(struct thread *thread)
 {
 	const struct process_state *process = thread ? process_of(thread) : NULL;
 	__u64 oldest_ns = FOREVER_NS, peer = process ? process->calls[0].peer : 0;
@@ -64,7 +64,7 @@ __u64 awaited_peer(struct thread_clock *thread)
 	return peer;
 }
 
-int upstream_write(struct connection *connection, struct thread_clock *thread, __u64 sk)
+int upstream_write(struct connection *connection, struct thread *thread, __u64 sk)
 {
 	if (!connection || !thread)
 		return 0;
@@ -94,7 +94,7 @@ int upstream_write(struct connection *connection, struct thread_clock *thread, _
 	return 0;
 }
 
-int upstream_done(struct connection *connection, struct thread_clock *thread)
+int upstream_done(struct connection *connection, struct thread *thread)
 {
 	if (!connection)
 		return 0;

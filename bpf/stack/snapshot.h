@@ -74,7 +74,7 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 	return bytes < FARTHEST_TOP_BYTES ? sp + bytes : 0;
 }
 
-static __always_inline struct snapshot_subject subject_of(const struct thread_clock *thread,
+static __always_inline struct snapshot_subject subject_of(const struct thread *thread,
 							  enum snapshot_kind kind)
 {
 	return (struct snapshot_subject){ .process_id = thread->totals.process_id,

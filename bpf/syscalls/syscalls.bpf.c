@@ -7,9 +7,9 @@ const volatile bool time_syscalls = false;
 struct syscall_burst syscall_burst SEC(".bss");
 
 /* NULL for other processes, whose calls are counted only to know what the hooks cost. */
-static __always_inline struct thread_clock *hooked_thread(void)
+static __always_inline struct thread *hooked_thread(void)
 {
-	struct thread_clock *thread = current_thread();
+	struct thread *thread = current_thread();
 	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	if (!counts || !window_is_open())
@@ -29,7 +29,7 @@ static __always_inline bool in_burst(__u64 now_ns)
 SEC("?tp_btf/sys_enter")
 int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long number)
 {
-	struct thread_clock *thread = hooked_thread();
+	struct thread *thread = hooked_thread();
 
 	if (!thread)
 		return 0;
@@ -71,7 +71,7 @@ static __always_inline void count_result(struct syscall_counts *counts, long res
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 {
-	struct thread_clock *thread = hooked_thread();
+	struct thread *thread = hooked_thread();
 
 	if (!thread)
 		return 0;

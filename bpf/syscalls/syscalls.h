@@ -26,7 +26,7 @@ static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
 }
 
 /* Charges the thread's present time slice, as far as it lies in the call and in a burst. */
-static __always_inline void charge_syscall_cpu(const struct thread_clock *thread, __u32 slot,
+static __always_inline void charge_syscall_cpu(const struct thread *thread, __u32 slot,
 					       __u64 now_ns)
 {
 	__u64 from_ns = max_u64(thread->syscall_entered_ns, thread->since_ns);

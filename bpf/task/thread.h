@@ -53,7 +53,7 @@ struct allocation {
 	bool awaits_result;
 };
 
-struct thread_clock {
+struct thread {
 	__u64 key;
 	__u64 since_ns; /* when `state` began */
 	__u32 state;
@@ -106,17 +106,17 @@ struct process_state {
  * Keyed by the task's address. Task storage would need the task itself at every access, and a
  * request's path leads through threads that are known only by what another thread noted.
  */
-HASH_MAP(__u64, struct thread_clock, 65536) threads __weak SEC(".maps");
+HASH_MAP(__u64, struct thread, 65536) threads __weak SEC(".maps");
 
 /* Only processes that have called an upstream have an entry. */
 HASH_MAP(__u64, struct process_state, 16384) processes __weak SEC(".maps");
 
-static __always_inline struct thread_clock *thread_by_key(__u64 key)
+static __always_inline struct thread *thread_by_key(__u64 key)
 {
 	return bpf_map_lookup_elem(&threads, &key);
 }
 
-static __always_inline struct thread_clock *thread_of(struct task_struct *task)
+static __always_inline struct thread *thread_of(struct task_struct *task)
 {
 	return thread_by_key((__u64)task);
 }
@@ -127,37 +127,36 @@ static __always_inline bool *mark_of(struct task_struct *task)
 }
 
 /* For the scheduler's hooks, which mostly see other tasks: spares those the look-up. */
-static __always_inline struct thread_clock *scheduled_thread(struct task_struct *task)
+static __always_inline struct thread *scheduled_thread(struct task_struct *task)
 {
 	return *mark_of(task) ? thread_of(task) : NULL;
 }
 
-static __always_inline struct thread_clock *current_thread(void)
+static __always_inline struct thread *current_thread(void)
 {
 	return thread_by_key(bpf_get_current_task());
 }
 
-static __always_inline struct process_state *process_of(const struct thread_clock *thread)
+static __always_inline struct process_state *process_of(const struct thread *thread)
 {
 	__u64 id = thread->totals.process_id;
 
 	return saw_upstream ? bpf_map_lookup_elem(&processes, &id) : NULL;
 }
 
-static __always_inline bool process_awaits_upstream(const struct thread_clock *thread)
+static __always_inline bool process_awaits_upstream(const struct thread *thread)
 {
 	const struct process_state *process = process_of(thread);
 
 	return process && process->upstream_open > 0;
 }
 
-static __always_inline struct offcpu_interval *interval_at(struct thread_clock *thread, __u32 index)
+static __always_inline struct offcpu_interval *interval_at(struct thread *thread, __u32 index)
 {
 	return &thread->history[index & (OFFCPU_HISTORY - 1)];
 }
 
-static __always_inline struct offcpu_interval *begin_interval(struct thread_clock *thread,
-							      __u64 now_ns)
+static __always_inline struct offcpu_interval *begin_interval(struct thread *thread, __u64 now_ns)
 {
 	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval + 1);
 
@@ -167,7 +166,7 @@ static __always_inline struct offcpu_interval *begin_interval(struct thread_cloc
 }
 
 /* Adds the time since the thread's last change of state to `totals`, as `state`. */
-static __always_inline void charge_state(const struct thread_clock *thread, __u32 state,
+static __always_inline void charge_state(const struct thread *thread, __u32 state,
 					 struct thread_totals *totals, __u64 now_ns)
 {
 	__u64 ns = in_window_ns(thread->since_ns, now_ns);

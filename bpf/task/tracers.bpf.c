@@ -24,7 +24,7 @@ static __always_inline void raise_alarm(__u32 pid)
 	atomic_add(&task_control.tracer_alarms, 1);
 }
 
-__global int set_traced(struct thread_clock *thread, __u32 traced)
+__global int set_traced(struct thread *thread, __u32 traced)
 {
 	__u32 was = traced ? 0 : 1;
 

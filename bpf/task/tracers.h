@@ -3,7 +3,7 @@
 
 #include "bpf/task/thread.h"
 
-int set_traced(struct thread_clock *thread, __u32 traced);
+int set_traced(struct thread *thread, __u32 traced);
 /* An heir is a process outside the target that may have the target's probes in its code. */
 __hidden int add_heir(struct task_struct *task);
 __hidden int is_heir(struct task_struct *task);
@@ -16,7 +16,7 @@ static __always_inline bool can_have_heirs(void)
 }
 
 /* A tracer stops a thread before it touches its code, so the thread's switches tell in time. */
-static __always_inline void follow_tracer(struct task_struct *task, struct thread_clock *thread)
+static __always_inline void follow_tracer(struct task_struct *task, struct thread *thread)
 {
 	if (task->ptrace || thread->traced)
 		set_traced(thread, task->ptrace != 0);
