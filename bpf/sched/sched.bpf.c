@@ -54,7 +54,7 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 	if (thread->state == THREAD_WAITING)
 		end_wait(thread, now_ns);
 	if (interval->woken_ns != interval->off_ns)
-		charge_syscall_wait(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
+		charge_syscall(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
 	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS) {
 		throttled_ns = throttled_until_refill(thread, now_ns);
 		thread->totals.throttled_ns += throttled_ns;
@@ -123,7 +123,8 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread *
 		return false;
 	}
 	classify_own_wait(thread, task_state);
-	charge_syscall_cpu(thread, thread->wait.slot, now_ns);
+	if (now_ns < syscall_burst.end_ns)
+		charge_syscall(thread->wait.slot, syscall_cpu_ns(thread, now_ns));
 	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
 
 	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */

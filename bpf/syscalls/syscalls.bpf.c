@@ -86,6 +86,6 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	if (!counts || !in_burst(now_ns))
 		return 0;
 	count_result(counts, compat ? (int)result : result);
-	charge_syscall_cpu(thread, slot, now_ns);
+	atomic_add(&counts->ns, syscall_cpu_ns(thread, now_ns));
 	return 0;
 }

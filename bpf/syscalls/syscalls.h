@@ -17,7 +17,7 @@ static __always_inline struct syscall_counts *counts_of_slot(__u32 slot)
 	return time_syscalls ? bpf_map_lookup_elem(&syscall_counts, &slot) : NULL;
 }
 
-static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
+static __always_inline void charge_syscall(__u32 slot, __u64 ns)
 {
 	struct syscall_counts *counts = counts_of_slot(slot);
 
@@ -25,14 +25,11 @@ static __always_inline void charge_syscall_wait(__u32 slot, __u64 ns)
 		atomic_add(&counts->ns, ns);
 }
 
-/* Charges the thread's present time slice, as far as it lies in the call and in a burst. */
-static __always_inline void charge_syscall_cpu(const struct thread *thread, __u32 slot,
-					       __u64 now_ns)
+/* The thread's present time slice, as far as it lies in the call and in a burst that goes on. */
+static __always_inline __u64 syscall_cpu_ns(const struct thread *thread, __u64 now_ns)
 {
 	__u64 from_ns = max_u64(thread->syscall_entered_ns, thread->since_ns);
 
-	if (now_ns < syscall_burst.end_ns)
-		charge_syscall_wait(slot,
-				    in_window_ns(max_u64(from_ns, syscall_burst.start_ns), now_ns) *
-					    syscall_burst.weight);
+	return in_window_ns(max_u64(from_ns, syscall_burst.start_ns), now_ns) *
+	       syscall_burst.weight;
 }
