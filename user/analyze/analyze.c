@@ -19,11 +19,6 @@
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"
 
-static bool is_machine(const struct profile *profile)
-{
-	return profile->target.kind == TARGET_SYSTEM;
-}
-
 static void explain_no_requests(struct profile *profile)
 {
 	enum request_source source = profile->requests.source;
@@ -56,7 +51,7 @@ static void derive_requests(struct profile *profile)
 	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean);
 	vec_for_each(port, &requests->ports)
 		port->per_second = law_throughput((double)port->count, window_s);
-	if (is_machine(profile)) {
+	if (profile->target.kind == TARGET_SYSTEM) {
 		requests->demand_ms = NAN;
 		profile_unavailable(profile, "requests.demand_ms", UNRELATED_PROGRAMS);
 	}
@@ -74,9 +69,9 @@ static void note_syscalls_mode(struct profile *profile)
 
 static void derive_limits(struct profile *profile)
 {
-	vec_for_each(budget, &profile->limits) {
-		budget->utilization = budget->used / budget->limit;
-		budget->alert = budget->utilization >= ALERT_UTILIZATION;
+	vec_for_each(use, &profile->limits) {
+		use->utilization = use->used / use->limit;
+		use->alert = use->utilization >= ALERT_UTILIZATION;
 	}
 }
 
@@ -102,14 +97,14 @@ void analyze_profile(struct profile *profile)
 	derive_paths(profile);
 	derive_chains(profile);
 	derive_caveats(profile);
-	if (is_machine(profile))
+	if (profile->target.kind == TARGET_SYSTEM)
 		capacity_unavailable(profile, UNRELATED_PROGRAMS);
 	else
 		derive_capacity(profile);
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);
-	if (is_machine(profile))
+	if (profile->target.kind == TARGET_SYSTEM)
 		derive_machine_verdict(profile);
 	else
 		judge_target(profile);

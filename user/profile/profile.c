@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include <search.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -120,6 +121,11 @@ bool text_is(const char *text, const char *expected)
 const char *phase_name(int phase)
 {
 	return phase_names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];
+}
+
+double count_value(int64_t count)
+{
+	return count == UNKNOWN_COUNT ? NAN : (double)count;
 }
 
 void time_split_add(struct time_split *sum, const struct time_split *part)

@@ -26,6 +26,9 @@ bool text_is(const char *text, const char *expected);
 /* Also of a wait reason. */
 const char *phase_name(int phase);
 /* Adds member by member. */
+/* NAN for UNKNOWN_COUNT. */
+double count_value(int64_t count);
+
 void time_split_add(struct time_split *sum, const struct time_split *part);
 
 /* Merges `bucket` into the one with the same from_ms, or inserts it in order. */

@@ -200,17 +200,17 @@ static struct entry heap_entry(const struct comparison *comparison, enum side si
 {
 	const struct heap *heap = &comparison->sides[side]->heap;
 	double divisor = comparison->divisors[side];
-	double amount = known_count(bytes ? site->bytes : site->count);
-	double each = bytes ? amount / fmax(known_count(site->count), 1) : 1;
+	double amount = count_value(bytes ? site->bytes : site->count);
+	double each = bytes ? amount / fmax(count_value(site->count), 1) : 1;
 	struct entry entry = counted_entry(comparison, side, amount, each);
 
 	entry.name = stable_name(comparison, site->function);
 	entry.where = path_tail(site->file);
 	entry.unit = bytes ? DIFF_BYTES : DIFF_COUNT;
 	if (heap->mode == HEAP_MODE_SAMPLED) {
-		double error = known_count(bytes ? site->bytes_error : site->count_error);
+		double error = count_value(bytes ? site->bytes_error : site->count_error);
 		double scale = heap->observed > 0
-				       ? fmax(known_count(heap->count) / (double)heap->observed, 1)
+				       ? fmax(count_value(heap->count) / (double)heap->observed, 1)
 				       : UNSEEN_SCALE;
 
 		entry.reading.error = error / NORMAL_95 / divisor;

@@ -55,7 +55,7 @@ static void add_syscalls(const struct comparison *comparison, enum side side, st
 		return;
 	}
 	vec_for_each(call, &profile->syscalls) {
-		struct entry entry = counted_entry(comparison, side, known_count(call->count), 1);
+		struct entry entry = counted_entry(comparison, side, count_value(call->count), 1);
 
 		entry.name = text_or_empty(call->name);
 		if (follows_timing(entry.name))
@@ -111,7 +111,7 @@ void diff_counters(struct comparison *comparison)
 			const int64_t *count =
 				member_at(&comparison->sides[side]->counters, counters[i].offset);
 			struct entry entry =
-				counted_entry(comparison, side, known_count(*count), 1);
+				counted_entry(comparison, side, count_value(*count), 1);
 
 			entry.name = counters[i].name;
 			entry.tolerance.least = fmax(entry.tolerance.least, counters[i].tolerance);

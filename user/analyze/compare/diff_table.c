@@ -182,11 +182,6 @@ const char *table_title(const struct comparison *comparison, const char *what)
 	return profile_textf(comparison->texts, "%s, per %s", what, basis_names[comparison->basis]);
 }
 
-double known_count(int64_t count)
-{
-	return count == UNKNOWN_COUNT ? NAN : (double)count;
-}
-
 struct entry counted_entry(const struct comparison *comparison, enum side side, double amount,
 			   double each)
 {

@@ -59,8 +59,6 @@ const char *table_title(const struct comparison *comparison, const char *what);
 #define COUNTED_NOTE "Counted exactly: a change is a true difference between these two runs."
 #define LEAST_COUNT_SHARE 0.001
 
-/* NAN for UNKNOWN_COUNT. */
-double known_count(int64_t count);
 /* For an `amount` that was counted exactly, in events of size `each`. It has no name yet. */
 struct entry counted_entry(const struct comparison *comparison, enum side side, double amount,
 			   double each);

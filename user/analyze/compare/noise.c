@@ -31,7 +31,7 @@ static bool is_usable(struct ratio_part part)
 	return isfinite(part.amount) && isfinite(part.per) && part.per > 0;
 }
 
-/* The ratio estimator of survey sampling, with the intervals as its clusters. */
+/* The ratio estimator of cluster sampling, with the intervals as the clusters. */
 struct reading noise_of_intervals(const struct profile *profile, double value, ratio_reader *read,
 				  int which)
 {

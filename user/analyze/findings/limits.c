@@ -14,11 +14,6 @@
 /* A resource costs no time until it runs out, so it ranks from MIN_COST at the alert up to this. */
 #define EXHAUSTED_COST 0.5
 
-static bool is_machine(const struct profile *profile)
-{
-	return profile->target.kind == TARGET_SYSTEM;
-}
-
 static bool is_saturated(const struct profile *profile, const struct thread *thread)
 {
 	const struct time_split *time = &thread->time;
@@ -59,7 +54,7 @@ void find_saturated_thread(struct profile *profile)
 	int count = 0;
 	const struct thread *thread = busiest_saturated(profile, &count);
 
-	if (!thread || is_machine(profile) || !cost_is_per_request(profile) ||
+	if (!thread || profile->target.kind == TARGET_SYSTEM || !cost_is_per_request(profile) ||
 	    !(spare >= SPARE_CORES && cores >= count + SPARE_CORES &&
 	      in_flight >= count + QUEUED_REQUESTS))
 		return;
@@ -119,7 +114,7 @@ void find_throttling(struct profile *profile)
 	double cost = cost_of_phase(profile, hidden ? PHASE_RUNNABLE : PHASE_THROTTLED);
 	double cores = profile->quota_cores;
 
-	if (is_machine(profile)) {
+	if (profile->target.kind == TARGET_SYSTEM) {
 		find_throttled_groups(profile);
 		return;
 	}
@@ -140,7 +135,7 @@ void find_throttling(struct profile *profile)
 
 void find_starvation(struct profile *profile)
 {
-	if (is_machine(profile) || profile->verdict.kind != VERDICT_STARVED)
+	if (profile->target.kind == TARGET_SYSTEM || profile->verdict.kind != VERDICT_STARVED)
 		return;
 	finding_add(profile, "starvation", cost_of_phase(profile, PHASE_RUNNABLE),
 		    profile_textf(profile,
@@ -177,27 +172,26 @@ static const struct limit_words {
 /* A batch job is meant to fill its cores, and a spent quota is the throttling rule's. */
 static bool cpu_limit_matters(const struct profile *profile)
 {
-	return is_machine(profile) ||
+	return profile->target.kind == TARGET_SYSTEM ||
 	       (cost_is_per_request(profile) && profile->verdict.kind != VERDICT_THROTTLED);
 }
 
-static void add_limit(struct profile *profile, const struct resource_limit *budget,
+static void add_limit(struct profile *profile, const struct resource_limit *use,
 		      const struct limit_words *words)
 {
-	bool is_cpu = budget->resource == RESOURCE_CPU;
-	double nearness =
-		fmin((budget->utilization - ALERT_UTILIZATION) / (1 - ALERT_UTILIZATION), 1);
+	bool is_cpu = use->resource == RESOURCE_CPU;
+	double nearness = fmin((use->utilization - ALERT_UTILIZATION) / (1 - ALERT_UTILIZATION), 1);
 
 	if (is_cpu && !cpu_limit_matters(profile))
 		return;
 
 	const char *text = profile_textf(
 		profile, "%.*f of %.6g %s are in use (%s), by the limit of %s.", is_cpu ? 2 : 0,
-		budget->used / words->per_unit, budget->limit / words->per_unit, words->unit,
-		words_share(profile, budget->utilization),
-		words_name(profile, budget->owner, "the target"));
+		use->used / words->per_unit, use->limit / words->per_unit, words->unit,
+		words_share(profile, use->utilization),
+		words_name(profile, use->owner, "the target"));
 
-	if (is_cpu && !is_machine(profile)) {
+	if (is_cpu && profile->target.kind != TARGET_SYSTEM) {
 		double queued =
 			1 - profile->requests.demand_ms / profile->requests.response_ms.mean;
 		double cost = fmin(queued, cost_of_cpu(profile, 1));
@@ -206,7 +200,7 @@ static void add_limit(struct profile *profile, const struct resource_limit *budg
 							text, words->advice));
 		return;
 	}
-	finding_add(profile, profile_textf(profile, "%s_budget", resource_names[budget->resource]),
+	finding_add(profile, profile_textf(profile, "%s_budget", resource_names[use->resource]),
 		    MIN_COST + nearness * (EXHAUSTED_COST - MIN_COST), text, words->advice)
 		->gain =
 		profile_textf(profile, "Room, not time: at the limit, %s.", words->at_limit);
@@ -214,8 +208,8 @@ static void add_limit(struct profile *profile, const struct resource_limit *budg
 
 void find_tight_limits(struct profile *profile)
 {
-	vec_for_each(budget, &profile->limits)
-		if (budget->utilization >= ALERT_UTILIZATION && isfinite(budget->utilization) &&
-		    budget->resource < RESOURCES)
-			add_limit(profile, budget, &limit_words[budget->resource]);
+	vec_for_each(use, &profile->limits)
+		if (use->utilization >= ALERT_UTILIZATION && isfinite(use->utilization) &&
+		    use->resource < RESOURCES)
+			add_limit(profile, use, &limit_words[use->resource]);
 }

@@ -18,22 +18,21 @@ static const struct resource_words {
 
 static const struct resource_limit *limit_of(const struct page *page, enum resource resource)
 {
-	vec_for_each(budget, &page->profile->limits)
-		if (budget->resource == resource)
-			return budget;
+	vec_for_each(use, &page->profile->limits)
+		if (use->resource == resource)
+			return use;
 	return NULL;
 }
 
-static void print_limit(const struct page *page, const struct resource_limit *budget)
+static void print_limit(const struct page *page, const struct resource_limit *use)
 {
-	const struct resource_words *resource = &resources[budget->resource];
-	AUTO_FREE char *owner = page_tail(budget->owner, OWNER_COLUMNS);
+	const struct resource_words *resource = &resources[use->resource];
+	AUTO_FREE char *owner = page_tail(use->owner, OWNER_COLUMNS);
 
-	page_styled(page, budget->alert ? "ALERT" : "Limit",
-		    budget->alert ? STYLE_WARNING : STYLE_BOLD, 1, "%s at %s: %s of %s%s, in %s",
-		    resource->label, figure_share(budget->utilization).text,
-		    resource->figure(budget->used).text, resource->figure(budget->limit).text,
-		    resource->unit, owner);
+	page_styled(page, use->alert ? "ALERT" : "Limit", use->alert ? STYLE_WARNING : STYLE_BOLD,
+		    1, "%s at %s: %s of %s%s, in %s", resource->label,
+		    figure_share(use->utilization).text, resource->figure(use->used).text,
+		    resource->figure(use->limit).text, resource->unit, owner);
 }
 
 void section_limits(const struct page *page)
@@ -42,15 +41,15 @@ void section_limits(const struct page *page)
 	bool alerted = false;
 
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct resource_limit *budget = limit_of(page, i);
+		const struct resource_limit *use = limit_of(page, i);
 
-		if (!budget)
+		if (!use)
 			continue;
-		if (budget->alert)
-			print_limit(page, budget);
-		alerted |= budget->alert;
-		list_add(&list, "%s %s%s", resources[i].label,
-			 figure_share(budget->utilization).text, list.shown ? "" : " used");
+		if (use->alert)
+			print_limit(page, use);
+		alerted |= use->alert;
+		list_add(&list, "%s %s%s", resources[i].label, figure_share(use->utilization).text,
+			 list.shown ? "" : " used");
 	}
 	if (!alerted)
 		page_list(page, "Limits", &list);
@@ -59,12 +58,12 @@ void section_limits(const struct page *page)
 void section_limit_table(const struct page *page)
 {
 	for (enum resource i = 0; i < RESOURCES; i++) {
-		const struct resource_limit *budget = limit_of(page, i);
+		const struct resource_limit *use = limit_of(page, i);
 		AUTO_FREE char *path = xasprintf("budgets.%s", resource_names[i]);
 		const char *reason = profile_why_unavailable(page->profile, path);
 
-		if (budget)
-			print_limit(page, budget);
+		if (use)
+			print_limit(page, use);
 		else if (reason)
 			page_paragraph(page, "Limit", 2, "%s unavailable: %s", resources[i].label,
 				       reason);

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "render/text/sites.h"
-#include "util/alloc.h"
 #include "util/units.h"
 
 #define SUMMARY_SITES 2
@@ -20,7 +19,7 @@ static struct figure figure_hours(double hours)
 	return figure_format("%s days", figure_number(hours / 24).text);
 }
 
-static char *describe_forecast(const struct memory *memory)
+static struct figure describe_forecast(const struct memory *memory)
 {
 	struct figure limit = figure_bytes(count_value(memory->limit_bytes));
 	struct figure trend = figure_number(memory->trend_mb_per_hour);
@@ -30,30 +29,30 @@ static char *describe_forecast(const struct memory *memory)
 	bool grows = memory->trend_mb_per_hour > 0;
 
 	if (memory->hours_to_limit == 0)
-		return grows ? xasprintf("grows %s MB/h, and is past the %s %s", trend.text, whose,
-					 limit.text)
-			     : xasprintf("past the %s %s", whose, limit.text);
+		return grows ? figure_format("grows %s MB/h, and is past the %s %s", trend.text,
+					     whose, limit.text)
+			     : figure_format("past the %s %s", whose, limit.text);
 	if (isnan(memory->trend_mb_per_hour))
-		return xstrdup("a trend needs 2 s or more");
+		return (struct figure){ "a trend needs 2 s or more" };
 	if (!grows)
-		return xstrdup("no steady growth");
+		return (struct figure){ "no steady growth" };
 	if (!(memory->hours_to_limit > 0))
-		return xasprintf("grows %s MB/h", trend.text);
-	return xasprintf("grows %s MB/h: %s to the %s %s", trend.text,
-			 figure_hours(memory->hours_to_limit).text, whose, limit.text);
+		return figure_format("grows %s MB/h", trend.text);
+	return figure_format("grows %s MB/h: %s to the %s %s", trend.text,
+			     figure_hours(memory->hours_to_limit).text, whose, limit.text);
 }
 
 void section_memory(const struct page *page)
 {
 	const struct memory *memory = &page->profile->memory;
 	const char *reason = profile_why_unavailable(page->profile, "memory.rss_bytes");
-	AUTO_FREE char *forecast = describe_forecast(memory);
 
 	if (memory->rss_bytes > 0)
 		page_styled(
 			page, "Memory", memory->hours_to_limit >= 0 ? STYLE_WARNING : STYLE_BOLD, 2,
 			"RSS %s, peak %s; %s", figure_bytes(count_value(memory->rss_bytes)).text,
-			figure_bytes(count_value(memory->peak_bytes)).text, forecast);
+			figure_bytes(count_value(memory->peak_bytes)).text,
+			describe_forecast(memory).text);
 	else if (reason)
 		page_line(page, "Memory", "unavailable: %s", reason);
 }

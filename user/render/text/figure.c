@@ -53,11 +53,6 @@ static struct figure with_unit(double value, const char *unit)
 			       : unavailable;
 }
 
-double count_value(int64_t count)
-{
-	return count == UNKNOWN_COUNT ? NAN : (double)count;
-}
-
 struct figure figure_number(double value)
 {
 	if (!isfinite(value))

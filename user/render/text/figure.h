@@ -30,5 +30,3 @@ struct figure figure_name(const char *name);
 struct figure figure_place(const char *file, int64_t line);
 /* "4121", "4121, 1 inside" if it has another id in its own namespace, or "exited" for 0. */
 struct figure figure_id(int64_t id, int64_t inner_id);
-/* NAN for UNKNOWN_COUNT. */
-double count_value(int64_t count);

@@ -7,7 +7,7 @@
 #include "util/alloc.h"
 #include "util/escape.h"
 
-#define AT(member) offsetof(struct counters, member)
+#define AT(member) "counters." #member, offsetof(struct counters, member)
 #define MAX_PROCESSES 20
 #define NAME_COLUMNS 34
 
@@ -15,18 +15,18 @@ static const struct {
 	const char *label, *path;
 	size_t at;
 } counts[] = {
-	{ "cycles", "counters.cycles", AT(cycles) },
-	{ "instructions", "counters.instructions", AT(instructions) },
-	{ "cache references", "counters.cache_references", AT(cache_references) },
-	{ "cache misses", "counters.cache_misses", AT(cache_misses) },
-	{ "L1d loads", "counters.l1d_loads", AT(l1d_loads) },
-	{ "L1d misses", "counters.l1d_misses", AT(l1d_misses) },
-	{ "branches", "counters.branches", AT(branches) },
-	{ "branch misses", "counters.branch_misses", AT(branch_misses) },
-	{ "page faults", "counters.page_faults", AT(page_faults) },
-	{ "major faults", "counters.major_faults", AT(major_faults) },
-	{ "context switches", "counters.context_switches", AT(context_switches) },
-	{ "migrations", "counters.migrations", AT(migrations) },
+	{ "cycles", AT(cycles) },
+	{ "instructions", AT(instructions) },
+	{ "cache references", AT(cache_references) },
+	{ "cache misses", AT(cache_misses) },
+	{ "L1d loads", AT(l1d_loads) },
+	{ "L1d misses", AT(l1d_misses) },
+	{ "branches", AT(branches) },
+	{ "branch misses", AT(branch_misses) },
+	{ "page faults", AT(page_faults) },
+	{ "major faults", AT(major_faults) },
+	{ "context switches", AT(context_switches) },
+	{ "migrations", AT(migrations) },
 };
 
 static void print_count(const struct page *page, const char *label, const char *const cells[3])

@@ -13,64 +13,63 @@
 #define REMARK_COLUMNS 59
 #define MAX_NEXT_PIDS 4
 
-/* Takes ownership of `remark`. */
 static void print_law(const struct page *page, const char *name, struct figure value,
-		      const char *unit, char *remark)
+		      const char *unit, struct figure remark)
 {
 	AUTO_FREE char *amount =
 		xasprintf("%s%s", value.text, text_is(value.text, "unavailable") ? "" : unit);
-	AUTO_FREE char *shown = escaped_clip(remark, REMARK_COLUMNS);
+	AUTO_FREE char *shown = escaped_clip(remark.text, REMARK_COLUMNS);
 
 	fputs("  ", page->out);
 	page_cell(page, name, -22);
 	page_cell(page, amount, 14);
 	fprintf(page->out, "%s%s\n", *shown ? "   " : "", shown);
-	free(remark);
 }
 
-static char *describe_count(const struct page *page)
+static struct figure describe_count(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 	const struct port *port = requests->ports.len == 1 ? requests->ports.items : NULL;
-	AUTO_FREE char *seen = xasprintf("%s %s%s seen", figure_count(requests->count).text,
-					 page_unit(page), requests->count == 1 ? "" : "s");
+	struct figure seen = figure_format("%s %s%s seen", figure_count(requests->count).text,
+					   page_unit(page), requests->count == 1 ? "" : "s");
 
 	if (!port)
-		return xstrdup(seen);
+		return seen;
 	if (port->port > 0)
-		return xasprintf("%s on port %" PRId64, seen, port->port);
-	return xasprintf("%s on %s", seen,
-			 port->path && *port->path ? port->path : "a Unix socket");
+		return figure_format("%s on port %" PRId64, seen.text, port->port);
+	return figure_format("%s on %s", seen.text,
+			     port->path && *port->path ? port->path : "a Unix socket");
 }
 
-static char *describe_ceiling(const struct profile *profile)
+static struct figure describe_ceiling(const struct profile *profile)
 {
 	const struct capacity *capacity = &profile->capacity;
 
 	if (!isfinite(capacity->ceiling))
-		return xstrdup("");
+		return (struct figure){ "" };
 	if (capacity->limited_by == CEILING_WAIT)
-		return xasprintf("CPU alone would allow %s/s; this wait allows %s/s",
-				 figure_number(capacity->xmax).text,
-				 figure_number(capacity->ceiling).text);
+		return figure_format("CPU alone would allow %s/s; this wait allows %s/s",
+				     figure_number(capacity->xmax).text,
+				     figure_number(capacity->ceiling).text);
 	if (profile->verdict.kind == VERDICT_THROTTLED && capacity->limited_by == CEILING_QUOTA)
-		return xasprintf("set by the quota of %s cores",
-				 figure_number(profile->cpu.cores).text);
+		return figure_format("set by the quota of %s cores",
+				     figure_number(profile->cpu.cores).text);
 	if (profile->verdict.kind != VERDICT_BUSY && profile->verdict.kind != VERDICT_IDLE)
-		return xstrdup("a CPU bound only: the wait may stop it far sooner");
+		return (struct figure){ "a CPU bound only: the wait may stop it far sooner" };
 	if (capacity->limited_by == CEILING_THREAD)
-		return xasprintf("one core per serving thread; all cores allow %s/s",
-				 figure_number(capacity->xmax).text);
-	return xasprintf("projected from this load; set by the %s",
-			 capacity->limited_by == CEILING_QUOTA ? "CPU quota" : "cores");
+		return figure_format("one core per serving thread; all cores allow %s/s",
+				     figure_number(capacity->xmax).text);
+	return figure_format("projected from this load; set by the %s",
+			     capacity->limited_by == CEILING_QUOTA ? "CPU quota" : "cores");
 }
 
 static void print_utilization(const struct page *page)
 {
 	const struct cpu_use *cpu = &page->profile->cpu;
 
-	print_law(page, "U  utilization", figure_share(cpu->utilization), "",
-		  xasprintf("of the cores it may use; CPU time %s", figure_s(cpu->seconds).text));
+	print_law(
+		page, "U  utilization", figure_share(cpu->utilization), "",
+		figure_format("of the cores it may use; CPU time %s", figure_s(cpu->seconds).text));
 }
 
 static void print_laws(const struct page *page)
@@ -78,7 +77,7 @@ static void print_laws(const struct page *page)
 	const struct profile *profile = page->profile;
 	const struct requests *requests = &profile->requests;
 	const struct distribution *response = &requests->response_ms;
-	AUTO_FREE char *demand = xasprintf("D  CPU per %s", page_unit(page));
+	struct figure demand = figure_format("D  CPU per %s", page_unit(page));
 
 	if (!requests->seen) {
 		print_utilization(page);
@@ -90,12 +89,12 @@ static void print_laws(const struct page *page)
 	print_law(page, "X  throughput", figure_number(requests->per_second), "/s",
 		  describe_count(page));
 	print_law(page, "R  response time", figure_ms(response->mean), "",
-		  xasprintf("p50 %s   p95 %s   p99 %s   max %s", figure_ms(response->p50).text,
-			    figure_ms(response->p95).text, figure_ms(response->p99).text,
-			    figure_ms(response->max).text));
-	print_law(page, demand, figure_ms(requests->demand_ms), "", xstrdup(""));
+		  figure_format("p50 %s   p95 %s   p99 %s   max %s", figure_ms(response->p50).text,
+				figure_ms(response->p95).text, figure_ms(response->p99).text,
+				figure_ms(response->max).text));
+	print_law(page, demand.text, figure_ms(requests->demand_ms), "", (struct figure){ "" });
 	print_law(page, "N  in flight", figure_number(requests->in_flight), "",
-		  xasprintf("%ss inside the server at once, on average", page_unit(page)));
+		  figure_format("%ss inside the server at once, on average", page_unit(page)));
 	print_utilization(page);
 	print_law(page,
 		  profile->capacity.limited_by == CEILING_WAIT ? "   ceiling" : "   CPU ceiling",
@@ -145,21 +144,20 @@ static void print_next(const struct page *page)
 	const struct profile *profile = page->profile;
 	size_t pids = profile->target.pids.len;
 	bool saved;
-	const char *view = next_view(profile, &saved);
+	const char *view = next_view(profile, &saved), *ending = "";
 
 	page_label(page, "Next", STYLE_BOLD);
 	if (page->file && saved) {
 		fputs("perfbpf report ", page->out);
 		print_shell_path(page->out, page->file);
-		fprintf(page->out, " --view %s\n", view);
 	} else if (profile->target.kind == TARGET_COMMAND) {
-		fprintf(page->out, "sudo perfbpf --view %s -- COMMAND\n", view);
+		fputs("sudo perfbpf", page->out);
+		ending = " -- COMMAND";
 	} else if (page_is_machine(page)) {
-		fprintf(page->out, "sudo perfbpf -a --view %s\n", view);
+		fputs("sudo perfbpf -a", page->out);
 	} else if (profile->target.kind == TARGET_CGROUP) {
 		fputs("sudo perfbpf --cgroup ", page->out);
 		print_shell_path(page->out, profile->target.cgroup);
-		fprintf(page->out, " --view %s\n", view);
 	} else {
 		fputs("sudo perfbpf -p ", page->out);
 		if (!pids || pids > MAX_NEXT_PIDS)
@@ -167,8 +165,8 @@ static void print_next(const struct page *page)
 		for (size_t i = 0; pids <= MAX_NEXT_PIDS && i < pids; i++)
 			fprintf(page->out, "%s%" PRId64, i ? "," : "",
 				profile->target.pids.items[i]);
-		fprintf(page->out, " --view %s\n", view);
 	}
+	fprintf(page->out, " --view %s%s\n", view, ending);
 }
 
 /* Doctor reads a saved profile. */

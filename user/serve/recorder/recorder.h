@@ -1,5 +1,4 @@
-/* The flight recorder: has a child save a full profile of a service that nears a budget or a limit.
- */
+/* The flight recorder: has a child save a full profile of a service near a budget or a limit. */
 #pragma once
 
 #include "profile/results/service.h"

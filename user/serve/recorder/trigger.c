@@ -63,9 +63,9 @@ static char *judge_resource(enum resource resource, const struct profile *figure
 	struct resource_limit found = { .limit = 1 };
 	bool remains;
 
-	vec_for_each(budget, &figures->limits)
-		if (budget->resource == resource && budget->limit > 0)
-			found = *budget;
+	vec_for_each(use, &figures->limits)
+		if (use->resource == resource && use->limit > 0)
+			found = *use;
 	remains = remains_close(close_s, found.used / found.limit, figures->window.seconds,
 				patience_s);
 	if (found.used >= found.limit)

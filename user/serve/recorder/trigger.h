@@ -6,8 +6,8 @@
 
 /* What is remembered of one service. All zeroes is a new one. */
 struct trigger {
-	VEC(double)
-	close_s; /* for each budget and limit, the time at ALERT_UTILIZATION or more */
+	/* For each budget and limit, how long it has been at ALERT_UTILIZATION or more. */
+	VEC(double) close_s;
 };
 
 /* Fails for a key that a service's interval does not hold. */
