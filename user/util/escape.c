@@ -3,28 +3,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "util/alloc.h"
-#include "util/unicode.h"
 
 #define ELLIPSIS "..."
 
-struct range {
-	uint32_t first, last;
-};
-
 /* Characters that move the cursor, reorder text or hide it. */
-static const struct range unsafe[] = {
+static const struct {
+	int32_t first, last;
+} unsafe[] = {
 	{ 0x00, 0x1f },	    { 0x7f, 0x9f },	{ 0x061c, 0x061c },
 	{ 0x200b, 0x200f }, { 0x2028, 0x202e }, { 0x2060, 0x206f },
 	{ 0xfeff, 0xfeff }, { 0xfff9, 0xfffb }, { 0xe0000, 0xe007f },
-};
-
-/* East Asian scripts and emoji. wcwidth() needs a UTF-8 locale, which a server often lacks. */
-static const struct range wide[] = {
-	{ 0x1100, 0x115f }, { 0x2e80, 0xa4cf },	  { 0xac00, 0xd7a3 },
-	{ 0xf900, 0xfaff }, { 0xfe30, 0xfe6f },	  { 0xff00, 0xff60 },
-	{ 0xffe0, 0xffe6 }, { 0x1f300, 0x1faff }, { 0x20000, 0x3fffd },
 };
 
 /* One character of the input, and how it is shown. */
@@ -33,35 +24,27 @@ struct glyph {
 	char shown[sizeof("\\U0010ffff")];
 };
 
-static bool in_ranges(uint32_t code, const struct range *ranges, size_t count)
+static bool is_unsafe(int32_t code)
 {
-	for (size_t i = 0; i < count; i++)
-		if (code >= ranges[i].first && code <= ranges[i].last)
+	for (size_t i = 0; i < ARRAY_LEN(unsafe); i++)
+		if (code >= unsafe[i].first && code <= unsafe[i].last)
 			return true;
 	return false;
 }
 
-/* The length of the UTF-8 sequence at `text`, or 0 if it is cut, overlong or no character. */
-static size_t decode(const char *text, uint32_t *code)
-{
-	const char *next = text;
-
-	*code = unicode_next(&next);
-	return *code == UNICODE_REPLACEMENT && next == text + 1 ? 0 : (size_t)(next - text);
-}
-
 static struct glyph next_glyph(const char *text)
 {
-	uint32_t code;
-	struct glyph glyph = { .bytes = decode(text, &code) };
+	utf8proc_int32_t code;
+	utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+	struct glyph glyph = { .bytes = length > 0 ? length : 1 };
 
-	if (glyph.bytes && !in_ranges(code, unsafe, ARRAY_LEN(unsafe))) {
+	if (length > 0 && !is_unsafe(code)) {
 		memcpy(glyph.shown, text, glyph.bytes);
-		glyph.width = in_ranges(code, wide, ARRAY_LEN(wide)) ? 2 : 1;
+		/* A combining mark counts as a column, so that a width also bounds the bytes. */
+		glyph.width = utf8proc_charwidth(code) ?: 1;
 		return glyph;
 	}
-	if (glyph.bytes <= 1) {
-		glyph.bytes = 1;
+	if (glyph.bytes == 1) {
 		snprintf(glyph.shown, sizeof(glyph.shown), "\\x%02x", (unsigned char)text[0]);
 	} else if (code <= 0xffff) {
 		snprintf(glyph.shown, sizeof(glyph.shown), "\\u%04x", code);

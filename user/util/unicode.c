@@ -1,27 +1,26 @@
 #include "util/unicode.h"
 
+#include <string.h>
 #include <utf8proc.h>
+
+#include "util/alloc.h"
 
 uint32_t unicode_next(const char **text)
 {
-	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)(*text)++;
-	int length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	uint32_t code = bytes[0] & (0x7f >> length);
+	utf8proc_int32_t code;
+	utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)*text, -1, &code);
 
-	if (bytes[0] < 0x80)
-		return bytes[0];
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-		return UNICODE_REPLACEMENT;
-	for (int i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return UNICODE_REPLACEMENT;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return UNICODE_REPLACEMENT;
-	*text += length - 1;
-	return code;
+	*text += length > 0 ? length : 1;
+	return length > 0 ? (uint32_t)code : UNICODE_REPLACEMENT;
+}
+
+void unicode_truncate(char *text, size_t bytes)
+{
+	size_t fit = 0;
+
+	for (const char *at = text; unicode_next(&at) && (size_t)(at - text) <= bytes;)
+		fit = at - text;
+	text[fit] = '\0';
 }
 
 static int32_t utf16_unit(const char *bytes, size_t at)
@@ -32,7 +31,7 @@ static int32_t utf16_unit(const char *bytes, size_t at)
 }
 
 /* Not iconv(), which loads UTF-16 from a module that a static program cannot count on. */
-bool unicode_from_utf16(const char *bytes, size_t size, char *out, size_t *length)
+static bool from_utf16(const char *bytes, size_t size, char *out, size_t *length)
 {
 	size_t at = 2;
 
@@ -49,4 +48,17 @@ bool unicode_from_utf16(const char *bytes, size_t size, char *out, size_t *lengt
 		*length += utf8proc_encode_char(code, (utf8proc_uint8_t *)out + *length);
 	}
 	return at == size;
+}
+
+bool unicode_from_file(const char *bytes, size_t size, char **text, size_t *length)
+{
+	bool utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+	size_t mark = size >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+
+	*text = xcalloc(size + 1, utf16 ? 2 : 1);
+	if (utf16)
+		return from_utf16(bytes, size, *text, length);
+	*length = size - mark;
+	memcpy(*text, bytes + mark, *length);
+	return true;
 }

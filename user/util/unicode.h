@@ -1,4 +1,4 @@
-/* UTF-8 and UTF-16 from untrusted sources. */
+/* Text from untrusted sources. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,10 +13,10 @@
  * one, or a surrogate) is consumed alone and gives UNICODE_REPLACEMENT.
  */
 uint32_t unicode_next(const char **text);
-
+/* Cuts `text` to the whole characters that fit in `bytes`. */
+void unicode_truncate(char *text, size_t bytes);
 /*
- * Converts UTF-16 that starts with its byte-order mark, up to the first invalid character, and says
- * whether that was all of it. `out` has room for 2 * size bytes, and `length` gets how many it
- * took.
+ * A file's contents as a new string, without a leading byte-order mark. UTF-16 needs that mark, and
+ * is converted up to its first invalid character; false if it has one. Other bytes are copied.
  */
-bool unicode_from_utf16(const char *bytes, size_t size, char *out, size_t *length);
+bool unicode_from_file(const char *bytes, size_t size, char **text, size_t *length);

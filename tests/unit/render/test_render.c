@@ -1,8 +1,10 @@
 #include "tests/unit/served_profile.h"
 
 #include "render/render.h"
+#include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/unicode.h"
 
 /* Frees the profile. Every report is printable and fits one screen. */
 static void expect_report(struct profile p, const char *view, const char *words)
@@ -80,6 +82,18 @@ static void test_escaping_shows_c1_bidi_and_overlong_bytes(void **state)
 	assert_string_equal(shown, "é\\u009b\\u061c\\xc0\\x80");
 }
 
+static void test_widths_and_cuts_follow_characters(void **state)
+{
+	AUTO_FREE char *tail = page_tail("/日本語/日本語", 8);
+	char text[] = "a日本";
+
+	(void)state;
+	assert_int_equal(escaped_width("é日✅\xff"), 1 + 2 + 2 + strlen("\\xff"));
+	assert_string_equal(tail, "...本語");
+	unicode_truncate(text, 6);
+	assert_string_equal(text, "a日");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -88,6 +102,7 @@ int main(void)
 		cmocka_unit_test(test_null_is_unavailable_not_zero),
 		cmocka_unit_test(test_unknown_format_names_the_choices),
 		cmocka_unit_test(test_escaping_shows_c1_bidi_and_overlong_bytes),
+		cmocka_unit_test(test_widths_and_cuts_follow_characters),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,35 +15,13 @@
 
 #define MAX_TRIES 100000
 #define MAX_TOTAL_BYTES ((size_t)256 << 20)
-#define UTF8_MARK "\xef\xbb\xbf"
-
-static bool starts_with(const char *bytes, size_t size, const char *mark)
-{
-	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark));
-}
-
-/* What precedes the first invalid character. */
-static char *from_utf16(const char *bytes, size_t *size)
-{
-	char *text = xcalloc(*size + 1, 2);
-
-	unicode_from_utf16(bytes, *size, text, size);
-	return text;
-}
-
-static char *as_utf8(const char *bytes, size_t *size)
-{
-	size_t mark = starts_with(bytes, *size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-
-	if (starts_with(bytes, *size, "\xff\xfe") || starts_with(bytes, *size, "\xfe\xff"))
-		return from_utf16(bytes, size);
-	*size -= mark;
-	return memcpy(xcalloc(*size + 1, 1), bytes + mark, *size);
-}
 
 struct source_text source_text_parse(const char *bytes, size_t size)
 {
-	struct source_text text = { .bytes = as_utf8(bytes, &size) };
+	struct source_text text = { 0 };
+
+	unicode_from_file(bytes, size, &text.bytes, &size); /* its valid start is still of use */
+
 	char *at = text.bytes, *end = at + size;
 
 	while (at < end && text.lines.len < MAX_SOURCE_LINES) {

@@ -9,6 +9,7 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/unicode.h"
 
 #define MIN_PATH_COLUMNS 16
 #define MORE_COLUMNS sizeof(", 100,000 more")
@@ -44,15 +45,15 @@ void page_row(const struct page *page, const char *name, int columns, const int 
 
 char *page_tail(const char *text, size_t columns)
 {
-	const size_t longest_character = 4;
-	const char *whole = text_or_empty(text);
-	size_t length = strlen(whole);
-	const char *tail = whole + length - MIN(length, longest_character * columns);
+	const size_t width = escaped_width(text), dots = strlen("...");
 
-	if (escaped_width(whole) <= columns)
-		return escaped_clip(whole, columns);
-	while (*tail && (escaped_width(tail) + strlen("...") > columns || (*tail & 0xc0) == 0x80))
-		tail++;
+	if (width <= columns)
+		return escaped_clip(text, columns);
+
+	const char *tail = text + escaped_fit(text, width + dots - columns);
+
+	while (*tail && escaped_width(tail) + dots > columns)
+		unicode_next(&tail);
 
 	AUTO_FREE char *shown = escaped_clip(tail, columns);
 

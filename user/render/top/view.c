@@ -7,6 +7,7 @@
 
 #include "render/text/page.h"
 #include "util/alloc.h"
+#include "util/unicode.h"
 
 #define FRAME_LINES 3
 #define SIDEWAYS_COLUMNS 20
@@ -225,15 +226,12 @@ static void press_in_filter(struct top_view *view, int key)
 
 	if (key == '\n' || key == TOP_KEY_ESCAPE)
 		view->mode = TOP_TABLE;
-	if (key == TOP_KEY_ESCAPE) {
-		length = 0;
-	} else if (key == TOP_KEY_ERASE) {
-		while (length && (view->filter[--length] & 0xc0) == 0x80)
-			continue; /* to the first byte of a UTF-8 character */
-	} else if (key >= ' ' && key < TOP_KEY_UP && length + 1 < sizeof(view->filter)) {
-		view->filter[length++] = (char)key;
-	}
-	view->filter[length] = '\0';
+	if (key == TOP_KEY_ESCAPE)
+		*view->filter = '\0';
+	else if (key == TOP_KEY_ERASE)
+		unicode_truncate(view->filter, length ? length - 1 : 0);
+	else if (key >= ' ' && key < TOP_KEY_UP)
+		snprintf(view->filter + length, sizeof(view->filter) - length, "%c", key);
 	list_from_top(view);
 }
 

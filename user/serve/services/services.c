@@ -5,6 +5,7 @@
 
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/unicode.h"
 #include "util/units.h"
 
 #define NAME_COLUMNS 100
@@ -21,11 +22,8 @@ static struct service *find(const struct services *services, const char *name)
 static char *label_of(const char *name)
 {
 	char *label = escaped_clip(name && *name ? name : "(unnamed)", NAME_COLUMNS);
-	size_t end = strnlen(label, SERVICE_NAME_BYTES - 1);
 
-	while (end && (label[end] & 0xc0) == 0x80) /* within a character */
-		end--;
-	label[end] = '\0';
+	unicode_truncate(label, SERVICE_NAME_BYTES - 1);
 	return label;
 }
 
