@@ -72,9 +72,11 @@ struct slow_request {
 enum path_kind {
 	PATH_QUEUED = PHASES,
 	PATH_NONE,
+	PATH_KINDS
 };
 ENUM_NAMES(phase, "lock", "disk", "network", "pipe", "sleep", "child", "page_fault", "other",
 	   "runtime", "running", "runnable", "throttled", "queued", "");
+_Static_assert(sizeof(phase_names) == sizeof(char * [PATH_KINDS + 1]), "a phase has no name");
 
 struct path_part {
 	int kind;     /* a phase, or a path_kind */

@@ -12,6 +12,7 @@
 #include "profile/fields.h"
 #include "profile/file/load.h"
 #include "profile/file/save.h"
+#include "profile/waits.h"
 #include "util/alloc.h"
 
 #define CORE                                                                                       \
@@ -203,6 +204,31 @@ static void test_absent_keys_are_unknown_and_new_keys_are_ignored(void **state)
 	profile_free(&profile);
 }
 
+static void test_a_name_from_a_later_release_is_saved_again(void **state)
+{
+	static const char json[] =
+		"{" CORE ", \"syscalls_mode\": \"traced\", "
+		"\"waits\": [{\"reason\": \"gpu\"}, {}, {\"reason\": \"disk\"}]}";
+	struct profile profile = { 0 };
+	struct error err;
+
+	(void)state;
+	assert_int_equal(profile_parse("x", json, strlen(json), &profile, &err), 0);
+	assert_int_equal(profile.target.kind, TARGET_PID);
+	assert_int_equal(profile.heap.mode, HEAP_MODE_NONE);
+	assert_string_equal(enum_name(syscalls_mode_names, profile.syscalls_mode), "unknown");
+	assert_int_equal(wait_reason_of(&profile.waits.items[0]), WAIT_OTHER);
+	assert_int_equal(wait_reason_of(&profile.waits.items[1]), WAIT_OTHER);
+	assert_int_equal(wait_reason_of(&profile.waits.items[2]), WAIT_DISK);
+
+	AUTO_FREE char *again = saved(&profile);
+
+	assert_non_null(strstr(again, "\"syscalls_mode\": \"traced\""));
+	assert_non_null(strstr(again, "\"reason\": \"gpu\""));
+	assert_non_null(strstr(again, "\"reason\": \"\""));
+	profile_free(&profile);
+}
+
 static void test_a_wrong_type_is_named_by_its_path(void **state)
 {
 	static const char json[] = "{" CORE ", \"processes\": [{}, {\"cpu\": {\"cores\": \"2\"}}]}";
@@ -238,6 +264,7 @@ int main(void)
 		cmocka_unit_test(test_any_profile_survives_loading_byte_for_byte),
 		cmocka_unit_test(test_a_profile_cut_anywhere_is_refused),
 		cmocka_unit_test(test_absent_keys_are_unknown_and_new_keys_are_ignored),
+		cmocka_unit_test(test_a_name_from_a_later_release_is_saved_again),
 		cmocka_unit_test(test_a_wrong_type_is_named_by_its_path),
 		cmocka_unit_test(test_values_are_spelled_for_people_and_terminals),
 	};
