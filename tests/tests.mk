@@ -19,12 +19,12 @@ UNIT_RUNS := $(UNIT_NAMES:%=test-unit-%)
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz/fuzz_%)
 FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
-FUZZ_SOURCES := $(call sources_in,$(addprefix user/,util profile analyze render binary runtimes))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out user/cli/main.c,$(SOURCES)))
+FUZZ_ARCHIVE := $(BUILD)/fuzz/user.a
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-# The objects of one fuzz target. A first line `/* links: a.c b.c */` adds sources.
-fuzz_links = $(wildcard $(shell sed -n '1s|^/\* links: \(.*\) \*/$$|\1|p' $(1)))
-fuzz_objects = $(patsubst %.c,$(BUILD)/fuzz/%.o,$(sort $(1) $(FUZZ_SOURCES) $(call fuzz_links,$(1))))
+# A test that defines __wrap_NAME() stands in for NAME() in all the code that it links.
+WRAPS = $$(nm -P $(filter %.o,$^) | sed -n 's/^__wrap_\([^ ]*\) T .*/-Wl,--wrap=\1/p')
 
 .PHONY: test test-unit test-system unit-programs fuzz fuzz-programs $(UNIT_RUNS) $(FUZZ_RUNS)
 test: test-unit test-system
@@ -36,9 +36,7 @@ fuzz-programs: $(FUZZ_PROGRAMS)
 $(UNIT_OBJECTS): | $(SKELETON)
 $(foreach object,$(UNIT_OBJECTS),$(eval $(BUILD)/tests/unit/$(notdir $(object:.o=)): $(object)))
 $(UNIT_PROGRAMS): $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
-
-$(BUILD)/tests/unit/test_cpus: LDLIBS += -Wl,--wrap=syscall
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(WRAPS) -lcmocka
 
 $(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/test_%
 	$<
@@ -51,17 +49,14 @@ $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(ALL_CPPFLAGS) $(FUZZ_FLAGS) -MD -MP -c -o $@ $<
 
-$(foreach name,$(FUZZ_NAMES),\
-	$(eval $(BUILD)/fuzz/fuzz_$(name): $(call fuzz_objects,tests/fuzz/fuzz_$(name).c)))
+$(filter $(BUILD)/fuzz/user/collect/%,$(FUZZ_OBJECTS)): | $(SKELETON)
 
-$(BUILD)/fuzz/fuzz_kernel_input: LDLIBS += -Wl,--wrap=fopen
-$(BUILD)/fuzz/fuzz_kernel_input: $(patsubst %,$(BUILD)/fuzz/user/collect/%.o,\
-	cgroups/mounts cgroups/quota stacks/map_record \
-	$(addprefix kernel/,cpus perf_access perf_events privileges procfs) \
-	$(addprefix signals/,gc/log limits/stack limits/usage memory/reading))
+# From an archive, the linker takes only what a target needs.
+$(FUZZ_ARCHIVE): $(FUZZ_OBJECTS)
+	rm -f $@ && $(AR) qcsT $@ $^
 
-$(FUZZ_PROGRAMS):
-	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_ARCHIVE)
+	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(WRAPS)
 
 # libFuzzer adds what it finds to the first folder, so the committed seeds come second.
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/fuzz/fuzz_%

@@ -1,4 +1,3 @@
-/* links: user/collect/cgroups/[clm]*.c user/collect/kernel/procfs.c */
 #include <stdint.h>
 #include <string.h>
 

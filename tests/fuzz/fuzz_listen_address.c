@@ -1,4 +1,3 @@
-/* links: user/serve/http/address.c */
 /* The input as --listen, and as the number in a query. */
 #include <stdint.h>
 #include <stdlib.h>

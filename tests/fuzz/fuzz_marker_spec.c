@@ -1,4 +1,3 @@
-/* links: user/collect/probes/marker_spec.c */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,3 @@
-/* links: user/cli/options.c user/cli/values.c */
 /* Each line of the input is one argument. */
 #include <string.h>
 
