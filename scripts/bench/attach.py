@@ -5,15 +5,16 @@ import shlex
 import signal
 import subprocess
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import processes
 from processes import Unavailable
-from scenarios import Machine, Subject
-from tools import Program, Tool
+from scenarios import ROOT, Machine, Subject
+from tools import Program
 
 PATIENCE_S = 20
 POLL_S = 0.005
@@ -28,13 +29,15 @@ WITH_TRACEFS = [
 
 
 @dataclass(frozen=True)
-class Footprint:
+class Run:
+    values: tuple[float, ...]  # one for each of the load's metrics
     start_s: float
     rss_bytes: int
     map_bytes: int
     attached_cores: float
     total_cpu_s: float
     stated_overhead: float | None
+    calls_probed: int  # by its own report: a run in which sampling was skipped would look cheap
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,11 @@ class Running:
     process: "subprocess.Popen[bytes]"
     log: Path
 
-    def printed(self, pattern: str) -> bool:
-        return re.search(pattern, self.log.read_text(errors="replace"), re.M) is not None
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
 
-    def stated_overhead(self) -> float | None:
-        found = re.search(r'"target_overhead": *([\d.e-]+)', self.log.read_text(errors="replace"))
-        return float(found[1]) if found else None
+    def printed(self, pattern: str) -> bool:
+        return re.search(pattern, self.output(), re.M) is not None
 
     def failure(self, what: str) -> Unavailable:
         return Unavailable(f"{what}: {processes.last_line(self.log)}")
@@ -66,35 +68,39 @@ class Running:
                 raise self.failure(f"not attached after {PATIENCE_S} s")
             time.sleep(POLL_S)
 
-    def finish(self) -> int:
-        """Ends it, and gives its peak RSS in bytes, the writing of its report included."""
-        deadline = time.monotonic() + PATIENCE_S
-        self.require_alive()
+    def wait(self, limit_s: float, interrupt: bool = False) -> int:
+        """Gives its peak RSS in bytes, the writing of its report included."""
+        deadline = time.monotonic() + limit_s
         peak = processes.peak_rss_bytes(self.process.pid)
-        self.process.send_signal(signal.SIGINT)
+        if interrupt:
+            self.process.send_signal(signal.SIGINT)
         while self.process.poll() is None:
             peak = processes.peak_rss_bytes(self.process.pid) or peak
             if time.monotonic() > deadline:
-                raise self.failure(f"still running {PATIENCE_S} s after SIGINT")
+                raise self.failure(f"still running {limit_s:g} s after it was to end")
             time.sleep(POLL_S)
         if peak is None or self.process.returncode not in (0, -signal.SIGINT):
             raise self.failure(f"exit status {self.process.returncode}")
         return peak
 
+    def finish(self) -> int:
+        self.require_alive()
+        return self.wait(PATIENCE_S, interrupt=True)
+
 
 @cache
-def find_perf() -> str:
-    finder = Path(__file__).resolve().parents[1] / "find-tool"
-    return subprocess.run([finder, "perf"], capture_output=True, text=True).stdout.strip() or "perf"
+def find_tool(name: str) -> str:
+    found = subprocess.run([ROOT / "scripts/find-tool", name], capture_output=True, text=True)
+    return found.stdout.strip() or name
 
 
-def command_line(program: Program, subject: Subject, machine: Machine) -> list[str]:
+def command_line(program: Program, machine: Machine, pids: list[int], allocator: str) -> list[str]:
     words = [
         word.format(
-            perfbpf=machine.build / "perfbpf",
-            perf=find_perf(),
-            pid=subject.target.pid,
-            allocator=subject.target.allocator,
+            perfbpf=program.perfbpf or machine.build / "perfbpf",
+            perf=find_tool("perf"),
+            pid=",".join(map(str, pids)),
+            allocator=allocator,
             scratch=machine.scratch,
         )
         for word in shlex.split(program.command)
@@ -103,19 +109,27 @@ def command_line(program: Program, subject: Subject, machine: Machine) -> list[s
     return processes.pinned(machine.other_cores, prefix + words)
 
 
-def measure_attached(
-    tool: Tool, subject: Subject, machine: Machine, seconds: float
-) -> tuple[tuple[float, ...], Footprint]:
-    commands = [command_line(program, subject, machine) for program in tool.programs]
+@contextmanager
+def attached(
+    programs: Sequence[Program], machine: Machine, pids: list[int], allocator: str = ""
+) -> Iterator[list[Running]]:
     with ExitStack() as stack:
-        started = time.monotonic()
         running = []
-        for index, (program, command) in enumerate(zip(tool.programs, commands)):
+        for index, program in enumerate(programs):
+            command = command_line(program, machine, pids, allocator)
             log = machine.scratch / f"tool-{index}.log"
             process = stack.enter_context(processes.background(command, log))
             running.append(Running(program, process, log))
         for each in running:
             each.wait_until_attached()
+        yield running
+
+
+def measure_attached(
+    programs: Sequence[Program], subject: Subject, machine: Machine, seconds: float
+) -> Run:
+    started, target = time.monotonic(), subject.target
+    with attached(programs, machine, [target.pid], str(target.allocator)) as running:
         start_s = time.monotonic() - started
         time.sleep(SETTLE_S)
 
@@ -123,7 +137,7 @@ def measure_attached(
         opened, cpu_before_ns = time.monotonic_ns(), sum(map(processes.family_cpu_ns, pids))
         values = subject.measure(seconds)
         used_ns = sum(map(processes.family_cpu_ns, pids)) - cpu_before_ns
-        attached_cores = used_ns / (time.monotonic_ns() - opened)
+        cores = used_ns / (time.monotonic_ns() - opened)
         map_bytes = sum(map(processes.bpf_map_bytes, pids))
 
         reaped_cpu_s = processes.children_cpu_s()
@@ -134,5 +148,8 @@ def measure_attached(
         evidence = each.program.evidence
         if subject.target_is_loaded and evidence and not each.printed(evidence):
             raise each.failure("it ran, but reported nothing of the load")
-    stated = running[0].stated_overhead() if running else None
-    return values, Footprint(start_s, rss_bytes, map_bytes, attached_cores, total_cpu_s, stated)
+    output = running[0].output() if running else ""
+    found = re.search(r'"target_overhead": *([\d.e-]+)', output)
+    stated = float(found[1]) if found else None
+    probed = sum(map(int, re.findall(r'(?:"observed":|^\]:)\s*(\d+)', output, re.M)))
+    return Run(values, start_s, rss_bytes, map_bytes, cores, total_cpu_s, stated, probed)

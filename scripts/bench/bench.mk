@@ -3,7 +3,7 @@
 BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander switcher)
 
 .PHONY: bench
-bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS)
+bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd storm stacks_many)
 	@$(PYTHON) -B scripts/bench/main.py --build $(BUILD) $(BENCH_FLAGS)
 
 $(BENCH_PROGRAMS): %: %.o

@@ -1,18 +1,26 @@
 """What each BPF program costs, by the kernel's own run-time statistics."""
 
+import ctypes
 import json
+import os
+import platform
+import struct
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import processes
-import table
+from attach import attached, find_tool
 from processes import Unavailable
-from sampling_cost import attached, bpf_run_time_counted
-from scenarios import Machine, Subject, bystander, loaded_redis
+from scenarios import Machine, Settings, Subject, bystander, loaded_redis
+from table import Result, Table
 from tools import perfbpf
 
+SYS_BPF = {"x86_64": 321, "aarch64": 280}
+BPF_ENABLE_STATS = 32
+BPF_STATS_RUN_TIME = 0
 SETTLE_S = 1  # by then perfbpf has chosen what to sample
 LEAST_SHARE = 0.01
 COLUMNS = ["load", "program", "ns an event", "events a request", "ns a request"]
@@ -24,12 +32,22 @@ class Runs:
     ns: int
 
 
+@contextmanager
+def bpf_run_time_counted() -> Iterator[None]:
+    """The kernel times BPF programs for as long as the descriptor is open."""
+    attributes = struct.pack("I", BPF_STATS_RUN_TIME)
+    libc = ctypes.CDLL(None, use_errno=True)
+    fd = libc.syscall(SYS_BPF[platform.machine()], BPF_ENABLE_STATS, attributes, len(attributes))
+    if fd < 0:
+        raise Unavailable(f"BPF_ENABLE_STATS: {os.strerror(ctypes.get_errno())}")
+    try:
+        yield
+    finally:
+        os.close(fd)
+
+
 def program_names() -> dict[str, str]:
-    finder = Path(__file__).resolve().parents[1] / "find-tool"
-    found = subprocess.run([finder, "bpftool"], capture_output=True, text=True)
-    if found.returncode:
-        raise Unavailable("bpftool is not installed. Run scripts/install")
-    programs = json.loads(subprocess.check_output([found.stdout.strip(), "-j", "prog", "show"]))
+    programs = json.loads(subprocess.check_output([find_tool("bpftool"), "-j", "prog", "show"]))
     return {str(program["id"]): program.get("name", "") for program in programs}
 
 
@@ -44,7 +62,8 @@ def read_runs(pid: int) -> dict[str, Runs]:
 def load_rows(
     title: str, options: str, subject: Subject, machine: Machine, seconds: float
 ) -> list[list[str]]:
-    with bpf_run_time_counted(), attached(perfbpf(options), subject, machine) as running:
+    pids = [subject.target.pid]
+    with bpf_run_time_counted(), attached([perfbpf(options)], machine, pids) as (running,):
         time.sleep(SETTLE_S)
         names = program_names()
         before, began = read_runs(running.process.pid), time.monotonic()
@@ -71,8 +90,8 @@ def load_rows(
     return rows
 
 
-def print_hook_cost(machine: Machine, seconds: float) -> None:
-    print(table.titled("Each BPF program's run time", COLUMNS), flush=True)
+def measure_hooks(machine: Machine, settings: Settings) -> Result:
+    table, seconds = Table(COLUMNS), 3 * settings.seconds
     for title, options, load in (
         ("saturated Redis", "", loaded_redis(machine, clients=50)),
         ("the same, `--timing exact`", "--timing exact", loaded_redis(machine, clients=50)),
@@ -80,5 +99,5 @@ def print_hook_cost(machine: Machine, seconds: float) -> None:
         ("not the target", "", bystander(machine)),
     ):
         with load as subject:
-            for cells in load_rows(title, options, subject, machine, seconds):
-                print(table.row(cells), flush=True)
+            table.rows += load_rows(title, options, subject, machine, seconds)
+    return Result(f"Each load has one run of {seconds:g} s.", [table])

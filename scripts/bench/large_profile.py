@@ -1,26 +1,26 @@
-"""Builds a profile of about 100 MB, and measures each command that opens it. Needs no root.
-
-    python3 scripts/bench/large_profile.py build/perfbpf
+"""Builds a profile of about 100 MB, and measures each command that opens it.
 
 The profile is constructed: the first row of each list in a real profile of Redis, repeated under
 other names, ids and stacks. Its sizes are those of a large service, but its figures do not add up.
 """
 
-import argparse
 import gzip
 import json
-import os
 import random
-import statistics
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
+from attach import attached
+from processes import children_cpu_s
+from scenarios import ROOT, Machine, Settings
+from table import MB, Result, Table
+from tools import Program
+
 Row = dict[str, Any]
 
-TEMPLATE = Path(__file__).resolve().parents[2] / "tests/fixtures/format-1.json.gz"
+LIMIT_S = 300
+TEMPLATE = ROOT / "tests/fixtures/format-1.json.gz"
 PROCESSES, THREADS_EACH = 100, 40
 FUNCTIONS, FRAMES, STACKS, SAMPLES = 25_000, 100_000, 200_000, 250_000
 WAITS, SITES = 6_000, 10_000
@@ -110,36 +110,19 @@ def build(perfbpf: Path, path: Path) -> None:
         subprocess.run([perfbpf, "report", "-", "--json"], input=compact, stdout=out, check=True)
 
 
-def measure(perfbpf: Path, command: str, path: Path) -> tuple[float, float]:
-    """CPU seconds and peak MB."""
-    words = [str(path) if word == "FILE" else word for word in command.split()]
-    with subprocess.Popen([str(perfbpf), *words], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"perfbpf {command} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Measures the commands on a 100 MB profile.")
-    parser.add_argument("perfbpf", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--save", type=Path, help="only build the profile, into this file")
-    arguments = parser.parse_args()
-    if arguments.save:
-        build(arguments.perfbpf, arguments.save)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "large.json")
-        # In another process: a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, arguments.perfbpf, "--save", path], check=True)
-        print(f"{path.stat().st_size / 2**20:.0f} MB\n\n| command | CPU | peak memory |")
-        print("|---|---|---|")
-        for command in COMMANDS:
-            runs = [measure(arguments.perfbpf, command, path) for _ in range(arguments.runs)]
-            seconds, peak_mb = (statistics.median(each) for each in zip(*runs))
-            print(f"| `{command}` | {seconds:.1f} s | {peak_mb:,.0f} MB |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def measure_large_profile(machine: Machine, _: Settings) -> Result:
+    table, path = Table(["command", "CPU time", "peak RSS"]), machine.scratch / "large.json"
+    build(machine.build / "perfbpf", path)
+    for command in COMMANDS:
+        words = command.replace("FILE", "{scratch}/large.json")
+        before_s = children_cpu_s()
+        with attached([Program(f"{{perfbpf}} {words}", "^", None)], machine, []) as (running,):
+            rss_bytes = running.wait(LIMIT_S)
+        cpu_s = children_cpu_s() - before_s
+        table.add(f"`{command}`", f"{cpu_s:.1f} s", f"{rss_bytes / MB:,.0f} MB")
+    sizes = (
+        f"{STACKS:,} stacks, {FRAMES:,} frames, {SAMPLES:,} rows of samples,\n"
+        f"{FUNCTIONS:,} functions, {PROCESSES * THREADS_EACH:,} threads, {WAITS:,} waits and "
+        f"{SITES:,} allocation sites"
+    )
+    return Result(f"Each is one run on {path.stat().st_size / MB:.0f} MB: {sizes}.", [table])

@@ -1,84 +1,94 @@
-"""Measures what perfbpf and its peers cost a process, and prints Markdown tables."""
+"""Measures what perfbpf and its peers cost, and prints the tables.
+
+A scenario that ran in full also replaces its tables in docs/performance.md and README.md.
+"""
 
 import argparse
+import datetime
 import os
 import platform
+import re
 import signal
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-import table
-from heap_cost import print_heap_cost
-from hook_cost import print_hook_cost
-from pairs import FEWEST_FOR_INTERVAL, run_pairs
+from comparisons import COMPARISONS
+from growth import measure_growth
+from hook_cost import measure_hooks
+from large_profile import measure_large_profile
+from page import write_blocks
 from processes import Unavailable
-from sampling_cost import print_sampling_cost, print_windows
-from scenarios import BYSTANDER, Machine, Scenario, loaded_redis
-from server_cost import SERVER_SCENARIOS
-from switches import print_switches
-from tools import TOOLS, Tool
-from whole_stacks import print_whole_stacks
+from scenarios import ROOT, Machine, Settings
+from serve_cost import measure_serve
+from table import Result
+from whole_stacks import measure_whole_stacks
+from windows import measure_windows
 
-SCENARIOS = (*SERVER_SCENARIOS, BYSTANDER)
+Scenario = Callable[[Machine, Settings], Result]
+
+SCENARIOS: dict[str, Scenario] = {
+    **{name: comparison.run for name, comparison in COMPARISONS.items()},
+    "hooks": measure_hooks,
+    "stacks": measure_whole_stacks,
+    "windows": measure_windows,
+    "serve": measure_serve,
+    "growth": measure_growth,
+    "large": measure_large_profile,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    for option, names in (
-        (
-            "--scenarios",
-            [*(each.name for each in SCENARIOS), "stacks", "switches", "heap", "hooks"],
-        ),
-        ("--tools", [tool.name for tool in TOOLS]),
-    ):
-        parser.add_argument(
-            option, nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names)
-        )
-    parser.add_argument("--rounds", type=int, default=8, help="pairs of runs (%(default)s)")
-    parser.add_argument("--seconds", type=float, default=1, help="of one run (%(default)s)")
-    parser.add_argument("--window", type=float, default=10, help="of a report, in s (%(default)s)")
+    tools = sorted({tool.name for each in COMPARISONS.values() for tool in each.tools})
+    for option, names in ("--scenarios", list(SCENARIOS)), ("--tools", tools):
+        parser.add_argument(option, nargs="+", choices=names, metavar="NAME", help=", ".join(names))
+    parser.add_argument("--rounds", type=int, help="pairs of runs for each tool")
+    parser.add_argument("--seconds", type=float, default=1, help="of a usual run; scales all (1)")
+    parser.add_argument("--against", type=Path, metavar="PATH", help="another perfbpf, to compare")
     parser.add_argument("--build", type=Path, default=Path("build"), help="make's BUILD folder")
     arguments = parser.parse_args()
-    if not (1 <= arguments.rounds <= 1000 and 0.05 <= arguments.seconds <= 60):
-        parser.error("--rounds runs from 1 to 1000, and --seconds from 0.05 to 60")
-    if not 1 <= arguments.window <= 60:
-        parser.error("--window runs from 1 to 60")
+    if arguments.rounds is not None and not 1 <= arguments.rounds <= 1000:
+        parser.error("--rounds runs from 1 to 1000")
+    if not 0.05 <= arguments.seconds <= 10:
+        parser.error("--seconds runs from 0.05 to 10")
+    if arguments.against and not (
+        arguments.against.is_file() and os.access(arguments.against, os.X_OK)
+    ):
+        parser.error(f"--against: {arguments.against} is not a program")
+    if arguments.against or arguments.tools:
+        arguments.scenarios = arguments.scenarios or [
+            name for name, each in COMPARISONS.items() if each.chosen(arguments.tools)
+        ]
+        for name in arguments.scenarios:
+            if name not in COMPARISONS or not COMPARISONS[name].chosen(arguments.tools):
+                parser.error(f"the scenario {name} compares none of these tools")
     return arguments
 
 
-def preamble(cores: int, rounds: int, seconds: float) -> str:
-    interval = (
-        "with a 95% bootstrap confidence interval"
-        if rounds >= FEWEST_FOR_INTERVAL
-        else f"with no confidence interval, which takes {FEWEST_FOR_INTERVAL} pairs"
-    )
+def describe_machine(cores: int) -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     return (
-        f"Linux {platform.release()}, {platform.machine()}, {cores} cores, "
-        f"load average {os.getloadavg()[0]:.1f} at the start.\n"
-        f"A ratio is the median of {rounds} pairs of {seconds:g} s runs, {interval}."
+        f"Measured on {datetime.date.today()} with {cores} cores of "
+        f"{model[1] if model else platform.machine()} and Linux {platform.release()}, "
+        f"from a load average of {os.getloadavg()[0]:.1f}."
     )
 
 
-def run_scenario(
-    scenario: Scenario, tools: list[Tool], machine: Machine, seconds: float, rounds: int
-) -> None:
-    print(table.heading(scenario), flush=True)
-    for tool in tools:
-        # A fresh server each time, so that one tool leaves nothing behind for the next.
-        with scenario.start(machine) as subject:
-            try:
-                pairs = run_pairs(tool, subject, machine, seconds, rounds)
-                print(table.result_row(scenario, tool, pairs), flush=True)
-            except Unavailable as reason:
-                print(table.unavailable_row(scenario, tool, str(reason)), flush=True)
-
-
-def run_stacks(machine: Machine, arguments: argparse.Namespace) -> None:
-    print_whole_stacks(machine, arguments.window / 5)
-    with loaded_redis(machine, clients=50) as subject:
-        print_sampling_cost(subject, machine, arguments.seconds, arguments.rounds)
-        print_windows(subject, machine, arguments.window)
+def report(name: str, result: Result, settings: Settings, machine_line: str, root: Path) -> bool:
+    """Prints a result, and writes it if it is a full run's. Says whether every row was measured."""
+    block = "\n\n".join([*map(str, result.tables), f"{result.runs}\n{machine_line}"])
+    print(block, flush=True)
+    complete = all(table.complete for table in result.tables)
+    if complete and settings == Settings():
+        blocks = {root / "docs/performance.md": block}
+        if result.headline:
+            blocks[root / "README.md"] = result.headline
+        write_blocks(name, blocks)
+        print(f"Written to {' and '.join(page.name for page in blocks)}.")
+    return complete
 
 
 def main() -> None:
@@ -92,21 +102,26 @@ def main() -> None:
     os.sched_setaffinity(0, other_cores)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    tools = [tool for tool in TOOLS if tool.name in arguments.tools]
-    print(preamble(len(cores), arguments.rounds, arguments.seconds))
+    against = arguments.against and arguments.against.resolve()
+    settings = Settings(arguments.seconds, arguments.rounds, arguments.tools, against)
+    machine_line = describe_machine(len(cores))
+    incomplete = []
     with tempfile.TemporaryDirectory(prefix="perfbpf-bench-") as scratch:
         machine = Machine(arguments.build.resolve(), Path(scratch), max(cores), other_cores)
-        for scenario in SCENARIOS:
-            if scenario.name in arguments.scenarios:
-                run_scenario(scenario, tools, machine, arguments.seconds, arguments.rounds)
-        if "stacks" in arguments.scenarios:
-            run_stacks(machine, arguments)
-        if "switches" in arguments.scenarios:
-            print_switches(machine, arguments.seconds, arguments.rounds, arguments.window)
-        if "heap" in arguments.scenarios:
-            print_heap_cost(machine, arguments.seconds, arguments.rounds)
-        if "hooks" in arguments.scenarios:
-            print_hook_cost(machine, arguments.window / 2)
+        for name in arguments.scenarios or SCENARIOS:
+            print(f"\n### {name}\n", flush=True)
+            began = time.monotonic()
+            try:
+                if not report(
+                    name, SCENARIOS[name](machine, settings), settings, machine_line, ROOT
+                ):
+                    incomplete.append(name)
+            except Unavailable as reason:
+                print(f"unavailable: {reason}")
+                incomplete.append(name)
+            print(f"It took {time.monotonic() - began:.0f} s.", flush=True)
+    if incomplete:
+        raise Unavailable(f"incomplete, and so not written: --scenarios {' '.join(incomplete)}")
 
 
 if __name__ == "__main__":

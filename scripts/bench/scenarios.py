@@ -1,15 +1,18 @@
 """What runs while a tool is attached, and what is measured of it."""
 
+import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from processes import Unavailable, background, cpu_ns, last_line, pinned
+from processes import Unavailable, background, cpu_ns, last_line, pinned, switch_counts
 from redis_server import HOST, Redis, redis_server
 
+ROOT = Path(__file__).resolve().parents[2]
 WARM_UP_S = 0.3
 # perfbpf counts every syscall until it has seen that there are too many, for up to 50 ms.
 BYSTANDER_WARM_UP_S = 0.15
@@ -22,6 +25,16 @@ class Machine:
     scratch: Path
     measured_core: int
     other_cores: set[int]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are those of a full run, which alone may write the pages."""
+
+    seconds: float = 1
+    rounds: int | None = None
+    tools: list[str] | None = None
+    against: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -43,14 +56,6 @@ class Subject:
 class Metric:
     name: str
     unit: str
-
-
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    title: str
-    metrics: tuple[Metric, ...]
-    start: Callable[[Machine], AbstractContextManager[Subject]]
 
 
 @contextmanager
@@ -91,9 +96,50 @@ def bystander(machine: Machine) -> Iterator[Subject]:
         yield Subject(redis, measure, target_is_loaded=False)
 
 
-BYSTANDER = Scenario(
-    "bystander",
-    "A process that is not the target, while an idle Redis is profiled",
-    (Metric("syscall", "ns"), Metric("context switch by pipe", "ns")),
-    bystander,
+@contextmanager
+def switcher(machine: Machine, mode: str) -> Iterator[Subject]:
+    log = machine.scratch / "load.log"
+    command = [str(machine.build / "scripts/bench/switcher"), mode]
+
+    def read() -> tuple[int, int, int, float]:
+        if load.poll() is not None:
+            raise Unavailable(f"the load ended early: {last_line(log)}")
+        return *switch_counts(load.pid), cpu_ns(load.pid), time.monotonic()
+
+    def measure(seconds: float) -> tuple[float, ...]:
+        before = read()
+        time.sleep(seconds)
+        waits, others, used_ns, elapsed_s = (end - start for start, end in zip(before, read()))
+        if waits == 0:
+            raise Unavailable("the load never waited")
+        return used_ns / (waits + others), (waits + others) / elapsed_s, waits / elapsed_s
+
+    with background(pinned({machine.measured_core}, command), log) as load:
+        time.sleep(WARM_UP_S)
+        yield Subject(Target(load.pid), measure, target_is_loaded=True)
+
+
+@contextmanager
+def workload(
+    machine: Machine, command: str, says_ready: bool = True
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """One of the tests' programs, which ends with its children."""
+    name, *words = command.split()
+    words = pinned({machine.measured_core}, [str(machine.build / "workloads" / name), *words])
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, start_new_session=True) as process:
+        try:
+            if says_ready:
+                assert process.stdout
+                process.stdout.readline()
+            yield process
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+BYSTANDER_METRICS = (Metric("syscall", "ns"), Metric("context switch by pipe", "ns"))
+SWITCHER_METRICS = (
+    Metric("CPU per switch", "ns"),
+    Metric("switches", "a second"),
+    Metric("waits", "a second"),
 )

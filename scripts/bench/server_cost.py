@@ -6,17 +6,17 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from math import ceil
 from pathlib import Path
 from statistics import quantiles
 
 from processes import Unavailable, cpu_ns, pinned, reaped_cpu_ns
 from real_servers import nginx_server, postgres_server
 from redis_server import HOST, Redis, redis_server
-from scenarios import Machine, Metric, Scenario, Subject, Target
+from scenarios import Machine, Metric, Subject, Target
 
 # Takes seconds, and gives the number of requests and their p99 in µs.
-Client = Callable[[int], tuple[int, float]]
+Client = Callable[[float], tuple[int, float]]
 US_PER = {"us": 1, "ms": 1e3, "s": 1e6}
 REAP_S = 0.05
 
@@ -36,7 +36,7 @@ def served(target: Redis | Target, client: Client) -> Subject:
 
     def measure(seconds: float) -> tuple[float, ...]:
         before_ns, began = used_ns(), time.monotonic()
-        requests, p99_us = client(max(1, round(seconds)))
+        requests, p99_us = client(seconds)
         elapsed_s = time.monotonic() - began
         time.sleep(REAP_S)
         return (used_ns() - before_ns) / 1000 / requests, requests / elapsed_s, p99_us
@@ -47,26 +47,28 @@ def served(target: Redis | Target, client: Client) -> Subject:
 
 @contextmanager
 def redis(machine: Machine, clients: int) -> Iterator[Subject]:
-    per_second = 10_000.0
+    per_second, warm_ups = 10_000.0, 2
 
-    def client(seconds: int) -> tuple[int, float]:
-        """redis-benchmark takes a count, which is chosen by the rate of the run before."""
-        nonlocal per_second
+    def client(seconds: float) -> tuple[int, float]:
+        """redis-benchmark takes a count, which is fixed by the rate in the warm-up."""
+        nonlocal per_second, warm_ups
         count = round(per_second * seconds)
         command = ["redis-benchmark", "-h", HOST, "-p", str(server.port), "--csv", "-t", "set"]
         output = output_of(machine, [*command, "-c", str(clients), "-n", str(count)])
         (row,) = csv.DictReader(output.splitlines())
-        per_second = float(row["rps"])
+        if warm_ups:
+            per_second, warm_ups = float(row["rps"]), warm_ups - 1
         return count, float(row["p99_latency_ms"]) * US_PER["ms"]
 
     with redis_server(machine.measured_core, machine.scratch) as server:
+        client(1)
         yield served(server, client)
 
 
 @contextmanager
 def nginx(machine: Machine) -> Iterator[Subject]:
-    def client(seconds: int) -> tuple[int, float]:
-        output = output_of(machine, ["wrk", "-t1", "-c16", f"-d{seconds}s", "--latency", url])
+    def client(seconds: float) -> tuple[int, float]:
+        output = output_of(machine, ["wrk", "-t1", "-c16", f"-d{ceil(seconds)}s", "--latency", url])
         ((p99, unit),) = re.findall(r"99%\s+([\d.]+)(\w+)", output)
         return int(re.findall(r"(\d+) requests in", output)[0]), float(p99) * US_PER[unit]
 
@@ -76,8 +78,8 @@ def nginx(machine: Machine) -> Iterator[Subject]:
 
 @contextmanager
 def postgres(machine: Machine) -> Iterator[Subject]:
-    def client(seconds: int) -> tuple[int, float]:
-        output_of(machine, [*pgbench, "-n", "-S", "-c4", f"-T{seconds}", "-l", "postgres"])
+    def client(seconds: float) -> tuple[int, float]:
+        output_of(machine, [*pgbench, "-n", "-S", "-c4", f"-T{ceil(seconds)}", "-l", "postgres"])
         log: Path = next(machine.scratch.glob("pgbench_log.*"))
         times_us = [int(line.split()[2]) for line in log.read_text().splitlines()]
         log.unlink()
@@ -88,20 +90,3 @@ def postgres(machine: Machine) -> Iterator[Subject]:
 
 
 METRICS = (Metric("CPU per request", "µs"), Metric("throughput", "req/s"), Metric("p99", "µs"))
-
-SERVER_SCENARIOS = (
-    Scenario(
-        "saturated",
-        "Saturated Redis on its own core: SET, 50 connections",
-        METRICS,
-        partial(redis, clients=50),
-    ),
-    Scenario(
-        "one-client",
-        "Redis that sleeps between requests: SET, 1 connection",
-        METRICS,
-        partial(redis, clients=1),
-    ),
-    Scenario("nginx", "nginx on its own core: a fixed reply, 16 connections", METRICS, nginx),
-    Scenario("postgres", "PostgreSQL on its own core: pgbench -S, 4 clients", METRICS, postgres),
-)

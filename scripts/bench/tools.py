@@ -1,6 +1,7 @@
 """The profilers to compare. Each is aimed at the benchmark's own target, and ends on SIGINT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class Program:
     # What it must print about a loaded target: a tool that saw nothing would look cheap.
     evidence: str | None
     needs_tracefs: bool = False
+    perfbpf: Path | None = None  # in place of the one in the build folder
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,21 @@ class Tool:
     name: str
     title: str
     programs: tuple[Program, ...]
+    base: tuple[Program, ...] = ()  # what runs in the other half of each pair
+    run_length: float = 1  # less for a tool that stretches a run many times
+
+    def beside(self, other: Path) -> list["Tool"]:
+        """Itself, and if it runs perfbpf, the same with another build."""
+        if not any("{perfbpf}" in program.command for program in self.programs):
+            return [self]
+        programs, base = (
+            tuple(replace(program, perfbpf=other) for program in half)
+            for half in (self.programs, self.base)
+        )
+        return [
+            self,
+            replace(self, title=f"{self.title}, by {other}", programs=programs, base=base),
+        ]
 
 
 def perfbpf(options: str = "") -> Program:
@@ -27,6 +44,12 @@ def perfbpf(options: str = "") -> Program:
         ready=r"^perfbpf: profiling",
         evidence=r'"demand_ms":\s*\d',
     )
+
+
+def saving(options: str) -> Program:
+    """Leaves profile.json in the scratch folder."""
+    command = f"{{perfbpf}} -p {{pid}} -o {{scratch}}/profile.json {options}"
+    return Program(command, ready=perfbpf().ready, evidence=None)
 
 
 SERVE = Program(
@@ -56,21 +79,3 @@ BPFTRACE = Program(
     needs_tracefs=True,
 )
 STRACE = Program("strace -c -f -p {pid}", ready=r"attached", evidence=r"\d\s+write$")
-
-TOOLS = (
-    Tool("none", "nothing (the noise floor)", ()),
-    Tool("perfbpf", "`perfbpf`", (perfbpf(),)),
-    Tool("serve", "`perfbpf serve`", (SERVE,)),
-    Tool("perfbpf-timed", "`perfbpf --timing exact`", (perfbpf("--timing exact"),)),
-    Tool("perfbpf-exact", "`perfbpf --syscalls exact`", (perfbpf("--syscalls exact"),)),
-    Tool("perf", "`perf record -F 99 --call-graph dwarf`", (PERF,)),
-    Tool("offcputime", "`offcputime`", (OFFCPUTIME,)),
-    Tool("syscount", "`syscount -L`", (SYSCOUNT,)),
-    Tool(
-        "together",
-        "`perf`, `offcputime`, `syscount` and `runqlat` together",
-        (PERF, OFFCPUTIME, SYSCOUNT, RUNQLAT),
-    ),
-    Tool("bpftrace", "bpftrace, `malloc` by stack", (BPFTRACE,)),
-    Tool("strace", "`strace -c`", (STRACE,)),
-)

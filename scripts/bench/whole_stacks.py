@@ -5,16 +5,15 @@ import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import table
-from attach import Running, find_perf
-from processes import Unavailable, background, pinned
+from attach import attached, find_tool
+from processes import Unavailable
 from real_servers import SERVERS
-from scenarios import Machine
-from tools import Program
+from scenarios import Machine, Settings
+from table import Result, Table
+from tools import PERF, Program, saving
 
 HZ = 499
 ENTRY = re.compile(r"_start|_*clone3?|__libc_start_\w+|start_thread")
@@ -32,7 +31,7 @@ def read_perfbpf(path: Path) -> Stacks:
 
 
 def read_perf(path: Path) -> Stacks:
-    command = [find_perf(), "script", "-i", str(path), "-F", "ip,sym,dso", "--no-inline"]
+    command = [find_tool("perf"), "script", "-i", str(path), "-F", "ip,sym,dso", "--no-inline"]
     script = subprocess.run(command, capture_output=True, text=True, errors="replace", check=True)
     for block in script.stdout.split("\n\n"):
         if frames := re.findall(r"^\s*[0-9a-f]+ (.*) \((.*)\)$", block, re.M):
@@ -43,19 +42,20 @@ def read_perf(path: Path) -> Stacks:
 class Sampler:
     title: str
     program: Program
+    output: str  # in the scratch folder
     read: Callable[[Path], Stacks]
 
 
-def perf(options: str) -> Sampler:
-    command = f"{{perf}} record -F {HZ} {options} -D 1 -N -p {{pids}} -o {{output}}"
-    return Sampler(f"`perf record {options}`", Program(command, "^Events enabled", None), read_perf)
+def perf(options: str, output: str) -> Sampler:
+    command = f"{{perf}} record -F {HZ} {options} -D 1 -N -p {{pid}} -o {{scratch}}/{output}"
+    program = Program(command, PERF.ready, evidence=None)
+    return Sampler(f"`perf record {options}`", program, output, read_perf)
 
 
-PERFBPF = f"{{perfbpf}} -F {HZ} -d 0 -p {{pids}} -o {{output}}"
 SAMPLERS = (
-    Sampler("`perfbpf`", Program(PERFBPF, "^perfbpf: profiling", None), read_perfbpf),
-    perf("--call-graph dwarf"),
-    perf("-g"),
+    Sampler("`perfbpf`", saving(f"-F {HZ} -d 0"), "profile.json", read_perfbpf),
+    perf("--call-graph dwarf", "dwarf.data"),
+    perf("-g", "frame_pointers.data"),
 )
 
 
@@ -64,38 +64,22 @@ def whole_cell(stacks: Stacks) -> str:
     for names, count in stacks:
         total += count
         whole += count * any(map(ENTRY.fullmatch, names[-OUTERMOST:]))
-    return f"{whole / total:.1%} of {total:,}" if total else "unavailable: no samples"
+    if not total:
+        raise Unavailable("no samples")
+    return f"{whole / total:.1%} of {total:,}"
 
 
-def sample_together(machine: Machine, pids: list[int], seconds: float) -> list[Path]:
-    outputs = [machine.scratch / f"stacks-{index}" for index in range(len(SAMPLERS))]
-    values = {"perfbpf": machine.build / "perfbpf", "perf": find_perf()}
-    with ExitStack() as stack:
-        running = []
-        for sampler, output in zip(SAMPLERS, outputs):
-            words = [
-                word.format(pids=",".join(map(str, pids)), output=output, **values)
-                for word in sampler.program.command.split()
-            ]
-            log = output.with_suffix(".log")
-            process = stack.enter_context(background(pinned(machine.other_cores, words), log))
-            running.append(Running(sampler.program, process, log))
-        for each in running:
-            each.wait_until_attached()
-        time.sleep(seconds)
-        for each in running:
-            each.finish()
-    return outputs
-
-
-def print_whole_stacks(machine: Machine, seconds: float) -> None:
-    title = f"Samples whose user stack reaches the thread's entry, at {HZ} Hz under one load"
-    print(table.titled(title, ["program", *(each.title for each in SAMPLERS)]), flush=True)
+def measure_whole_stacks(machine: Machine, settings: Settings) -> Result:
+    table, seconds = Table(["program", *(each.title for each in SAMPLERS)]), 2 * settings.seconds
+    programs = [each.program for each in SAMPLERS]
     for name, start in SERVERS.items():
         try:
-            with start(machine) as pids:
-                outputs = sample_together(machine, pids, seconds)
-            cells = [whole_cell(each.read(path)) for each, path in zip(SAMPLERS, outputs)]
+            with start(machine) as pids, attached(programs, machine, pids) as running:
+                time.sleep(seconds)
+                for tool in running:
+                    tool.finish()
+            stacks = (each.read(machine.scratch / each.output) for each in SAMPLERS)
+            table.add(name, *map(whole_cell, stacks))
         except (Unavailable, subprocess.CalledProcessError) as reason:
-            cells = [f"unavailable: {reason}", *[""] * (len(SAMPLERS) - 1)]
-        print(table.row([name, *cells]), flush=True)
+            table.add_unavailable(name, reason)
+    return Result(f"Each row is one run of {seconds:g} s at {HZ} Hz.", [table])
