@@ -6,14 +6,14 @@
 #include "binary/allocators/names.h"
 #include "binary/allocators/probes.h"
 #include "binary/debuginfo/file.h"
+#include "util/prefix.h"
 
 /* Before 2.32, glibc's had a malloc of its own for the time until the real one is loaded. */
 static bool is_dynamic_linker(const struct module *module)
 {
 	const char *name = basename(module->path);
 
-	return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ||
-	       strncmp(name, "ld-2.", strlen("ld-2.")) == 0;
+	return after_prefix(name, "ld-linux") || after_prefix(name, "ld-2.");
 }
 
 /* It imports nothing, so any allocator is its own, and it names nothing. */

@@ -3,17 +3,18 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 /* The tables hold patterns for symbol_matches(). */
 
-static const char *const prefixes[] = { "je_", "_rjem_", "tc_", "mi_" };
+static const char *const prefixes[] = { "", "je_", "_rjem_", "tc_", "mi_" };
 
 struct member {
 	const char *name;
 	enum heap_call call;
 };
 
-/* Bare, or after a prefix. */
+/* After any of the prefixes. */
 static const struct member family[] = {
 	{ "malloc", HEAP_MALLOC },
 	{ "valloc", HEAP_MALLOC },
@@ -35,33 +36,27 @@ static const struct member family[] = {
 	{ "sdallocx", HEAP_FREE },
 };
 
-static const struct member mimalloc_family[] = {
-	{ "malloc_small", HEAP_MALLOC },
-	{ "malloc_aligned*", HEAP_MALLOC },
-	{ "zalloc*", HEAP_MALLOC },
-	{ "new", HEAP_MALLOC },
-	{ "new_nothrow", HEAP_MALLOC },
-	{ "new_aligned*", HEAP_MALLOC },
-	{ "new_n", HEAP_CALLOC },
-	{ "mallocn", HEAP_CALLOC },
-	{ "calloc_aligned*", HEAP_CALLOC },
-	{ "realloc_aligned*", HEAP_REALLOC },
-	{ "rezalloc*", HEAP_REALLOC },
-	{ "new_realloc", HEAP_REALLOC },
-	{ "reallocn", HEAP_REALLOCARRAY },
-	{ "recalloc*", HEAP_REALLOCARRAY },
-	{ "new_reallocn", HEAP_REALLOCARRAY },
-	{ "free_size*", HEAP_FREE },
-	{ "free_aligned", HEAP_FREE },
-};
-
-static const struct member tcmalloc_family[] = {
-	{ "new*", HEAP_MALLOC },
-	{ "malloc_skip_new_handler", HEAP_MALLOC },
-	{ "delete*", HEAP_FREE },
-};
-
-static const struct member unprefixed[] = {
+static const struct member others[] = {
+	{ "mi_malloc_small", HEAP_MALLOC },
+	{ "mi_malloc_aligned*", HEAP_MALLOC },
+	{ "mi_zalloc*", HEAP_MALLOC },
+	{ "mi_new", HEAP_MALLOC },
+	{ "mi_new_nothrow", HEAP_MALLOC },
+	{ "mi_new_aligned*", HEAP_MALLOC },
+	{ "mi_new_n", HEAP_CALLOC },
+	{ "mi_mallocn", HEAP_CALLOC },
+	{ "mi_calloc_aligned*", HEAP_CALLOC },
+	{ "mi_realloc_aligned*", HEAP_REALLOC },
+	{ "mi_rezalloc*", HEAP_REALLOC },
+	{ "mi_new_realloc", HEAP_REALLOC },
+	{ "mi_reallocn", HEAP_REALLOCARRAY },
+	{ "mi_recalloc*", HEAP_REALLOCARRAY },
+	{ "mi_new_reallocn", HEAP_REALLOCARRAY },
+	{ "mi_free_size*", HEAP_FREE },
+	{ "mi_free_aligned", HEAP_FREE },
+	{ "tc_new*", HEAP_MALLOC },
+	{ "tc_malloc_skip_new_handler", HEAP_MALLOC },
+	{ "tc_delete*", HEAP_FREE },
 	{ "mmap", HEAP_MMAP },
 	{ "mmap64", HEAP_MMAP },
 };
@@ -237,20 +232,11 @@ static bool find_member(const struct member *members, size_t count, const char *
 	return false;
 }
 
-/* What follows the prefix, or NULL. */
-static const char *after(const char *prefix, const char *text)
-{
-	for (; *prefix; prefix++)
-		if (*prefix != *text++)
-			return NULL;
-	return text;
-}
-
 /* Placement new, and overloads that take an arena, have other parameters. */
 static bool is_operator(const char *symbol, enum heap_call *call)
 {
-	const char *of_new = after("_Znwm", symbol) ?: after("_Znam", symbol);
-	const char *of_delete = after("_ZdlPv", symbol) ?: after("_ZdaPv", symbol);
+	const char *of_new = after_prefix(symbol, "_Znwm") ?: after_prefix(symbol, "_Znam");
+	const char *of_delete = after_prefix(symbol, "_ZdlPv") ?: after_prefix(symbol, "_ZdaPv");
 
 	if (!of_new && !of_delete)
 		return false;
@@ -262,20 +248,15 @@ static bool is_operator(const char *symbol, enum heap_call *call)
 static bool is_member(const char *symbol, enum heap_call *call)
 {
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
-		if (find_member(family, ARRAY_LEN(family), after(prefixes[i], symbol), call))
+		if (find_member(family, ARRAY_LEN(family), after_prefix(symbol, prefixes[i]), call))
 			return true;
-	return find_member(family, ARRAY_LEN(family), symbol, call) ||
-	       find_member(mimalloc_family, ARRAY_LEN(mimalloc_family), after("mi_", symbol),
-			   call) ||
-	       find_member(tcmalloc_family, ARRAY_LEN(tcmalloc_family), after("tc_", symbol),
-			   call) ||
-	       find_member(unprefixed, ARRAY_LEN(unprefixed), symbol, call);
+	return find_member(others, ARRAY_LEN(others), symbol, call);
 }
 
 bool heap_call_of(const char *symbol, enum heap_call *call)
 {
 	/* A part or a specialized copy has other arguments, or is not entered by a call. */
-	return (after("_Z", symbol) ? is_operator(symbol, call) : is_member(symbol, call)) &&
+	return (after_prefix(symbol, "_Z") ? is_operator(symbol, call) : is_member(symbol, call)) &&
 	       symbol[strcspn(symbol, ".@")] != '.';
 }
 
@@ -285,11 +266,11 @@ bool is_wrapper_symbol(const char *symbol, const struct runtime_hooks *runtimes)
 
 	if (runtimes->is_allocation_wrapper(symbol))
 		return true;
-	if (after("_ZN", symbol))
+	if (after_prefix(symbol, "_ZN"))
 		return matches_any(mangled_wrappers, ARRAY_LEN(mangled_wrappers), symbol);
-	if (after("_Z", symbol))
+	if (after_prefix(symbol, "_Z"))
 		return is_operator(symbol, &call) && call == HEAP_MALLOC;
-	if (after("_RNv", symbol)) {
+	if (after_prefix(symbol, "_RNv")) {
 		/* The compiler's own crate, then the length of the name and an underscore. */
 		const char *name = strstr(symbol, "7___rustc");
 
@@ -308,7 +289,7 @@ bool is_heap_symbol(const char *symbol, const void *runtimes)
 
 	if (is_wrapper_symbol(symbol, runtimes))
 		return true;
-	if (after("_ZN", symbol))
+	if (after_prefix(symbol, "_ZN"))
 		return false;
 	for (size_t i = 0; i < ARRAY_LEN(allocator_marks); i++)
 		if (symbol_matches(allocator_marks[i].symbol, symbol))
@@ -323,7 +304,7 @@ const char *allocator_among(const function_vec *functions)
 	enum heap_call call;
 
 	vec_for_each(function, functions) {
-		if (after("_Z", function->name) || !heap_call_of(function->name, &call))
+		if (after_prefix(function->name, "_Z") || !heap_call_of(function->name, &call))
 			continue;
 		allocates |= call == HEAP_MALLOC;
 		frees |= call == HEAP_FREE;
@@ -338,7 +319,7 @@ const char *allocator_among(const function_vec *functions)
 
 bool is_allocation_wrapper(const char *function, const struct runtime_hooks *runtimes)
 {
-	const char *name = after("__GI_", function) ?: after("__rustc::", function) ?: function;
+	const char *name = after_prefix(function, "__GI_") ?: after_prefix(function, "__rustc::") ?: function;
 	const char *method = strrchr(name, ':');
 	enum heap_call call;
 

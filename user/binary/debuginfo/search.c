@@ -10,6 +10,7 @@
 #include "binary/debuginfo/server.h"
 #include "binary/elf/regular_file.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define CHECKSUM_LIMIT_BYTES (1 << 30)
@@ -70,8 +71,7 @@ static struct elf_file *try_path(const struct wanted *wanted, const char *path)
 
 	if (root_fd >= 0)
 		file = adopt_match(wanted, regular_file_open_under(root_fd, path), path);
-	if (!file && strncmp(path, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) == 0 &&
-	    !strstr(path, "/.."))
+	if (!file && after_prefix(path, DEBUG_FOLDER "/") && !strstr(path, "/.."))
 		file = adopt_match(wanted, regular_file_open(path), path);
 	return file;
 }

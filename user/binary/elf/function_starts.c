@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "util/bisect.h"
+
 /* .eh_frame_hdr as every linker writes it. Offsets count from its start. */
 struct index_header {
 	uint8_t version, encodings[3];
@@ -9,7 +11,7 @@ struct index_header {
 	uint32_t count;
 };
 
-struct index_entry {
+struct __attribute__((packed)) index_entry {
 	int32_t start_offset, description_offset;
 };
 
@@ -24,7 +26,6 @@ bool function_bounds(const struct elf_file *file, uint64_t address, uint64_t *st
 	static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
 	GElf_Shdr section;
 	const Elf_Data *data = elf_file_section_named(file, ".eh_frame_hdr", &section);
-	struct index_entry entry, below = { 0 };
 	struct description description;
 	struct index_header header;
 
@@ -32,20 +33,14 @@ bool function_bounds(const struct elf_file *file, uint64_t address, uint64_t *st
 	    memcmp(data->d_buf, usual_header, sizeof(usual_header)) != 0)
 		return false;
 	memcpy(&header, data->d_buf, sizeof(header));
-	if (header.count > (data->d_size - sizeof(header)) / sizeof(entry))
+	if (header.count > (data->d_size - sizeof(header)) / sizeof(struct index_entry))
 		return false;
-	for (size_t low = 0, high = header.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
 
-		memcpy(&entry, (const char *)data->d_buf + sizeof(header) + middle * sizeof(entry),
-		       sizeof(entry));
-		if (section.sh_addr + entry.start_offset > address) {
-			high = middle;
-		} else {
-			below = entry;
-			low = middle + 1;
-		}
-	}
+	const struct index_entry *index =
+		(const void *)((const char *)data->d_buf + sizeof(header));
+	size_t end = bisect(i, header.count, section.sh_addr + index[i].start_offset <= address);
+	struct index_entry below = end ? index[end - 1] : (struct index_entry){ 0 };
+
 	if (!below.description_offset ||
 	    !elf_file_read(file, section.sh_addr + below.description_offset, sizeof(description),
 			   PF_R, &description))

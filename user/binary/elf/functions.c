@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "util/bisect.h"
+#include "util/prefix.h"
+
 #define FUNCTION_LIMIT (4u << 20)
 
 /* A table of names that ends in a NUL, or NULL. Its names then need no check of their own. */
@@ -59,9 +62,7 @@ static int by_address_then_size(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
 
-	if (a->address != b->address)
-		return ASCENDING(a->address, b->address);
-	return ASCENDING(a->size, b->size);
+	return ASCENDING(a->address, b->address) ?: ASCENDING(a->size, b->size);
 }
 
 void functions_read_some(const struct elf_file *file, name_filter wanted, const void *context,
@@ -84,39 +85,22 @@ void functions_read(const struct elf_file *file, function_vec *functions)
 
 const struct function *function_at(const function_vec *functions, uint64_t address)
 {
-	size_t low = 0, high = functions->len;
-	const struct function *before;
+	size_t end = bisect(i, functions->len, functions->items[i].address <= address);
+	const struct function *before = end ? &functions->items[end - 1] : NULL;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0)
-		return NULL;
-	before = &functions->items[low - 1];
-	return address - before->address < before->size ? before : NULL;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	return before && address - before->address < before->size ? before : NULL;
 }
 
 bool function_is_named(const struct function *function, const char *name)
 {
-	const char *suffix;
+	const char *suffix = after_prefix(function->name, name);
 
-	if (!starts_with(function->name, name))
+	if (!suffix)
 		return false;
-	suffix = function->name + strlen(name);
 	if (*suffix == '\0' || *suffix == '@')
 		return true;
-	return (starts_with(suffix, ".constprop.") || starts_with(suffix, ".isra.") ||
-		starts_with(suffix, ".lto_priv.")) &&
+	return (after_prefix(suffix, ".constprop.") || after_prefix(suffix, ".isra.") ||
+		after_prefix(suffix, ".lto_priv.")) &&
 	       !strstr(suffix, ".cold");
 }
 

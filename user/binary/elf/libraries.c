@@ -6,6 +6,7 @@
 
 #include "binary/elf/regular_file.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define LIBRARY_LIMIT 512
 #define DYNAMIC_ENTRY_LIMIT 1024
@@ -40,16 +41,12 @@ static bool add_path(elf_file_vec *files, const char *path)
 
 static char *path_in(const char *directory, const char *name, const struct elf_file *user)
 {
-	static const char *const origins[] = { "$ORIGIN", "${ORIGIN}" };
+	const char *rest =
+		after_prefix(directory, "$ORIGIN") ?: after_prefix(directory, "${ORIGIN}");
+	AUTO_FREE char *real = rest ? realpath(user->path, NULL) : NULL;
 
-	for (size_t i = 0; i < ARRAY_LEN(origins); i++) {
-		size_t length = strlen(origins[i]);
-		AUTO_FREE char *real = NULL;
-
-		if (strncmp(directory, origins[i], length) == 0 &&
-		    (real = realpath(user->path, NULL)))
-			return xasprintf("%s%s/%s", dirname(real), directory + length, name);
-	}
+	if (real)
+		return xasprintf("%s%s/%s", dirname(real), rest, name);
 	return xasprintf("%s/%s", directory, name);
 }
 

@@ -1,5 +1,7 @@
 #include "binary/elf/range_index.h"
 
+#include "util/bisect.h"
+
 #define SCAN_LIMIT 65536
 
 void range_index_add(range_index *index, uint64_t start, uint64_t end, size_t item)
@@ -30,18 +32,10 @@ void range_index_sort(range_index *index)
 
 bool range_index_find(const range_index *index, uint64_t address, size_t *item)
 {
-	size_t low = 0, high = index->len;
+	size_t end = bisect(i, index->len, index->items[i].start <= address);
 	bool found = false;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t i = low; i > 0 && low - i < SCAN_LIMIT; i--) {
+	for (size_t i = end; i > 0 && end - i < SCAN_LIMIT; i--) {
 		const struct indexed_range *range = &index->items[i - 1];
 
 		if (range->reach <= address)

@@ -4,9 +4,9 @@
 #include <elf.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define ARM64_SP_WORD 31
 
@@ -21,12 +21,10 @@ static const char *const x86_registers[][2] = {
 /* Each of these steps past what it finds, and stays put otherwise. */
 static bool take(const char **at, const char *text)
 {
-	size_t length = strlen(text);
+	const char *rest = after_prefix(*at, text);
 
-	if (strncmp(*at, text, length) != 0)
-		return false;
-	*at += length;
-	return true;
+	*at = rest ?: *at;
+	return rest;
 }
 
 static bool take_number(const char **at, int32_t *number)

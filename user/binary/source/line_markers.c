@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "util/bisect.h"
+
 #define BLANKS " \t"
 #define NO_MARKER (-1)
 
@@ -79,15 +81,7 @@ line_marker_list line_markers_of(const struct source_text *text, const char *pre
 
 int64_t line_markers_original(const line_marker_list *markers, int64_t line)
 {
-	size_t low = 0, high = markers->len;
+	size_t end = bisect(i, markers->len, markers->items[i].line <= line);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (markers->items[middle].line <= line)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? markers->items[low - 1].original : 0;
+	return end ? markers->items[end - 1].original : 0;
 }

@@ -10,6 +10,7 @@
 #include <libiberty/demangle.h>
 
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define SYMBOL_LIMIT_BYTES 4096
 #define CRATE_HASH_DIGITS 11
@@ -36,9 +37,9 @@ bool is_mangled(const char *symbol)
 static bool is_copy_suffix(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_LEN(copy_suffixes); i++) {
-		size_t length = strlen(copy_suffixes[i]);
+		const char *rest = after_prefix(text, copy_suffixes[i]);
 
-		if (strncmp(text, copy_suffixes[i], length) == 0 && strchr(".@", text[length]))
+		if (rest && strchr(".@", *rest))
 			return true;
 	}
 	return false;

@@ -11,6 +11,7 @@
 
 #include "binary/symbolize/address_names.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define LINE_LIMIT_BYTES 1024 /* KSYM_NAME_LEN is 512 */
 #define FUNCTION_LIMIT_BYTES (128 << 10)
@@ -53,11 +54,8 @@ static void offer(const char *line, const struct address_name *names, size_t cou
 /* The padding before a function, and its clones ("f.isra.0", "f.cold"), count as the function. */
 static char *function_name(const char *symbol)
 {
-	static const char *const paddings[] = { "__pfx_", "__cfi_" };
-
-	for (size_t i = 0; i < ARRAY_LEN(paddings); i++)
-		if (strncmp(symbol, paddings[i], strlen(paddings[i])) == 0)
-			symbol += strlen(paddings[i]);
+	symbol = after_prefix(symbol, "__pfx_") ?: symbol;
+	symbol = after_prefix(symbol, "__cfi_") ?: symbol;
 	return *symbol ? must(strndup(symbol, 1 + strcspn(symbol + 1, "."))) : NULL;
 }
 

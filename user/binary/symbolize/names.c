@@ -5,14 +5,14 @@
 #include "binary/symbolize/dwarf.h"
 #include "binary/symbolize/plt.h"
 #include "binary/symbolize/symbols.h"
+#include "util/prefix.h"
 
 /* glibc's write is described as __libc_write inlined into itself. */
 static size_t drop_inlined_alias(struct source_frame *frames, size_t count)
 {
-	static const char prefix[] = "__libc_";
+	const char *alias = count < 2 ? NULL : after_prefix(frames[count - 2].function, "__libc_");
 
-	if (count < 2 || strncmp(frames[count - 2].function, prefix, strlen(prefix)) != 0 ||
-	    strcmp(frames[count - 2].function + strlen(prefix), frames[count - 1].function) != 0)
+	if (!alias || strcmp(alias, frames[count - 1].function) != 0)
 		return count;
 	frames[count - 2].function = frames[count - 1].function;
 	return count - 1;

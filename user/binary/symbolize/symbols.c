@@ -7,6 +7,7 @@
 #include "binary/elf/range_index.h"
 #include "binary/symbolize/demangle.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define ALIAS_LIMIT 256
 #define GLIBC_INTERNAL_PREFIX "__GI_"
@@ -112,9 +113,7 @@ const char *symbol_name_at(struct module *module, uint64_t address)
 	if (!symbols->names[index]) {
 		const char *name = name_of_whole(symbols, best_alias(&symbols->functions, index));
 
-		if (strncmp(name, GLIBC_INTERNAL_PREFIX, strlen(GLIBC_INTERNAL_PREFIX)) == 0)
-			name += strlen(GLIBC_INTERNAL_PREFIX);
-		symbols->names[index] = demangle(name);
+		symbols->names[index] = demangle(after_prefix(name, GLIBC_INTERNAL_PREFIX) ?: name);
 	}
 	return symbols->names[index][0] ? symbols->names[index] : NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "runtimes/go/layout.h"
 #include "util/alloc.h"
+#include "util/bisect.h"
 
 #define PAGE_BYTES 4096
 #define NAME_LIMIT_BYTES 16384
@@ -137,20 +138,14 @@ static int32_t value_at(struct go_table *table, uint64_t offset, uint32_t into)
 static bool find_function(struct go_table *table, uint64_t address, struct function *function,
 			  uint32_t *into)
 {
-	uint64_t wanted = address - table->layout.text, low = 0;
-	uint64_t high = table->layout.function_count;
+	uint64_t wanted = address - table->layout.text;
+	size_t at = bisect(i, table->layout.function_count - 1,
+			   word_at(table, GO_FUNCTIONS, (i + 1) * sizeof(struct index_entry)) <=
+				   wanted);
 	struct index_entry found[2]; /* the index ends with an entry for the end of the code */
 
 	table->steps_left = VALUE_STEPS_LIMIT;
-	while (high - low > 1) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (word_at(table, GO_FUNCTIONS, middle * sizeof(found[0])) <= wanted)
-			low = middle;
-		else
-			high = middle;
-	}
-	if (!copy(table, GO_FUNCTIONS, low * sizeof(found[0]), found, sizeof(found)) ||
+	if (!copy(table, GO_FUNCTIONS, at * sizeof(found[0]), found, sizeof(found)) ||
 	    wanted < found[0].entry || wanted >= found[1].entry)
 		return false;
 	*into = (uint32_t)wanted - found[0].entry;

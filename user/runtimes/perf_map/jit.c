@@ -1,12 +1,12 @@
 #include "runtimes/perf_map/jit.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "binary/elf/regular_file.h"
 #include "runtimes/perf_map/perf_map.h"
 #include "runtimes/runtimes.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 #include "util/units.h"
 
 #define LOOK_EVERY_NS (100 * NS_PER_MS)
@@ -49,8 +49,7 @@ bool jit_resolve(struct jit *jit, struct address_name *names, size_t count)
 static const char *advice_for(const char *program)
 {
 	runtimes_for_each(runtime)
-		if (runtime->program &&
-		    !strncmp(program, runtime->program, strlen(runtime->program)))
+		if (runtime->program && after_prefix(program, runtime->program))
 			return runtime->perf_map_advice;
 	return "Have its runtime write that perf map.";
 }

@@ -3,11 +3,12 @@
 
 #include "runtimes/runtime.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 /* "py::Shop.sell:/app/shop.py" */
 static bool parse_label(char *label, struct address_name *name)
 {
-	char *function = strncmp(label, "py::", strlen("py::")) ? NULL : label + strlen("py::");
+	char *function = after_prefix(label, "py::");
 	char *colon = function ? strchr(function, ':') : NULL;
 
 	if (!colon || colon == function)

@@ -5,11 +5,7 @@
 #include "runtimes/runtime.h"
 #include "util/alloc.h"
 #include "util/parse.h"
-
-static char *after_prefix(char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
-}
+#include "util/prefix.h"
 
 /* Removes ":NUMBER" from the end. */
 static bool cut_number(char *text, uint64_t *number)
