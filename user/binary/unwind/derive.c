@@ -8,6 +8,7 @@
 #include "binary/unwind/stubs.h"
 #include "binary/unwind/trace.h"
 #include "util/alloc.h"
+#include "util/bisect.h"
 
 #define RETURN_ADDRESS 16
 #define STARTUP_LIMIT_BYTES 256
@@ -159,11 +160,9 @@ static bool derive_from_start(struct module *module, uint64_t pc, bool interrupt
 {
 	const address_vec *starts = module_part(module, search_starts, free_starts);
 	uint64_t inside = pc - !interrupted;
-	size_t next = 0;
+	size_t next = bisect(i, starts->len, starts->items[i] <= inside);
 	struct trace now;
 
-	while (next < starts->len && starts->items[next] <= inside)
-		next++;
 	for (int tried = 0; tried < STARTS_TRIED && next > 0; tried++) {
 		uint64_t start = starts->items[--next];
 
@@ -199,6 +198,6 @@ bool is_startup_code(const struct elf_file *file, uint64_t address)
 		return false;
 	if (file->header.e_machine == EM_AARCH64)
 		return distance < arm64_startup_bytes(file, entry, STARTUP_LIMIT_BYTES);
-	return (file->header.e_type == ET_EXEC || stub_starts_process(file, entry)) &&
+	return (file->header.e_type == ET_EXEC || stub_at(file, entry, STUB_PROCESS_START)) &&
 	       distance < trace_startup_bytes(file, entry);
 }

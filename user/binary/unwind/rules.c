@@ -53,15 +53,16 @@ static void build_rule(struct module *module, const struct machine *machine, uin
 	if (stub_signal_rule(file, pc, interrupted, rule) ||
 	    table_rule(module, machine, address, rule))
 		return;
-	if (is_startup_code(file, address) || (!interrupted && stub_starts_thread(file, pc))) {
+	if (is_startup_code(file, address) ||
+	    (!interrupted && stub_at(file, pc, STUB_THREAD_START))) {
 		rule->kind = RULE_ENTRY;
 		return;
 	}
 	if (cfi_rule(module, machine, address, rule))
 		return;
 	if (derive_rule(module, pc, interrupted, rule))
-		rule->kind =
-			interrupted && stub_follows_clone(file, pc) ? RULE_CLONE : RULE_DERIVED;
+		rule->kind = interrupted && stub_at(file, pc, STUB_CLONE_RETURN) ? RULE_CLONE
+										 : RULE_DERIVED;
 }
 
 static size_t rule_bytes(size_t count)

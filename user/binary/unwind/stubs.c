@@ -11,6 +11,7 @@
 
 /* A '?' stands for any byte. */
 struct pattern {
+	enum stub stub;
 	uint16_t machine;
 	const char *bytes;
 	size_t size;
@@ -24,37 +25,26 @@ struct pattern {
 /* mov x8, #SYS_rt_sigreturn; svc #0 */
 #define ARM_SIGRETURN "\x68\x11\x80\xd2\x01\x00\x00\xd4"
 
-static const struct pattern signal_returns[] = {
-	{ PATTERN(EM_X86_64, X86_SIGRETURN, 0) },
-	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 0) },
-};
-
-static const struct pattern signal_returns_under_way[] = {
-	{ PATTERN(EM_X86_64, X86_SIGRETURN, 7) },
-	{ PATTERN(EM_X86_64, X86_SIGRETURN, 9) },
-	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 4) },
-	{ PATTERN(EM_AARCH64, ARM_SIGRETURN, 8) },
-};
-
-static const struct pattern clone_returns[] = {
+static const struct pattern patterns[] = {
+	{ STUB_SIGNAL_RETURN, PATTERN(EM_X86_64, X86_SIGRETURN, 0) },
+	{ STUB_SIGNAL_RETURN, PATTERN(EM_AARCH64, ARM_SIGRETURN, 0) },
+	{ STUB_SIGNAL_RETURN_UNDER_WAY, PATTERN(EM_X86_64, X86_SIGRETURN, 7) },
+	{ STUB_SIGNAL_RETURN_UNDER_WAY, PATTERN(EM_X86_64, X86_SIGRETURN, 9) },
+	{ STUB_SIGNAL_RETURN_UNDER_WAY, PATTERN(EM_AARCH64, ARM_SIGRETURN, 4) },
+	{ STUB_SIGNAL_RETURN_UNDER_WAY, PATTERN(EM_AARCH64, ARM_SIGRETURN, 8) },
 	/* glibc: syscall; test %rax, %rax; jl; jz; ret */
-	{ PATTERN(EM_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74?\xc3", 2) },
+	{ STUB_CLONE_RETURN, PATTERN(EM_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74?\xc3", 2) },
 	/* musl: syscall; test %eax, %eax; jnz; xor %ebp, %ebp */
-	{ PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2) },
-};
-
-static const struct pattern thread_starts[] = {
+	{ STUB_CLONE_RETURN, PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2) },
 	/* musl: xor %ebp, %ebp; pop %rdi; call *%r9 */
-	{ PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6) },
+	{ STUB_THREAD_START, PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6) },
+	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x31\xed", 0) },     /* xor %ebp, %ebp */
+	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x48\x31\xed", 0) }, /* xor %rbp, %rbp */
+	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x48\x89\xe7", 0) }, /* mov %rsp, %rdi */
 };
 
-static const struct pattern process_starts[] = {
-	{ PATTERN(EM_X86_64, "\x31\xed", 0) },	   /* xor %ebp, %ebp */
-	{ PATTERN(EM_X86_64, "\x48\x31\xed", 0) }, /* xor %rbp, %rbp */
-	{ PATTERN(EM_X86_64, "\x48\x89\xe7", 0) }, /* mov %rsp, %rdi */
-};
-
-static const struct pattern branch_target = { PATTERN(EM_X86_64, "\xf3\x0f\x1e\xfa", 0) };
+static const struct pattern endbr64 = { STUB_PROCESS_START,
+					PATTERN(EM_X86_64, "\xf3\x0f\x1e\xfa", 0) };
 
 static bool matches(const struct elf_file *file, uint64_t address, const struct pattern *pattern)
 {
@@ -69,16 +59,15 @@ static bool matches(const struct elf_file *file, uint64_t address, const struct 
 	return true;
 }
 
-static bool matches_any(const struct elf_file *file, uint64_t address,
-			const struct pattern *patterns, size_t count)
+bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub)
 {
-	for (size_t i = 0; i < count; i++)
-		if (matches(file, address, &patterns[i]))
+	if (stub == endbr64.stub && matches(file, address, &endbr64))
+		address += endbr64.size;
+	for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
+		if (patterns[i].stub == stub && matches(file, address, &patterns[i]))
 			return true;
 	return false;
 }
-
-#define MATCHES_ANY(file, address, table) matches_any(file, address, table, ARRAY_LEN(table))
 
 /* The length of the x86 instruction `ff /2` without prefixes, or 0 if it is another. */
 static size_t indirect_call_bytes(const uint8_t *code)
@@ -141,8 +130,8 @@ static void add_arm_context(struct frame_rule *rule)
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,
 		      struct frame_rule *rule)
 {
-	if (!MATCHES_ANY(file, pc, signal_returns) &&
-	    !(interrupted && MATCHES_ANY(file, pc, signal_returns_under_way)))
+	if (!stub_at(file, pc, STUB_SIGNAL_RETURN) &&
+	    !(interrupted && stub_at(file, pc, STUB_SIGNAL_RETURN_UNDER_WAY)))
 		return false;
 	rule->kind = RULE_SIGNAL;
 	rule->cfa = (struct value_rule){ .base = machine_find(file->header.e_machine)->sp };
@@ -152,21 +141,4 @@ bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted
 	else
 		add_arm_context(rule);
 	return true;
-}
-
-bool stub_follows_clone(const struct elf_file *file, uint64_t pc)
-{
-	return MATCHES_ANY(file, pc, clone_returns);
-}
-
-bool stub_starts_thread(const struct elf_file *file, uint64_t return_address)
-{
-	return MATCHES_ANY(file, return_address, thread_starts);
-}
-
-bool stub_starts_process(const struct elf_file *file, uint64_t address)
-{
-	if (matches(file, address, &branch_target))
-		address += branch_target.size;
-	return MATCHES_ANY(file, address, process_starts);
 }

@@ -3,14 +3,16 @@
 
 #include "binary/unwind/frame_rule.h"
 
+enum stub {
+	STUB_SIGNAL_RETURN,
+	STUB_SIGNAL_RETURN_UNDER_WAY, /* within the trampoline, or just past its system call */
+	STUB_CLONE_RETURN,	      /* where clone() returns, in both threads */
+	STUB_THREAD_START,	      /* where the first call of a new thread returns */
+	STUB_PROCESS_START,	      /* code that begins as a C library's _start does */
+};
+
+bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub);
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address);
-/* Whether `pc` lies in a signal's trampoline, or just past its system call; fills the rule if so.
- */
+/* False unless `pc` is in a signal's trampoline. */
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,
 		      struct frame_rule *rule);
-/* Whether `pc` is where clone() returns, in both threads. */
-bool stub_follows_clone(const struct elf_file *file, uint64_t pc);
-/* Whether the call that returns here is the first of a new thread. */
-bool stub_starts_thread(const struct elf_file *file, uint64_t return_address);
-/* Whether the code begins as a C library's _start does. */
-bool stub_starts_process(const struct elf_file *file, uint64_t address);
