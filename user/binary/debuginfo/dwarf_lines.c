@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/bisect.h"
 
 #define LENGTH_OF_DWARF64 0xffffffff
 #define MD5_BYTES 16
@@ -20,7 +21,7 @@ struct reader {
 struct program {
 	struct line_table *table;
 	const struct line_sections *sections;
-	struct dwarf_budget *budget;
+	struct work_limit *limit;
 	struct reader code;
 	size_t offset_bytes;
 	unsigned int version, instruction_bytes, line_range, opcode_base;
@@ -80,11 +81,6 @@ static struct reader section_from(const Elf_Data *section, uint64_t offset)
 	return in;
 }
 
-static bool take_record(struct program *program)
-{
-	return dwarf_budget_step(program->budget) && program->budget->records--;
-}
-
 /* A field of a DWARF 5 file or folder: it is a text or a number. */
 static const char *read_field(const struct program *program, struct reader *in, uint64_t form,
 			      uint64_t *number)
@@ -132,7 +128,7 @@ static void read_entries(struct program *program, struct reader *in, line_file_v
 	for (uint64_t i = 0; i < 2 * field_count; i++)
 		read_leb128(in, false);
 	count = field_count ? read_leb128(in, false) : 0;
-	while (count-- && in->at < in->end && take_record(program)) {
+	while (count-- && in->at < in->end && work_limit_record(program->limit)) {
 		struct line_file *entry = vec_push(entries);
 		struct reader format = formats;
 
@@ -156,10 +152,10 @@ static void read_old_entries(struct program *program, struct reader *in)
 	const char *name;
 
 	vec_push(&table->folders)->name = table->compile_folder;
-	while ((name = read_string(in)) && *name && take_record(program))
+	while ((name = read_string(in)) && *name && work_limit_record(program->limit))
 		vec_push(&table->folders)->name = name;
 	vec_push(&table->files)->name = NULL;
-	while ((name = read_string(in)) && *name && take_record(program)) {
+	while ((name = read_string(in)) && *name && work_limit_record(program->limit)) {
 		*vec_push(&table->files) =
 			(struct line_file){ .name = name, .folder = read_leb128(in, false) };
 		read_leb128(in, false); /* time */
@@ -205,7 +201,7 @@ static void add_row(struct program *program)
 	if (last && last->address == program->row.address)
 		*last = program->row;
 	else if ((!last || last->file != program->row.file || last->line != program->row.line) &&
-		 take_record(program))
+		 work_limit_record(program->limit))
 		*vec_push(&table->rows) = program->row;
 }
 
@@ -215,7 +211,7 @@ static void end_sequence(struct program *program)
 	size_t first = program->first_row;
 
 	if (first < table->rows.len &&
-	    is_live_code(program->budget, table->rows.items[first].address)) {
+	    is_live_code(program->limit, table->rows.items[first].address)) {
 		range_index_add(&table->ranges, table->rows.items[first].address,
 				program->row.address, table->sequences.len);
 		*vec_push(&table->sequences) = (struct line_sequence){ first, table->rows.len };
@@ -278,12 +274,12 @@ static void run_opcode(struct program *program, unsigned int opcode)
 }
 
 void line_table_read(struct line_table *table, Dwarf_Die *unit,
-		     const struct line_sections *sections, struct dwarf_budget *budget)
+		     const struct line_sections *sections, struct work_limit *limit)
 {
 	struct program program = {
 		.table = table,
 		.sections = sections,
-		.budget = budget,
+		.limit = limit,
 		.row = { .file = 1, .line = 1 },
 	};
 	Dwarf_Attribute attribute;
@@ -293,28 +289,23 @@ void line_table_read(struct line_table *table, Dwarf_Die *unit,
 	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) ||
 	    !read_header(&program, section_from(sections->lines, offset)))
 		return;
-	while (program.code.at < program.code.end && dwarf_budget_step(budget))
+	while (program.code.at < program.code.end && work_limit_step(limit))
 		run_opcode(&program, *program.code.at++);
 	range_index_sort(&table->ranges);
 }
 
 const struct line_row *line_table_row(const struct line_table *table, uint64_t address)
 {
-	size_t index, low, high;
+	size_t index;
 
 	if (!range_index_find(&table->ranges, address, &index))
 		return NULL;
-	low = table->sequences.items[index].first_row;
-	high = table->sequences.items[index].end_row;
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
 
-		if (table->rows.items[middle].address <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &table->rows.items[low];
+	const struct line_sequence *sequence = &table->sequences.items[index];
+	const struct line_row *rows = &table->rows.items[sequence->first_row];
+	size_t count = sequence->end_row - sequence->first_row;
+
+	return &rows[bisect(i, count - 1, rows[i + 1].address <= address)];
 }
 
 static char *join(const char *folder, const char *name)

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "util/bisect.h"
 #include "util/clock.h"
 
 #define DEPTH_LIMIT 256
@@ -9,7 +10,7 @@
 
 struct walk {
 	struct dwarf_unit *unit;
-	struct dwarf_budget *budget;
+	struct work_limit *limit;
 	const void *last_entry, *last_function;
 };
 
@@ -18,39 +19,35 @@ struct position {
 	int depth;
 };
 
-bool dwarf_budget_step(struct dwarf_budget *budget)
+bool work_limit_step(struct work_limit *limit)
 {
-	if (++budget->steps % STEPS_PER_CLOCK_READ == 0 &&
-	    clock_ns(CLOCK_THREAD_CPUTIME_ID) > budget->deadline_ns)
-		budget->records = 0;
-	return budget->records > 0;
+	if (++limit->steps % STEPS_PER_CLOCK_READ == 0 &&
+	    clock_ns(CLOCK_THREAD_CPUTIME_ID) > limit->deadline_ns)
+		limit->records = 0;
+	return limit->records > 0;
 }
 
-static bool take_record(struct dwarf_budget *budget)
+bool work_limit_record(struct work_limit *limit)
 {
-	if (!budget->records)
-		return false;
-	budget->records--;
-	return true;
+	return work_limit_step(limit) && limit->records--;
 }
 
-bool is_live_code(const struct dwarf_budget *budget, uint64_t address)
+bool is_live_code(const struct work_limit *limit, uint64_t address)
 {
 	uint64_t offset;
 
-	return address && elf_file_offset(budget->code, address, 1, PF_X, &offset);
+	return address && elf_file_offset(limit->code, address, 1, PF_X, &offset);
 }
 
-bool dwarf_add_ranges(Dwarf_Die *entry, range_index *ranges, size_t item,
-		      struct dwarf_budget *budget)
+bool dwarf_add_ranges(Dwarf_Die *entry, range_index *ranges, size_t item, struct work_limit *limit)
 {
 	size_t before = ranges->len;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
 
-	while (dwarf_budget_step(budget) &&
+	while (work_limit_step(limit) &&
 	       (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
-		if (is_live_code(budget, start) && take_record(budget))
+		if (is_live_code(limit, start) && work_limit_record(limit))
 			range_index_add(ranges, start, end, item);
 	return ranges->len > before;
 }
@@ -60,7 +57,7 @@ static size_t add_code_scope(struct walk *walk, Dwarf_Die *entry, size_t parent)
 	struct dwarf_unit *unit = walk->unit;
 	size_t index = unit->code_scopes.len;
 
-	if (!dwarf_add_ranges(entry, &unit->ranges, index, walk->budget))
+	if (!dwarf_add_ranges(entry, &unit->ranges, index, walk->limit))
 		return parent;
 	*vec_push(&unit->code_scopes) =
 		(struct code_scope){ .entry = entry->addr, .parent = parent };
@@ -74,7 +71,7 @@ static void walk_name_scope(struct walk *walk, Dwarf_Die *entry, struct position
 	struct dwarf_unit *unit = walk->unit;
 	size_t index = unit->name_scopes.len;
 
-	if (dwarf_haschildren(entry) <= 0 || !take_record(walk->budget))
+	if (dwarf_haschildren(entry) <= 0 || !work_limit_record(walk->limit))
 		return;
 	*vec_push(&unit->name_scopes) =
 		(struct name_scope){ .entry = entry->addr, .parent = at.name_scope };
@@ -83,7 +80,7 @@ static void walk_name_scope(struct walk *walk, Dwarf_Die *entry, struct position
 	/* Most declare no function, so nothing will ask for them. */
 	if (walk->last_function <= (const void *)entry->addr) {
 		unit->name_scopes.len = index;
-		walk->budget->records += walk->budget->records > 0;
+		walk->limit->records += walk->limit->records > 0;
 	} else {
 		unit->name_scopes.items[index].last_entry = walk->last_entry;
 	}
@@ -125,7 +122,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct position 
 
 	if (++at.depth > DEPTH_LIMIT || dwarf_child(parent, &entry))
 		return;
-	while ((const void *)entry.addr > walk->last_entry && dwarf_budget_step(walk->budget)) {
+	while ((const void *)entry.addr > walk->last_entry && work_limit_step(walk->limit)) {
 		walk->last_entry = entry.addr;
 		visit(walk, &entry, at);
 		if (dwarf_siblingof(&entry, &entry))
@@ -133,9 +130,9 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct position 
 	}
 }
 
-void dwarf_unit_index(struct dwarf_unit *unit, struct dwarf_budget *budget)
+void dwarf_unit_index(struct dwarf_unit *unit, struct work_limit *limit)
 {
-	struct walk walk = { unit, budget, unit->root.addr, unit->root.addr };
+	struct walk walk = { unit, limit, unit->root.addr, unit->root.addr };
 
 	walk_children(&walk, &unit->root, (struct position){ NO_PARENT, NO_PARENT, 0 });
 	range_index_sort(&unit->ranges);
@@ -149,17 +146,9 @@ Dwarf_Die dwarf_unit_entry(const struct dwarf_unit *unit, const void *entry)
 size_t dwarf_unit_scope_around(const struct dwarf_unit *unit, const void *entry)
 {
 	const struct name_scope *scopes = unit->name_scopes.items;
-	size_t low = 0, high = unit->name_scopes.len, index;
+	size_t end = bisect(i, unit->name_scopes.len, scopes[i].entry < entry);
+	size_t index = end ? end - 1 : NO_PARENT;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (scopes[middle].entry < entry)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	index = low ? low - 1 : NO_PARENT;
 	while (index != NO_PARENT && scopes[index].last_entry < entry)
 		index = scopes[index].parent;
 	return index;

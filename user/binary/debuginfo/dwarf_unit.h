@@ -9,7 +9,7 @@
 #define NO_PARENT SIZE_MAX
 
 /* What a module's DWARF may still cost. Past it, addresses are named by symbols alone. */
-struct dwarf_budget {
+struct work_limit {
 	const struct elf_file *code; /* ranges outside its code are those of discarded functions */
 	size_t records;
 	uint64_t deadline_ns; /* on the thread's CPU clock */
@@ -36,16 +36,17 @@ struct dwarf_unit {
 	range_index ranges;		    /* of code_scopes */
 };
 
-/* Accounts for one step of work. False once the budget is spent. */
-bool dwarf_budget_step(struct dwarf_budget *budget);
+/* Accounts for one step of work. False once the limit is reached. */
+bool work_limit_step(struct work_limit *limit);
+/* The same, for a step that keeps a record in memory. */
+bool work_limit_record(struct work_limit *limit);
 /* False for the addresses that a linker gives to the functions that it discards. */
-bool is_live_code(const struct dwarf_budget *budget, uint64_t address);
+bool is_live_code(const struct work_limit *limit, uint64_t address);
 /* Adds the entry's address ranges, and says whether there were any. */
-bool dwarf_add_ranges(Dwarf_Die *entry, range_index *ranges, size_t item,
-		      struct dwarf_budget *budget);
+bool dwarf_add_ranges(Dwarf_Die *entry, range_index *ranges, size_t item, struct work_limit *limit);
 
 /* `unit` is all zeroes but for its root. */
-void dwarf_unit_index(struct dwarf_unit *unit, struct dwarf_budget *budget);
+void dwarf_unit_index(struct dwarf_unit *unit, struct work_limit *limit);
 Dwarf_Die dwarf_unit_entry(const struct dwarf_unit *unit, const void *entry);
 /* The innermost name scope around an entry, or NO_PARENT. */
 size_t dwarf_unit_scope_around(const struct dwarf_unit *unit, const void *entry);

@@ -30,23 +30,23 @@ struct dwarf_names {
 	range_index ranges;	  /* of roots */
 	struct known_unit *units; /* indexed on first use */
 	struct line_sections sections;
-	struct dwarf_budget budget;
+	struct work_limit limit;
 	uint64_t spent_ns;
 };
 
-/* The budget's clock runs only while this module's DWARF is being indexed. */
+/* The limit's clock runs only while this module's DWARF is being indexed. */
 static void start_clock(struct dwarf_names *names)
 {
-	names->budget.deadline_ns =
+	names->limit.deadline_ns =
 		clock_ns(CLOCK_THREAD_CPUTIME_ID) + CPU_LIMIT_NS - names->spent_ns;
 }
 
 static void stop_clock(struct dwarf_names *names)
 {
 	names->spent_ns =
-		clock_ns(CLOCK_THREAD_CPUTIME_ID) + CPU_LIMIT_NS - names->budget.deadline_ns;
+		clock_ns(CLOCK_THREAD_CPUTIME_ID) + CPU_LIMIT_NS - names->limit.deadline_ns;
 	if (names->spent_ns >= CPU_LIMIT_NS)
-		names->budget.records = 0;
+		names->limit.records = 0;
 }
 
 /* Units are found by their own ranges, since clang and rustc write no complete .debug_aranges. */
@@ -56,11 +56,11 @@ static void list_units(struct dwarf_names *names, Dwarf *dwarf)
 	Dwarf_Die root;
 
 	/* Asked for a split unit's entry too, libdw would open whatever path the DWARF names. */
-	for (size_t i = 0; i < UNIT_LIMIT && dwarf_budget_step(&names->budget) &&
+	for (size_t i = 0; i < UNIT_LIMIT && work_limit_step(&names->limit) &&
 			   dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;
 	     i++)
 		if (root.addr &&
-		    dwarf_add_ranges(&root, &names->ranges, names->roots.len, &names->budget))
+		    dwarf_add_ranges(&root, &names->ranges, names->roots.len, &names->limit))
 			*vec_push(&names->roots) = root;
 	range_index_sort(&names->ranges);
 }
@@ -74,7 +74,7 @@ static void *read_names(struct module *module)
 	if (!dwarf)
 		return NULL;
 	names = xcalloc(1, sizeof(*names));
-	names->budget = (struct dwarf_budget){ .code = module->file, .records = RECORD_LIMIT };
+	names->limit = (struct work_limit){ .code = module->file, .records = RECORD_LIMIT };
 	/* libdw has unpacked these in place. */
 	names->sections.lines = elf_file_section_named(file, ".debug_line", NULL);
 	names->sections.line_strings = elf_file_section_named(file, ".debug_line_str", NULL);
@@ -118,7 +118,7 @@ static struct known_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry)
 	HASH_ADD_PTR(names->units, key, unit);
 	start_clock(names);
 	if (dwarf_diecu(entry, &unit->scopes.root, NULL, NULL))
-		dwarf_unit_index(&unit->scopes, &names->budget);
+		dwarf_unit_index(&unit->scopes, &names->limit);
 	stop_clock(names);
 	return unit;
 }
@@ -134,7 +134,7 @@ static struct known_unit *unit_at(struct dwarf_names *names, uint64_t address)
 	if (!unit->has_lines) {
 		start_clock(names);
 		line_table_read(&unit->lines, &names->roots.items[index], &names->sections,
-				&names->budget);
+				&names->limit);
 		stop_clock(names);
 		unit->has_lines = true;
 	}
