@@ -1,34 +1,28 @@
 #include "binary/address_space.h"
 
+#include <sys/param.h>
+
+static void add_part(struct address_space *space, const struct code_range *whole, uint64_t start,
+		     uint64_t end)
+{
+	uint64_t file_offset = whole->file_offset + (start - whole->start);
+
+	*vec_push(&space->ranges) = (struct code_range){ start, end, file_offset, whole->module };
+}
+
 void address_space_map(struct address_space *space, const struct code_range *range)
 {
 	struct address_space next = { 0 };
 
 	if (range->start >= range->end)
 		return;
-	vec_for_each(old, &space->ranges) {
-		if (old->start >= range->start)
-			break;
-
-		struct code_range *below = vec_push(&next.ranges);
-
-		*below = *old;
-		if (below->end > range->start)
-			below->end = range->start;
-	}
+	vec_for_each(old, &space->ranges)
+		if (old->start < range->start)
+			add_part(&next, old, old->start, MIN(old->end, range->start));
 	*vec_push(&next.ranges) = *range;
-	vec_for_each(old, &space->ranges) {
-		if (old->end <= range->end)
-			continue;
-
-		struct code_range *above = vec_push(&next.ranges);
-
-		*above = *old;
-		if (above->start < range->end) {
-			above->file_offset += range->end - above->start;
-			above->start = range->end;
-		}
-	}
+	vec_for_each(old, &space->ranges)
+		if (old->end > range->end)
+			add_part(&next, old, MAX(old->start, range->end), old->end);
 	address_space_free(space);
 	*space = next;
 }

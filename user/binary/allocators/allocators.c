@@ -46,15 +46,16 @@ static void read_functions(struct module *module, struct heap_plan *plan, functi
 static void plan_allocator(const struct module *module, const function_vec *functions, bool live,
 			   struct heap_plan *plan)
 {
-	struct allocator_code *code = allocator_code_read(module->file, functions, live);
+	struct allocator_code code;
 
-	plan->obstacle = code->obstacle;
-	allocator_probe_entries(code, plan);
+	allocator_code_read(&code, module->file, functions, live);
+	plan->obstacle = code.obstacle;
+	allocator_probe_entries(&code, plan);
 	plan->can_count = !plan->obstacle;
 	if (live)
-		allocator_probe_returns(code, plan);
-	calls_add_internal(code, module->runtimes, plan);
-	allocator_code_free(code);
+		allocator_probe_returns(&code, plan);
+	calls_add_internal(&code, module->runtimes, plan);
+	allocator_code_free(&code);
 }
 
 void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)

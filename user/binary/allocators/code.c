@@ -4,7 +4,6 @@
 
 #include "binary/allocators/names.h"
 #include "binary/elf/function_starts.h"
-#include "util/alloc.h"
 
 #define ENTRY_LIMIT 160
 #define RESOLVER_LIMIT_BYTES 4096
@@ -101,15 +100,12 @@ static void follow_jumps(struct allocator_code *code)
 	}
 }
 
-struct allocator_code *allocator_code_read(const struct elf_file *file,
-					   const function_vec *functions, bool live)
+void allocator_code_read(struct allocator_code *code, const struct elf_file *file,
+			 const function_vec *functions, bool live)
 {
-	struct allocator_code *code = xcalloc(1, sizeof(*code));
 	enum heap_call call;
 
-	code->bodies.file = file;
-	code->bodies.functions = functions;
-	code->bodies.may_sweep = true;
+	*code = (struct allocator_code){ .bodies = { file, functions, .may_sweep = true } };
 	imports_read(file, &code->imports);
 	vec_for_each(function, functions) {
 		if (!heap_call_of(function->name, &call) || (call == HEAP_FREE && !live))
@@ -123,7 +119,6 @@ struct allocator_code *allocator_code_read(const struct elf_file *file,
 		if (entry->call != HEAP_MMAP)
 			bodies_follow(&code->bodies, entry->address);
 	follow_jumps(code);
-	return code;
 }
 
 void allocator_code_free(struct allocator_code *code)
@@ -131,7 +126,6 @@ void allocator_code_free(struct allocator_code *code)
 	bodies_free(&code->bodies);
 	vec_free(&code->imports);
 	vec_free(&code->entries);
-	free(code);
 }
 
 static bool is_memset(const struct allocator_code *code, const struct import *import)

@@ -18,8 +18,8 @@ struct allocator_code {
 };
 
 /* Frees are entries only with `live`. The file and the functions must outlive the result. */
-struct allocator_code *allocator_code_read(const struct elf_file *file,
-					   const function_vec *functions, bool live);
+void allocator_code_read(struct allocator_code *code, const struct elf_file *file,
+			 const function_vec *functions, bool live);
 void allocator_code_free(struct allocator_code *code);
 
 /* The import that a jump or a call goes through, directly or by a stub; else NULL. */

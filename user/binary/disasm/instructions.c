@@ -27,12 +27,10 @@ bool instruction_decode(const struct elf_file *file, uint64_t address,
 			struct instruction *instruction)
 {
 	instruction_vec decoded = { 0 };
-	bool found;
 
 	instructions_decode(file, address, LONGEST_INSTRUCTION_BYTES, &decoded);
-	found = decoded.len > 0;
-	if (found)
+	if (decoded.len)
 		*instruction = decoded.items[0];
-	vec_free(&decoded);
-	return found;
+	free(decoded.items);
+	return decoded.len;
 }

@@ -6,20 +6,13 @@
 #include "util/alloc.h"
 
 struct decoder {
+	csh capstone;
 	const struct elf_file *file;
 	uint64_t start, size;
 	/* What the instructions since the last jump did, to recognize a switch by. */
 	x86_reg sum;
 	uint64_t table;
 };
-
-static bool in_group(const cs_insn *insn, uint8_t group)
-{
-	for (int i = 0; i < insn->detail->groups_count; i++)
-		if (insn->detail->groups[i] == group)
-			return true;
-	return false;
-}
 
 static uint64_t fixed_address(const cs_insn *insn)
 {
@@ -61,7 +54,7 @@ static enum flow flow_of(const struct decoder *decoder, const cs_insn *insn)
 {
 	if (insn->id == X86_INS_RET)
 		return FLOW_RETURN;
-	if (!in_group(insn, CS_GRP_JUMP))
+	if (!cs_insn_group(decoder->capstone, insn, CS_GRP_JUMP))
 		return FLOW_ON;
 	if (insn->detail->x86.operands[0].type == X86_OP_IMM)
 		return insn->id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
@@ -72,7 +65,7 @@ static enum flow flow_of(const struct decoder *decoder, const cs_insn *insn)
  * The kernel refuses traps and these prefixes, silently if the file is mapped later. It also reads
  * the opcode of a VEX or EVEX instruction as a plain one, and may emulate it as a jump or a nop.
  */
-static bool can_probe(const cs_insn *insn)
+static bool can_probe(const struct decoder *decoder, const cs_insn *insn)
 {
 	const uint8_t vex3 = 0xc4, vex2 = 0xc5, evex = 0x62;
 	const cs_x86 *x86 = &insn->detail->x86;
@@ -82,7 +75,7 @@ static bool can_probe(const cs_insn *insn)
 		return false;
 	if (segment && segment != X86_PREFIX_FS && segment != X86_PREFIX_GS)
 		return false;
-	return !in_group(insn, CS_GRP_INT) && insn->id != X86_INS_HLT;
+	return !cs_insn_group(decoder->capstone, insn, CS_GRP_INT) && insn->id != X86_INS_HLT;
 }
 
 /* Relative jumps and calls, conditional jumps and pushes of a register, without other prefixes. */
@@ -176,7 +169,7 @@ static struct instruction describe(struct decoder *decoder, const cs_insn *insn)
 		.reference = fixed_address(insn),
 		.flow = flow_of(decoder, insn),
 		.takes_address = insn->id == X86_INS_LEA,
-		.can_probe = can_probe(insn),
+		.can_probe = can_probe(decoder, insn),
 		.size = insn->size,
 		.is_call = insn->id == X86_INS_CALL,
 		.is_nop = insn->id == X86_INS_NOP,
@@ -206,16 +199,15 @@ static bool decode(const struct elf_file *file, struct code code, instruction_ve
 {
 	struct decoder decoder = { .file = file, .start = code.address, .size = code.size };
 	cs_insn *insn;
-	csh capstone;
 
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder.capstone) != CS_ERR_OK)
 		return false;
-	cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
-	insn = must(cs_malloc(capstone));
-	while (cs_disasm_iter(capstone, &code.bytes, &code.size, &code.address, insn))
+	cs_option(decoder.capstone, CS_OPT_DETAIL, CS_OPT_ON);
+	insn = must(cs_malloc(decoder.capstone));
+	while (cs_disasm_iter(decoder.capstone, &code.bytes, &code.size, &code.address, insn))
 		*vec_push(instructions) = describe(&decoder, insn);
 	cs_free(insn, 1);
-	cs_close(&capstone);
+	cs_close(&decoder.capstone);
 	return code.size == 0;
 }
 

@@ -69,8 +69,7 @@ void elf_file_close(struct elf_file *file)
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size, uint32_t flag,
 		     uint64_t *offset)
 {
-	for (size_t i = 0; i < file->segments.len; i++) {
-		const GElf_Phdr *segment = &file->segments.items[i];
+	vec_for_each(segment, &file->segments) {
 		uint64_t into = address - segment->p_vaddr;
 
 		if ((segment->p_flags & flag) && address >= segment->p_vaddr &&

@@ -106,9 +106,9 @@ bool function_is_named(const struct function *function, const char *name)
 
 const struct function *function_named(const function_vec *functions, const char *name)
 {
-	for (size_t i = 0; i < functions->len; i++)
-		if (function_is_named(&functions->items[i], name))
-			return &functions->items[i];
+	vec_for_each(function, functions)
+		if (function_is_named(function, name))
+			return function;
 	return NULL;
 }
 

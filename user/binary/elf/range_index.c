@@ -1,5 +1,7 @@
 #include "binary/elf/range_index.h"
 
+#include <sys/param.h>
+
 #include "util/bisect.h"
 
 #define SCAN_LIMIT 65536
@@ -23,11 +25,8 @@ void range_index_sort(range_index *index)
 	uint64_t reach = 0;
 
 	vec_sort(index, by_start);
-	vec_for_each(range, index) {
-		if (range->end > reach)
-			reach = range->end;
-		range->reach = reach;
-	}
+	vec_for_each(range, index)
+		range->reach = reach = MAX(reach, range->end);
 }
 
 bool range_index_find(const range_index *index, uint64_t address, size_t *item)

@@ -36,7 +36,8 @@ static bool starts_comment(const char *line, const char *at)
 /* Reads the ":42" that follows a prefix. */
 static int32_t number_at(const char *at)
 {
-	int64_t number = 0;
+	long long number;
+	char *end;
 
 	at += strspn(at, BLANKS);
 	if (*at++ != ':')
@@ -44,9 +45,8 @@ static int32_t number_at(const char *at)
 	at += strspn(at, BLANKS);
 	if (!isdigit((unsigned char)*at))
 		return NO_MARKER;
-	while (isdigit((unsigned char)*at) && number <= INT32_MAX)
-		number = 10 * number + (*at++ - '0');
-	if (number > INT32_MAX || isalpha((unsigned char)*at) || *at == '_')
+	number = strtoll(at, &end, 10);
+	if (number > INT32_MAX || isalpha((unsigned char)*end) || *end == '_')
 		return NO_MARKER;
 	return (int32_t)number;
 }

@@ -78,13 +78,6 @@ static char *run(demangler *method, const char *symbol)
 									  : NULL;
 }
 
-static int verbatim(const char *symbol, int options, demangle_callbackref emit, void *context)
-{
-	(void)options;
-	emit(symbol, strlen(symbol), context);
-	return 1;
-}
-
 static bool starts_long_number(const char *text)
 {
 	size_t digits = 0;
@@ -131,7 +124,7 @@ char *demangle(const char *symbol)
 		name = demangle_rust(stem);
 	if (!name && is_mangled(stem))
 		name = run(cplus_demangle_v3_callback, stem);
-	if (!name)
-		name = run(verbatim, stem);
-	return name ? name : xstrdup("");
+	return name
+		       ?: xasprintf("%.*s%s", NAME_LIMIT_BYTES, stem,
+				    strlen(stem) > NAME_LIMIT_BYTES ? "..." : "");
 }

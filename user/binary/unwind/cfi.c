@@ -81,9 +81,8 @@ static bool read_cfa(Dwarf_Frame *frame, struct value_rule *cfa)
 
 enum column {
 	COLUMN_RULE,
-	COLUMN_SAME,
 	COLUMN_UNDEFINED,
-	COLUMN_DAMAGED
+	COLUMN_SAME, /* or damaged */
 };
 
 /* libdw spells the simple rules out in the caller's array, and keeps true expressions itself. */
@@ -93,7 +92,7 @@ static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule
 	size_t count;
 
 	if (dwarf_frame_register(frame, number, simple, &ops, &count))
-		return COLUMN_DAMAGED;
+		return COLUMN_SAME;
 	if (!count)
 		return ops ? COLUMN_UNDEFINED : COLUMN_SAME;
 	*value = (struct value_rule){ .target = number, .base = BASE_CFA };
@@ -104,7 +103,7 @@ static enum column read_column(Dwarf_Frame *frame, int number, struct value_rule
 		value->op_count = count;
 	} else if (ops->atom == DW_OP_regx) {
 		if (ops->number >= SNAPSHOT_REGISTERS)
-			return COLUMN_DAMAGED;
+			return COLUMN_SAME;
 		value->base = ops->number;
 		value->in_memory = false;
 	} else if (count > 1) {

@@ -5,10 +5,10 @@
 #include "binary/disasm/instructions.h"
 #include "binary/unwind/machine.h"
 #include "util/alloc.h"
+#include "util/key_table.h"
 
 #define MAX_INSTRUCTIONS 4096
 #define MAX_STARTUP_INSTRUCTIONS 32
-#define VISITED_SLOTS ((size_t)2 * MAX_INSTRUCTIONS)
 #define NO_GOAL UINT64_MAX
 
 static const struct {
@@ -30,8 +30,7 @@ struct tracer {
 	cs_insn *insn;
 	uint64_t goal;
 	VEC(struct trace) branches; /* not yet taken */
-	uint64_t *visited;	    /* a hash set of addresses plus one */
-	size_t visited_count;
+	struct key_table visited;   /* addresses */
 };
 
 uint8_t traced_number(size_t index)
@@ -46,7 +45,7 @@ static void tracer_close(struct tracer *tracer)
 		cs_close(&tracer->capstone);
 	}
 	vec_free(&tracer->branches);
-	free(tracer->visited);
+	key_table_free(&tracer->visited);
 }
 
 #define AUTO_TRACER __attribute__((cleanup(tracer_close)))
@@ -58,7 +57,7 @@ static bool tracer_open(struct tracer *tracer, const struct elf_file *file)
 	cs_option(tracer->capstone, CS_OPT_DETAIL, CS_OPT_ON);
 	tracer->file = file;
 	tracer->insn = must(cs_malloc(tracer->capstone));
-	tracer->visited = xcalloc(VISITED_SLOTS, sizeof(*tracer->visited));
+	tracer->visited = KEY_TABLE(uint64_t, MAX_INSTRUCTIONS);
 	return true;
 }
 
@@ -76,16 +75,9 @@ static bool decode(struct tracer *tracer, uint64_t *address)
 
 static bool is_first_visit(struct tracer *tracer, uint64_t address)
 {
-	size_t slot = address * 31 % VISITED_SLOTS;
+	size_t next = tracer->visited.keys.len;
 
-	if (tracer->visited_count == MAX_INSTRUCTIONS)
-		return false;
-	for (; tracer->visited[slot]; slot = (slot + 1) % VISITED_SLOTS)
-		if (tracer->visited[slot] == address + 1)
-			return false;
-	tracer->visited[slot] = address + 1;
-	tracer->visited_count++;
-	return true;
+	return key_table_add(&tracer->visited, &address) == next;
 }
 
 /* NULL unless it is the whole of a traced register. */

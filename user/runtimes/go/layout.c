@@ -6,6 +6,7 @@
 #include "runtimes/go/layout.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "util/alloc.h"
@@ -64,7 +65,7 @@ static bool search_read(struct search *search, void *buffer, size_t size, uint64
 static bool has_go_note(const struct elf_file *file, const GElf_Phdr *segment)
 {
 	uint32_t words[NOTES_LIMIT_BYTES / sizeof(uint32_t)];
-	size_t size = segment->p_filesz < sizeof(words) ? segment->p_filesz : sizeof(words);
+	size_t size = MIN(segment->p_filesz, sizeof(words));
 	ssize_t got = pread(file->fd, words, size, (off_t)segment->p_offset);
 
 	for (ssize_t i = 0; i + 4 <= got / 4; i++)
@@ -109,7 +110,7 @@ static void apply_relocations(struct search *search, const GElf_Shdr *section, u
 	Elf64_Rela chunk[CHUNK_RELOCATIONS];
 
 	for (uint64_t done = 0; done < total; done += CHUNK_RELOCATIONS) {
-		size_t count = total - done < CHUNK_RELOCATIONS ? total - done : CHUNK_RELOCATIONS;
+		size_t count = MIN(total - done, CHUNK_RELOCATIONS);
 
 		if (!search_read(search, chunk, count * sizeof(chunk[0]),
 				 section->sh_offset + done * sizeof(chunk[0])))
@@ -205,7 +206,7 @@ static bool search_segment(struct search *search, const GElf_Phdr *segment,
 	uint64_t total = segment->p_filesz < skipped ? 0 : (segment->p_filesz - skipped) / 8;
 
 	for (uint64_t at = 0; at + MODULE_WORDS <= total; at += CHUNK_WORDS - MODULE_WORDS + 1) {
-		size_t count = total - at < CHUNK_WORDS ? total - at : CHUNK_WORDS;
+		size_t count = MIN(total - at, CHUNK_WORDS);
 		uint64_t start = skipped + at * sizeof(*chunk);
 
 		if (!search_read(search, chunk, count * sizeof(*chunk), segment->p_offset + start))
