@@ -19,7 +19,10 @@ CLEAN = {
     "user/high/top.c": '#include "low/b.h"\nvoid top(void) { b(); }\n',
 }
 FORBIDDEN = "user/low/a may not use user/high/other."
-CIRCLE = "A circle: user/low/a -> user/low/b -> user/low/a."
+CIRCLE = (
+    "A circle: user/low/a -> user/low/b -> user/low/a.",
+    "A circle: user/low/b -> user/low/a -> user/low/b.",
+)
 # A file, what is added to it, and how the one fault begins. No call here has an include to show it.
 FAULTS = {
     "forbidden include": ("user/low/a.c", '#include "high/other.h"\n', FORBIDDEN),
