@@ -1,4 +1,4 @@
-/* The table of rules. docs/findings.md says when each one fires. */
+/* The table of rules. docs/doctor.md says when each one fires. */
 #pragma once
 
 #include "analyze/findings/rule.h"
