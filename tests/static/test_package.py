@@ -7,7 +7,7 @@ import pytest
 
 from harness import servers
 from harness.loads import redis_benchmark
-from harness.paths import PERFBPF, ROOT
+from harness.paths import PERFBPF, ROOT, files_in
 from harness.processes import run
 from harness.users import profiling_by
 from roots import NOTICES, Root
@@ -22,10 +22,6 @@ def package():
 
 def field(package, name):
     return run("dpkg-deb", "--field", package, name).stdout.strip()
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
 @pytest.mark.parametrize("suite, release", [("bookworm", "12"), ("trixie", "13")])

@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import shutil
 import socket
 import struct
 import tempfile
@@ -34,6 +35,12 @@ def public_dir():
     with tempfile.TemporaryDirectory(prefix="perfbpf-test-") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
+
+
+@pytest.fixture
+def copy(perfbpf, public_dir):
+    """The binary under test, where other users can run it."""
+    return shutil.copy(perfbpf, public_dir)
 
 
 @pytest.fixture

@@ -19,3 +19,7 @@ def workload(name):
 def workload_source(name):
     (path,) = (ROOT / "tests/workloads").rglob(name)
     return path
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}

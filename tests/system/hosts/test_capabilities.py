@@ -24,11 +24,6 @@ FOR_FILES = ("sys_ptrace", "dac_read_search", "checkpoint_restore")
 
 
 @pytest.fixture
-def copy(perfbpf, public_dir):
-    return shutil.copy(perfbpf, public_dir)
-
-
-@pytest.fixture
 def public(public_dir):
     return lambda name: shutil.copy(workload(name), public_dir)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -13,11 +12,6 @@ from harness.users import LEAST, as_user, loaded_programs
 
 COUNTERS = "cycles instructions cache-references cache-misses l1d-loads l1d-misses".split()
 COUNTERS += ["branches", "branch-misses"]
-
-
-@pytest.fixture
-def copy(perfbpf, public_dir):
-    return shutil.copy(perfbpf, public_dir)
 
 
 def features(*command):

@@ -8,7 +8,6 @@ import ctypes
 import errno
 import json
 import os
-import shutil
 
 import pytest
 
@@ -20,11 +19,6 @@ from harness.users import LEAST, as_user
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 SET_LEVEL = "set kernel.perf_event_paranoid to 2"
 NO_COUNTER = "this machine exposes no such hardware counter"
-
-
-@pytest.fixture
-def copy(perfbpf, public_dir):
-    return shutil.copy(perfbpf, public_dir)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 from harness import servers
 from harness.loads import closed_loop
-from harness.paths import ROOT
+from harness.paths import ROOT, files_in
 from harness.processes import run
 from harness.users import profiling_by
 
@@ -26,10 +26,6 @@ def make(clone, *arguments):
     environment = {name: os.environ[name] for name in ("PATH", "BPFTOOL") if name in os.environ}
     command = ["make", "-s", "-j2", "CFLAGS=-O0", *arguments]
     subprocess.run(command, cwd=clone, env=environment, timeout=BUILD_TIMEOUT_S, check=True)
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ from harness.cgroups import cgroup
 from harness.loads import closed_loop, connect, http_get
 from harness.paths import PERFBPF
 from harness.processes import NEW_PID_NAMESPACE, TIMEOUT_S, batch, read_line, run, spawn, wait_until
+from harness.truth import cpu_s
 
 FRESH_S = 0.3
 MAX_SERVICES, MAX_CLIENTS = 200, 64
@@ -91,10 +92,6 @@ def services_in(samples):
 def of(samples, name, service="server", **labels):
     more = "".join(f',{key}="{value}"' for key, value in labels.items())
     return samples[f'{name}{{service="{service}"{more}}}']
-
-
-def cpu_s(pid):
-    return time.clock_gettime((~pid << 3) | 2)  # the process's CPU clock
 
 
 def test_metrics_agree_with_the_client_and_the_kernel():

@@ -1,10 +1,8 @@
 /* Paths, chains and ceilings of profiles whose answers are known, and their views. */
-#include "tests/unit/served_profile.h"
+#include "tests/unit/rendered.h"
 
 #include "profile/file/load.h"
-#include "render/render.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 
 static struct wait *add_wait(struct profile *p, int reason, const char *object, int64_t count,
 			     double each_ms)
@@ -62,32 +60,9 @@ static struct profile chained(void)
 	return p;
 }
 
-static char *render(const struct profile *p, const char *view, const char *format)
-{
-	struct render_options options = { .view = view, .format = format };
-	char *text = NULL;
-	size_t size;
-	FILE *out = must(open_memstream(&text, &size));
-	struct error err;
-
-	assert_int_equal(render_profile(out, p, &options, &err), 0);
-	fclose(out);
-	return text;
-}
-
-static void expect_text(const struct profile *p, const char *view, const char *words)
-{
-	AUTO_FREE char *text = render(p, view, NULL);
-
-	assert_contains(text, words);
-	assert_null(strpbrk(text, "\033\xff"));
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		assert_in_range(escaped_width(line), 0, 100);
-}
-
 static int64_t folded_us(const struct profile *p, const char *view)
 {
-	AUTO_FREE char *text = render(p, view, "folded");
+	AUTO_FREE char *text = rendered(p, view, "folded");
 	int64_t sum = 0;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
@@ -264,11 +239,11 @@ static void test_a_wait_that_does_not_exist_is_refused(void **state)
 	(void)state;
 	analyze_profile(&p);
 
-	AUTO_FREE char *good = render(&p, NULL, "json");
+	AUTO_FREE char *good = rendered(&p, NULL, "json");
 
 	p.waits.items[0].behind.wait = 3;
 
-	AUTO_FREE char *bad = render(&p, NULL, "json");
+	AUTO_FREE char *bad = rendered(&p, NULL, "json");
 
 	assert_int_equal(profile_parse("good", good, strlen(good), &loaded, &err), 0);
 	assert_true(loaded.waits.items[2].behind.wait == NO_WAIT);

@@ -1,10 +1,9 @@
-#include "tests/unit/served_profile.h"
+#include "tests/unit/rendered.h"
 
 #include <zlib.h>
 
 #include "profile/file/load.h"
 #include "profile/stacks.h"
-#include "render/render.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -68,18 +67,6 @@ static const struct cpu_function *named(const struct profile *p, const char *nam
 		if (strcmp(function->function, name) == 0)
 			return function;
 	abort();
-}
-
-static char *rendered(const struct profile *p, const char *format, const char *view, size_t *size)
-{
-	struct render_options options = { .format = format, .view = view };
-	char *text = NULL;
-	FILE *out = must(open_memstream(&text, size));
-	struct error err;
-
-	assert_int_equal(render_profile(out, p, &options, &err), 0);
-	fclose(out);
-	return text;
 }
 
 static void test_recursion_counts_once_and_lines_split_self(void **state)
@@ -160,8 +147,7 @@ static void test_the_table_is_bounded_but_keeps_large_totals(void **state)
 static void test_folded_lines_are_merged_marked_and_harmless(void **state)
 {
 	struct profile p = sampled();
-	size_t size;
-	AUTO_FREE char *text = rendered(&p, "folded", NULL, &size);
+	AUTO_FREE char *text = rendered(&p, NULL, "folded");
 
 	(void)state;
 	assert_string_equal(text, "server;[cut];a:b\\x0a\\x1b[2J\\xff 200000\n"
@@ -182,13 +168,12 @@ static void test_folded_weights_sum_to_the_cpu_time(void **state)
 		struct profile p = sampled();
 		AUTO_FREE char *text = NULL;
 		int64_t sum = 0;
-		size_t size;
 
 		p.cpu.seconds = us / 1e6;
 		for (int i = 0; i < round; i++)
 			add_stack(&p, 7, rand_r(&seed) % 9, STACK_CUT,
 				  (int[]){ rand_r(&seed) % 8, rand_r(&seed) % 8, -1 });
-		text = rendered(&p, "folded", NULL, &size);
+		text = rendered(&p, NULL, "folded");
 		for (char *rest = text; *rest;)
 			sum += strtoll(strrchr(strsep(&rest, "\n"), ' '), NULL, 10);
 		assert_int_equal(sum, us);
@@ -200,7 +185,7 @@ static void test_pprof_is_gzipped_and_never_goes_to_a_terminal(void **state)
 {
 	struct profile p = sampled();
 	size_t size;
-	AUTO_FREE char *packed = rendered(&p, "pprof", NULL, &size);
+	AUTO_FREE char *packed = rendered_bytes(&p, NULL, "pprof", &size);
 	unsigned char plain[4096];
 	z_stream stream = { .next_in = (unsigned char *)packed,
 			    .avail_in = size,
@@ -228,9 +213,8 @@ static void test_pprof_is_gzipped_and_never_goes_to_a_terminal(void **state)
 static void test_text_views_name_functions_within_their_columns(void **state)
 {
 	struct profile p = sampled();
-	size_t size;
-	AUTO_FREE char *summary = rendered(&p, "text", "summary", &size);
-	AUTO_FREE char *cpu = rendered(&p, "text", "cpu", &size);
+	AUTO_FREE char *summary = rendered(&p, "summary", "text");
+	AUTO_FREE char *cpu = rendered(&p, "cpu", "text");
 
 	(void)state;
 	assert_contains(summary, "50%   write + kernel, from reply (net.c:77)");
@@ -247,8 +231,7 @@ static void test_text_views_name_functions_within_their_columns(void **state)
 static void test_a_profile_without_stacks_says_why(void **state)
 {
 	struct profile p = { .cpu_profile.count = UNKNOWN_COUNT };
-	size_t size;
-	AUTO_FREE char *cpu = rendered(&p, "text", "cpu", &size);
+	AUTO_FREE char *cpu = rendered(&p, "cpu", "text");
 
 	(void)state;
 	assert_contains(cpu, "saved without stacks");
@@ -261,7 +244,7 @@ static void test_a_profile_without_stacks_says_why(void **state)
 static void expect_refusal(struct profile *p, const char *words)
 {
 	size_t size;
-	AUTO_FREE char *json = rendered(p, "json", NULL, &size);
+	AUTO_FREE char *json = rendered_bytes(p, NULL, "json", &size);
 	struct error err;
 
 	profile_free(p);

@@ -1,36 +1,7 @@
-#include "tests/unit/served_profile.h"
+#include "tests/unit/rendered.h"
 
 #include "profile/file/load.h"
-#include "render/render.h"
 #include "util/alloc.h"
-#include "util/escape.h"
-
-static char *rendered(const struct profile *p, const char *view, const char *format)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *out = must(open_memstream(&text, &size));
-	struct error err;
-
-	assert_int_equal(render_profile(out, p,
-					&(struct render_options){ .view = view, .format = format },
-					&err),
-			 0);
-	fclose(out);
-	return text;
-}
-
-static void expect_text(const struct profile *p, const char *view, const char *words)
-{
-	AUTO_FREE char *text = rendered(p, view, NULL);
-
-	if (!strstr(text, words))
-		print_error("no \"%s\" in:\n%s", words, text);
-	assert_contains(text, words);
-	assert_null(strpbrk(text, "\033\xff"));
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		assert_in_range(escaped_width(line), 0, 100);
-}
 
 static void add_site(struct profile *p, const char *name, int64_t bytes, int64_t growth_per_s)
 {

@@ -1,6 +1,5 @@
-#include "tests/unit/served_profile.h"
+#include "tests/unit/rendered.h"
 
-#include "render/render.h"
 #include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"
@@ -9,19 +8,8 @@
 /* Frees the profile. Every report is printable and fits one screen. */
 static void expect_report(struct profile p, const char *view, const char *words)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *out = must(open_memstream(&text, &size));
-	struct error err;
-	int lines = 0;
+	int lines = expect_text(&p, view, words);
 
-	assert_int_equal(render_profile(out, &p, &(struct render_options){ .view = view }, &err),
-			 0);
-	fclose(out);
-	assert_contains(text, words);
-	assert_null(strpbrk(text, "\033\xff"));
-	for (char *rest = text, *line; (line = strsep(&rest, "\n")); lines++)
-		assert_in_range(escaped_width(line), 0, 100);
 	assert_in_range(lines, 3, 36);
 	profile_free(&p);
 }

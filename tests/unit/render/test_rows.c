@@ -1,39 +1,10 @@
 /* Processes and groups, the whole machine, quotas and counters: from the figures to the text. */
-#include "tests/unit/served_profile.h"
+#include "tests/unit/rendered.h"
 
-#include "render/render.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
 #define SCREEN_LINES 36
-
-static char *rendered(const struct profile *p, const char *format, const char *view)
-{
-	struct render_options options = { .format = format, .view = view };
-	char *text = NULL;
-	size_t size;
-	FILE *out = must(open_memstream(&text, &size));
-	struct error err;
-
-	assert_int_equal(render_profile(out, p, &options, &err), 0);
-	fclose(out);
-	return text;
-}
-
-/* Returns the number of lines, each of which is printable and fits. */
-static int expect_text(const struct profile *p, const char *view, const char *words)
-{
-	AUTO_FREE char *text = rendered(p, NULL, view);
-	int lines = 0;
-
-	if (!strstr(text, words))
-		print_message("%s", text);
-	assert_contains(text, words);
-	assert_null(strchr(text, '\033'));
-	for (char *rest = text, *line; (line = strsep(&rest, "\n")); lines++)
-		assert_in_range(escaped_width(line), 0, 100);
-	return lines;
-}
 
 /* A group of one process. */
 static void add_program(struct profile *p, const char *name, double cores, struct time_split time,
@@ -175,7 +146,7 @@ static void test_every_heading_names_the_cgroup_and_both_pids(void **state)
 	p.processes.items->inner_pid = 1;
 	analyze_profile(&p);
 	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
-		AUTO_FREE char *text = rendered(&p, NULL, views[i]);
+		AUTO_FREE char *text = rendered(&p, views[i], NULL);
 
 		text[strcspn(text, "\n")] = '\0';
 		assert_contains(text, "00/web; pid 100, 1 inside)");
@@ -239,8 +210,8 @@ static void test_samples_of_an_event_are_not_cpu_time(void **state)
 	p.evidence.cpu_samples = 42;
 	analyze_profile(&p);
 
-	AUTO_FREE char *folded = rendered(&p, "folded", "cpu");
-	AUTO_FREE char *wall = rendered(&p, "folded", "wall");
+	AUTO_FREE char *folded = rendered(&p, "cpu", "folded");
+	AUTO_FREE char *wall = rendered(&p, "wall", "folded");
 
 	assert_string_equal(folded, "server;walk 42\n");
 	assert_null(strstr(wall, "walk"));
