@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 
-def budget(profile, name):
+def limit(profile, name):
     (row,) = [row for row in profile["budgets"] if row["name"] == name]
     return row
 
@@ -28,7 +28,7 @@ def test_members_are_those_below_the_cgroup_while_they_are_there(played):
 @pytest.mark.scene("members")
 def test_memory_near_its_limit_is_an_alert(played):
     profile = played.profile()
-    memory = budget(profile, "memory")
+    memory = limit(profile, "memory")
     assert memory["limit"] == profile["memory"]["limit_bytes"] == 40 * 2**20
     assert memory["used"] == approx(played.number("memory.current"), rel=0.1)
     assert memory["alert"]
@@ -49,12 +49,12 @@ def test_a_thread_under_a_quota_is_throttled(played):
 
 
 @pytest.mark.scene("quota")
-def test_budgets_have_the_limits_of_the_parent(played):
+def test_the_limits_are_those_of_the_parent(played):
     profile = played.profile()
-    pids, cpu = budget(profile, "pids"), budget(profile, "cpu")
+    pids, cpu = limit(profile, "pids"), limit(profile, "cpu")
     assert (pids["used"], pids["limit"], pids["alert"]) == (played.number("pids.current"), 10, True)
     assert cpu["limit"] == approx(0.2)
-    assert not budget(profile, "memory")["alert"]
+    assert not limit(profile, "memory")["alert"]
 
 
 @pytest.mark.scene("machine")

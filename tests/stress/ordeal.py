@@ -73,7 +73,7 @@ def main_thread_held(pid):
     assert ptrace(detach, pid, None, None) == 0
 
 
-class Watcher:
+class Profiler:
     """A running perfbpf, whose output file exists already."""
 
     def __init__(self, process, output):
@@ -132,7 +132,7 @@ class Watcher:
 
 
 @contextmanager
-def watching(pid, *options, folder=None, mounts_of=None, stdout=subprocess.DEVNULL):
+def profiling(pid, *options, folder=None, mounts_of=None, stdout=subprocess.DEVNULL):
     """With `mounts_of`, perfbpf runs in that process's mount namespace, where `folder` is."""
     root = f"/proc/{mounts_of}/root" if mounts_of else ""
     under = ["nsenter", "--mount", "--target", mounts_of] if mounts_of else []
@@ -141,7 +141,7 @@ def watching(pid, *options, folder=None, mounts_of=None, stdout=subprocess.DEVNU
         output.write_text(EARLIER)
         command = [PERFBPF, "-p", pid, "-d", 0, "-o", str(output).removeprefix(root), *options]
         with spawn(*under, *command, stdout=stdout, stderr=subprocess.PIPE) as process:
-            yield Watcher(process, output)
+            yield Profiler(process, output)
 
 
 def losses(profile):

@@ -13,7 +13,7 @@ from pytest import approx
 from harness import servers
 from harness.loads import connect, receive
 from harness.processes import CLIENT_CPU, SERVER_CPU, wait_until
-from ordeal import SCALE, losses, resume, watching
+from ordeal import SCALE, losses, profiling, resume
 
 AT_ONCE = 50
 SCANNED = 16_384
@@ -43,14 +43,14 @@ class Counter:
             self.sent += len(group)
             assert max(int(receive(each)[1:]) for each in group) == self.sent, "Redis was harmed"
 
-    def stop_in_a_gap(self, watcher):
+    def stop_in_a_gap(self, profiler):
         def in_gap(links):
             return "inet_sock_set_state" in links and "sock_recv_length" not in links
 
         def caught():
             for _ in range(20):
                 self.ask(self.regulars, 100)
-                if watcher.stop_if(in_gap):
+                if profiler.stop_if(in_gap):
                     return True
             return False
 
@@ -81,15 +81,15 @@ def assert_all_counted(profile, redis):
 
 def test_ten_thousand_connections_are_all_counted(redis):
     older = redis.connect(5000)
-    with watching(redis.pid) as watcher, on_cpu(CLIENT_CPU):
+    with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
         redis.ask(older + redis.connect(5000), 3 * SCALE)
-        profile = watcher.finish()
+        profile = profiler.finish()
     assert profile["requests"]["count"] == approx(redis.sent, rel=0.003)
 
 
 def test_a_flood_of_connections_while_perfbpf_is_stopped_in_a_gap_is_counted(redis):
-    with watching(redis.pid) as watcher, on_cpu(CLIENT_CPU):
-        redis.stop_in_a_gap(watcher)
+    with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
+        redis.stop_in_a_gap(profiler)
         for _ in range(SCANNED // AT_ONCE + 1):
             passing = redis.connect(AT_ONCE)
             redis.ask(passing)
@@ -97,31 +97,31 @@ def test_a_flood_of_connections_while_perfbpf_is_stopped_in_a_gap_is_counted(red
                 connection.close()
         staying = redis.connect(1000 * SCALE)
         redis.ask(staying, 10)
-        resume(watcher.pid)
+        resume(profiler.pid)
         redis.ask(redis.regulars, 100)
-        assert_all_counted(watcher.finish(), redis)
+        assert_all_counted(profiler.finish(), redis)
 
 
 def test_idle_connections_that_wake_in_a_long_gap_are_a_stated_loss(redis):
     idle = redis.connect(1000 * SCALE)
-    with watching(redis.pid) as watcher, on_cpu(CLIENT_CPU):
-        redis.stop_in_a_gap(watcher)
+    with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
+        redis.stop_in_a_gap(profiler)
         redis.ask(idle)
         time.sleep(1)
-        profile = watcher.finish()
+        profile = profiler.finish()
     assert profile["requests"]["count"] == approx(redis.sent - len(idle), rel=0.003)
     assert any("held up" in note for note in profile["notes"])
 
 
 def test_a_server_that_dies_in_a_gap_keeps_its_count_though_another_run_was_killed(redis):
-    with watching(redis.pid) as killed, watching(redis.pid) as watcher, on_cpu(CLIENT_CPU):
+    with profiling(redis.pid) as killed, profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
         redis.stop_in_a_gap(killed)
         killed.kill()
-        redis.stop_in_a_gap(watcher)
+        redis.stop_in_a_gap(profiler)
         redis.ask(redis.regulars, 200 * SCALE)
         os.kill(redis.pid, signal.SIGKILL)
         os.waitid(os.P_PID, redis.pid, os.WEXITED | os.WNOWAIT)
-        resume(watcher.pid)
-        profile = watcher.result()
+        resume(profiler.pid)
+        profile = profiler.result()
     assert_all_counted(profile, redis)
     assert profile["requests"]["untimed"] >= 0.99 * 200 * SCALE * AT_ONCE

@@ -11,7 +11,7 @@ from pytest import approx
 from harness.heap import site
 from harness.processes import TIMEOUT_S, spawn
 from harness.truth import cpu_s, life_s
-from ordeal import SCALE, losses, resume, stop, watching
+from ordeal import SCALE, losses, profiling, resume, stop
 
 
 def thread_count(profile):
@@ -20,7 +20,7 @@ def thread_count(profile):
 
 def test_two_runs_both_count_every_task_of_fork_and_thread_storms(storm):
     forks, threads = 1000 * SCALE, 5000 * SCALE
-    with watching(storm.pid) as first, watching(storm.pid) as second:
+    with profiling(storm.pid) as first, profiling(storm.pid) as second:
         storm.do("forks", forks)
         storm.do("threads", threads)
         for profile in first.finish(), second.finish():
@@ -30,12 +30,12 @@ def test_two_runs_both_count_every_task_of_fork_and_thread_storms(storm):
 
 def test_switches_at_the_machines_top_rate_keep_their_time(storm):
     yields, handovers = 600_000 * SCALE, 20_000 * SCALE
-    with watching(storm.pid, "--syscalls", "exact") as watcher:
+    with profiling(storm.pid, "--syscalls", "exact") as profiler:
         before_s = cpu_s(storm.pid)
         storm.do("yields", yields)
         storm.do("handovers", handovers)
         used_s = cpu_s(storm.pid) - before_s
-        profile = watcher.finish()
+        profile = profiler.finish()
     assert profile.syscalls["sched_yield"]["count"] == yields
     assert profile["cpu"]["seconds"] == approx(used_s, rel=0.02)
     (main,) = [thread for thread in profile.threads if thread["tid"] == storm.pid]
@@ -45,10 +45,10 @@ def test_switches_at_the_machines_top_rate_keep_their_time(storm):
 
 def test_full_tables_keep_the_totals_or_state_the_loss(storm):
     sleeps, blocks = 10_000 * SCALE, 110_000 * SCALE  # the long form fills the table of blocks
-    with watching(storm.pid, "--heap", "live", "--syscalls", "exact") as watcher:
+    with profiling(storm.pid, "--heap", "live", "--syscalls", "exact") as profiler:
         storm.do("causes", sleeps)
         storm.do("blocks", blocks)
-        profile = watcher.finish()
+        profile = profiler.finish()
     waits = [wait for wait in profile["waits"] if wait["reason"] == "sleep"]
     assert profile.syscalls["clock_nanosleep"]["count"] == sleeps
     assert sum(wait["seconds"] for wait in waits) == approx(
@@ -66,11 +66,11 @@ def test_a_mix_of_stressors_passes_its_own_checks(tmp_path):
     bounds += ["--pthread-max", 32, "--timeout", SCALE]
     held = ["sh", "-c", 'read -r go; exec "$@"', "sh", "stress-ng", "--verify", *mix, *bounds]
     with spawn(*held, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as target:
-        with watching(target.pid) as watcher:
+        with profiling(target.pid) as profiler:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             said = target.communicate(b"\n", TIMEOUT_S)[1].decode()
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            profile = watcher.result()
+            profile = profiler.result()
     assert target.returncode == 0 and " successful run" in said, said
     used_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     assert profile["window"]["ended_by"] == "exit"
@@ -79,7 +79,7 @@ def test_a_mix_of_stressors_passes_its_own_checks(tmp_path):
 
 
 def test_a_target_that_is_stopped_and_then_killed_in_a_storm_keeps_its_time(storm):
-    with watching(storm.pid) as watcher:
+    with profiling(storm.pid) as profiler:
         before_s = cpu_s(storm.pid)
         storm.start("yields", 10**9)
         for _ in range(3 * SCALE):
@@ -88,7 +88,7 @@ def test_a_target_that_is_stopped_and_then_killed_in_a_storm_keeps_its_time(stor
             time.sleep(0.05)
             resume(storm.pid)
         os.kill(storm.pid, signal.SIGKILL)
-        profile = watcher.result()
+        profile = profiler.result()
     assert profile["window"]["ended_by"] == "exit"
     assert profile["cpu"]["seconds"] == approx(cpu_s(storm.pid) - before_s, rel=0.02)
     assert thread_count(profile) == 9

@@ -150,8 +150,8 @@ def test_a_job_is_starved_until_it_gets_priority_and_is_then_healthy():
             faulty = spinning(job, 100)
             run_before_others(group, job.pid)
             mended = spinning(job, 300)
-    rival = next(each for each in faulty["rivals"] if not each["in_target"])
-    assert f"{rival['name']}, pid {rival['pid']}" in first(faulty, "starvation")["text"]
+    preemptor = next(each for each in faulty["rivals"] if not each["in_target"])
+    assert f"{preemptor['name']}, pid {preemptor['pid']}" in first(faulty, "starvation")["text"]
     assert ids(mended) == []
 
 
@@ -181,6 +181,6 @@ def holding_90_descriptors(limit):
         return profile_of("-p", process.pid, "-d", 0.3, "--heap", "off")
 
 
-def test_a_budget_is_named_from_80_percent():
+def test_a_limit_is_named_from_80_percent():
     assert "90 of 100 descriptors" in first(holding_90_descriptors(100), "fds_budget")["text"]
     assert "fds_budget" not in ids(holding_90_descriptors(120))

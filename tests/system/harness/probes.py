@@ -91,7 +91,7 @@ class Patient:
                 found += {at + i - i % len(TRAP) for i in changed}
         return sorted(found)
 
-    def trap_watcher(self):
+    def await_traps(self):
         """Waits for a trap, and returns them all with a quick test of whether one is there."""
         addresses = spin_until(self.traps, "a probe")
         return addresses, lambda: self._read("mem", len(TRAP), addresses[0]) == TRAP

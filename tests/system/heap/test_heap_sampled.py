@@ -86,7 +86,7 @@ def test_the_truth_is_inside_the_error_bars(exact, sampled, member):
         assert 0 < half_width < scale * truth / 4, name
 
 
-def test_a_larger_budget_probes_more_calls(redis, sampled):
+def test_a_larger_overhead_probes_more_calls(redis, sampled):
     generous = profile_of("-p", redis.pid, "-d", 1.5, "--heap-budget", 10)
 
     assert generous["heap"]["observed"] / 1.5 > 3 * sampled["heap"]["observed"] / 6

@@ -103,7 +103,7 @@ def test_a_level_that_lets_perfbpf_in_is_not_blamed_for_a_missing_counter(copy, 
 
 
 @pytest.mark.parametrize("name, listed", [("possible", "0-1023"), ("online", "{other}")])
-def test_every_cpu_that_runs_is_watched_whatever_sysfs_lists(reading, monkeypatch, name, listed):
+def test_every_cpu_that_runs_is_sampled_whatever_sysfs_lists(reading, monkeypatch, name, listed):
     """CPUs that the kernel has never heard of; a list that lxcfs has made up."""
     cpu = max(os.sched_getaffinity(0))
     under = reading(f"/sys/devices/system/cpu/{name}", listed.format(other=0 if cpu else 1))

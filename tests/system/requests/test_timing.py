@@ -58,12 +58,12 @@ def test_sampled_timing_counts_every_request_and_keeps_their_times(redis):
     assert sum(row["requests"]["count"] for row in sampled["intervals"] if row["requests"]) == (
         approx(requests["count"], abs=1)
     )
-    # A few watches of 12 ms stand for the window, and they tend to read high.
+    # A few bursts of 12 ms stand for the window, and they tend to read high.
     assert 0.5 < requests["response_ms"]["p50"] / exact["requests"]["response_ms"]["p50"] < 4
     assert_trustworthy(sampled)
 
 
-def test_connections_that_come_and_go_between_watches_are_counted(redis):
+def test_connections_that_come_and_go_between_bursts_are_counted(redis):
     profile = sampled_profile(redis, (2000, "-c", 20), (1000, "-k", 0, "-c", 4))
     assert not any(profile["lost"].values())
 

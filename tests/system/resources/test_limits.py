@@ -27,8 +27,8 @@ def started(*command):
         yield process.pid
 
 
-def budgets_of(profile):
-    return {budget["name"]: budget for budget in profile["budgets"]}
+def limits_of(profile):
+    return {limit["name"]: limit for limit in profile["budgets"]}
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def test_a_process_near_its_own_limits_raises_alerts():
 
 def test_a_thread_is_held_to_its_own_stack():
     with started(*holding(threads=20, stack_kb=220, on="thread")) as pid:
-        stack = budgets_of(profile_of("-p", pid, "-d", 0.5))["stack"]
+        stack = limits_of(profile_of("-p", pid, "-d", 0.5))["stack"]
         spinner = max(map(int, os.listdir(f"/proc/{pid}/task")), key=lambda tid: cpu_ns(pid, tid))
     assert 250 * KB <= stack["limit"] <= 256 * KB and 220 * KB <= stack["used"] < 230 * KB
     assert stack["alert"] and stack["owner"] == f"limits (thread {spinner})"
@@ -82,12 +82,12 @@ def test_the_limits_of_outer_cgroups_are_read_before_a_command_exits():
         inside_limited("memory", "memory.limit_in_bytes", "memory.max", 100 * MB) as (enter, _),
     ):
         command = holding(fds=50, threads=17, mb=85, spin_ms=1000)
-        budgets = budgets_of(profile_of("--", *enter_pids, *enter, *command))
-    pids, memory = budgets["pids"], budgets["memory"]
+        limits = limits_of(profile_of("--", *enter_pids, *enter, *command))
+    pids, memory = limits["pids"], limits["memory"]
     assert (pids["used"], pids["limit"], pids["alert"]) == (17, 20, True)
     assert memory["limit"] == 100 * MB and 85 * MB <= memory["used"] < 95 * MB and memory["alert"]
     assert pids["owner"].endswith(name) and memory["owner"].endswith(name)
-    assert budgets["fds"]["used"] == 50 and not budgets["fds"]["alert"]
+    assert limits["fds"]["used"] == 50 and not limits["fds"]["alert"]
 
 
 def test_a_users_limit_counts_its_tasks_outside_the_target_too(public_dir):
@@ -97,7 +97,7 @@ def test_a_users_limit_counts_its_tasks_outside_the_target_too(public_dir):
         started(*as_user, *holding(threads=3, program=program)) as pid,
         started(*as_user, *holding(threads=4, program=program)),
     ):
-        pids = budgets_of(profile_of("-p", pid, "-d", 0.2))["pids"]
+        pids = limits_of(profile_of("-p", pid, "-d", 0.2))["pids"]
     assert (pids["used"], pids["limit"], pids["owner"]) == (7, 10, f"user {UNUSED_UID}")
     assert not pids["alert"]
 
@@ -105,6 +105,6 @@ def test_a_users_limit_counts_its_tasks_outside_the_target_too(public_dir):
 def test_a_stack_without_a_limit_is_left_out_with_the_reason():
     with started("prlimit", "--stack=unlimited", *holding(stack_kb=100)) as pid:
         profile = profile_of("-p", pid, "-d", 0.5, "--view", "counters")
-    assert budgets_of(profile).keys() == {"cpu", "memory", "fds", "pids"}
+    assert limits_of(profile).keys() == {"cpu", "memory", "fds", "pids"}
     assert "no limit" in profile["unavailable"]["budgets.stack"]
     assert "stack unavailable" in profile.stdout

@@ -63,7 +63,7 @@ def notes_with(profile, *words):
 def test_fifty_debuggers_that_come_during_a_burst_harm_nothing():
     with churning() as patient, gdb() as debugger:
         with profiling(patient.pid, *GENEROUS) as profile:
-            addresses, is_probed = patient.trap_watcher()
+            addresses, is_probed = patient.await_traps()
             overlaps = 0
             while overlaps < 50:
                 overlaps += debug_once(debugger, patient, addresses, is_probed)
@@ -92,7 +92,7 @@ def test_pause_probes_make_way_for_a_debugger_and_come_back(without, debug, trie
     monkeypatch.setenv("PERFBPF_WITHOUT", without)
     with collecting() as patient, gdb() as debugger:
         with profiling(patient.pid, "--heap", "off") as profile:
-            addresses, is_probed = patient.trap_watcher()
+            addresses, is_probed = patient.await_traps()
             for _ in range(tries):
                 assert debug(debugger, patient, addresses, is_probed)
             wait_until(lambda: patient.traps() == addresses, "the probes to come back")
@@ -106,10 +106,10 @@ def test_pause_probes_make_way_for_a_debugger_and_come_back(without, debug, trie
 def test_a_child_that_only_inherited_the_probes_is_rid_of_them_for_a_debugger():
     with collecting() as parent, gdb() as debugger:
         with profiling(parent.pid, "--heap", "off", "--no-children"):
-            addresses, _ = parent.trap_watcher()
+            addresses, _ = parent.await_traps()
             child = parent.fork()
             assert child.traps() == addresses
-            assert debug_once(debugger, child, *child.trap_watcher())
+            assert debug_once(debugger, child, *child.await_traps())
             wait_until(lambda: parent.traps() == addresses, "the probes to come back")
             assert child.traps() == []
         child.check()
@@ -121,10 +121,10 @@ def test_a_process_that_left_the_cgroup_is_rid_of_its_probes_for_a_debugger():
         inside.add(stayer.pid)
         inside.add(leaver.pid)
         with profiling(("--cgroup", inside.folder), "--heap", "off"):
-            addresses, _ = stayer.trap_watcher()
-            watcher = leaver.trap_watcher()
+            addresses, _ = stayer.await_traps()
+            traps = leaver.await_traps()
             outside.add(leaver.pid)
-            assert debug_once(debugger, leaver, *watcher)
+            assert debug_once(debugger, leaver, *traps)
             wait_until(lambda: stayer.traps() == addresses, "the probes to come back")
             time.sleep(0.1)
             assert leaver.traps() == []
@@ -135,9 +135,9 @@ def test_a_child_born_in_another_cgroup_is_rid_of_the_probes_for_a_debugger():
     with cgroup() as inside, cgroup() as outside, collecting() as parent, gdb() as debugger:
         inside.add(parent.pid)
         with profiling(("--cgroup", inside.folder), "--heap", "off"):
-            addresses, _ = parent.trap_watcher()
+            addresses, _ = parent.await_traps()
             child = parent.fork(outside.folder)
-            assert debug_once(debugger, child, *child.trap_watcher())
+            assert debug_once(debugger, child, *child.await_traps())
             wait_until(lambda: parent.traps() == addresses, "the probes to come back")
             time.sleep(0.3)
             assert child.traps() == []
@@ -148,7 +148,7 @@ def test_a_child_in_another_cgroup_is_not_probed():
         child = parent.fork()
         top.add(parent.pid)
         with profiling(("--cgroup", top.folder), "--heap", "off"):
-            parent.trap_watcher()
+            parent.await_traps()
             time.sleep(0.3)
             assert child.traps() == []
 
@@ -175,7 +175,7 @@ def test_sampling_begins_when_the_debugger_leaves_and_another_can_come_after():
         debugger.do(f"attach {patient.pid}")
         with profiling(patient.pid, *GENEROUS):
             debugger.do("detach")
-            addresses, _ = patient.trap_watcher()
+            addresses, _ = patient.await_traps()
         debug_once(debugger, patient, addresses, lambda: True)
 
 
@@ -197,7 +197,7 @@ def test_a_mode_that_probes_throughout_ends_when_a_debugger_comes(mode):
     start, options = OPT_IN[mode]
     with start() as patient, gdb() as debugger:
         with profiling(patient.pid, *options, until_exit=True) as profile:
-            assert debug_once(debugger, patient, *patient.trap_watcher())
+            assert debug_once(debugger, patient, *patient.await_traps())
         assert patient.traps() == []
     assert notes_with(profile, "ended early", BECAUSE)
     assert profile["window"]["ended_by"] == "signal"
@@ -210,7 +210,7 @@ def test_serve_takes_out_the_probes_of_a_request_and_counts_on_after_the_debugge
 
     with churning() as patient, gdb() as debugger:
         with serving("-p", patient.pid, *OPT_IN["request"][1]) as server:
-            addresses, is_probed = patient.trap_watcher()
+            addresses, is_probed = patient.await_traps()
             assert debug_once(debugger, patient, addresses, is_probed)
             wait_until(lambda: patient.traps() == addresses, "the probes to come back")
             before = requests()
@@ -222,7 +222,7 @@ def test_serve_takes_out_the_probes_of_a_request_and_counts_on_after_the_debugge
 def test_two_perfbpfs_leave_each_other_and_the_target_whole():
     with churning() as patient, gdb() as debugger:
         with profiling(patient.pid, *GENEROUS) as one, profiling(patient.pid, *GENEROUS) as other:
-            addresses, is_probed = patient.trap_watcher()
+            addresses, is_probed = patient.await_traps()
             for _ in range(5):
                 debug_once(debugger, patient, addresses, is_probed)
             time.sleep(0.8)
@@ -254,7 +254,7 @@ class UprobeCounter:
 def test_the_probes_of_another_tool_outlast_the_bursts():
     with churning() as patient:
         with profiling(patient.pid, *GENEROUS):
-            addresses, _ = patient.trap_watcher()
+            addresses, _ = patient.await_traps()
             theirs = UprobeCounter(patient, addresses[0])
             for _ in range(3):
                 spin_until(lambda: len(patient.traps()) > 1, "a burst")

@@ -57,7 +57,7 @@ def suspended(suspend, pid):
 def test_a_burst_ends_without_perfbpf_and_sampling_goes_on_after(way):
     with WAYS[way]() as (under, suspend), churning() as patient:
         with profiling(patient.pid, *GENEROUS, under=under) as profile:
-            _, is_probed = patient.trap_watcher()
+            _, is_probed = patient.await_traps()
             caught = 0
             while caught < 3:
                 spin_until(is_probed, "a burst")

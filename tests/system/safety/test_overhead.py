@@ -1,4 +1,4 @@
-"""--max-overhead thins what is optional, keeps the totals right, and says what it did."""
+"""--max-overhead lowers the optional rates, keeps the totals right, and says what it did."""
 
 import pytest
 from pytest import approx
@@ -15,7 +15,7 @@ def spinning_profile(*options):
 
 
 @pytest.mark.timed
-def test_costly_sampling_is_thinned_and_still_adds_up():
+def test_a_costly_sampling_rate_is_lowered_and_still_adds_up():
     profile = spinning_profile("-F", 4000, "--max-overhead", 2)
     assert profile["self_cost"]["thinned"]["cpu_stacks"] >= 4
     assert any("CPU sampling was thinned" in note for note in profile["notes"])
@@ -24,7 +24,7 @@ def test_costly_sampling_is_thinned_and_still_adds_up():
     assert [check["ok"] for check in profile["checks"]] == [True]
 
 
-def test_nothing_is_thinned_inside_the_limit():
+def test_no_rate_is_lowered_inside_the_limit():
     assert spinning_profile("--max-overhead", "50%")["self_cost"]["thinned"] == {}
 
 

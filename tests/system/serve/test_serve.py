@@ -213,7 +213,7 @@ def test_a_line_without_an_end_is_cut_off(start):
         assert serve.ask("/metrics")[0] == 200
 
 
-def test_counters_go_on_when_a_worn_collector_is_replaced(loopback_only):
+def test_counters_go_on_when_the_collector_is_restarted(loopback_only):
     def answer_on(ports):
         for port in ports:
             with socket.create_server((servers.HOST, port)) as listener:

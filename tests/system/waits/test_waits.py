@@ -172,11 +172,11 @@ def test_starvation_names_the_processes_that_had_the_cpu():
             with spawn("chrt", "--fifo", 1, sys.executable, "-Sc", BRIEF_TURNS, cpu=SERVER_CPU):
                 with profiling(job.pid) as profile:
                     job.do("spin", 400)
-    rivals = {rival["pid"]: rival for rival in profile["rivals"]}
+    preemptors = {preemptor["pid"]: preemptor for preemptor in profile["rivals"]}
     assert profile["verdict"]["kind"] == "starved"
-    assert set(list(rivals)[:2]) == {first.pid, second.pid}
+    assert set(list(preemptors)[:2]) == {first.pid, second.pid}
     for pid in first.pid, second.pid:
-        assert (rivals[pid]["name"], rivals[pid]["in_target"]) == ("batch", False)
-        assert rivals[pid]["share"] == approx(0.5, abs=0.15)
-    assert elsewhere.pid not in rivals
+        assert (preemptors[pid]["name"], preemptors[pid]["in_target"]) == ("batch", False)
+        assert preemptors[pid]["share"] == approx(0.5, abs=0.15)
+    assert elsewhere.pid not in preemptors
     assert str(profile["rivals"][0]["pid"]) in profile.stdout

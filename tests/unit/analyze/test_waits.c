@@ -182,7 +182,7 @@ static void test_a_serial_resource_sets_the_ceiling(void **state)
 	expect_ceiling(syncing, CEILING_WAIT, 1000);
 }
 
-static void test_starvation_names_the_rivals_outside_the_target(void **state)
+static void test_starvation_names_the_preemptors_outside_the_target(void **state)
 {
 	struct profile p = server(5000, 1, PHASE_RUNNABLE, 9);
 
@@ -262,7 +262,7 @@ int main(void)
 		cmocka_unit_test(test_a_chain_stops_at_a_holder_that_computes),
 		cmocka_unit_test(test_a_nameless_lock_is_known_by_its_function),
 		cmocka_unit_test(test_a_serial_resource_sets_the_ceiling),
-		cmocka_unit_test(test_starvation_names_the_rivals_outside_the_target),
+		cmocka_unit_test(test_starvation_names_the_preemptors_outside_the_target),
 		cmocka_unit_test(test_offcpu_leaves_out_what_wall_has),
 		cmocka_unit_test(test_hostile_waits_stay_text),
 		cmocka_unit_test(test_a_wait_that_does_not_exist_is_refused),

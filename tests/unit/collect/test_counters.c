@@ -91,7 +91,7 @@ static void test_readings_without_times_are_scaled_by_the_machines(void **state)
 	assert_true(counter_health_of(&machine, true).share == 1);
 }
 
-static void test_stints_that_were_read_stand_for_the_others(void **state)
+static void test_time_slices_that_were_read_stand_for_the_others(void **state)
 {
 	struct counter_sums sums = ordinary();
 
@@ -169,7 +169,7 @@ int main(void)
 		cmocka_unit_test(test_whole_readings_are_exact),
 		cmocka_unit_test(test_a_multiplexed_counter_is_scaled_by_its_own_time),
 		cmocka_unit_test(test_readings_without_times_are_scaled_by_the_machines),
-		cmocka_unit_test(test_stints_that_were_read_stand_for_the_others),
+		cmocka_unit_test(test_time_slices_that_were_read_stand_for_the_others),
 		cmocka_unit_test(test_a_counter_that_had_no_turn_is_unknown),
 		cmocka_unit_test(test_a_process_that_never_ran_counts_nothing),
 		cmocka_unit_test(test_absurd_counters_are_unknown_each_on_its_own),

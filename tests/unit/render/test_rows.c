@@ -181,7 +181,7 @@ static void test_rates_come_from_the_counts_that_are_known(void **state)
 	profile_free(&p);
 }
 
-static void test_a_budget_alerts_from_80_percent(void **state)
+static void test_a_limit_alerts_from_80_percent(void **state)
 {
 	struct profile p = batch(1);
 
@@ -232,7 +232,7 @@ int main(void)
 		cmocka_unit_test(test_a_quota_that_is_hardly_felt_is_not_the_verdict),
 		cmocka_unit_test(test_every_heading_names_the_cgroup_and_both_pids),
 		cmocka_unit_test(test_rates_come_from_the_counts_that_are_known),
-		cmocka_unit_test(test_a_budget_alerts_from_80_percent),
+		cmocka_unit_test(test_a_limit_alerts_from_80_percent),
 		cmocka_unit_test(test_samples_of_an_event_are_not_cpu_time),
 	};
 

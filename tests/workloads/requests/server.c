@@ -182,12 +182,12 @@ static void hand_to_pool(int fd)
 	pthread_cond_signal(&pool.filled);
 }
 
-static void watch(int epoll, int fd)
+static void poll_on(int epoll, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
 
 	if (epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event))
-		err(1, "cannot watch a descriptor");
+		err(1, "cannot poll a descriptor");
 }
 
 static void serve_with_pool(int listener)
@@ -197,13 +197,13 @@ static void serve_with_pool(int listener)
 
 	if (pipe(pool.done))
 		err(1, "pipe");
-	watch(epoll, listener);
-	watch(epoll, pool.done[0]);
+	poll_on(epoll, listener);
+	poll_on(epoll, pool.done[0]);
 	for (int i = 0; i < WORKERS; i++)
 		start_thread(work_in_pool, NULL);
 	while (epoll_wait(epoll, &event, 1, -1) > 0) {
 		if (event.data.fd == listener)
-			watch(epoll, accept(listener, NULL, NULL));
+			poll_on(epoll, accept(listener, NULL, NULL));
 		else if (event.data.fd != pool.done[0])
 			hand_to_pool(event.data.fd);
 		else if (read(pool.done[0], &answered, sizeof(answered)) > 0)
@@ -216,12 +216,12 @@ static void serve_in_loop(int listener)
 	int epoll = epoll_create1(0);
 	struct epoll_event event;
 
-	watch(epoll, listener);
+	poll_on(epoll, listener);
 	while (epoll_wait(epoll, &event, 1, -1) > 0) {
 		struct request request = { .fd = event.data.fd };
 
 		if (request.fd == listener)
-			watch(epoll, accept(listener, NULL, NULL));
+			poll_on(epoll, accept(listener, NULL, NULL));
 		else if (!read_request(&request) || !work(&request) || !reply(request.fd))
 			close(request.fd);
 	}

@@ -21,7 +21,7 @@
 #define JIT_ADDRESS ((void *)0x10000000)
 #define PAGE 4096
 
-static long budget_us;
+static long length_us;
 static const char *argument = "";
 static volatile unsigned long sink;
 static char buffer[1 << 20];
@@ -43,7 +43,7 @@ static inline __attribute__((always_inline)) void inlined(void)
 
 FRAME void outer(void)
 {
-	for (long long end = thread_cpu_us() + budget_us; thread_cpu_us() < end;) {
+	for (long long end = thread_cpu_us() + length_us; thread_cpu_us() < end;) {
 		inlined(); /* line: outer */
 	}
 }
@@ -77,9 +77,9 @@ FRAME void filling(long us)
 
 FRAME void split(void)
 {
-	computing(budget_us * 5 / 10);
-	sorting(budget_us * 3 / 10);
-	filling(budget_us * 2 / 10);
+	computing(length_us * 5 / 10);
+	sorting(length_us * 3 / 10);
+	filling(length_us * 2 / 10);
 }
 
 FRAME void handler(int number)
@@ -100,7 +100,7 @@ FRAME void reading_the_clock(void)
 {
 	struct timespec now;
 
-	for (long long end = thread_cpu_us() + budget_us; thread_cpu_us() < end;) {
+	for (long long end = thread_cpu_us() + length_us; thread_cpu_us() < end;) {
 		for (int i = 0; i < 10000; i++)
 			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	}
@@ -110,7 +110,7 @@ FRAME void reading_zeroes(void)
 {
 	int fd = open("/dev/zero", O_RDONLY);
 
-	for (long long end = thread_cpu_us() + budget_us; thread_cpu_us() < end;) {
+	for (long long end = thread_cpu_us() + length_us; thread_cpu_us() < end;) {
 		if (read(fd, buffer, sizeof(buffer)) < 0)
 			err(1, "/dev/zero");
 	}
@@ -222,7 +222,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc >= 3 && i < COUNT_OF(scenes); i++) {
 		if (strcmp(argv[1], scenes[i].name) != 0)
 			continue;
-		budget_us = strtol(argv[2], NULL, 10) * 1000;
+		length_us = strtol(argv[2], NULL, 10) * 1000;
 		argument = argc > 3 ? argv[3] : "";
 		announce("ready");
 		scenes[i].play();

@@ -14,7 +14,7 @@
 #define DIGITS 10
 
 static atomic_long next_number;
-static long budget_us;
+static long length_us;
 static void (*const digits[10])(long, int);
 
 __attribute__((noinline)) void leaf(void)
@@ -47,7 +47,7 @@ static void (*const digits[10])(long, int) = { digit_0, digit_1, digit_2, digit_
 
 static void *count_up(void *unused)
 {
-	while (thread_cpu_us() < budget_us) {
+	while (thread_cpu_us() < length_us) {
 		for (int i = 0; i < 100; i++) {
 			long number = next_number++, code = number * 100 + number % 97;
 
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		errx(2, "usage: stacks_many MS");
-	budget_us = strtol(argv[1], NULL, 10) * 1000;
+	length_us = strtol(argv[1], NULL, 10) * 1000;
 	other = start_thread(count_up, NULL);
 	count_up(NULL);
 	pthread_join(other, NULL);
