@@ -10,8 +10,7 @@ volatile unsigned long sink;
 template <typename T> struct Cart {
 	__attribute__((noinline)) static void hot()
 	{
-		for (T left = 500000; left; left--)
-			sink = sink + 1; // line: hot
+		for (T left = 500000; left; left--) sink = sink + 1; // line: hot
 	}
 };
 
@@ -26,7 +25,7 @@ __attribute__((noinline)) void outer(long us)
 	for (long long end = thread_cpu_us() + us; thread_cpu_us() < end;)
 		inlined(); // line: outer
 }
-} // namespace shop
+}
 
 int main(int argc, char **argv)
 {
