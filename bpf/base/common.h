@@ -101,23 +101,13 @@ static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
-/* NULL when the map is full or the kernel has no memory at hand. */
-static __always_inline void *lookup_or_create(void *map, const void *key)
-{
-	void *value = bpf_map_lookup_elem(map, key);
-
-	if (value)
-		return value;
-	bpf_map_update_elem(map, key, (const void *)zeroes, BPF_NOEXIST);
-	return bpf_map_lookup_elem(map, key);
-}
-
-static __always_inline void *only_entry(void *array)
-{
-	__u32 first = 0;
-
-	return bpf_map_lookup_elem(array, &first);
-}
+/* Looks up a key that is a plain number. */
+#define value_at(map, number)                                                                      \
+	({                                                                                         \
+		typeof(*(map)->key) map_key = (number);                                            \
+		bpf_map_lookup_elem(map, &map_key);                                                \
+	})
+#define only_entry(array) value_at(array, 0)
 
 /* A typed pointer as a plain number, which is all that a global function takes. */
 static __always_inline __u64 address_in(const void *pointer)
@@ -139,7 +129,7 @@ static __always_inline void tally(enum tally which, __s64 amount)
 		atomic_add(&counts->tallies[which], amount);
 }
 
-static __always_inline void count_losses(enum loss which, __u64 amount)
+static __always_inline void count_loss(enum loss which, __u64 amount)
 {
 	struct cpu_counts *counts = only_entry(&cpu_counts);
 
@@ -147,7 +137,23 @@ static __always_inline void count_losses(enum loss which, __u64 amount)
 		atomic_add(&counts->losses[which], amount);
 }
 
-static __always_inline void count_loss(enum loss which)
+/* NULL when the map is full or the kernel has no memory at hand. */
+static __always_inline void *lookup_or_create(void *map, const void *key)
 {
-	count_losses(which, 1);
+	void *value = bpf_map_lookup_elem(map, key);
+
+	if (value)
+		return value;
+	bpf_map_update_elem(map, key, (const void *)zeroes, BPF_NOEXIST);
+	return bpf_map_lookup_elem(map, key);
+}
+
+/* As lookup_or_create(), and a failure counts as `loss`. */
+static __always_inline void *entry_or_loss(void *map, const void *key, enum loss loss)
+{
+	void *value = lookup_or_create(map, key);
+
+	if (!value)
+		count_loss(loss, 1);
+	return value;
 }

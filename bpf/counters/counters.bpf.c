@@ -28,12 +28,7 @@ struct time_slice {
 };
 
 /* At COUNTERS * cpu + counter. User space sets the size. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} counter_fds SEC(".maps");
+MAP(PERF_EVENT_ARRAY, __u32, __u32, 1) counter_fds SEC(".maps");
 
 PER_CPU(struct time_slice) time_slices SEC(".maps");
 
@@ -147,12 +142,11 @@ __global int end_slice(void)
 	if (missed_switch)
 		return 0;
 
-	struct counter_sums *sums = lookup_or_create(&counter_sums, &process_id);
+	struct counter_sums *sums =
+		entry_or_loss(&counter_sums, &process_id, LOSS_COUNTER_READINGS);
 
-	if (!sums) {
-		count_loss(LOSS_COUNTER_READINGS);
+	if (!sums)
 		return 0;
-	}
 	atomic_add(&sums->ran_ns, ran_ns);
 	if (!weight)
 		return 0;

@@ -58,7 +58,7 @@ static __always_inline void keep_block(struct thread *thread, const struct pt_re
 		return;
 	release_block(process_id, address); /* one that was freed by a way that has no probe */
 	if (bpf_map_update_elem(&live_blocks, &key, &block, BPF_NOEXIST)) {
-		count_loss(LOSS_LIVE_BLOCKS);
+		count_loss(LOSS_LIVE_BLOCKS, 1);
 		return;
 	}
 	atomic_add(&site->live_bytes, block.bytes);
@@ -89,13 +89,11 @@ __global __u64 find_site(__u64 return_address, __u64 sp, __u64 bp)
 /* Returns how many calls the site has had, this one included. */
 static __always_inline __u64 count_call(__u64 key, __u64 bytes, bool is_mmap)
 {
-	struct site_counts *site = lookup_or_create(&heap_sites, &key);
+	struct site_counts *site = entry_or_loss(&heap_sites, &key, LOSS_HEAP_SITES);
 	__u64 size_class = bytes > 1 ? highest_bit(bytes - 1) + 1 : 0;
 
-	if (!site) {
-		count_loss(LOSS_HEAP_SITES);
+	if (!site)
 		return 0;
-	}
 	site->is_mmap = is_mmap;
 	atomic_add(&site->bytes, bytes);
 	atomic_add(&site->by_size[bounded(size_class, SIZE_CLASSES)], 1);

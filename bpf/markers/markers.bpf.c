@@ -42,13 +42,11 @@ MAP(ARRAY, __u32, __u64, 1) marked_escapes SEC(".maps");
 static __always_inline struct marked_call *begin_call(const struct caller *caller,
 						      struct thread *thread)
 {
-	struct marked_call *call = lookup_or_create(&marked_calls, caller);
+	struct marked_call *call = entry_or_loss(&marked_calls, caller, LOSS_REQUESTS);
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (!call) {
-		count_loss(LOSS_REQUESTS);
+	if (!call)
 		return NULL;
-	}
 	request_abandon(&call->request, now_ns);
 	request_open(&call->request, thread, now_ns);
 	return call;

@@ -49,7 +49,7 @@ __global int create_cause(struct thread *thread, __u64 key, __u32 object_kind, _
 		return 0;
 
 	__u32 index = FIRST_CAUSE + __sync_fetch_and_add(&cause_control.taken, 1);
-	struct cause *cause = cause_at(index);
+	struct cause *cause = value_at(&causes, index);
 
 	if (!cause)
 		return 0;
@@ -74,7 +74,7 @@ __global int choose_cause(struct thread *thread, __u64 kind_key, __u64 place_key
 	const struct wait *wait = &thread->wait;
 	__u32 vague = wait->object ? OBJECT_VARIOUS : OBJECT_NONE;
 	__u32 index = find_cause(place_key) ?: create_cause(thread, place_key, vague, FINE_CAUSES);
-	struct cause *place = cause_at(index);
+	struct cause *place = value_at(&causes, index);
 
 	if (index && place && wait->object &&
 	    place->objects < OBJECTS_OF_A_PLACE + min_u64(place->total_ns / UNNAMED_NS_PER_OBJECT,
@@ -86,7 +86,7 @@ __global int choose_cause(struct thread *thread, __u64 kind_key, __u64 place_key
 	}
 	if (index)
 		return index;
-	count_loss(LOSS_WAIT_CAUSES);
+	count_loss(LOSS_WAIT_CAUSES, 1);
 	index = find_cause(kind_key) ?: create_cause(thread, kind_key, vague, CAUSES);
 	return index ?: 1 + wait->role * WAIT_REASONS + wait->reason;
 }
@@ -126,7 +126,7 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 	}
 	wait->cause = thread->last_cause;
 
-	struct cause *cause = cause_at(wait->cause);
+	struct cause *cause = value_at(&causes, wait->cause);
 
 	if (cause && cause->object_kind == OBJECT_VARIOUS)
 		thread->last_cause_key = 0;
@@ -142,7 +142,7 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 int claim_wake_sample(__u32 index, __u64 now_ns)
 {
 	const __u64 burst_ns = WAKE_SAMPLE_BURST * WAKE_SAMPLE_EVERY_NS;
-	struct cause *cause = cause_at(index);
+	struct cause *cause = value_at(&causes, index);
 
 	if (!cause || cause_control.next_wake_sample_ns > now_ns + burst_ns || !ring_has_room())
 		return false;

@@ -14,14 +14,9 @@
 
 MAP(ARRAY, __u32, struct cause, CAUSES) causes __weak SEC(".maps");
 
-static __always_inline struct cause *cause_at(__u32 index)
-{
-	return bpf_map_lookup_elem(&causes, &index);
-}
-
 static __always_inline __u64 total_of_cause(__u32 index)
 {
-	const struct cause *cause = cause_at(index);
+	const struct cause *cause = value_at(&causes, index);
 
 	return cause ? cause->total_ns : 0;
 }
@@ -29,7 +24,7 @@ static __always_inline __u64 total_of_cause(__u32 index)
 /* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
 static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)
 {
-	struct cause *cause = cause_at(thread->wait.cause);
+	struct cause *cause = value_at(&causes, thread->wait.cause);
 	__u64 bucket = bucket_of(ns >> WAIT_UNIT_BITS, WAIT_STEP_BITS);
 
 	if (!cause || !thread->wait.cause)
@@ -70,7 +65,7 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 	struct stack_record *record = bpf_ringbuf_reserve(&snapshots, sizeof(*record), 0);
 
 	if (!record) {
-		count_loss(LOSS_WAIT_STACKS);
+		count_loss(LOSS_WAIT_STACKS, 1);
 		return;
 	}
 	describe_task(record, task);

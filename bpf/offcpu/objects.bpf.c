@@ -23,12 +23,10 @@ __u64 describe_peer(__u64 address)
 	}
 
 	__u64 key = mix(mix(mix((__u64)name, found.words[0]), found.words[1]), found.words[2]);
-	struct object *object = lookup_or_create(&objects, &key);
+	struct object *object = entry_or_loss(&objects, &key, LOSS_WAIT_CAUSES);
 
-	if (!object) {
-		count_loss(LOSS_WAIT_CAUSES);
+	if (!object)
 		return 0;
-	}
 	object->peer = found.peer;
 	if (name) {
 		__u32 length = BPF_CORE_READ(name, len) - sizeof(short);
@@ -72,14 +70,12 @@ __global int step_up(struct path_walk *walk, struct object *object)
 int describe_file(__u64 address, __u64 key)
 {
 	struct file *file = (void *)address;
-	struct object *object = lookup_or_create(&objects, &key);
+	struct object *object = entry_or_loss(&objects, &key, LOSS_WAIT_CAUSES);
 	struct path_walk walk = {
 		(__u64)BPF_CORE_READ(file, f_path.dentry),
 		(__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
 	};
 
-	if (!object)
-		count_loss(LOSS_WAIT_CAUSES);
 	if (!object || __sync_val_compare_and_swap(&object->claimed, 0, 1))
 		return 0;
 	for (int step = 0; step < MAX_PATH_STEPS && step_up(&walk, object); step++)

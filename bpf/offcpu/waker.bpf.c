@@ -13,7 +13,7 @@ int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns)
 	if (!waker || !woken || !has_held(waker, woken->wait.object))
 		return 0;
 
-	struct cause *cause = cause_at(woken->wait.cause);
+	struct cause *cause = value_at(&causes, woken->wait.cause);
 
 	if (cause && window_is_open()) {
 		atomic_add(&cause->holds, 1);

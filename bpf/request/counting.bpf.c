@@ -10,12 +10,10 @@ __global int add_causes(struct request *request, __s64 sign)
 	for (int i = 0; i < REQUEST_CAUSES && request->path.causes[i].cause; i++) {
 		const struct cause_share *share = &request->path.causes[i];
 		struct bucket_cause_key key = { request->key.bucket, share->cause, share->phase };
-		__u64 *ns = lookup_or_create(&bucket_causes, &key);
+		__u64 *ns = entry_or_loss(&bucket_causes, &key, LOSS_WAIT_CAUSES);
 
-		if (!ns) {
-			count_loss(LOSS_WAIT_CAUSES);
+		if (!ns)
 			continue;
-		}
 		atomic_add(&ns[STAGE_QUEUED], sign * share->ns[STAGE_QUEUED]);
 		atomic_add(&ns[STAGE_SERVED], sign * share->ns[STAGE_SERVED]);
 	}

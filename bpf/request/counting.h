@@ -35,13 +35,11 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 
 	/* Linux 6.1 takes no key from a global function's argument. */
 	struct bucket_key key = request->key;
-	struct bucket *bucket = lookup_or_create(&buckets, &key);
+	struct bucket *bucket = entry_or_loss(&buckets, &key, LOSS_REQUESTS);
 
 	request->counted = bucket != NULL;
-	if (!bucket) {
-		count_loss(LOSS_REQUESTS);
+	if (!bucket)
 		return;
-	}
 
 	__u64 *stage_ns = request->straight ? bucket->straight_ns : bucket->stage_ns;
 
@@ -85,7 +83,7 @@ static __always_inline void request_take(struct request *request, struct thread 
 static __always_inline void release(struct request *request, struct thread *thread)
 {
 	if (!thread || thread->key != request->start.reader)
-		thread = thread_by_key(request->start.reader);
+		thread = value_at(&threads, request->start.reader);
 	if (thread && thread->requests_held > 0)
 		atomic_add(&thread->requests_held, -1);
 	request->start.reader = 0;

@@ -162,7 +162,7 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 	};
 	walk_thread(request, thread);
 	for (int handovers = 0; handovers < MAX_HANDOVERS && walk->next_thread; handovers++) {
-		struct thread *helper = thread_by_key(walk->next_thread);
+		struct thread *helper = value_at(&threads, walk->next_thread);
 
 		if (!helper)
 			break;

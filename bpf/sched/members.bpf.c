@@ -53,12 +53,10 @@ static __always_inline struct thread *adopt(struct task_struct *task, __u64 now_
 
 	*mark_of(task) = true;
 
-	struct thread *thread = lookup_or_create(&threads, &key);
+	struct thread *thread = entry_or_loss(&threads, &key, LOSS_THREADS);
 
-	if (!thread) {
-		count_loss(LOSS_THREADS);
+	if (!thread)
 		return NULL;
-	}
 	if (__sync_val_compare_and_swap(&thread->key, 0, key))
 		return NULL; /* the iterator and the fork hook both saw it */
 	atomic_add(&task_control.live_threads, 1);
@@ -225,7 +223,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 			bpf_ringbuf_submit(report,
 					   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 		} else {
-			count_loss(LOSS_THREAD_EXITS);
+			count_loss(LOSS_THREAD_EXITS, 1);
 		}
 	}
 	if (!task->signal->live.counter)

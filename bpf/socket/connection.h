@@ -55,9 +55,7 @@ static __always_inline __u64 inode_of(struct sock *sk)
 /* The entry at the socket's address, which may be left from an earlier Unix socket. */
 static __always_inline struct connection *connection_at(struct sock *sk)
 {
-	__u64 key = (__u64)sk;
-
-	return bpf_map_lookup_elem(&connections, &key);
+	return value_at(&connections, (__u64)sk);
 }
 
 static __always_inline bool is_stale(const struct connection *connection, struct sock *sk)

@@ -31,7 +31,7 @@ __global int abandon_overtaken(struct connection *connection, __u64 now_ns)
 
 	struct request_start newer = recall_overtaken(connection);
 
-	count_loss(LOSS_REQUESTS);
+	count_loss(LOSS_REQUESTS, 1);
 	request_abandon(&connection->request, now_ns);
 	connection->request.start = newer;
 	return 0;

@@ -25,11 +25,9 @@ static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
 static __always_inline __u32 note_endpoint(struct sock *sk)
 {
 	struct endpoint_key key = endpoint_of(sk);
-	struct endpoint_path *path = lookup_or_create(&endpoints, &key);
+	struct endpoint_path *path = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
 
-	if (!path) {
-		count_loss(LOSS_CONNECTIONS);
-	} else if (key.endpoint & ENDPOINT_UNIX) {
+	if (path && key.endpoint & ENDPOINT_UNIX) {
 		struct unix_address *address = unix_address_of(sk);
 		__u64 length = (__u32)BPF_CORE_READ(address, len) - sizeof(short);
 
@@ -71,12 +69,10 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 							    enum direction direction)
 {
 	__u64 key = (__u64)sk;
-	struct connection *connection = lookup_or_create(&connections, &key);
+	struct connection *connection = entry_or_loss(&connections, &key, LOSS_CONNECTIONS);
 
-	if (!connection) {
-		count_loss(LOSS_CONNECTIONS);
+	if (!connection)
 		return NULL;
-	}
 	if (!connection->direction && direction == DIRECTION_INBOUND)
 		add_to_scan_list(key);
 	connection->direction = direction;

@@ -19,7 +19,7 @@ static __always_inline void catch_up(struct connection *connection, struct tcp_s
 	if (!untimed->has_baseline || timing_control.scan.step == SCAN_BEGIN) {
 		/* It was idle until now, and so may have been in use since the last burst. */
 		if (!untimed->has_baseline && timing_control.sampled)
-			count_loss(LOSS_CONNECTIONS);
+			count_loss(LOSS_CONNECTIONS, 1);
 		atomic_add(&timing_control.scan.irregular,
 			   untimed->counted * (1ULL + timing_control.max_extra_weight));
 		untimed->replies = untimed->counted + untimed->repeated;
@@ -83,7 +83,7 @@ static __always_inline void count_the_rest(struct connection *connection)
 			key = timing_control.model_key;
 	}
 	if (!repeat_mean(bpf_map_lookup_elem(&buckets, &key), rest))
-		count_losses(LOSS_REQUESTS, rest);
+		count_loss(LOSS_REQUESTS, rest);
 }
 
 int settle_untimed(struct connection *connection, __u64 sk)

@@ -17,9 +17,8 @@ static __always_inline void end_round_trip(struct connection *connection, __u64 
 	if (!key)
 		return;
 
-	__u64 process_id = connection->caller_process;
-	struct thread *caller = thread_by_key(key);
-	struct process_state *process = bpf_map_lookup_elem(&processes, &process_id);
+	struct process_state *process = value_at(&processes, connection->caller_process);
+	struct thread *caller = value_at(&threads, key);
 
 	if (caller && caller->upstream_open > 0)
 		atomic_add(&caller->upstream_open, -1);
@@ -77,12 +76,10 @@ int upstream_write(struct connection *connection, struct thread *thread, __u64 s
 		return 0;
 
 	__u64 process_id = thread->totals.process_id;
-	struct process_state *process = lookup_or_create(&processes, &process_id);
+	struct process_state *process = entry_or_loss(&processes, &process_id, LOSS_CONNECTIONS);
 
-	if (!process) {
-		count_loss(LOSS_CONNECTIONS);
+	if (!process)
 		return 0;
-	}
 	connection->caller_process = process_id;
 	if (!saw_upstream)
 		saw_upstream = true;

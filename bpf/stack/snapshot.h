@@ -139,7 +139,7 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 
 	if (!record) {
 		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-		count_loss(loss);
+		count_loss(loss, 1);
 		return;
 	}
 	describe_task(record, task);

@@ -111,14 +111,9 @@ HASH_MAP(__u64, struct thread, 65536) threads __weak SEC(".maps");
 /* Only processes that have called an upstream have an entry. */
 HASH_MAP(__u64, struct process_state, 16384) processes __weak SEC(".maps");
 
-static __always_inline struct thread *thread_by_key(__u64 key)
-{
-	return bpf_map_lookup_elem(&threads, &key);
-}
-
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return thread_by_key((__u64)task);
+	return value_at(&threads, (__u64)task);
 }
 
 static __always_inline bool *mark_of(struct task_struct *task)
@@ -134,14 +129,12 @@ static __always_inline struct thread *scheduled_thread(struct task_struct *task)
 
 static __always_inline struct thread *current_thread(void)
 {
-	return thread_by_key(bpf_get_current_task());
+	return value_at(&threads, bpf_get_current_task());
 }
 
 static __always_inline struct process_state *process_of(const struct thread *thread)
 {
-	__u64 id = thread->totals.process_id;
-
-	return saw_upstream ? bpf_map_lookup_elem(&processes, &id) : NULL;
+	return saw_upstream ? value_at(&processes, thread->totals.process_id) : NULL;
 }
 
 static __always_inline bool process_awaits_upstream(const struct thread *thread)

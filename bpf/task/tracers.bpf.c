@@ -10,12 +10,7 @@ RING_BUFFER(4096) tracer_alarms SEC(".maps");
  * Processes outside the target that may have its probes in their code: they were forked from it, or
  * have left it. The value is the address space that has them, which exec replaces.
  */
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, __u64);
-} heirs SEC(".maps");
+MAP_OF(TASK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) heirs SEC(".maps");
 
 static __always_inline void raise_alarm(__u32 pid)
 {
