@@ -80,3 +80,7 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current);
 /* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
 int claim_wake_sample(__u32 index, __u64 now_ns);
+int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns);
+/* Fills subject->waker_time, unless `waker` is NULL. */
+int sum_waker_time(struct thread *waker, struct snapshot_subject *subject, __u64 from_ns,
+		   __u64 now_ns);

@@ -1,5 +1,5 @@
 /* What the thread that ends a wait was doing during it. */
-#include "bpf/offcpu/waker.h"
+#include "bpf/offcpu/cause.h"
 
 /* It got this lock after a wait, within its present piece of work, and has not passed it on. */
 static __always_inline bool has_held(const struct thread *waker, __u64 lock)

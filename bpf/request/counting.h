@@ -9,8 +9,7 @@
 
 #include "bpf/base/buckets.h"
 #include "bpf/heap/heap.h"
-#include "bpf/request/path.h"
-#include "bpf/request/slowest.h"
+#include "bpf/request/request.h"
 
 HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 

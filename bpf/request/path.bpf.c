@@ -4,7 +4,7 @@
  * other. Each step is a global function, which the verifier checks once however often a loop calls
  * it.
  */
-#include "bpf/request/path.h"
+#include "bpf/request/request.h"
 
 #define MAX_HANDOVERS 8
 #define HELPER_MEMORY_NS NS_PER_S

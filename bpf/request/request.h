@@ -30,6 +30,12 @@ struct request {
 	struct traced_path path;
 };
 
+extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
+
+int note_slow_request(struct request *request);
+/* Adds the time from `from_ns` to `now_ns` to request->path.phase_ns. */
+int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __u64 now_ns);
+
 /* Adds to the requests in flight, or with `change` -1 takes back what was added. */
 static __always_inline void change_in_flight(__s64 change, __u64 since_ns)
 {

@@ -1,7 +1,6 @@
 /* The slowest requests that each CPU has seen answered. */
-#include "bpf/request/slowest.h"
-
 #include "bpf/offcpu/objects.h"
+#include "bpf/request/request.h"
 
 __u64 slow_floor_ns SEC(".bss");
 

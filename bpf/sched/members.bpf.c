@@ -1,9 +1,6 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
-#include "bpf/sched/members.h"
-
 #include "bpf/offcpu/cause.h"
-#include "bpf/sched/throttle.h"
-#include "bpf/sched/wait_kind.h"
+#include "bpf/sched/states.h"
 #include "bpf/task/cgroups.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"

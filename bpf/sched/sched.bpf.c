@@ -1,10 +1,7 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
 #include "bpf/offcpu/cause.h"
-#include "bpf/offcpu/waker.h"
-#include "bpf/sched/members.h"
 #include "bpf/sched/preemptors.h"
-#include "bpf/sched/throttle.h"
-#include "bpf/sched/wait_kind.h"
+#include "bpf/sched/states.h"
 #include "bpf/syscalls/syscalls.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"

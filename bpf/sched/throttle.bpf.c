@@ -2,7 +2,7 @@
  * Throttling has no tracepoint, and kernels differ in what they throttle: run queues or tasks. On
  * all of them it ends when a group's quota is refilled, and is then added to the group's total.
  */
-#include "bpf/sched/throttle.h"
+#include "bpf/sched/states.h"
 
 #define MAX_DEPTH 16
 #define NO_QUOTA (~0ULL)

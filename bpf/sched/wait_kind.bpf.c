@@ -1,9 +1,7 @@
 /* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
-#include "bpf/sched/wait_kind.h"
-
 #include "bpf/offcpu/objects.h"
+#include "bpf/sched/states.h"
 #include "bpf/socket/upstream.h"
-#include "bpf/task/call.h"
 
 #define PLACE_POLL_SET (1ULL << 62)
 #define PLACE_DESCRIPTOR (2ULL << 62)
