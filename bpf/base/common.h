@@ -101,6 +101,9 @@ static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
+#define bit_of(pointer, member) BPF_CORE_READ_BITFIELD(pointer, member)
+
 /* Looks up a key that is a plain number. */
 #define value_at(map, number)                                                                      \
 	({                                                                                         \
@@ -116,6 +119,14 @@ static __always_inline __u64 address_in(const void *pointer)
 
 	bpf_probe_read_kernel(&address, sizeof(address), pointer);
 	return address;
+}
+
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+	return word;
 }
 
 /* Even per-CPU counters need atomics: programs interrupt and preempt each other. */

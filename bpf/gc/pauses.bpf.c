@@ -19,9 +19,7 @@ static __always_inline __u64 first_argument(struct pt_regs *regs, union pause_co
 	if (cookie.argument == PAUSE_ARGUMENT_CONSTANT)
 		return cookie.number;
 	bpf_probe_read_kernel(&value, sizeof(value), (__u64 *)regs + cookie.register_word);
-	if (cookie.argument == PAUSE_ARGUMENT_MEMORY)
-		bpf_probe_read_user(&value, sizeof(value), (void *)(value + cookie.number));
-	return value;
+	return cookie.argument == PAUSE_ARGUMENT_MEMORY ? user_word(value + cookie.number) : value;
 }
 
 static __always_inline void end_pause(const struct pauser *pauser, __u32 pid)

@@ -150,6 +150,7 @@ int on_heap_call(struct pt_regs *regs)
 					   cookie.frame_is_linked ? user_word(bp) : bp);
 
 	struct allocation *last = &thread->allocation;
+	__u64 result_at = cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0;
 	/* Forked workers have one layout, and so share their sites. */
 	__u64 site = mix(mix(is_mmap, bpf_get_current_task_btf()->mm->start_code), return_address);
 	bool is_tail_call = last->function != cookie.function && last->entry_sp == entry_sp &&
@@ -158,11 +159,8 @@ int on_heap_call(struct pt_regs *regs)
 	if (!return_address || is_tail_call)
 		return 0;
 	if (!is_mmap)
-		*last = (struct allocation){
-			entry_sp,	 site,
-			bytes,		 cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0,
-			cookie.function, track_blocks
-		};
+		*last = (struct allocation){ entry_sp,	      site,	   bytes, result_at,
+					     cookie.function, track_blocks };
 
 	__u64 count = count_call(site, bytes, is_mmap);
 

@@ -48,7 +48,8 @@ static __always_inline struct marked_call *begin_call(const struct caller *calle
 	if (!call)
 		return NULL;
 	request_abandon(&call->request, now_ns);
-	request_open(&call->request, thread, now_ns);
+	change_in_flight(1, now_ns);
+	request_take(&call->request, thread, now_ns, now_ns);
 	return call;
 }
 
@@ -114,14 +115,6 @@ static __always_inline void enter_function(const struct caller *caller, struct t
 	call->restarting = false;
 }
 
-static __always_inline void count_escape(void)
-{
-	__u64 *escapes = only_entry(&marked_escapes);
-
-	if (escapes && window_is_open())
-		atomic_add(escapes, 1);
-}
-
 /* At a return and at a tail call, the stack pointer is what it was at the entry. */
 static __always_inline void leave_function(const struct caller *caller, struct thread *thread,
 					   const struct frame *frame, __u64 roles)
@@ -136,8 +129,10 @@ static __always_inline void leave_function(const struct caller *caller, struct t
 	} else if (roles & MARK_RESTART) {
 		call->restarting = true;
 	} else {
-		if (!(roles & MARK_RETURN))
-			count_escape();
+		__u64 *escapes = roles & MARK_RETURN ? NULL : only_entry(&marked_escapes);
+
+		if (escapes && window_is_open())
+			atomic_add(escapes, 1);
 		end_call(caller, thread);
 	}
 }

@@ -14,13 +14,6 @@
 
 MAP(ARRAY, __u32, struct cause, CAUSES) causes __weak SEC(".maps");
 
-static __always_inline __u64 total_of_cause(__u32 index)
-{
-	const struct cause *cause = value_at(&causes, index);
-
-	return cause ? cause->total_ns : 0;
-}
-
 /* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
 static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)
 {

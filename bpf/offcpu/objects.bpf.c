@@ -15,9 +15,7 @@ __u64 describe_peer(__u64 address)
 
 	read_peer(sk, &found.peer);
 	if (found.peer.family == AF_UNIX) {
-		struct unix_sock *other = (void *)BPF_CORE_READ((struct unix_sock *)sk, peer);
-
-		name = BPF_CORE_READ(other, addr);
+		name = unix_address_of(BPF_CORE_READ((struct unix_sock *)sk, peer));
 		if (!name)
 			return 0;
 	}
@@ -28,12 +26,8 @@ __u64 describe_peer(__u64 address)
 	if (!object)
 		return 0;
 	object->peer = found.peer;
-	if (name) {
-		__u32 length = BPF_CORE_READ(name, len) - sizeof(short);
-
-		bpf_core_read(object->path, bounded(length, UNIX_PATH_SIZE + 1),
-			      &name->name[0].sun_path);
-	}
+	if (name)
+		read_unix_path(name, object->path);
 	return key;
 }
 

@@ -14,6 +14,18 @@ static __always_inline void read_peer(struct sock *sk, struct peer *peer)
 		bpf_core_read(peer->address, sizeof(peer->address), &sk->__sk_common.skc_v6_daddr);
 }
 
+static __always_inline struct unix_address *unix_address_of(struct sock *sk)
+{
+	return BPF_CORE_READ((struct unix_sock *)sk, addr);
+}
+
+static __always_inline void read_unix_path(struct unix_address *address, char *path)
+{
+	__u32 length = BPF_CORE_READ(address, len) - sizeof(short);
+
+	bpf_core_read(path, bounded(length, UNIX_PATH_SIZE + 1), &address->name[0].sun_path);
+}
+
 /* The address is that of a struct sock or file. The first returns the key, or 0. */
 __u64 describe_peer(__u64 address);
 int describe_file(__u64 address, __u64 key);

@@ -32,15 +32,6 @@ __global int add_phases(struct bucket *bucket, struct request *request, __s64 si
 	return request->path.causes[0].cause ? add_causes(request, sign) : 0;
 }
 
-int request_open(struct request *request, struct thread *thread, __u64 now_ns)
-{
-	if (!request || !thread)
-		return 0;
-	change_in_flight(1, now_ns);
-	request_take(request, thread, now_ns, now_ns);
-	return 0;
-}
-
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
 {
 	if (request && thread)

@@ -13,7 +13,6 @@
 
 HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 
-int request_open(struct request *request, struct thread *thread, __u64 now_ns);
 /* The first write of the reply. The request is counted here. */
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns);
 /* A later write: moves the request's end. */

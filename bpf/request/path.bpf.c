@@ -9,11 +9,6 @@
 #define MAX_HANDOVERS 8
 #define HELPER_MEMORY_NS NS_PER_S
 
-enum step {
-	STEP_ON,
-	STEP_STOP,
-};
-
 /* Gives the time from `from_ns` up to the walk's position to `phase`, and moves back there. */
 static __always_inline void charge_phase(struct request *request, __u64 phase, __u64 from_ns)
 {
@@ -86,18 +81,19 @@ static __always_inline __u64 helper_during(const struct request *request,
 	return thread->last_helper;
 }
 
+/* Returns whether to go on. */
 __global int walk_interval(struct request *request, struct thread *thread, __u32 index)
 {
 	if (!request || !thread)
-		return STEP_STOP;
+		return false;
 
 	const struct offcpu_interval *interval = interval_at(thread, index);
 	struct walk *walk = &request->walk;
 
 	if (!interval->off_ns)
-		return STEP_STOP;
+		return false;
 	if (interval->off_ns >= walk->at_ns)
-		return STEP_ON;
+		return true;
 	if (interval->on_ns)
 		charge_phase(request, PHASE_RUNNING, interval->on_ns);
 	if (interval->woken_ns)
@@ -106,13 +102,13 @@ __global int walk_interval(struct request *request, struct thread *thread, __u32
 	if (interval->throttled)
 		charge_phase(request, PHASE_THROTTLED, interval->woken_ns);
 	if (walk->at_ns <= walk->until_ns)
-		return STEP_STOP;
+		return false;
 
 	/* Entering a wait in its middle, the walk cannot leave it for the thread that ends it. */
 	if (walk->at_ns == interval->woken_ns) {
 		walk->next_thread = helper_during(request, thread, interval);
 		if (walk->next_thread)
-			return STEP_STOP;
+			return false;
 	}
 
 	bool unfinished = !interval->woken_ns;
@@ -129,7 +125,7 @@ __global int walk_interval(struct request *request, struct thread *thread, __u32
 	charge_cause(request, unfinished ? thread->wait.cause : interval->cause, phase,
 		     interval->off_ns);
 	charge_phase(request, phase, interval->off_ns);
-	return walk->at_ns <= walk->until_ns ? STEP_STOP : STEP_ON;
+	return walk->at_ns > walk->until_ns;
 }
 
 __global int walk_thread(struct request *request, struct thread *thread)
@@ -141,7 +137,7 @@ __global int walk_thread(struct request *request, struct thread *thread)
 
 	request->walk.next_thread = 0;
 	for (__u32 age = 0; age < OFFCPU_HISTORY; age++)
-		if (walk_interval(request, thread, newest - age) == STEP_STOP)
+		if (!walk_interval(request, thread, newest - age))
 			break;
 	return 0;
 }

@@ -116,12 +116,9 @@ static long visit_ancestor(__u32 depth, struct ancestry *ancestry)
 	struct task_struct *task = ancestry->task;
 	__u32 pid = visible_id(BPF_CORE_READ(task, group_leader));
 
-	if (bpf_map_lookup_elem(&roots, &pid)) {
-		ancestry->in_target = true;
-		return 1;
-	}
+	ancestry->in_target = bpf_map_lookup_elem(&roots, &pid);
 	ancestry->task = BPF_CORE_READ(task, real_parent);
-	return stop_if(!pid || !task_settings.follow_children);
+	return stop_if(ancestry->in_target || !pid || !task_settings.follow_children);
 }
 
 /* Once the window is open, a root's pid may have been reused. */

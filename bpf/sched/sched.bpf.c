@@ -167,8 +167,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 
 	struct snapshot_subject subject = subject_of_wait(leaving, SNAPSHOT_WAIT);
+	const struct cause *cause = value_at(&causes, subject.cause);
 
-	subject.weight = total_of_cause(subject.cause);
+	subject.weight = cause ? cause->total_ns : 0;
 	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }
@@ -197,7 +198,7 @@ static __always_inline void pass_work(struct thread *waker, struct thread *woken
 			  woken->wait.reason != WAIT_DISK;
 
 	if (woken->wait.parks) {
-		woken->helping = waker->requests_held > 0 || waker->helping;
+		woken->helping = has_request(waker);
 		woken->helped = woken->helping ? waker->key : 0;
 	} else if (hands_back) {
 		woken->wait.role = ROLE_FOR_WORK;

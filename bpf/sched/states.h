@@ -4,7 +4,7 @@
 #include "bpf/task/thread.h"
 
 /* Fills thread->wait for a task that is going to sleep, or sleeps. */
-__hidden int classify_wait(struct task_struct *task, struct thread *thread, __u32 state);
+__hidden void classify_wait(struct task_struct *task, struct thread *thread, __u32 state);
 /* Both return how much of the thread's present wait for a CPU a quota caused. */
 __u64 throttled_until_refill(struct thread *thread, __u64 now_ns);
 __u64 throttled_so_far(struct thread *thread, __u64 now_ns);

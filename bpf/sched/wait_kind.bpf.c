@@ -1,15 +1,10 @@
 /* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
 #include "bpf/offcpu/objects.h"
 #include "bpf/sched/states.h"
-#include "bpf/socket/upstream.h"
+#include "bpf/socket/connection.h"
 
 #define PLACE_POLL_SET (1ULL << 62)
 #define PLACE_DESCRIPTOR (2ULL << 62)
-
-static __always_inline bool has_request(const struct thread *thread)
-{
-	return thread->requests_held > 0 || thread->helping;
-}
 
 /* A wait in the middle of some work. */
 static __always_inline void held_up(struct thread *thread, enum wait_reason reason)
@@ -218,13 +213,7 @@ static __always_inline void classify_call(struct task_struct *task, struct threa
 	}
 }
 
-static __always_inline bool waits_for_io(struct task_struct *task)
-{
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
-	return BPF_CORE_READ_BITFIELD(task, in_iowait);
-}
-
-__hidden int classify_wait(struct task_struct *task, struct thread *thread, __u32 state)
+__hidden void classify_wait(struct task_struct *task, struct thread *thread, __u32 state)
 {
 	bool uninterruptible = state & TASK_UNINTERRUPTIBLE;
 	bool stopped = state & TASK_STOPPED_OR_TRACED;
@@ -240,7 +229,7 @@ __hidden int classify_wait(struct task_struct *task, struct thread *thread, __u3
 		held_up(thread, WAIT_OTHER);
 	else if (call.slot == SLOT_NONE && !in_kernel_thread)
 		held_up(thread, WAIT_PAGE_FAULT);
-	else if (uninterruptible && waits_for_io(task))
+	else if (uninterruptible && bit_of(task, in_iowait))
 		held_up(thread, WAIT_DISK);
 	else if (in_kernel_thread)
 		awaits_work(thread, WAIT_OTHER);
@@ -249,5 +238,4 @@ __hidden int classify_wait(struct task_struct *task, struct thread *thread, __u3
 	if (call.class >= CALL_READ && call.class <= CALL_FILE_SYNC &&
 	    thread->wait.slot != SLOT_NONE && !thread->wait.object)
 		set_object_of_file(thread, (__u64)file_of_descriptor(task, call.args[0]));
-	return 0;
 }

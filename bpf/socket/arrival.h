@@ -3,24 +3,19 @@
 
 #include "bpf/socket/connection.h"
 
-/* A tracepoint also gives the socket as a typed pointer, through which a load costs no call. */
-struct socket_ref {
-	__u64 address;
-	struct sock *typed;
-};
-
 /*
  * lrcvtime is right, but in jiffies. tcp_mstamp is finer, but any later segment, and on some
- * kernels the read itself, moves it: it is trusted if the two agree.
+ * kernels the read itself, moves it: it is trusted if the two agree. A tracepoint also gives the
+ * socket as the pointer `typed`, through which a load costs no call; else that is NULL.
  */
-static __always_inline __u64 estimate_arrival(const struct connection *connection,
-					      struct socket_ref sk, __u64 now_ns)
+static __always_inline __u64 estimate_arrival(const struct connection *connection, __u64 address,
+					      struct sock *typed, __u64 now_ns)
 {
 	if (connection->is_unix)
 		return now_ns;
 
-	struct tcp_sock *tcp = sk.typed ? bpf_skc_to_tcp_sock(sk.typed) : NULL;
-	struct tcp_sock *untyped = (void *)sk.address;
+	struct tcp_sock *tcp = typed ? bpf_skc_to_tcp_sock(typed) : NULL;
+	struct tcp_sock *untyped = (void *)address;
 	__u32 received = tcp ? tcp->inet_conn.icsk_ack.lrcvtime
 			     : BPF_CORE_READ(untyped, inet_conn.icsk_ack.lrcvtime);
 	__u64 stamp_us = tcp ? tcp->tcp_mstamp : BPF_CORE_READ(untyped, tcp_mstamp);
@@ -43,8 +38,7 @@ static __always_inline void compare_arrival(const struct connection *connection,
 	if (!stamp_ns && !connection->is_unix)
 		return;
 
-	__u64 estimate_ns =
-		estimate_arrival(connection, (struct socket_ref){ address, NULL }, now_ns);
+	__u64 estimate_ns = estimate_arrival(connection, address, NULL, now_ns);
 	__u64 error_ns = max_u64(estimate_ns, stamp_ns) - min_u64(estimate_ns, stamp_ns);
 
 	tally(TALLY_ARRIVALS_COMPARED, 1);

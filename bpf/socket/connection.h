@@ -113,3 +113,9 @@ static __always_inline enum direction direction_of(struct sock *sk)
 		return DIRECTION_NONE;
 	return tcp_was_accepted(sk) ? DIRECTION_INBOUND : DIRECTION_OUTBOUND;
 }
+
+/* Round trips to upstreams. `sk` is an address: global functions take no kernel types. */
+int upstream_write(struct connection *connection, struct thread *thread, __u64 sk);
+__u64 awaited_peer(struct thread *thread);
+/* `thread` is NULL when the connection closes. */
+int upstream_done(struct connection *connection, struct thread *thread);

@@ -21,11 +21,5 @@ static __always_inline bool detection_is_due(const struct connection *connection
 	       (round_trips < DETECT_EVERY && !(round_trips & (round_trips - 1)));
 }
 
-static __always_inline bool wants_detection(const struct connection *connection, long bytes)
-{
-	return PROTOCOL_CALL(protocol_of(connection), wants_detection, detection_is_due(connection),
-			     &connection->handshake, bytes);
-}
-
 /* Looks at what the current syscall has just read. */
 int protocol_detect(struct connection *connection, long bytes);

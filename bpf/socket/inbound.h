@@ -26,7 +26,8 @@ static __always_inline bool begins_request(struct connection *connection, long b
 	if (bytes == 1 && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
 	    runs_go(bpf_get_current_task_btf()))
 		return false;
-	if (wants_detection(connection, bytes))
+	if (PROTOCOL_CALL(protocol_of(connection), wants_detection, detection_is_due(connection),
+			  handshake, bytes))
 		protocol_detect(connection, bytes);
 	if (handshake->stage)
 		PROTOCOL_CALL(protocol_of(connection), handshake_read, (void)0, handshake, bytes);
@@ -34,13 +35,13 @@ static __always_inline bool begins_request(struct connection *connection, long b
 }
 
 static __always_inline void inbound_read(struct connection *connection, struct thread *thread,
-					 struct socket_ref sk, long bytes)
+					 __u64 sk, struct sock *typed, long bytes)
 {
 	struct request *request = &connection->request;
 	__u64 stamp_ns =
 		connection->stamp_ns ? __sync_lock_test_and_set(&connection->stamp_ns, 0) : 0;
 	__u64 now_ns = bpf_ktime_get_ns();
-	__u32 write_seq = write_seq_of(connection, thread, (void *)sk.address);
+	__u32 write_seq = write_seq_of(connection, thread, (void *)sk);
 
 	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
 	if (!bytes) {
@@ -63,9 +64,9 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 	}
 	if (connection->began_with_reply)
 		request_count_partial(request, thread);
-	compare_arrival(connection, sk.address, stamp_ns, now_ns);
+	compare_arrival(connection, sk, stamp_ns, now_ns);
 	if (!counts_as_in_flight(stamp_ns)) {
-		stamp_ns = stamp_ns ?: estimate_arrival(connection, sk, now_ns);
+		stamp_ns = stamp_ns ?: estimate_arrival(connection, sk, typed, now_ns);
 		change_in_flight(1, stamp_ns);
 		tally(TALLY_IN_FLIGHT_OFFSET_NS, -in_window_ns(stamp_ns, now_ns));
 	}
@@ -102,8 +103,7 @@ static __always_inline void note_first_write(struct connection *connection, stru
 	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
 		return; /* a greeting */
 	connection->began_with_reply = window_is_open();
-	request->start.arrived_ns =
-		estimate_arrival(connection, (struct socket_ref){ (__u64)sk, NULL }, now_ns);
+	request->start.arrived_ns = estimate_arrival(connection, (__u64)sk, NULL, now_ns);
 	request->start.read_ns = request->start.arrived_ns;
 	request->answered_ns = now_ns;
 }

@@ -1,15 +1,9 @@
 /* The hooks on sockets, and the table of connections. */
 #include "bpf/offcpu/objects.h"
 #include "bpf/socket/inbound.h"
-#include "bpf/socket/upstream.h"
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
-HASH_MAP(struct endpoint_key, struct endpoint_path, 4096) endpoints SEC(".maps");
-
-static __always_inline struct unix_address *unix_address_of(struct sock *sk)
-{
-	return BPF_CORE_READ((struct unix_sock *)sk, addr);
-}
+HASH_MAP(struct endpoint_key, char[UNIX_PATH_SIZE], 4096) endpoints SEC(".maps");
 
 static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
 {
@@ -25,16 +19,10 @@ static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
 static __always_inline __u32 note_endpoint(struct sock *sk)
 {
 	struct endpoint_key key = endpoint_of(sk);
-	struct endpoint_path *path = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
+	char *path = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
 
-	if (path && key.endpoint & ENDPOINT_UNIX) {
-		struct unix_address *address = unix_address_of(sk);
-		__u64 length = (__u32)BPF_CORE_READ(address, len) - sizeof(short);
-
-		barrier_var(length);
-		if (length <= sizeof(path->text))
-			bpf_core_read(path->text, length, &address->name[0].sun_path);
-	}
+	if (path && key.endpoint & ENDPOINT_UNIX)
+		read_unix_path(unix_address_of(sk), path);
 	return key.endpoint;
 }
 
@@ -115,17 +103,15 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, st
 	}
 	if (!connection)
 		return 0;
-	if (connection->direction == DIRECTION_INBOUND) {
-		if (reads)
-			inbound_read(connection, thread, (struct socket_ref){ address, typed },
-				     result);
-		else
-			inbound_write(connection, thread, address, result);
-		return 0;
-	}
-	if (reads)
-		return upstream_done(connection, thread);
-	return result > 0 ? upstream_write(connection, thread, address) : 0;
+	if (reads && connection->direction == DIRECTION_INBOUND)
+		inbound_read(connection, thread, address, typed, result);
+	else if (connection->direction == DIRECTION_INBOUND)
+		inbound_write(connection, thread, address, result);
+	else if (reads)
+		upstream_done(connection, thread);
+	else if (result > 0)
+		upstream_write(connection, thread, address);
+	return 0;
 }
 
 /* A failed or peeking read consumes nothing. 0 is the end of the stream. */

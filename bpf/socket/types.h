@@ -13,10 +13,6 @@ struct endpoint_key {
 	__u64 endpoint;
 };
 
-struct endpoint_path {
-	char text[UNIX_PATH_SIZE];
-};
-
 /* The start of a connection's state: the part that user space reads. */
 struct connection_summary {
 	__u32 unanswered_reads; /* of the open request */

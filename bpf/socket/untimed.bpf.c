@@ -107,7 +107,6 @@ static __always_inline void mark_out_of_sync(struct connection *connection)
 __global int scan_connection(struct connection *connection, __u64 address)
 {
 	enum scan_step step = timing_control.scan.step;
-	struct sock *sk = (void *)address;
 
 	if (!connection || connection->direction != DIRECTION_INBOUND)
 		return 0;
@@ -121,7 +120,7 @@ __global int scan_connection(struct connection *connection, __u64 address)
 		untimed->replies = untimed->counted;
 		return 0;
 	}
-	catch_up(connection, (void *)sk);
+	catch_up(connection, (void *)address);
 	if (connection->request.key.process_id)
 		timing_control.model_key = connection->request.key;
 	if (step == SCAN_CHECK && (due(untimed) > 1 || due(untimed) < -1))
@@ -136,10 +135,8 @@ __global int scan_connection(struct connection *connection, __u64 address)
 static long visit_connection(__u32 index, void *unused)
 {
 	__u64 socket = scan_list.sockets[bounded(index, MAX_SCANNED)];
-	struct connection *connection = connection_at((void *)socket);
 
-	if (connection)
-		scan_connection(connection, socket);
+	scan_connection(connection_at((void *)socket), socket);
 	return 0;
 }
 

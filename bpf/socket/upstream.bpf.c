@@ -1,5 +1,5 @@
 /* Round trips on connections that the target made. They are waits, not requests. */
-#include "bpf/socket/upstream.h"
+#include "bpf/socket/connection.h"
 
 /* Written to twice and never heard from: a log or metrics stream, which nobody waits for. */
 static __always_inline bool is_one_way(const struct connection *connection, struct sock *sk)

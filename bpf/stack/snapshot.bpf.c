@@ -46,10 +46,7 @@ int plan_copy(struct copy_plan *plan)
 {
 	if (!plan)
 		return 0;
-
-	struct copy_plan *context = plan;
-
-	bpf_loop(MAX_PLAN_STEPS, take_plan_step, &context, 0);
+	bpf_loop(MAX_PLAN_STEPS, take_plan_step, &(struct copy_plan *){ plan }, 0);
 	plan->cut |= !plan->knows_top || plan->page <= plan->last_page;
 	return 0;
 }

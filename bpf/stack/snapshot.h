@@ -24,10 +24,7 @@ struct copy_plan {
 int plan_copy(struct copy_plan *plan);
 
 #if defined(__TARGET_ARCH_x86)
-static __always_inline __u64 thread_pointer(struct task_struct *task)
-{
-	return task->thread.fsbase;
-}
+#define thread_pointer(task) ((task)->thread.fsbase)
 
 static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
 {
@@ -54,10 +51,7 @@ static __always_inline void copy_registers(struct stack_record *record, const st
 	to[16] = regs->ip;
 }
 #else
-static __always_inline __u64 thread_pointer(struct task_struct *task)
-{
-	return task->thread.uw.tp_value;
-}
+#define thread_pointer(task) ((task)->thread.uw.tp_value)
 
 static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
 {
@@ -86,8 +80,7 @@ static __always_inline struct snapshot_subject subject_of(const struct thread *t
 /* In exit and exec, the saved registers belong to memory that is gone. */
 static __always_inline bool has_user_stack(struct task_struct *task)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
-	bool in_exec = BPF_CORE_READ_BITFIELD(task, in_execve);
+	bool in_exec = bit_of(task, in_execve);
 
 	return task->mm && !in_exec && !(task->flags & (PF_IO_WORKER | PF_KTHREAD));
 }

@@ -3,14 +3,6 @@
 
 #include "bpf/base/common.h"
 
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
-	return word;
-}
-
 #if defined(__TARGET_ARCH_x86)
 #define CALL_PUSHES_BYTES 8
 #define CODE_ADDRESS_MASK (~0ULL)

@@ -137,6 +137,11 @@ static __always_inline struct process_state *process_of(const struct thread *thr
 	return saw_upstream ? value_at(&processes, thread->totals.process_id) : NULL;
 }
 
+static __always_inline bool has_request(const struct thread *thread)
+{
+	return thread->requests_held > 0 || thread->helping;
+}
+
 static __always_inline bool process_awaits_upstream(const struct thread *thread)
 {
 	const struct process_state *process = process_of(thread);

@@ -32,14 +32,13 @@ __global int set_traced(struct thread *thread, __u32 traced)
 	return 0;
 }
 
-__hidden int add_heir(struct task_struct *task)
+__hidden void add_heir(struct task_struct *task)
 {
 	__u64 *space = bpf_task_storage_get(&heirs, task->group_leader, NULL,
 					    BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	if (space)
 		*space = (__u64)BPF_CORE_READ(task, mm);
-	return 0;
 }
 
 /* NULL unless the task is an heir that has not called exec since. */
@@ -56,13 +55,12 @@ __hidden int is_heir(struct task_struct *task)
 }
 
 /* One alarm is enough: the probes then go from every process, and come back only in the target. */
-__hidden int outsider_is_traced(struct task_struct *task)
+__hidden void outsider_is_traced(struct task_struct *task)
 {
 	__u64 *space = standing_inheritance(task);
 
 	if (!space)
-		return 0;
+		return;
 	*space = 0;
 	raise_alarm(visible_id(task->group_leader));
-	return 0;
 }

@@ -5,9 +5,9 @@
 
 int set_traced(struct thread *thread, __u32 traced);
 /* An heir is a process outside the target that may have the target's probes in its code. */
-__hidden int add_heir(struct task_struct *task);
+__hidden void add_heir(struct task_struct *task);
 __hidden int is_heir(struct task_struct *task);
-__hidden int outsider_is_traced(struct task_struct *task);
+__hidden void outsider_is_traced(struct task_struct *task);
 
 /* The verifier removes what this rules out, so other targets pay nothing for heirs. */
 static __always_inline bool can_have_heirs(void)
