@@ -7,7 +7,6 @@ struct pauser {
 };
 
 HASH_MAP(struct pauser, struct pause_event, 4096) open_pauses SEC(".maps");
-
 RING_BUFFER(256 * 1024) pause_events SEC(".maps");
 
 __u64 lost_pauses = 0;

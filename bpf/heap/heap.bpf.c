@@ -16,7 +16,6 @@ struct heap_burst heap_burst SEC(".bss");
 #define ABSURD_BYTES (1ULL << 47) /* such a call fails */
 
 HASH_MAP(struct call_key, struct call_rule, 16384) call_rules SEC(".maps");
-
 HASH_MAP(__u64, struct site_counts, 32768) heap_sites SEC(".maps");
 
 /* User space gives it its size when it is needed. */

@@ -134,7 +134,9 @@ static __always_inline struct thread *current_thread(void)
 
 static __always_inline struct process_state *process_of(const struct thread *thread)
 {
-	return saw_upstream ? value_at(&processes, thread->totals.process_id) : NULL;
+	__u64 id = thread->totals.process_id;
+
+	return saw_upstream ? bpf_map_lookup_elem(&processes, &id) : NULL;
 }
 
 static __always_inline bool has_request(const struct thread *thread)
