@@ -2,12 +2,10 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/governor.h"
-#include "collect/intervals.h"
 #include "collect/probes/tracers.h"
 #include "collect/signals/counters/counters.h"
 #include "collect/signals/cpu/timers.h"
-#include "collect/signals/gc/pauses.h"
+#include "collect/signals/gc/gc.h"
 #include "collect/signals/heap/heap.h"
 #include "collect/signals/limits/limits.h"
 #include "collect/signals/memory/memory.h"
@@ -15,11 +13,13 @@
 #include "collect/signals/requests/markers.h"
 #include "collect/signals/requests/table.h"
 #include "collect/signals/requests/timing.h"
+#include "collect/signals/snapshots/snapshots.h"
 #include "collect/signals/syscalls/syscalls.h"
-#include "collect/stacks/stacks.h"
+#include "collect/signals/timeline/timeline.h"
 #include "collect/target/access.h"
 #include "collect/target/target.h"
-#include "collect/timeline.h"
+#include "collect/window/growth.h"
+#include "collect/window/pacer.h"
 
 struct collector {
 	const struct collect_options *options;

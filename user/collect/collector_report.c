@@ -8,7 +8,7 @@
 #include "collect/self_cost.h"
 #include "collect/signals/offcpu/preemptors.h"
 #include "collect/signals/requests/traffic.h"
-#include "collect/target/processes.h"
+#include "collect/signals/threads/threads.h"
 #include "util/clock.h"
 
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */

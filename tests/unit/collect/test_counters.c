@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/kernel/counter_sums.h"
 #include "collect/kernel/perf_events.h"
-#include "collect/signals/counters/sums.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>

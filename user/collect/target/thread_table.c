@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/signals/counters/sums.h"
+#include "collect/kernel/counter_sums.h"
 #include "runtimes/runtimes.h"
 #include "util/alloc.h"
 

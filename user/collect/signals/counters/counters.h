@@ -1,8 +1,8 @@
 /* Hardware counters, by process. */
 #pragma once
 
+#include "collect/kernel/counter_sums.h"
 #include "collect/kernel/skeleton.h"
-#include "collect/signals/counters/sums.h"
 #include "collect/target/thread_table.h"
 #include "util/error.h"
 

@@ -4,7 +4,7 @@
 #include "collect/collect.h"
 #include "collect/probes/outage.h"
 #include "collect/signals/heap/bursts.h"
-#include "collect/stacks/stacks.h"
+#include "collect/signals/snapshots/snapshots.h"
 #include "collect/target/target.h"
 
 struct heap_watch {

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "collect/kernel/privileges.h"
-#include "collect/signals/memory/reading.h"
+#include "collect/kernel/resident.h"
 #include "profile/stacks.h"
 #include "util/clock.h"
 

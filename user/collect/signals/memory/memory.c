@@ -8,7 +8,7 @@
 #include <uthash.h>
 
 #include "collect/cgroups/quota.h"
-#include "collect/signals/memory/reading.h"
+#include "collect/kernel/resident.h"
 #include "collect/signals/memory/series.h"
 #include "util/alloc.h"
 #include "util/clock.h"

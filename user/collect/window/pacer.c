@@ -1,4 +1,4 @@
-#include "collect/governor.h"
+#include "collect/window/pacer.h"
 
 #include <math.h>
 

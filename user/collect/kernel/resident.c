@@ -1,4 +1,4 @@
-#include "collect/signals/memory/reading.h"
+#include "collect/kernel/resident.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "collect/signals/cpu/samples.h"
+#include "collect/signals/cpu/cpu.h"
 
 #define MAX_STORED 2000000
 #define MAX_REPORTED 250000 /* so that the profile can be loaded again */

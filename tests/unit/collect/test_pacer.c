@@ -4,7 +4,7 @@
 #include <string.h>
 #include <cmocka.h>
 
-#include "collect/governor.h"
+#include "collect/window/pacer.h"
 
 static void test_the_costliest_signal_is_thinned_first(void **state)
 {

@@ -1,9 +1,9 @@
-#include "collect/intervals.h"
+#include "collect/window/growth.h"
 
 #include <sys/param.h>
 
 #include "collect/kernel/map_walk.h"
-#include "collect/target/processes.h"
+#include "collect/signals/threads/threads.h"
 #include "util/alloc.h"
 
 #define EXITS_PER_FOLD 1024

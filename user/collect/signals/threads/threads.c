@@ -1,5 +1,5 @@
 /* Turns the thread table's raw totals into running, runnable, blocked and idle. */
-#include "collect/target/processes.h"
+#include "collect/signals/threads/threads.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "collect/signals/counters/sums.h"
+#include "collect/kernel/counter_sums.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "collect/signals/gc/pauses.h"
+#include "collect/signals/gc/gc.h"
 
 #include <errno.h>
 #include <inttypes.h>

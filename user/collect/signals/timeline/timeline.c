@@ -1,4 +1,4 @@
-#include "collect/timeline.h"
+#include "collect/signals/timeline/timeline.h"
 
 #include "collect/target/groups.h"
 

@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "collect/kernel/skeleton.h"
-#include "collect/signals/cpu/samples.h"
+#include "collect/signals/cpu/cpu.h"
 #include "collect/signals/heap/sites.h"
 #include "collect/signals/offcpu/samples.h"
 

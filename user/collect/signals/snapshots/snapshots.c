@@ -1,4 +1,4 @@
-#include "collect/stacks/stacks.h"
+#include "collect/signals/snapshots/snapshots.h"
 
 #include <string.h>
 
