@@ -8,7 +8,7 @@ LINT_SHELL := $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell=' script
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
 ANALYZER_STAMPS := $(TIDY_STAMPS:.ok=.analyzed)
 TIDY_INPUTS := $(filter %.h,$(LINT_C)) $(shell find .clang-tidy user bpf tests -name .clang-tidy)
-LINTERS := lint-mypy lint-tidy lint-format lint-shellcheck lint-black lint-flake8 lint-html
+LINTERS := lint-mypy lint-tidy lint-layers lint-format lint-shellcheck lint-black lint-flake8 lint-html
 
 .PHONY: lint lint-analyzer $(LINTERS)
 lint:
@@ -35,6 +35,9 @@ $(BUILD)/tidy/%.ok: %.c $(TIDY_INPUTS) | $(SKELETON)
 
 $(BUILD)/tidy/%.analyzed: %.c $(TIDY_INPUTS) | $(SKELETON)
 	$(call tidy,$(OTHER_CHECKS))
+
+lint-layers: $(OBJECTS) $(BPF_OBJECTS)
+	@$(PYTHON) scripts/layers/check.py $(BUILD)
 
 lint-shellcheck:
 	@shellcheck --external-sources $(LINT_SHELL)

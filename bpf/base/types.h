@@ -13,7 +13,7 @@
 struct settings {
 	__u32 cpu_count; /* possible CPUs */
 	__u32 jiffy_ns;
-	bool totals_only; /* no causes, preemptors or stacks */
+	bool explain_waits; /* with causes, their stacks, and preemptors */
 };
 
 /* Both are 0 until the window opens. */

@@ -36,7 +36,7 @@ static __always_inline void sample_stack(void *ctx, struct thread *thread)
 	take_snapshot(ctx, &subject, LOSS_SAMPLES);
 }
 
-SEC("perf_event")
+SEC("?perf_event")
 int on_cpu_sample(void *ctx)
 {
 	struct thread *thread = current_thread();

@@ -15,7 +15,7 @@ struct cause_control cause_control SEC(".bss");
 #define WAKE_SAMPLE_EVERY_NS (4 * NS_PER_MS)
 #define WAKE_SAMPLE_BURST 250
 
-MAP(HASH, __u64, __u32, 2 * CAUSES) cause_indexes SEC(".maps");
+MAP(HASH, __u64, __u32, 1) cause_indexes SEC(".maps");
 
 PER_CPU(__u64[FINGERPRINT_WORDS]) stack_words SEC(".maps");
 
@@ -101,7 +101,7 @@ static __always_inline bool is_worth_a_cause(const struct wait *wait)
 
 __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current)
 {
-	if (settings.totals_only || !is_worth_a_cause(&thread->wait))
+	if (!settings.explain_waits || !is_worth_a_cause(&thread->wait))
 		return 0;
 
 	const struct pt_regs *regs = user_registers(task);

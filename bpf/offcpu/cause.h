@@ -12,7 +12,8 @@
 #define SAMPLE_STEP_SHIFT 4
 #define LEAST_SAMPLE_STEP_NS (200 * NS_PER_US)
 
-MAP(ARRAY, __u32, struct cause, CAUSES) causes __weak SEC(".maps");
+/* User space gives it CAUSES entries, if waits are explained. */
+MAP(ARRAY, __u32, struct cause, 1) causes __weak SEC(".maps");
 
 /* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
 static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)

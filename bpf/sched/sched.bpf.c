@@ -146,7 +146,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 					    : 0;
 
 		runnable_ns -= min_u64(runnable_ns, switch_in(arriving, now_ns));
-		if (prev->pid && !settings.totals_only)
+		if (prev->pid && settings.explain_waits)
 			note_preemptor(runnable_ns);
 	}
 
@@ -155,7 +155,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (!leaving) {
 		if (can_have_heirs() && prev->ptrace)
 			outsider_is_traced(prev);
-		if (!now_ns && prev->pid && !settings.totals_only)
+		if (!now_ns && prev->pid && settings.explain_waits)
 			note_later_preemptor();
 		return 0;
 	}

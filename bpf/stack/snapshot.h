@@ -10,7 +10,7 @@
 #define GO_STACK_PAGES 3 /* Go has frame pointers, and its stacks lie side by side in its heap */
 #define RED_ZONE_BYTES 128
 
-RING_BUFFER(4 * 1024 * 1024) snapshots __weak SEC(".maps");
+RING_BUFFER(4096) snapshots __weak SEC(".maps"); /* user space sizes it */
 
 /* Pages are numbered from the lowest one of the stack that is in use. */
 struct copy_plan {

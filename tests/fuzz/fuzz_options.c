@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (char *rest = text; rest && argc < (int)ARRAY_LEN(argv) - 1;)
 		argv[argc++] = strsep(&rest, "\n");
 	if (options_parse(argc, argv, ~0U, &options, &err) == 0 &&
-	    (options.duration_s < 0 || options.collect.sample_hz == 0))
+	    (options.duration_s < 0 || options.collect.cpu.sample_hz == 0))
 		abort();
 	options_free(&options);
 	return 0;

@@ -33,16 +33,16 @@ struct option_row {
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ OPTIONS_TARGET, 'p', "pid", "PID[,PID...]", READ(read_pids, collect),
+	{ OPTIONS_TARGET, 'p', "pid", "PID[,PID...]", READ(read_pids, collect.target.pids),
 	  "these processes and their descendants; may be repeated" },
-	{ OPTIONS_TARGET, 0, "cgroup", "PATH", KEEP(collect.cgroup),
+	{ OPTIONS_TARGET, 0, "cgroup", "PATH", KEEP(collect.target.cgroup),
 	  "this cgroup and those below it, with or without the mount point" },
-	{ OPTIONS_TARGET, 0, "container", "ID", KEEP(collect.container),
+	{ OPTIONS_TARGET, 0, "container", "ID", KEEP(collect.target.container),
 	  "this container: its id or a prefix, its name, or a pod" },
-	{ OPTIONS_TARGET, 0, "unit", "NAME", KEEP(collect.unit), "this systemd unit" },
-	{ OPTIONS_TARGET, 'a', "all", NULL, KEEP(collect.all),
+	{ OPTIONS_TARGET, 0, "unit", "NAME", KEEP(collect.target.unit), "this systemd unit" },
+	{ OPTIONS_TARGET, 'a', "all", NULL, KEEP(collect.target.all),
 	  "every process, grouped by container or unit; --heap and --pauses default to off" },
-	{ OPTIONS_TARGET, 0, "no-children", NULL, KEEP(collect.no_children),
+	{ OPTIONS_TARGET, 0, "no-children", NULL, KEEP(collect.target.no_children),
 	  "leave out the target's descendants" },
 	{ OPTIONS_COLLECT, 'd', "duration", "DURATION", READ(read_duration, duration_s),
 	  "10, 2.5, 500ms, 5m; 0 is until Ctrl-C or the target's exit (default: 10, and 0 for a "
@@ -50,21 +50,21 @@ static const struct option_row rows[] = {
 	{ OPTIONS_INTERVAL, 'i', "interval", "DURATION", READ(read_interval, interval_s),
 	  "print a line this often, 100ms or more; for top, the time between refreshes (default: "
 	  "2)" },
-	{ OPTIONS_COLLECT, 'F', "frequency", "HZ", READ(read_frequency, collect.sample_hz),
+	{ OPTIONS_COLLECT, 'F', "frequency", "HZ", READ(read_frequency, collect.cpu.sample_hz),
 	  "CPU samples a second, 1 to 10000 (default: 99)" },
-	{ OPTIONS_COLLECT, 0, "event", "NAME", KEEP(collect.event),
+	{ OPTIONS_COLLECT, 0, "event", "NAME", KEEP(collect.cpu.event),
 	  "sample stacks by a counter, not by time: cycles, cache-misses, branch-misses, "
 	  "page-faults, ..." },
 	{ OPTIONS_COLLECT, 0, "syscalls", "MODE", READ(read_syscalls, collect.syscalls),
 	  "off, sampled or exact (default: exact for a command, and for -p as long as that is "
 	  "cheap)" },
-	{ OPTIONS_TARGET, 0, "timing", "MODE", READ(read_timing, collect.timing),
+	{ OPTIONS_TARGET, 0, "timing", "MODE", READ(read_timing, collect.requests.timing),
 	  "sampled times only some requests where they are very cheap, and counts all; exact "
 	  "(default for a command)" },
-	{ OPTIONS_COLLECT, 0, "heap", "MODE", READ(read_heap, collect.heap),
+	{ OPTIONS_COLLECT, 0, "heap", "MODE", READ(read_heap, collect.heap.mode),
 	  "off, sampled (default), exact, or live to find leaks; exact and live slow a target "
 	  "that allocates often" },
-	{ OPTIONS_COLLECT, 0, "heap-budget", "PERCENT", READ(read_share, collect.heap_budget),
+	{ OPTIONS_COLLECT, 0, "heap-budget", "PERCENT", READ(read_share, collect.heap.overhead),
 	  "what --heap sampled may add to the target's CPU (default: 0.25)" },
 	{ OPTIONS_COLLECT, 0, "max-overhead", "PERCENT", READ(read_share, collect.max_overhead),
 	  "lower the rates of syscall, heap and stack samples as far as it takes to add no more "
@@ -75,7 +75,7 @@ static const struct option_row rows[] = {
 	{ OPTIONS_COLLECT, 0, "pauses", "MARKERS", KEEP(collect.pauses),
 	  "off, or usdt:[FILE:]PROVIDER:START,DONE (default: the collectors of Python and the "
 	  "JVM)" },
-	{ OPTIONS_TARGET, 0, "request", "MARKER", KEEP(collect.request),
+	{ OPTIONS_TARGET, 0, "request", "MARKER", KEEP(collect.requests.marker),
 	  "what a request is, when sockets don't tell: uprobe:[FILE:]FUNCTION, syscall:NAME or "
 	  "usdt:[FILE:]PROVIDER:START,DONE" },
 	{ OPTIONS_COLLECT, 'o', "output", "FILE", READ(read_output, output),
@@ -178,7 +178,7 @@ static int store(const struct option_row *row, const char *text, struct options 
 	AUTO_FREE char *option =
 		row->letter ? xasprintf("-%c", row->letter) : xasprintf("--%s", row->name);
 
-	options->heap_given |= member == &options->collect.heap;
+	options->heap_given |= member == &options->collect.heap.mode;
 	if (row->read)
 		return row->read(option, text, member, err);
 	if (row->adds)
@@ -213,9 +213,9 @@ static int apply(int code, const char *word, unsigned int groups, struct options
 int options_parse(int argc, char **argv, unsigned int groups, struct options *options,
 		  struct error *err)
 {
-	*options = (struct options){ .collect.sample_hz = DEFAULT_SAMPLE_HZ,
-				     .collect.heap = HEAP_MODE_SAMPLED,
-				     .collect.heap_budget = DEFAULT_HEAP_BUDGET,
+	*options = (struct options){ .collect.cpu.sample_hz = DEFAULT_SAMPLE_HZ,
+				     .collect.heap.mode = HEAP_MODE_SAMPLED,
+				     .collect.heap.overhead = DEFAULT_HEAP_OVERHEAD,
 				     .gate.tolerance = NAN,
 				     .duration_s = NAN };
 	optind = 0; /* makes getopt start afresh */
@@ -238,7 +238,7 @@ int options_parse(int argc, char **argv, unsigned int groups, struct options *op
 
 void options_free(struct options *options)
 {
-	vec_free(&options->collect.pids);
+	vec_free(&options->collect.target.pids);
 	vec_free(&options->gate.budgets);
 	vec_free(&options->gate.files);
 	vec_free(&options->operands);

@@ -18,16 +18,16 @@ static int check_proc(struct error *err)
 
 static int check_one_target(const struct options *options, struct error *err)
 {
-	const struct collect_options *collect = &options->collect;
+	const struct target_settings *target = &options->collect.target;
 	const struct {
 		bool given, has_descendants;
 		const char *usage;
 	} kinds[] = {
-		{ collect->pids.len > 0, true, "-p PID" },
-		{ collect->cgroup != NULL, false, "--cgroup PATH" },
-		{ collect->container != NULL, false, "--container ID" },
-		{ collect->unit != NULL, false, "--unit NAME" },
-		{ collect->all, false, "-a" },
+		{ target->pids.len > 0, true, "-p PID" },
+		{ target->cgroup != NULL, false, "--cgroup PATH" },
+		{ target->container != NULL, false, "--container ID" },
+		{ target->unit != NULL, false, "--unit NAME" },
+		{ target->all, false, "-a" },
 		{ options->rest != NULL, true, "-- COMMAND" },
 	}, *chosen = NULL;
 
@@ -41,7 +41,7 @@ static int check_one_target(const struct options *options, struct error *err)
 	if (!chosen)
 		return fail(err, ERROR_USAGE,
 			    "nothing to profile. Give -p PID or -- COMMAND; see perfbpf --help.");
-	if (collect->no_children && !chosen->has_descendants)
+	if (target->no_children && !chosen->has_descendants)
 		return fail(err, ERROR_USAGE, "--no-children does not apply to %s. Leave it out.",
 			    chosen->usage);
 	return check_proc(err);
@@ -61,7 +61,7 @@ int target_options_check(const struct options *options, struct error *err)
 
 int target_options_or_all(struct options *options, struct error *err)
 {
-	struct collect_options *collect = &options->collect;
+	struct target_settings *target = &options->collect.target;
 
 	if (options->operands.len)
 		return fail(err, ERROR_USAGE, "unexpected '%.80s'. Put a PID after -p.",
@@ -69,7 +69,7 @@ int target_options_or_all(struct options *options, struct error *err)
 	if (options->rest)
 		return fail(err, ERROR_USAGE,
 			    "this command starts no program. Start it yourself, and give -p PID.");
-	if (!collect->pids.len && !collect->cgroup && !collect->container && !collect->unit)
-		collect->all = true;
+	if (!target->pids.len && !target->cgroup && !target->container && !target->unit)
+		target->all = true;
 	return check_one_target(options, err);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "collect/collect.h"
+#include "collect/settings.h"
 #include "util/alloc.h"
 #include "util/parse.h"
 
@@ -14,8 +14,7 @@
 #define MAX_SAMPLE_HZ 10000
 #define MAX_MEMORY_LIMIT_TB 1024
 
-static int add_pid(struct collect_options *collect, const char *option, const char *text,
-		   struct error *err)
+static int add_pid(pid_list *pids, const char *option, const char *text, struct error *err)
 {
 	uint64_t pid;
 
@@ -23,23 +22,23 @@ static int add_pid(struct collect_options *collect, const char *option, const ch
 		return fail(err, ERROR_USAGE,
 			    "%s: '%.80s' is not a PID. Write them like 4121 or 4121,4130.", option,
 			    text);
-	vec_for_each(known, &collect->pids)
+	vec_for_each(known, pids)
 		if (*known == (pid_t)pid)
 			return 0;
-	if (collect->pids.len == MAX_TARGET_PIDS)
+	if (pids->len == MAX_TARGET_PIDS)
 		return fail(err, ERROR_USAGE,
 			    "%s: more than the limit of %d PIDs. Name their parent instead.",
 			    option, MAX_TARGET_PIDS);
-	*vec_push(&collect->pids) = (pid_t)pid;
+	*vec_push(pids) = (pid_t)pid;
 	return 0;
 }
 
-int read_pids(const char *option, const char *text, void *collect, struct error *err)
+int read_pids(const char *option, const char *text, void *pids, struct error *err)
 {
 	AUTO_FREE char *list = xstrdup(text);
 
 	for (char *rest = list; rest;)
-		if (add_pid(collect, option, strsep(&rest, ","), err) < 0)
+		if (add_pid(pids, option, strsep(&rest, ","), err) < 0)
 			return -1;
 	return 0;
 }

@@ -1,49 +1,8 @@
 /* Measures a target for one window, and fills a profile. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
-
-#include "profile/profile.h"
+#include "collect/settings.h"
 #include "util/error.h"
-
-enum timing_mode {
-	TIMING_MODE_AUTO,    /* sampled, but exact for a command */
-	TIMING_MODE_SAMPLED, /* where requests are very cheap */
-	TIMING_MODE_EXACT,
-};
-
-#define DEFAULT_HEAP_BUDGET 0.0025
-#define MAX_TARGET_PIDS 1024
-
-struct collect_options {
-	VEC(pid_t) pids;
-	char **command;			       /* in place of pids; ends with NULL */
-	bool command_stdout_to_stderr;	       /* so that the report alone is on stdout */
-	const char *cgroup, *container, *unit; /* each in place of pids */
-	bool all;			       /* the whole machine, in place of pids */
-	bool no_children;
-	const char *event; /* the text of --event; NULL for the CPU timer */
-	unsigned int sample_hz;
-	enum syscalls_mode syscalls;
-	enum timing_mode timing;
-	double max_overhead; /* a share of the target's CPU time; 0 for no limit */
-	enum heap_mode heap;
-	double heap_budget; /* the share of the target's CPU that sampling may add; 0 for the
-			       default */
-	int64_t memory_limit_bytes; /* 0 for the cgroup's or the machine's */
-	const char
-		*pauses; /* the text of --pauses: "off", "usdt:...", or NULL for known runtimes */
-	const char *request; /* the text of --request; NULL for sockets */
-	bool own_intervals;  /* the caller takes them, with collector_interval() */
-	/*
-	 * Only what intervals hold: no stacks, causes, syscalls, heap, pauses, counters or budgets.
-	 * Such a collector can run for ever, and is closed without collector_finish().
-	 */
-	bool totals_only;
-	int wake_fd;  /* with totals_only, unless 0: collector_run() returns once it is readable */
-	bool verbose; /* libbpf's own messages go to stderr */
-};
 
 struct collector;
 
@@ -78,7 +37,7 @@ int collector_interval(struct collector *collector, struct profile *interval, st
  * Whether a new one should take over: it has lost its probes, or met too many cgroups or ports,
  * which it never forgets.
  */
-bool collector_is_worn(const struct collector *collector);
+bool collector_needs_restart(const struct collector *collector);
 double collector_elapsed_s(const struct collector *collector);
 /* Closes the window, detaches, and fills the rest of the profile but for window.ended_by. */
 int collector_finish(struct collector *collector, struct error *err);

@@ -1,87 +1,35 @@
 /* Finds the target, and loads and attaches everything before the window opens. */
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "collect/collector.h"
-#include "collect/kernel/loader.h"
-#include "collect/kernel/ring.h"
+#include "collect/members.h"
+#include "collect/signals/table.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
-static int on_thread_exit(void *context, void *report, size_t size)
+static int open_signals(struct collector *collector, const struct collect_options *options,
+			struct error *err)
 {
-	struct collector *collector = context;
+	for (const struct signal_row *row = signal_table; row->signal; row++) {
+		const struct signal *signal = row->signal;
 
-	if (size < sizeof(struct thread_report))
-		return 0;
-	if (((const struct thread_report *)report)->left_target) {
-		collector_take_report(collector, report, PASS_FIND);
-		return 0;
-	}
-	thread_table_add(&collector->threads, report, true);
-	intervals_take_thread(&collector->intervals, report, &collector->threads, true);
-	return 0;
-}
+		if (options->totals_only && !row->in_totals)
+			continue;
 
-static int find_members(struct collector *collector, struct error *err)
-{
-	const __u8 present = 1;
+		struct signal_instance *self = vec_push(&collector->signals);
 
-	vec_for_each(root, &collector->target.roots)
-		bpf_map_update_elem(bpf_map__fd(collector->bpf->maps.roots), &root->pid, &present,
-				    BPF_ANY);
-	/* Twice: a task that is not adopted yet can fork a child behind the iterator. */
-	for (int round = 0; round < 2; round++)
-		if (collector_visit_tasks(collector, PASS_FIND, err))
+		*self = (struct signal_instance){
+			.signal = signal,
+			.window = &collector->window,
+			.settings = row->has_settings ? (const char *)options + row->settings_offset
+						      : NULL,
+			.state = signal->state_size ? xcalloc(1, signal->state_size) : NULL,
+			.in_census = row->in_census,
+		};
+		vec_push(&collector->window.pacer.rates)->names = signal->rate_names;
+		if (signal->open && signal->open(self, err))
 			return -1;
-	return target_check_alive(&collector->target, err);
-}
-
-/* The option that keeps uprobes in the target throughout, or NULL. */
-static const char *uprobe_option(const struct collector *collector)
-{
-	if (collector->markers && markers_are_uprobes(collector->markers))
-		return "--request";
-	if (pauses_are_named(collector->pauses))
-		return "--pauses";
-	return heap_probes_throughout(collector->options->heap) ? "--heap" : NULL;
-}
-
-static int attach_probes(struct collector *collector, struct error *err)
-{
-	const char *option = uprobe_option(collector);
-	VEC(pid_t) pids = { 0 };
-	int result = option || collector->markers
-			     ? keeper_lease_standing(&collector->keeper, collector->bpf)
-			     : 0;
-
-	if (result)
-		return fail(
-			err, ERROR_CANNOT_PROFILE,
-			"cannot start a process to hold the probes: %s. Raise perfbpf's limits.",
-			strerror(-result));
-	thread_table_for_each(member, &collector->threads)
-		*vec_push(&pids) = member->pid;
-
-	struct marker_scope scope = { pids.items, pids.len, collector->target.program,
-				      collector->options->no_children, &collector->keeper };
-	bool failed = (collector->markers &&
-		       markers_attach(collector->markers, collector->bpf, &scope, err)) ||
-		      (!collector->options->totals_only &&
-		       (pauses_attach(collector->pauses, collector->bpf, &scope,
-				      &collector->stacks.store.spaces, err) ||
-			heap_attach(&collector->heap, &collector->target, err)));
-
-	vec_free(&pids);
-	/* The keeper has then placed none. */
-	if (option && tracers_present(&collector->tracers))
-		return fail(
-			err, ERROR_CANNOT_PROFILE,
-			"a debugger or tracer is attached to pid %u, and the probes of %s could "
-			"kill it beside a breakpoint. Detach that first, or leave out %s.",
-			collector->bpf->bss->task_control.traced_pid, option, option);
-	return failed ? -1 : 0;
+	}
+	return 0;
 }
 
 /* There is a descriptor for each named pid and each CPU. A command is forked before this. */
@@ -95,105 +43,68 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void configure_scope(struct collector *collector)
+static void configure_scope(struct perfbpf_bpf *bpf, const struct target *target)
 {
-	struct task_settings *settings = &collector->bpf->rodata->task_settings;
-	const struct target *target = &collector->target;
+	struct task_settings *settings = &bpf->rodata->task_settings;
 
 	settings->scope = target->scope;
 	settings->cgroup_hierarchy = target->cgroup.hierarchy;
 	settings->cgroup_id = target->cgroup.id;
-	settings->follow_children = !collector->options->no_children;
-	bpf_program__set_autoload(collector->bpf->progs.on_cgroup_move,
-				  target->scope != SCOPE_PROCESSES);
+	settings->follow_children = !target->no_children;
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->scope != SCOPE_PROCESSES);
 }
 
-static bool samples_timing(const struct collect_options *options)
+static int load_programs(struct collector *collector, bool verbose, struct error *err)
 {
-	return options->timing == TIMING_MODE_AUTO ? !options->command
-						   : options->timing == TIMING_MODE_SAMPLED;
-}
+	struct window *window = &collector->window;
 
-static void configure_totals_only(struct perfbpf_bpf *bpf)
-{
-	bpf->rodata->settings.totals_only = true;
-	bpf_map__set_max_entries(bpf->maps.causes, 1);
-	bpf_map__set_max_entries(bpf->maps.cause_indexes, 1);
-	bpf_map__set_max_entries(bpf->maps.snapshots, sysconf(_SC_PAGESIZE));
-	bpf_program__set_autoload(bpf->progs.on_cpu_sample, false);
-}
-
-static void configure_details(struct collector *collector)
-{
-	const struct collect_options *options = collector->options;
-
-	stacks_configure(collector->bpf, options->sample_hz);
-	heap_configure(&collector->heap, collector->bpf, &collector->stacks, &collector->keeper,
-		       options);
-	cpu_timers_configure(&collector->timers, collector->bpf);
-	counters_configure(&collector->counters, collector->bpf);
-	pauses_configure(collector->pauses, collector->bpf);
-	syscall_table_configure(&collector->syscalls, collector->bpf, options->syscalls);
-}
-
-static int load_programs(struct collector *collector, struct error *err)
-{
-	const struct collect_options *options = collector->options;
-	struct kernel_features features;
-
-	if (kernel_features_probe(&features, err))
+	if (kernel_features_probe(&window->features, err))
 		return -1;
-	collector->bpf = programs_open(options->verbose, err);
-	if (!collector->bpf)
+	window->bpf = programs_open(verbose, err);
+	if (!window->bpf)
 		return -1;
-	configure_scope(collector);
-	if (options->totals_only)
-		configure_totals_only(collector->bpf);
-	else
-		configure_details(collector);
-	if (collector->markers)
-		markers_configure(collector->markers, collector->bpf);
-	else
-		programs_enable_sockets(collector->bpf, &features);
-	timing_configure(&collector->timing, collector->bpf, samples_timing(options));
-	if (programs_load(collector->bpf, err) ||
-	    (!options->totals_only && counters_attach(&collector->counters, err)))
+	configure_scope(window->bpf, &window->target);
+	for_each_signal(each, collector, configure)
+		each->signal->configure(each);
+	if (programs_load(window->bpf, err))
 		return -1;
-	collector->exits = ring_open(collector->bpf->maps.exits, on_thread_exit, collector, err);
-	if (!collector->exits)
-		return -1;
-	return tracers_open(&collector->tracers, collector->bpf, err);
+	return tracers_open(&collector->tracers, window->bpf, err);
 }
 
-static int set_up(struct collector *collector, struct error *err)
+static int attach_signals(struct collector *collector, struct error *err)
 {
-	const struct collect_options *options = collector->options;
+	const struct window *window = &collector->window;
+	int result = 0;
 
-	if (options->max_overhead && heap_probes_throughout(options->heap))
+	for_each_signal(each, collector, attach)
+		result = result ?: each->signal->attach(each, err);
+	/* The keeper has then placed none. */
+	if (window->uprobe_option && tracers_present(&collector->tracers))
 		return fail(
-			err, ERROR_USAGE,
-			"--max-overhead cannot limit a heap profile that probes every call. Use "
-			"--heap sampled, or leave the limit out.");
-	if (cpu_timers_choose(&collector->timers, options->event, err))
-		return -1;
-	if (options->request) {
-		collector->markers = markers_parse(options->request, err);
-		if (!collector->markers)
-			return -1;
-	}
-	collector->memory = memory_watch_open(options);
-	collector->pauses = pauses_open(options, err);
-	if (!collector->pauses || target_open(&collector->target, options, collector->profile, err))
+			err, ERROR_CANNOT_PROFILE,
+			"a debugger or tracer is attached to pid %u, and the probes of %s could "
+			"kill it beside a breakpoint. Detach that first, or leave out %s.",
+			window->bpf->bss->task_control.traced_pid, window->uprobe_option,
+			window->uprobe_option);
+	return result;
+}
+
+static int set_up(struct collector *collector, const struct collect_options *options,
+		  struct error *err)
+{
+	struct window *window = &collector->window;
+
+	if (open_signals(collector, options, err) ||
+	    target_open(&window->target, &options->target, collector->profile, err))
 		return -1;
 	raise_descriptor_limit();
-	if (load_programs(collector, err) || find_members(collector, err))
+	if (window->target.program)
+		window_poll(window, window->target.roots.items[0].pidfd);
+	collector->alarms_index = window_poll(window, -1);
+	collector->wake_index = window_poll(window, options->wake_fd ?: -1);
+	if (load_programs(collector, options->verbose, err) || members_find(collector, err))
 		return -1;
-	if (options->totals_only)
-		return attach_probes(collector, err);
-	if (stacks_open(&collector->stacks, collector->bpf, &collector->threads, err) ||
-	    attach_probes(collector, err))
-		return -1;
-	return cpu_timers_start(&collector->timers, collector->bpf, options->sample_hz, err);
+	return attach_signals(collector, err);
 }
 
 struct collector *collector_open(const struct collect_options *options, struct profile *profile,
@@ -201,12 +112,13 @@ struct collector *collector_open(const struct collect_options *options, struct p
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
-	collector->options = options;
 	collector->profile = profile;
-	collector->governor.limit = options->max_overhead;
-	collector->target.gate = -1;
+	collector->own_intervals = options->own_intervals;
 	collector->created_ns = monotonic_ns();
-	if (!set_up(collector, err))
+	collector->window.endless = options->totals_only;
+	collector->window.pacer.max_overhead = options->max_overhead;
+	collector->window.target.gate = -1;
+	if (!set_up(collector, options, err))
 		return collector;
 	collector_close(collector);
 	return NULL;
@@ -216,27 +128,28 @@ void collector_close(struct collector *collector)
 {
 	if (!collector)
 		return;
-	keeper_close(&collector->keeper);
-	syscall_table_close(&collector->syscalls);
+
+	struct window *window = &collector->window;
+
+	keeper_close(&window->keeper);
+	/* Backwards, since a signal may point into what an earlier one keeps. */
+	for (size_t i = collector->signals.len; i--;) {
+		struct signal_instance *self = &collector->signals.items[i];
+
+		if (self->signal->close)
+			self->signal->close(self);
+		free(self->state);
+	}
+	vec_free(&collector->signals);
 	tracers_close(&collector->tracers);
-	cpu_timers_stop(&collector->timers);
-	counters_close(&collector->counters);
-	if (collector->markers)
-		markers_free(collector->markers);
 	ring_buffer__free(collector->exits);
-	heap_close(&collector->heap);
-	if (collector->pauses)
-		pauses_close(collector->pauses);
-	if (collector->memory)
-		memory_watch_close(collector->memory);
-	budgets_close(&collector->budgets);
-	stacks_close(&collector->stacks);
-	perfbpf_bpf__destroy(collector->bpf);
-	target_close(&collector->target);
-	intervals_free(&collector->intervals);
-	timeline_free(&collector->timeline);
+	perfbpf_bpf__destroy(window->bpf);
+	target_close(&window->target);
+	thread_growth_free(&window->growth);
+	thread_table_free(&window->threads);
+	vec_free(&window->pacer.rates);
+	vec_free(&window->polled);
+	vec_free(&window->listeners);
 	profile_free(&collector->last_interval);
-	request_table_free(&collector->requests);
-	thread_table_free(&collector->threads);
 	free(collector);
 }

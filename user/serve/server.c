@@ -30,7 +30,7 @@ struct source {
 
 struct server {
 	struct serve_options options;
-	struct collect_options target;
+	struct collect_options collect;
 	char *address;
 	struct http *http;
 	struct source *source;
@@ -54,11 +54,11 @@ static void source_close(struct source *source)
 	free(source);
 }
 
-static struct source *source_open(const struct collect_options *target, struct error *err)
+static struct source *source_open(const struct collect_options *collect, struct error *err)
 {
 	struct source *source = xcalloc(1, sizeof(*source));
 
-	source->collector = collector_open(target, &source->profile, err);
+	source->collector = collector_open(collect, &source->profile, err);
 	if (source->collector && collector_start(source->collector, err) == 0)
 		return source;
 	source_close(source);
@@ -91,14 +91,14 @@ static int read_interval(struct server *server, struct error *err)
 static void restart_if_needed(struct server *server)
 {
 	server->next_restart_ns = monotonic_ns() + CHECK_RESTART_EVERY_NS;
-	if (!collector_is_worn(server->source->collector))
+	if (!collector_needs_restart(server->source->collector))
 		return;
 
 	const struct collector *old = server->source->collector;
 	const char *loss = collector_lost_probes(old);
 	struct error ignored;
 	struct source *fresh =
-		loss && collector_is_traced(old) ? NULL : source_open(&server->target, &ignored);
+		loss && collector_is_traced(old) ? NULL : source_open(&server->collect, &ignored);
 
 	if (loss && (fresh || !server->stands_still))
 		server->options.record.say("the probes of --request were removed, because %s; %s",
@@ -179,26 +179,26 @@ static int start_listening(struct server *server, struct error *err)
 
 static int start_measuring(struct server *server, struct error *err)
 {
-	server->target.totals_only = server->target.own_intervals = true;
-	server->target.wake_fd = http_fd(server->http);
-	server->source = source_open(&server->target, err);
+	server->collect.totals_only = server->collect.own_intervals = true;
+	server->collect.wake_fd = http_fd(server->http);
+	server->source = source_open(&server->collect, err);
 	server->next_read_ns = monotonic_ns() + NS_PER_S;
 	malloc_trim(0); /* loading took the kernel's types, and more */
 	return server->source ? 0 : -1;
 }
 
 struct server *server_open(const struct serve_options *options,
-			   const struct collect_options *target, struct error *err)
+			   const struct collect_options *collect, struct error *err)
 {
 	struct server *server = xcalloc(1, sizeof(*server));
 
 	server->options = *options;
-	server->target = *target;
+	server->collect = *collect;
 	if (!(options->grace_s > 0))
 		server->options.grace_s = DEFAULT_GRACE_S;
-	server->pprof.profiler.target = &server->target;
+	server->pprof.profiler.options = &server->collect;
 	server->services.keeps_recent = options->record.folder != NULL;
-	if (recorder_open(&server->recorder, &options->record, &server->target, err) == 0 &&
+	if (recorder_open(&server->recorder, &options->record, &server->collect, err) == 0 &&
 	    start_listening(server, err) == 0 && start_measuring(server, err) == 0)
 		return server;
 	server_close(server);

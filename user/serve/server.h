@@ -17,7 +17,7 @@ struct server;
 
 /* Listens, and starts to measure. What the options point to must outlive it. */
 struct server *server_open(const struct serve_options *options,
-			   const struct collect_options *target, struct error *err);
+			   const struct collect_options *collect, struct error *err);
 /* "ADDR:PORT", with the port that it got. */
 const char *server_address(const struct server *server);
 /* Works for up to a second, or until a signal is caught. 1 to go on, 0 if the target is gone. */

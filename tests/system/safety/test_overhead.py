@@ -18,7 +18,7 @@ def spinning_profile(*options):
 def test_a_costly_sampling_rate_is_lowered_and_still_adds_up():
     profile = spinning_profile("-F", 4000, "--max-overhead", 2)
     assert profile["self_cost"]["thinned"]["cpu_stacks"] >= 4
-    assert any("CPU sampling was thinned" in note for note in profile["notes"])
+    assert any("CPU sampling was reduced" in note for note in profile["notes"])
     assert profile["self_cost"]["target_overhead"] < 0.045
     assert profile["cpu_profile"]["count"] == approx(4000 * profile["cpu"]["seconds"], rel=0.2)
     assert [check["ok"] for check in profile["checks"]] == [True]

@@ -43,9 +43,9 @@ static void test_pids_add_up_and_a_command_keeps_its_own_options(void **state)
 
 	(void)state;
 	assert_int_equal(options_parse(ARRAY_LEN(argv) - 1, argv, ALL_GROUPS, &options, &err), 0);
-	assert_int_equal(options.collect.pids.len, 3);
-	assert_int_equal(options.collect.pids.items[2], 9);
-	assert_int_equal(options.collect.sample_hz, 99);
+	assert_int_equal(options.collect.target.pids.len, 3);
+	assert_int_equal(options.collect.target.pids.items[2], 9);
+	assert_int_equal(options.collect.cpu.sample_hz, 99);
 	assert_true(options.collect.verbose);
 	assert_string_equal(options.render.format, "json");
 	assert_ptr_equal(options.rest, &argv[6]);
@@ -62,7 +62,7 @@ static void test_another_commands_option_spoils_no_abbreviation_and_is_refused(v
 
 	(void)state;
 	assert_int_equal(options_parse(2, shortened, ~OPTIONS_FEATURES, &options, &err), 0);
-	assert_string_equal(options.collect.request, "syscall:read");
+	assert_string_equal(options.collect.requests.marker, "syscall:read");
 	options_free(&options);
 	assert_int_equal(options_parse(2, foreign, ~OPTIONS_FEATURES, &options, &err), -1);
 	assert_non_null(strstr(err.text, "does not apply"));
@@ -89,8 +89,8 @@ static void test_any_words_give_valid_options_or_a_usage_error(void **state)
 			accepted++;
 		else
 			assert_int_equal(err.kind, ERROR_USAGE);
-		assert_in_range(options.collect.sample_hz, 1, 10000);
-		vec_for_each(pid, &options.collect.pids)
+		assert_in_range(options.collect.cpu.sample_hz, 1, 10000);
+		vec_for_each(pid, &options.collect.target.pids)
 			assert_in_range(*pid, 1, 10001);
 		options_free(&options);
 	}
@@ -106,7 +106,7 @@ static double parsed(char *option, char *value)
 
 	if (options_parse(3, argv, ALL_GROUPS, &options, &err) < 0)
 		return NAN;
-	return strcmp(option, "--heap-budget") == 0 ? options.collect.heap_budget
+	return strcmp(option, "--heap-budget") == 0 ? options.collect.heap.overhead
 						    : (double)options.collect.memory_limit_bytes;
 }
 

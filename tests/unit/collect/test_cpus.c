@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "collect/kernel/perf_events.h"
-#include "collect/signals/counters/counters.h"
+#include "collect/signals/counters/set.h"
 #include "util/alloc.h"
 
 #include <cmocka.h>
@@ -105,7 +105,7 @@ struct machine {
 	unsigned int online_mask;
 };
 
-static __u32 open_on(const char *root, struct machine machine, struct counter_watch *watch)
+static __u32 open_on(const char *root, struct machine machine, struct counter_set *set)
 {
 	AUTO_FREE char *possible = xasprintf("%s/system/possible", root);
 
@@ -115,22 +115,22 @@ static __u32 open_on(const char *root, struct machine machine, struct counter_wa
 	write_file(root, "cpu_core", "type", "4\n");
 	write_file(root, "cpu_atom", "cpus", machine.atom_cpus);
 	write_file(root, "cpu_atom", "type", "10\n");
-	return counters_open(watch, possible, root);
+	return counters_open(set, possible, root);
 }
 
 static void assert_counts_on_each_online_cpu(const char *root, struct machine machine)
 {
-	struct counter_watch watch = { 0 };
+	struct counter_set set = { 0 };
 
-	assert_int_equal(open_on(root, machine, &watch), ALL_COUNTERS);
+	assert_int_equal(open_on(root, machine, &set), ALL_COUNTERS);
 	for (int counter = 0; counter < COUNTERS; counter++) {
 		unsigned int counted_mask = 0;
 
-		for (unsigned int cpu = 0; cpu < watch.cpus; cpu++)
-			counted_mask |= watch.fds[COUNTERS * cpu + counter] >= 0 ? 1U << cpu : 0;
+		for (unsigned int cpu = 0; cpu < set.cpus; cpu++)
+			counted_mask |= set.fds[COUNTERS * cpu + counter] >= 0 ? 1U << cpu : 0;
 		assert_int_equal(counted_mask, machine.online_mask);
 	}
-	counters_close(&watch);
+	counters_close(&set);
 }
 
 static void test_an_offline_cpu_of_either_kind_costs_no_counter(void **state)
@@ -161,13 +161,13 @@ static void test_impossible_cpus_are_passed_over(void **state)
 
 static void test_a_counter_that_an_online_kind_of_core_lacks_stays_closed(void **state)
 {
-	struct counter_watch watch = { 0 };
+	struct counter_set set = { 0 };
 
 	atom_lacks_caches = true;
-	assert_int_equal(open_on(*state, (struct machine){ "0-7\n", "0-3\n", "4\n", 0x1f }, &watch),
+	assert_int_equal(open_on(*state, (struct machine){ "0-7\n", "0-3\n", "4\n", 0x1f }, &set),
 			 ALL_COUNTERS & ~(1U << COUNTER_L1D_LOADS | 1U << COUNTER_L1D_MISSES));
-	assert_non_null(strstr(watch.health[COUNTER_L1D_LOADS].failure, "kinds of core"));
-	counters_close(&watch);
+	assert_non_null(strstr(set.health[COUNTER_L1D_LOADS].failure, "kinds of core"));
+	counters_close(&set);
 }
 
 #define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)

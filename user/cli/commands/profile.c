@@ -27,20 +27,20 @@ static int choose_target(struct options *options, struct error *err)
 	if (target_options_check(options, err) < 0)
 		return -1;
 
-	collect->command = options->rest;
+	collect->target.command = options->rest;
 	collect->own_intervals = options->interval_s > 0;
-	collect->command_stdout_to_stderr = render_is_for_programs(&options->render);
-	if (collect->command && collect->syscalls == SYSCALLS_AUTO)
+	collect->target.command_stdout_to_stderr = render_is_for_programs(&options->render);
+	if (collect->target.command && collect->syscalls == SYSCALLS_AUTO)
 		collect->syscalls = SYSCALLS_EXACT;
-	if (collect->all && !options->heap_given)
-		collect->heap = HEAP_MODE_OFF;
-	if (collect->all && !collect->pauses)
+	if (collect->target.all && !options->heap_given)
+		collect->heap.mode = HEAP_MODE_OFF;
+	if (collect->target.all && !collect->pauses)
 		collect->pauses = "off";
-	if (!options->heap_given && !collect->all && options->render.view &&
+	if (!options->heap_given && !collect->target.all && options->render.view &&
 	    strcmp(options->render.view, "live") == 0)
-		collect->heap = HEAP_MODE_LIVE;
+		collect->heap.mode = HEAP_MODE_LIVE;
 	if (isnan(options->duration_s))
-		options->duration_s = collect->command ? 0 : DEFAULT_DURATION_S;
+		options->duration_s = collect->target.command ? 0 : DEFAULT_DURATION_S;
 	return 0;
 }
 
@@ -128,7 +128,7 @@ static int measure(const struct collect_options *options, double duration_s, str
 		   struct profile *profile, pid_t *command, struct error *err)
 {
 	struct collector *collector = collector_open(options, profile, err);
-	bool show_progress = !options->command; /* which would share the terminal */
+	bool show_progress = !options->target.command; /* which would share the terminal */
 	int result;
 
 	if (!collector)
@@ -137,13 +137,13 @@ static int measure(const struct collect_options *options, double duration_s, str
 	signals_catch(collector_command_pid(collector));
 	console_survive_write_errors();
 
-	state_cost(options->heap);
+	state_cost(options->heap.mode);
 	result = collector_start(collector, err);
 	if (result == 0) {
 		*command = collector_command_pid(collector);
 		announce(profile, duration_s);
-		profile->window.ended_by =
-			run_window(collector, duration_s, options->heap, ticker, show_progress);
+		profile->window.ended_by = run_window(collector, duration_s, options->heap.mode,
+						      ticker, show_progress);
 		if (show_progress)
 			progress_erase();
 		result = collector_finish(collector, err);

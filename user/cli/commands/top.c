@@ -52,7 +52,7 @@ static int take_interval(struct top *top, struct error *err)
 	}
 	analyze_profile(&interval);
 	top_show_interval(&top->view, &interval);
-	if (!collector_is_worn(top->collector))
+	if (!collector_needs_restart(top->collector))
 		return 0;
 	stop_collector(top);
 	return start_collector(top, err);
@@ -119,8 +119,6 @@ int command_top(struct options *options, struct error *err)
 	if (target_options_or_all(options, err) < 0 || top_screen_check(err) < 0)
 		return -1;
 	options->collect.totals_only = options->collect.own_intervals = true;
-	options->collect.heap = HEAP_MODE_OFF;
-	options->collect.pauses = "off";
 	result = start_collector(&top, err);
 	if (result == 0)
 		result = show_on_screen(&top, err);

@@ -27,7 +27,7 @@ static int add_row(const struct top_view *view, bool of_machine, argument_list *
 	return result;
 }
 
-void top_detail_start(struct job *job, struct top_view *view, const struct collect_options *target)
+void top_detail_start(struct job *job, struct top_view *view, const struct collect_options *options)
 {
 	argument_list arguments = { 0 };
 	AUTO_FREE char *text = NULL;
@@ -37,10 +37,10 @@ void top_detail_start(struct job *job, struct top_view *view, const struct colle
 	arguments_add(&arguments, "--duration=%d", TOP_DETAIL_S);
 	arguments_add(&arguments, "--heap=off");
 	arguments_add(&arguments, "--pauses=off");
-	if (target->timing == TIMING_MODE_EXACT)
+	if (options->requests.timing == TIMING_MODE_EXACT)
 		arguments_add(&arguments, "--timing=exact");
-	arguments_add_settings(target, &arguments);
-	if (add_row(view, target->all, &arguments, &err) < 0)
+	arguments_add_settings(options, &arguments);
+	if (add_row(view, options->target.all, &arguments, &err) < 0)
 		text = xstrdup("No profile: these processes have exited.");
 	else if (job_start(job, &arguments, JOB_NO_INPUT, TOP_DETAIL_S, &err) < 0)
 		text = xasprintf("No profile: %s", err.text);

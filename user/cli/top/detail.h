@@ -6,6 +6,7 @@
 #include "serve/job/job.h"
 
 /* Of the selected row. What there is to say, also a failure, becomes the view's text. */
-void top_detail_start(struct job *job, struct top_view *view, const struct collect_options *target);
+void top_detail_start(struct job *job, struct top_view *view,
+		      const struct collect_options *options);
 /* Whether the profile has just come to an end, and is the view's text now. */
 bool top_detail_poll(struct job *job, struct top_view *view);

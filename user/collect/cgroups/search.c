@@ -398,18 +398,18 @@ static char *cgroup_text(const struct cgroup_mounts *mounts, const char *text)
 	return tidy_path(text);
 }
 
-int cgroup_target_find(const struct collect_options *options, struct cgroup_target *target,
+int cgroup_target_find(const struct target_settings *settings, struct cgroup_target *target,
 		       struct error *err)
 {
 	struct search search = { .mounts = cgroup_mounts_read() };
 	AUTO_FREE char *path =
-		options->cgroup ? cgroup_text(&search.mounts, options->cgroup) : NULL;
-	const struct search_kind *kind = path		      ? &cgroups
-					 : options->container ? &containers
-							      : &units;
+		settings->cgroup ? cgroup_text(&search.mounts, settings->cgroup) : NULL;
+	const struct search_kind *kind = path		       ? &cgroups
+					 : settings->container ? &containers
+							       : &units;
 
 	*target = (struct cgroup_target){ 0 };
-	search.text = path ?: options->container ?: options->unit;
+	search.text = path ?: settings->container ?: settings->unit;
 	search.tree = cgroup_tree_read(&search.mounts);
 	if (kind == &containers)
 		search.containers = containers_read();

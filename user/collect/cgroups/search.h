@@ -1,7 +1,8 @@
 /* Finds the cgroup that --cgroup, --container or --unit names. */
 #pragma once
 
-#include "collect/collect.h"
+#include "collect/settings.h"
+#include "util/error.h"
 
 struct cgroup_target {
 	uint32_t hierarchy; /* its number in /proc/PID/cgroup: 0 for version 2 */
@@ -12,6 +13,6 @@ struct cgroup_target {
 };
 
 /* With no match, or with several, the error lists the candidates. */
-int cgroup_target_find(const struct collect_options *options, struct cgroup_target *target,
+int cgroup_target_find(const struct target_settings *settings, struct cgroup_target *target,
 		       struct error *err);
 void cgroup_target_free(struct cgroup_target *target);

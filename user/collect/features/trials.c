@@ -9,7 +9,7 @@
 #include "collect/kernel/privileges.h"
 #include "collect/probes/cost.h"
 #include "collect/probes/uprobes.h"
-#include "collect/signals/counters/counters.h"
+#include "collect/signals/counters/set.h"
 #include "collect/signals/cpu/timers.h"
 #include "collect/stacks/map_events.h"
 #include "collect/target/access.h"
@@ -101,7 +101,7 @@ void try_bpf_allocator(struct trials *trials, struct feature *feature)
 
 static int load(struct trials *trials, struct error *err)
 {
-	struct counter_watch counters = { 0 };
+	struct counter_set counters = { 0 };
 	struct kernel_features features;
 
 	if (kernel_features_probe(&features, err))
@@ -112,6 +112,7 @@ static int load(struct trials *trials, struct error *err)
 	programs_enable_sockets(trials->bpf, &features);
 	uprobes_prepare(trials->bpf->progs.on_heap_call);
 	bpf_program__set_autoload(trials->bpf->progs.on_heap_call, true);
+	cpu_timers_configure(&(struct cpu_timers){ 0 }, trials->bpf);
 	counters_configure(&counters, trials->bpf);
 
 	int result = programs_load(trials->bpf, err);

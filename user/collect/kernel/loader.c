@@ -133,6 +133,18 @@ void programs_enable_sockets(struct perfbpf_bpf *bpf, const struct kernel_featur
 	bpf_program__set_autoload(bpf->progs.on_tcp_destroy, true);
 }
 
+bool hook_attach(struct bpf_link **link, const struct bpf_program *program)
+{
+	*link = *link ?: bpf_program__attach(program);
+	return *link;
+}
+
+void hook_detach(struct bpf_link **link)
+{
+	bpf_link__destroy(*link);
+	*link = NULL;
+}
+
 int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 {
 	int result = perfbpf_bpf__load(bpf);
@@ -160,10 +172,8 @@ int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 #undef HOOK
 
 	for (size_t i = 0; i < ARRAY_LEN(hooks); i++) {
-		if (!bpf_program__autoload(hooks[i].program))
-			continue;
-		*hooks[i].link = bpf_program__attach(hooks[i].program);
-		if (!*hooks[i].link)
+		if (bpf_program__autoload(hooks[i].program) &&
+		    !hook_attach(hooks[i].link, hooks[i].program))
 			return fail(err, ERROR_CANNOT_PROFILE,
 				    "cannot attach to %s: %s. Run with -v for libbpf's reason.",
 				    bpf_program__section_name(hooks[i].program), strerror(errno));

@@ -21,6 +21,9 @@ struct perfbpf_bpf *programs_open(bool verbose, struct error *err);
 void programs_enable_sockets(struct perfbpf_bpf *bpf, const struct kernel_features *features);
 /* Loads them, and attaches those that run throughout the window. */
 int programs_load(struct perfbpf_bpf *bpf, struct error *err);
+/* For a hook that comes and goes. Each does nothing if it is so already. False if that fails. */
+bool hook_attach(struct bpf_link **link, const struct bpf_program *program);
+void hook_detach(struct bpf_link **link);
 
 /* Sums the per-CPU counters. */
 struct cpu_counts programs_read_counts(const struct perfbpf_bpf *bpf);

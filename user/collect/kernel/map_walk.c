@@ -29,3 +29,19 @@ void map_walk(const struct bpf_map *map, map_visitor visit, void *context)
 				bpf_map_delete_elem(fd, keys + i * key_size);
 	}
 }
+
+static bool count_entry(const void *key, const void *value, void *count)
+{
+	(void)key;
+	(void)value;
+	++*(size_t *)count;
+	return false;
+}
+
+size_t map_count(const struct bpf_map *map)
+{
+	size_t count = 0;
+
+	map_walk(map, count_entry, &count);
+	return count;
+}

@@ -6,17 +6,10 @@
  */
 #pragma once
 
-#include <errno.h>
 #include <pthread.h>
 
 #include "collect/kernel/skeleton.h"
-#include "collect/probes/uprobes.h"
-#include "util/units.h"
-
-/* The term of a lease that is renewed for as long as perfbpf is not suspended. */
-#define KEEPER_STANDING_NS (800 * NS_PER_MS)
-/* The result of attaching to a traced target, or after the lease has ended. */
-#define KEEPER_DECLINED (-ECANCELED)
+#include "collect/probes/lease.h"
 
 struct keeper {
 	struct perfbpf_bpf *bpf;

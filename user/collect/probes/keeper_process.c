@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 #include "collect/cgroups/mounts.h"
-#include "collect/probes/keeper.h"
 #include "collect/probes/tracers.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -126,7 +126,7 @@ static void enforce_lease(struct keeper_process *keeper)
 		return;
 	if (now_ns >= until_ns)
 		lease_end(lease, until_ns);
-	else if (poll(&alarm, 1, 0) > 0 || tracers_attached(keeper->bpf))
+	else if (lease->has_uprobes && (poll(&alarm, 1, 0) > 0 || tracers_attached(keeper->bpf)))
 		lease_yield_to_tracer(lease);
 }
 

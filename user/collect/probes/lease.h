@@ -1,10 +1,16 @@
 /* What perfbpf and a keeper share in memory: the lease on the links that the keeper holds. */
 #pragma once
 
+#include <errno.h>
 #include <stdatomic.h>
 
 #include "collect/probes/uprobes.h"
+#include "util/units.h"
 
+/* The term of a lease that is renewed for as long as perfbpf is not suspended. */
+#define KEEPER_STANDING_NS (800 * NS_PER_MS)
+/* The result of attaching to a traced target, or after the lease has ended. */
+#define KEEPER_DECLINED (-ECANCELED)
 #define LEASE_MOST_UPROBES 4096
 #define LEASE_MOST_TRACEPOINTS 2
 

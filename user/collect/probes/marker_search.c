@@ -213,8 +213,8 @@ int marker_search_attach(struct marker_search *search, const struct marker_scope
 
 	if (scope->program && marker_search_program(search, scope->program, &file, err))
 		return -1;
-	for (size_t i = 0; i < scope->pid_count; i++) {
-		pid_t pid = scope->pids[i];
+	for (size_t i = 0; i < scope->pids.len; i++) {
+		pid_t pid = scope->pids.items[i];
 
 		if (!scope->program && marker_search_process(search, pid, &file, err))
 			return -1;

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "collect/probes/marker_probes.h"
-#include "collect/signals/requests/markers.h"
+#include "collect/settings.h"
+
+/* What the probes are looked up in: running processes, or a program that has yet to start. */
+struct marker_scope {
+	pid_list pids;	     /* every process of the target */
+	const char *program; /* the command's resolved path, else NULL */
+	bool no_children;
+};
 
 struct searched_file {
 	dev_t device;

@@ -10,7 +10,6 @@
 #include "collect/kernel/cpus.h"
 #include "collect/kernel/perf_access.h"
 #include "collect/kernel/privileges.h"
-#include "collect/stacks/map_record.h"
 #include "util/alloc.h"
 
 /* For each CPU. Every process writes to it, also while perfbpf waits its turn for a CPU. */

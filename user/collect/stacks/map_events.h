@@ -1,23 +1,8 @@
 /* Forks, execs and new mappings of code, from perf's records for the whole machine. */
 #pragma once
 
-#include "binary/elf/mappings.h"
+#include "collect/stacks/map_record.h"
 #include "util/error.h"
-
-enum map_event_kind {
-	MAP_EVENT_FORK,
-	MAP_EVENT_EXEC,
-	MAP_EVENT_MAP,
-	MAP_EVENT_EXIT,
-	MAP_EVENT_OVERFLOW, /* events were lost */
-};
-
-struct map_event {
-	enum map_event_kind kind;
-	uint64_t time_ns;
-	pid_t pid, parent;
-	struct mapping mapping;
-};
 
 struct map_events;
 

@@ -87,7 +87,6 @@ uint32_t stack_store_add(struct stack_store *store, const struct stack_record *r
 	if (record->has_user_stack) {
 		process = spaces_process(&store->spaces, (pid_t)(record->subject.process_id >> 32));
 		process->in_target |= record->subject.in_target;
-		deep_stacks_add(&store->deepest, record);
 		root.location = unwind_record(process, record, frames, &count);
 	}
 

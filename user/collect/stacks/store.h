@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bpf/stack/types.h"
-#include "collect/signals/limits/stack.h"
 #include "collect/stacks/spaces.h"
 #include "util/key_table.h"
 
@@ -22,7 +21,6 @@ struct stack_store {
 	struct spaces spaces;
 	struct key_table locations, nodes;
 	VEC(struct jit *) jits;
-	struct deep_stacks deepest;
 };
 
 int stack_store_open(struct stack_store *store, bool follow_children, struct error *err);

@@ -9,8 +9,6 @@
 #include "collect/kernel/privileges.h"
 #include "util/alloc.h"
 
-#define NO_MAPPINGS "reading another user's mappings needs CAP_SYS_PTRACE"
-
 /* Hidden addresses read as 0, and so do those of the per-CPU data that can come first. */
 bool access_to_kernel_symbols(void)
 {
@@ -64,12 +62,8 @@ static void note_kernel_frames(struct profile *profile)
 								 : "CAP_SYSLOG");
 }
 
-void access_report(const struct access_denials *denials, const struct collect_options *options,
-		   struct profile *profile)
+void access_report(const struct access_denials *denials, struct profile *profile)
 {
-	bool pauses_off = options->pauses && !strcmp(options->pauses, "off");
-	bool no_allocator = options->heap != HEAP_MODE_OFF && !*profile->heap.allocator;
-
 	note_kernel_frames(profile);
 	if (denials->mappings)
 		profile_note(
@@ -77,11 +71,4 @@ void access_report(const struct access_denials *denials, const struct collect_op
 			"In %ld of the target's processes, all frames are raw [jit], the heap and "
 			"pauses are not seen, and shared memory is estimated: " NO_MAPPINGS ".",
 			(long)denials->mappings);
-	if (denials->mappings && !profile->pauses.seen && !pauses_off)
-		profile_unavailable(profile, "pauses", NO_MAPPINGS);
-	if (denials->mappings && no_allocator)
-		profile_unavailable(profile, "heap.count", NO_MAPPINGS);
-	else if (denials->roots && no_allocator && profile->heap.count == UNKNOWN_COUNT)
-		profile_note(profile, "An allocator in a container of another user's can be probed "
-				      "only with CAP_SYS_PTRACE.");
 }

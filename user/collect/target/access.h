@@ -1,8 +1,9 @@
 /* What /proc withholds from a perfbpf that is not root, and the notes that say so. */
 #pragma once
 
-#include "collect/collect.h"
 #include "collect/target/thread_table.h"
+
+#define NO_MAPPINGS "reading another user's mappings needs CAP_SYS_PTRACE"
 
 /* Processes of the target, as the window opened. */
 struct access_denials {
@@ -12,6 +13,5 @@ struct access_denials {
 
 bool access_to_kernel_symbols(void);
 struct access_denials access_check(const struct thread_table *threads);
-/* After the signals have reported: it corrects their reasons for having found nothing. */
-void access_report(const struct access_denials *denials, const struct collect_options *options,
-		   struct profile *profile);
+/* After the signals have reported. */
+void access_report(const struct access_denials *denials, struct profile *profile);

@@ -41,10 +41,11 @@ static int add_root(struct target *target, pid_t pid, struct error *err)
 	if (pidfd < 0 && errno == ESRCH)
 		return fail_no_process(pid, err);
 	if (pidfd < 0)
-		return fail(err, ERROR_CANNOT_PROFILE,
-			    "cannot watch pid %d: %s. perfbpf needs Linux 6.1 or later, and a free "
-			    "descriptor for each pid.",
-			    pid, strerror(errno));
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"cannot follow pid %d: %s. perfbpf needs Linux 6.1 or later, and a free "
+			"descriptor for each pid.",
+			pid, strerror(errno));
 	*vec_push(&target->roots) = (struct root){ pid, pidfd };
 	return 0;
 }
@@ -107,10 +108,10 @@ static _Noreturn void exec_when_released(const char *program, char **argv, int g
 	_exit(ERROR_COMMAND_NOT_RUNNABLE);
 }
 
-static int hold_command(struct target *target, const struct collect_options *options,
+static int hold_command(struct target *target, const struct target_settings *settings,
 			struct error *err)
 {
-	char **argv = options->command;
+	char **argv = settings->command;
 	int gate[2];
 
 	target->program = find_program(argv[0]);
@@ -136,7 +137,7 @@ static int hold_command(struct target *target, const struct collect_options *opt
 			    strerror(errno));
 	if (!pid) {
 		close(gate[0]);
-		if (options->command_stdout_to_stderr)
+		if (settings->command_stdout_to_stderr)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		exec_when_released(target->program, argv, childs_end);
 	}
@@ -144,11 +145,11 @@ static int hold_command(struct target *target, const struct collect_options *opt
 	return add_root(target, pid, err);
 }
 
-static int open_cgroup(struct target *target, const struct collect_options *options,
+static int open_cgroup(struct target *target, const struct target_settings *settings,
 		       struct error *err)
 {
 	target->scope = SCOPE_CGROUP;
-	if (cgroup_target_find(options, &target->cgroup, err))
+	if (cgroup_target_find(settings, &target->cgroup, err))
 		return -1;
 	target->name = xstrdup(target->cgroup.name);
 	return 0;
@@ -164,17 +165,17 @@ static int open_machine(struct target *target)
 	return 0;
 }
 
-int target_open(struct target *target, const struct collect_options *options,
+int target_open(struct target *target, const struct target_settings *settings,
 		struct profile *profile, struct error *err)
 {
-	*target = (struct target){ .gate = -1 };
-	if (options->command)
-		return hold_command(target, options, err);
-	if (options->cgroup || options->container || options->unit)
-		return open_cgroup(target, options, err);
-	if (options->all)
+	*target = (struct target){ .gate = -1, .no_children = settings->no_children };
+	if (settings->command)
+		return hold_command(target, settings, err);
+	if (settings->cgroup || settings->container || settings->unit)
+		return open_cgroup(target, settings, err);
+	if (settings->all)
 		return open_machine(target);
-	vec_for_each(pid, &options->pids)
+	vec_for_each(pid, &settings->pids)
 		if (add_named_process(target, *pid, profile, err))
 			return -1;
 	target->name = procfs_first_line(target->roots.items[0].pid, "comm");
@@ -205,6 +206,11 @@ int target_release(struct target *target, struct error *err)
 	return fail(err, ERROR_COMMAND_NOT_RUNNABLE,
 		    "cannot run %s: %s. Check its interpreter and its architecture.",
 		    target->program, strerror(reason));
+}
+
+pid_t target_command_pid(const struct target *target)
+{
+	return target->program ? target->roots.items[0].pid : 0;
 }
 
 bool target_command_exited(const struct target *target)

@@ -29,7 +29,7 @@ struct member {
 	VEC(struct thread_row) threads;
 	struct response_histogram histogram;
 	struct counter_sums counter_sums;
-	struct counters counters; /* the hardware's, from counters_report() */
+	struct counters counters; /* the hardware's */
 	UT_hash_handle hh;
 };
 

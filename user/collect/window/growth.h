@@ -1,25 +1,19 @@
-/* Cuts the kernel's running totals into intervals that add up to the window. */
+/* Turns the threads' running totals into what they gained in one interval. */
 #pragma once
 
-#include "collect/signals/requests/table.h"
+#include "collect/target/thread_table.h"
 
 /* All zeroes is a new one. */
-struct intervals {
-	struct thread_mark *threads; /* their totals at the last reading */
-	struct bucket_mark *buckets;
-	struct thread_table table; /* what has happened in the present interval */
-	struct request_table requests;
-	uint64_t readings;
-	double start_s; /* of the present interval, in the window */
-	bool saw_requests;
+struct thread_growth {
+	struct thread_mark *marks;   /* each thread's totals at its last report */
+	struct thread_table threads; /* what has happened in the present interval */
 };
 
-/* `last` if the thread has exited, or left the target. */
-void intervals_take_thread(struct intervals *intervals, const struct thread_report *report,
-			   const struct thread_table *table, bool last);
-/* Must precede each request_table_drain(), which deletes what it reads. */
-void intervals_take_requests(struct intervals *intervals, const struct perfbpf_bpf *bpf);
-/* Ends the present interval at `end_s`, and fills the time, processes and requests of `profile`. */
-void intervals_cut(struct intervals *intervals, const struct perfbpf_bpf *bpf,
-		   enum request_source source, double end_s, struct profile *profile);
-void intervals_free(struct intervals *intervals);
+/* `known` has the processes' places. `last` if the thread has exited, or left the target. */
+void thread_growth_take(struct thread_growth *growth, const struct thread_report *report,
+			const struct thread_table *known, bool last);
+/* Bounds its memory in an interval with very many exits. */
+void thread_growth_fold(struct thread_growth *growth);
+/* Begins the next interval. */
+void thread_growth_restart(struct thread_growth *growth);
+void thread_growth_free(struct thread_growth *growth);

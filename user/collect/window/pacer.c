@@ -1,67 +1,133 @@
 #include "collect/window/pacer.h"
 
 #include <math.h>
+#include <sys/param.h>
 
-/* An idle target is treated as if it used this much of a core, or all would be thinned. */
+#include "util/clock.h"
+#include "util/random.h"
+
+/* An idle target counts as using this much of a core, or it would never be looked at. */
 #define LEAST_CORES 0.1
-/* A signal that takes less of the limit is not worth thinning. */
-#define TRIFLE 0.05
+/* A signal that takes less of the limit is not worth slowing down. */
+#define NEGLIGIBLE_SHARE 0.05
+#define SHORTEST_BURST_NS (200 * NS_PER_US)
+#define MOST_BURST_GROWTH 4
 
-static const struct {
-	const char *key, *words;
-} signals[OPTIONAL_COSTS] = {
-	[COST_SYSCALLS] = { "syscalls", "syscall counting" },
-	[COST_HEAP] = { "heap", "heap sampling" },
-	[COST_CPU_STACKS] = { "cpu_stacks", "CPU sampling" },
-	[COST_WAIT_STACKS] = { "wait_stacks", "the sampling of waits' stacks" },
-};
-
-/* OPTIONAL_COSTS if none is left that costs more than `least_s`. */
-static int costliest(const struct governor *governor, const struct costs *costs, double least_s)
+uint64_t allowance_wait_ns(struct allowance *allowance, uint64_t now_ns)
 {
-	int chosen = OPTIONAL_COSTS;
+	uint64_t since_ns = allowance->earned_until_ns ?: now_ns;
 
-	for (int signal = 0; signal < OPTIONAL_COSTS; signal++) {
-		if (governor->halvings[signal] < MOST_HALVINGS && costs->of_s[signal] > least_s) {
-			chosen = signal;
-			least_s = costs->of_s[signal];
+	allowance->earned_until_ns = MAX(since_ns, now_ns);
+	allowance->debt -=
+		allowance->per_s * (double)(allowance->earned_until_ns - since_ns) / NS_PER_S;
+	if (!allowance->saves)
+		allowance->debt = fmax(allowance->debt, 0);
+	return (uint64_t)ceil(fmax(allowance->debt - allowance->credit, 0) / allowance->per_s *
+			      NS_PER_S);
+}
+
+void allowance_spend(struct allowance *allowance, double amount)
+{
+	allowance->debt += amount;
+}
+
+void allowance_spend_cpu(struct allowance *allowance, uint64_t began_ns)
+{
+	allowance_spend(allowance, (double)(thread_cpu_ns() - began_ns));
+}
+
+double overhead_ns_per_s(double share, double busy_cores)
+{
+	return share * fmax(busy_cores, LEAST_CORES) * NS_PER_S;
+}
+
+double jitter(double mean, double spread)
+{
+	double unit = (double)random_below(UINT32_MAX) / UINT32_MAX;
+
+	return mean * (1 + spread * (2 * unit - 1));
+}
+
+uint64_t bursts_plan(struct bursts *bursts, uint64_t from_ns, uint64_t period_ns)
+{
+	double gap_ns = (double)(period_ns - bursts->length_ns);
+
+	bursts->period_ns = period_ns;
+	bursts->period_end_ns = from_ns + period_ns;
+	return from_ns + (uint64_t)(bursts->spread > 0 ? jitter(gap_ns, bursts->spread)
+						       : jitter(gap_ns / 2, 1));
+}
+
+void bursts_fit(struct bursts *bursts, uint64_t lasted_ns, double cost, double affordable,
+		uint64_t longest_ns)
+{
+	double fitting_ns = (double)lasted_ns * fmin(affordable / fmax(cost, 1), MOST_BURST_GROWTH);
+
+	bursts->length_ns = MIN(MAX((uint64_t)fitting_ns, SHORTEST_BURST_NS), longest_ns);
+}
+
+uint64_t backoff_ns(uint64_t last_ns, uint64_t first_ns, uint64_t longest_ns)
+{
+	return MIN(MAX(2 * last_ns, first_ns), longest_ns);
+}
+
+double pacer_cost_s(const struct pacer *pacer)
+{
+	double total_s = 0;
+
+	vec_for_each(rate, &pacer->rates)
+		total_s += rate->cost_s;
+	return total_s;
+}
+
+/* NULL if none that can be lowered costs more than `least_s`. */
+static struct rate *costliest(const struct pacer *pacer, double least_s)
+{
+	struct rate *chosen = NULL;
+
+	vec_for_each(rate, &pacer->rates) {
+		if (rate->names.key && rate->halvings < MOST_HALVINGS && rate->cost_s > least_s) {
+			chosen = rate;
+			least_s = rate->cost_s;
 		}
 	}
 	return chosen;
 }
 
-void governor_decide(struct governor *governor, struct costs costs, double cpu_s, double seconds)
+void pacer_lower_rates(struct pacer *pacer, double cpu_s, double seconds)
 {
-	double base_s = fmax(cpu_s, LEAST_CORES * seconds), allowed_s = governor->limit * base_s;
+	double base_s = fmax(cpu_s, LEAST_CORES * seconds);
+	double allowed_s = pacer->max_overhead * base_s;
 
-	while (governor->limit > 0 && costs_total_s(&costs) > allowed_s) {
-		int signal = costliest(governor, &costs, TRIFLE * allowed_s);
+	while (pacer->max_overhead > 0 && pacer_cost_s(pacer) > allowed_s) {
+		struct rate *rate = costliest(pacer, NEGLIGIBLE_SHARE * allowed_s);
 
-		if (signal == OPTIONAL_COSTS) {
-			governor->least = fmax(governor->least, costs_total_s(&costs) / base_s);
+		if (!rate) {
+			pacer->unkept_overhead =
+				fmax(pacer->unkept_overhead, pacer_cost_s(pacer) / base_s);
 			return;
 		}
-		governor->halvings[signal]++;
-		costs.of_s[signal] /= 2;
+		rate->halvings++;
+		rate->cost_s /= 2;
 	}
 }
 
-void governor_report(const struct governor *governor, struct profile *profile)
+void pacer_report(const struct pacer *pacer, struct profile *profile)
 {
-	for (int signal = 0; signal < OPTIONAL_COSTS; signal++) {
-		int factor = 1 << governor->halvings[signal];
+	vec_for_each(rate, &pacer->rates) {
+		int factor = 1 << rate->halvings;
 
 		if (factor == 1)
 			continue;
 		*vec_push(&profile->self_cost.lowered_rates) =
-			(struct named_count){ profile_text(profile, signals[signal].key), factor };
-		profile_note(profile, "To keep to --max-overhead %g%%, %s was thinned to 1 in %d.",
-			     100 * governor->limit, signals[signal].words, factor);
+			(struct named_count){ profile_text(profile, rate->names.key), factor };
+		profile_note(profile, "To keep to --max-overhead %g%%, %s was reduced to 1 in %d.",
+			     100 * pacer->max_overhead, rate->names.words, factor);
 	}
-	if (governor->least > 0)
+	if (pacer->unkept_overhead > 0)
 		profile_note(
 			profile,
 			"--max-overhead %g%% was not kept: following the target's switches and "
-			"requests, which cannot be thinned, cost up to %.1f%%.",
-			100 * governor->limit, 100 * governor->least);
+			"requests, which cannot be reduced, cost up to %.1f%%.",
+			100 * pacer->max_overhead, 100 * pacer->unkept_overhead);
 }

@@ -1,18 +1,86 @@
-/* --max-overhead: thins the optional signals until the estimated cost is inside the limit. */
+/*
+ * Decides when, and how often, anything that costs may run. A signal states what it wants and what
+ * it has spent; the random gaps, the back-off and the rates come from here.
+ */
 #pragma once
 
-#include "collect/self_cost.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/profile.h"
+#include "util/units.h"
+
+/* A token bucket, in any unit: work may go on while its debt is within the credit. */
+struct allowance {
+	double per_s, credit;
+	bool saves; /* what a quiet time leaves unspent can be spent later */
+	double debt;
+	uint64_t earned_until_ns;
+};
+
+/* In ns of perfbpf's own CPU time. With a head start it saves; without, each run earns a rest. */
+#define CPU_ALLOWANCE(share_of_core, head_start_ns)                                                \
+	((struct allowance){ .per_s = NS_PER_S * (share_of_core),                                  \
+			     .credit = (head_start_ns),                                            \
+			     .saves = (head_start_ns) > 0 })
+
+/* How long the work has to wait; 0 if it may go on. Earning begins at the first call. */
+uint64_t allowance_wait_ns(struct allowance *allowance, uint64_t now_ns);
+void allowance_spend(struct allowance *allowance, double amount);
+/* Spends the CPU time since thread_cpu_ns() gave `began_ns`. */
+void allowance_spend_cpu(struct allowance *allowance, uint64_t began_ns);
+/* The ns a second that keep to `share` of a target's CPU time. Even an idle target earns some. */
+double overhead_ns_per_s(double share, double busy_cores);
+
+/* Hooks that are on only for short times, at moments that no rhythm of the target's can avoid. */
+struct bursts {
+	uint64_t length_ns;
+	/*
+	 * How far a gap may differ from the mean, as a share of it. With 0, each period has exactly
+	 * one burst, which can therefore stand for it.
+	 */
+	double spread;
+	uint64_t period_ns, period_end_ns; /* of the last plan */
+};
+
+/* Returns when the next burst begins, for one in `period_ns` from `from_ns` on. */
+uint64_t bursts_plan(struct bursts *bursts, uint64_t from_ns, uint64_t period_ns);
+/* Sets the length at which a burst would cost what is `affordable`, judging by the last one. */
+void bursts_fit(struct bursts *bursts, uint64_t lasted_ns, double cost, double affordable,
+		uint64_t longest_ns);
+
+/* A random value that differs from `mean` by at most that share of it. */
+double jitter(double mean, double spread);
+/* The delay that follows one of `last_ns`, which is 0 at first. */
+uint64_t backoff_ns(uint64_t last_ns, uint64_t first_ns, uint64_t longest_ns);
 
 #define MOST_HALVINGS 10
 
-/* All zeroes but for the limit is a new one. */
-struct governor {
-	double limit;			       /* a share of the target's CPU time; 0 for none */
-	unsigned int halvings[OPTIONAL_COSTS]; /* of each signal's rate, so far */
-	double least; /* the highest cost that thinning could not bring inside the limit, or 0 */
+/* The names of a rate that --max-overhead may lower: its key in the profile, and for a sentence. */
+struct rate_names {
+	const char *key, *words;
 };
 
-/* Raises `halvings` by the costs of one interval, costliest signal first. */
-void governor_decide(struct governor *governor, struct costs costs, double cpu_s, double seconds);
-/* Says what was thinned. */
-void governor_report(const struct governor *governor, struct profile *profile);
+struct rate {
+	struct rate_names names; /* NULL if it cannot be lowered */
+	double cost_s;		 /* added to the target's CPU time in the last reading */
+	unsigned int halvings;	 /* so far */
+};
+
+/* All zeroes but for the limit is a new one. */
+struct pacer {
+	double max_overhead;	/* a share of the target's CPU time; 0 for no limit */
+	VEC(struct rate) rates; /* one for each signal */
+	double unkept_overhead; /* the highest that no lower rate could bring inside the limit */
+	/*
+	 * These two exclude each other. A request that is timed beside probes must not stand for
+	 * others, and a burst of probes is scaled by the requests that are seen in it.
+	 */
+	bool requests_are_sampled, probes_are_in;
+};
+
+double pacer_cost_s(const struct pacer *pacer);
+/* Halves rates, the costliest first, until an interval like the last would keep to the limit. */
+void pacer_lower_rates(struct pacer *pacer, double cpu_s, double seconds);
+/* Says what was lowered. */
+void pacer_report(const struct pacer *pacer, struct profile *profile);

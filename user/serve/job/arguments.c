@@ -8,9 +8,9 @@
 
 void arguments_add_settings(const struct collect_options *options, argument_list *arguments)
 {
-	arguments_add(arguments, "--frequency=%u", options->sample_hz);
-	if (options->request)
-		arguments_add(arguments, "--request=%s", options->request);
+	arguments_add(arguments, "--frequency=%u", options->cpu.sample_hz);
+	if (options->requests.marker)
+		arguments_add(arguments, "--request=%s", options->requests.marker);
 	if (options->memory_limit_bytes)
 		arguments_add(arguments, "--memory-limit=%lld",
 			      (long long)options->memory_limit_bytes);
@@ -54,21 +54,19 @@ int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *ar
 	return 0;
 }
 
-int arguments_add_target(const struct collect_options *options, const pid_list *members,
+int arguments_add_target(const struct target_settings *target, const pid_list *members,
 			 argument_list *arguments, struct error *err)
 {
-	const pid_list given = { options->pids.items, options->pids.len, 0 };
-
-	if (options->cgroup)
-		arguments_add(arguments, "--cgroup=%s", options->cgroup);
-	else if (options->container)
-		arguments_add(arguments, "--container=%s", options->container);
-	else if (options->unit)
-		arguments_add(arguments, "--unit=%s", options->unit);
-	else if (options->all)
+	if (target->cgroup)
+		arguments_add(arguments, "--cgroup=%s", target->cgroup);
+	else if (target->container)
+		arguments_add(arguments, "--container=%s", target->container);
+	else if (target->unit)
+		arguments_add(arguments, "--unit=%s", target->unit);
+	else if (target->all)
 		arguments_add(arguments, "--all");
 	else
-		return arguments_add_pids(members->len ? members : &given, options->no_children,
-					  arguments, err);
+		return arguments_add_pids(members->len ? members : &target->pids,
+					  target->no_children, arguments, err);
 	return 0;
 }

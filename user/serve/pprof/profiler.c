@@ -8,7 +8,7 @@
 void profiler_observe(struct profiler *profiler, const struct profile *interval)
 {
 	profiler->members.len = 0;
-	if (!profiler->target->pids.len)
+	if (!profiler->options->target.pids.len)
 		return;
 	vec_for_each(process, &interval->processes)
 		*vec_push(&profiler->members) = (pid_t)process->pid;
@@ -63,9 +63,10 @@ static void start_collection(struct profiler *profiler)
 	arguments_add(&arguments, "--duration=%d", PROFILER_MAX_S);
 	arguments_add(&arguments, "--syscalls=off");
 	arguments_add(&arguments, "--pauses=off");
-	arguments_add_settings(profiler->target, &arguments);
+	arguments_add_settings(profiler->options, &arguments);
 	profiler->collections++;
-	if (arguments_add_target(profiler->target, &profiler->members, &arguments, &why) == 0 &&
+	if (arguments_add_target(&profiler->options->target, &profiler->members, &arguments,
+				 &why) == 0 &&
 	    job_start(&profiler->collection, &arguments, JOB_NO_INPUT, PROFILER_MAX_S, &why) == 0)
 		profiler->state = PROFILER_STARTING;
 	else

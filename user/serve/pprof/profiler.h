@@ -28,7 +28,7 @@ struct order {
 };
 
 struct profiler {
-	const struct collect_options *target;
+	const struct collect_options *options;
 	pid_list members;
 	VEC(struct order *) orders;
 	struct job collection, rendering;

@@ -108,7 +108,7 @@ void pprof_routes_answer(struct pprof_routes *routes, struct http_client *connec
 		       "no such profile. Ask for profile, block, allocs or heap.");
 	else if (*query.err.text)
 		refuse(connection, STATUS_BAD_REQUEST, query.err.text);
-	else if (routes->profiler.target->all && text_is(order.view, "heap"))
+	else if (routes->profiler.options->target.all && text_is(order.view, "heap"))
 		refuse(connection, STATUS_NOT_IMPLEMENTED,
 		       "allocations are not probed under -a. Serve a unit, cgroup or PID.");
 	else

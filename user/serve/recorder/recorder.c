@@ -15,14 +15,14 @@ static const struct record_options defaults = {
 };
 
 int recorder_open(struct recorder *recorder, const struct record_options *given,
-		  const struct collect_options *target, struct error *err)
+		  const struct collect_options *collect, struct error *err)
 {
 	struct record_options *options = &recorder->options;
 	bool tuned = given->duration_s || given->after_s || given->every_s || given->gap_s ||
 		     given->max_bytes;
 
 	*options = *given;
-	recorder->target = target;
+	recorder->collect = collect;
 	if (!options->folder && (tuned || recorder->options.rules->len))
 		return fail(err, ERROR_USAGE,
 			    "budgets and --record-* apply only to the flight recorder. Add "
@@ -69,8 +69,9 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 	arguments_add(&arguments, "--output=%s", recorder->path);
 	arguments_add(&arguments, "--note=%s", recorder->note);
 	arguments_add(&arguments, "--duration=%.3f", options->duration_s);
-	arguments_add_settings(recorder->target, &arguments);
-	if (arguments_add_pids(&pids, recorder->target->no_children, &arguments, &why) < 0 ||
+	arguments_add_settings(recorder->collect, &arguments);
+	if (arguments_add_pids(&pids, recorder->collect->target.no_children, &arguments, &why) <
+		    0 ||
 	    job_start(&recorder->job, &arguments, JOB_NO_INPUT, options->duration_s, &why) < 0)
 		conclude(recorder, &why);
 	arguments_free(&arguments);

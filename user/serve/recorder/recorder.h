@@ -15,7 +15,7 @@ struct monitored {
 
 struct recorder {
 	struct record_options options;
-	const struct collect_options *target;
+	const struct collect_options *collect;
 
 	double judged_s; /* on the clock of services.seconds */
 	VEC(struct monitored) services;
@@ -27,7 +27,7 @@ struct recorder {
 
 /* `recorder` is all zeroes, and stays off without a folder. */
 int recorder_open(struct recorder *recorder, const struct record_options *given,
-		  const struct collect_options *target, struct error *err);
+		  const struct collect_options *collect, struct error *err);
 /* After each interval. Returns the seconds after which it wants the next. */
 double recorder_observe(struct recorder *recorder, struct services *services);
 /* Never waits for the child. */

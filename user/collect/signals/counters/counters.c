@@ -1,160 +1,167 @@
-/* Opens the counters on every online CPU, and starts and stops their reading. */
-#include "collect/signals/counters/counters.h"
-
-#include <errno.h>
+/* Hardware counters, of each process and of all. */
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/kernel/cpus.h"
-#include "collect/kernel/loader.h"
+#include "collect/kernel/map_walk.h"
 #include "collect/kernel/perf_events.h"
+#include "collect/signals/counters/set.h"
+#include "collect/window/signal.h"
 #include "util/alloc.h"
 
-#define MAX_PROCESSES 65536
-
-/* Some kernels know the helper and refuse every call of it, so only a whole call tells. */
-static bool kernel_reads_times(void)
+static void configure(struct signal_instance *self)
 {
-	const __s32 size = sizeof(struct counter_reading);
-	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(__u32),
-					    sizeof(__u32), 1, NULL);
-	const struct bpf_insn call[] = {
-		/* NOLINTNEXTLINE(misc-redundant-expression): two of the three are 0 */
-		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, map },
-		{ 0 },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2 },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
-		  .dst_reg = BPF_REG_3,
-		  .src_reg = BPF_REG_10 },
-		{ .code = BPF_ALU64 | BPF_SUB | BPF_K, .dst_reg = BPF_REG_3, .imm = size },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_4, .imm = size },
-		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value },
-		{ .code = BPF_JMP | BPF_EXIT },
-	};
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL",
-					       call, ARRAY_LEN(call), NULL);
-
-	return program >= 0 && !feature_is_disabled("counter_times");
+	counters_configure(self->state, self->window->bpf);
 }
 
-static void close_counter(struct counter_watch *watch, enum counter counter)
+static int start(struct signal_instance *self, struct error *err)
 {
-	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++) {
-		int *fd = &watch->fds[COUNTERS * cpu + counter];
+	if (counters_attach(self->state, err))
+		return -1;
+	counters_run(self->state, true);
+	return 0;
+}
 
-		if (*fd >= 0)
-			close(*fd);
-		*fd = -1;
+static void settle(struct signal_instance *self, enum pass pass)
+{
+	if (pass == PASS_CLOSE)
+		counters_run(self->state, false);
+}
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	(void)self;
+	return (double)reading->counts.tallies[TALLY_COUNTER_READ_NS];
+}
+
+static bool take_exited(const void *process_id, const void *sums, void *threads)
+{
+	struct member *member = thread_table_find(threads, *(const __u64 *)process_id);
+
+	if (!member || !member->exited)
+		return false;
+	counter_sums_add(&member->counter_sums, sums);
+	return true;
+}
+
+static void take_exits(struct signal_instance *self)
+{
+	const struct counter_set *set = self->state;
+
+	if (set->bpf)
+		map_walk(set->bpf->maps.counter_sums, take_exited, &self->window->threads);
+}
+
+struct last_drain {
+	struct thread_table *threads;
+	struct counter_sums unlisted;
+};
+
+static bool take_any(const void *process_id, const void *sums, void *context)
+{
+	struct last_drain *drain = context;
+	struct member *member = thread_table_find(drain->threads, *(const __u64 *)process_id);
+
+	counter_sums_add(member ? &member->counter_sums : &drain->unlisted, sums);
+	return false;
+}
+
+static struct counter_reading read_machine(const struct counter_set *set, enum counter counter)
+{
+	struct counter_reading sum = { 0 }, reading;
+
+	for (unsigned int cpu = 0; cpu < set->cpus; cpu++) {
+		int fd = set->fds[COUNTERS * cpu + counter];
+
+		if (fd < 0 || read(fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		sum.count += reading.count;
+		sum.enabled_ns += reading.enabled_ns;
+		sum.running_ns += reading.running_ns;
 	}
+	return sum;
 }
 
-/* Returns the reason if it fails. */
-static const char *open_counter(struct counter_watch *watch, enum counter counter,
-				const cpu_vec *online, const __u32 *pmus)
+/* Returns the sums of the whole target. */
+static struct counter_sums take_readings(struct counter_set *set, struct thread_table *threads)
 {
-	AUTO_FREE int *results = xcalloc(watch->cpus, sizeof(*results));
+	struct last_drain drain = { .threads = threads };
 
-	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++)
-		results[cpu] = -ENODEV;
-	vec_for_each(cpu, online)
-		results[*cpu] = counter_open(counter_attr(counter), *cpu, pmus[*cpu]);
-	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++)
-		watch->fds[COUNTERS * cpu + counter] = results[cpu];
-
-	const char *failure = counter_failure_on(results, watch->cpus);
-
-	if (failure)
-		close_counter(watch, counter);
-	return failure;
-}
-
-__u32 counters_open(struct counter_watch *watch, const char *possible_path, const char *pmu_root)
-{
-	cpu_vec online = cpus_online(possible_path);
-	unsigned int cpus = online.len ? online.items[online.len - 1] + 1 : 1;
-	AUTO_FREE __u32 *pmus = xcalloc(cpus, sizeof(*pmus));
-	__u32 opened = 0;
-
-	watch->cpus = cpus;
-	watch->fds = xcalloc((size_t)COUNTERS * cpus, sizeof(*watch->fds));
-	vec_for_each(cpu, &online)
-		pmus[*cpu] = counter_pmu_of(pmu_root, *cpu);
+	if (!set->bpf)
+		return drain.unlisted;
 	for (int i = 0; i < COUNTERS; i++) {
-		watch->health[i].failure = open_counter(watch, i, &online, pmus);
-		opened |= watch->health[i].failure ? 0 : 1U << i;
+		if (set->health[i].failure)
+			continue;
+
+		struct counter_reading machine = read_machine(set, i);
+
+		set->health[i] =
+			counter_health_of(&machine, set->bpf->rodata->counter_settings.reads_times);
 	}
-	vec_free(&online);
-	return opened;
+	map_walk(set->bpf->maps.counter_sums, take_any, &drain);
+
+	struct counter_sums all = drain.unlisted;
+
+	thread_table_for_each(member, threads)
+		counter_sums_add(&all, &member->counter_sums);
+	return all;
 }
 
-void counters_configure(struct counter_watch *watch, struct perfbpf_bpf *bpf)
+/* `known` has the failures that are explained already. */
+static void fill_member(struct member *member, const struct counter_health *known,
+			struct profile *profile)
 {
-	struct counter_settings *settings = &bpf->rodata->counter_settings;
+	struct counter_sums sums = member->counter_sums;
+	struct counter_health health[COUNTERS];
 
-	if (feature_is_disabled("hardware_counters")) {
-		for (int i = 0; i < COUNTERS; i++)
-			watch->health[i].failure = "PERFBPF_WITHOUT turns the counters off";
-		return;
-	}
-	settings->opened = counters_open(watch, POSSIBLE_CPUS, PMU_ROOT);
-	if (!settings->opened)
-		return;
-	watch->bpf = bpf;
-	settings->reads_times = kernel_reads_times();
-	bpf_map__set_max_entries(bpf->maps.counter_fds, COUNTERS * watch->cpus);
-	bpf_map__set_max_entries(bpf->maps.counter_sums, MAX_PROCESSES);
-	bpf_program__set_autoload(bpf->progs.on_counted_switch, true);
-	bpf_program__set_autoload(bpf->progs.on_window_edge, true);
-}
+	/* A process whose readings were all lost must not pass for one that never ran. */
+	if (!sums.ran_ns)
+		vec_for_each(row, &member->threads)
+			sums.ran_ns += row->totals.running_ns;
+	memcpy(health, known, sizeof(health));
+	counter_sums_judge(&sums, health);
+	counter_sums_fill(&sums, health, &member->counters);
+	for (int i = 0; i < COUNTERS; i++) {
+		if (known[i].failure || !health[i].failure)
+			continue;
 
-static int fail_attaching(struct error *err)
-{
-	return fail(err, ERROR_CANNOT_PROFILE,
-		    "cannot attach to the hardware counters: %s. Set "
-		    "PERFBPF_WITHOUT=hardware_counters to do without them.",
-		    strerror(errno));
-}
+		AUTO_FREE char *path = xasprintf("processes.%s", counter_events[i].path);
 
-int counters_attach(struct counter_watch *watch, struct error *err)
-{
-	struct perfbpf_bpf *bpf = watch->bpf;
-
-	if (!bpf)
-		return 0;
-	for (__u32 i = 0; i < COUNTERS * watch->cpus; i++)
-		if (watch->fds[i] >= 0 && bpf_map_update_elem(bpf_map__fd(bpf->maps.counter_fds),
-							      &i, &watch->fds[i], BPF_ANY))
-			return fail_attaching(err);
-	bpf->links.on_counted_switch = bpf_program__attach(bpf->progs.on_counted_switch);
-	return bpf->links.on_counted_switch ? 0 : fail_attaching(err);
-}
-
-/* A thread that is on a CPU may not switch for the whole window. An offline CPU just refuses. */
-static void pass_edge(const struct counter_watch *watch, bool running)
-{
-	if (!watch->bpf)
-		return;
-	watch->bpf->bss->counters_running = running;
-	for (unsigned int cpu = 0; cpu < watch->cpus; cpu++) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-
-		bpf_prog_test_run_opts(bpf_program__fd(watch->bpf->progs.on_window_edge), &run);
+		profile_unavailable(profile, path, health[i].failure);
 	}
 }
 
-void counters_start(struct counter_watch *watch)
+static void read_counters(struct signal_instance *self, struct reading *reading)
 {
-	pass_edge(watch, true);
-}
+	struct counter_set *set = self->state;
+	struct profile *profile = reading->profile;
+	struct counter_sums all = take_readings(set, reading->threads);
 
-void counters_stop(struct counter_watch *watch)
-{
-	pass_edge(watch, false);
-}
-
-void counters_close(struct counter_watch *watch)
-{
+	counter_sums_judge(&all, set->health);
+	counter_sums_fill(&all, set->health, &profile->counters);
 	for (int i = 0; i < COUNTERS; i++)
-		close_counter(watch, i);
-	free(watch->fds);
+		if (set->health[i].failure)
+			profile_unavailable(profile, counter_events[i].path,
+					    set->health[i].failure);
+	if (isnan(profile->counters.counted_share))
+		profile_unavailable(profile, "counters.counted_share",
+				    "no hardware counter was read");
+	thread_table_for_each(member, reading->threads)
+		fill_member(member, set->health, profile);
 }
+
+static void close_counters(struct signal_instance *self)
+{
+	counters_close(self->state);
+}
+
+const struct signal counters_signal = {
+	.state_size = sizeof(struct counter_set),
+	.configure = configure,
+	.start = start,
+	.take_exits = take_exits,
+	.settle = settle,
+	.cost_ns = cost_ns,
+	.read = read_counters,
+	.close = close_counters,
+};

@@ -1,20 +1,43 @@
-#include "collect/signals/cpu/cpu.h"
+/* CPU samples: how often each thread was found in each stack. */
+#include "collect/signals/cpu/timers.h"
+#include "collect/window/signal.h"
 
 #define MAX_STORED 2000000
 #define MAX_REPORTED 250000 /* so that the profile can be loaded again */
+#define SAMPLE_NS 15000.0
+#define TYPICAL_SNAPSHOT_BYTES 16384
+#define LARGEST_RING_BYTES (32U << 20)
+#define RING_HOLDS_S 0.1
 
 struct sample_key {
 	uint64_t process_id;
 	uint32_t tid, stack;
 };
 
-void cpu_samples_init(struct cpu_samples *samples)
+struct cpu_samples {
+	struct cpu_timers timers;
+	struct key_table keys;
+	VEC(int64_t) counts; /* by index in `keys` */
+	int64_t count, dropped;
+};
+
+static int open_cpu(struct signal_instance *self, struct error *err)
 {
+	const struct cpu_settings *settings = self->settings;
+	struct cpu_samples *samples = self->state;
+
 	samples->keys = KEY_TABLE(struct sample_key, MAX_STORED);
+	return cpu_timers_choose(&samples->timers, settings->event, err);
 }
 
-void cpu_samples_add(struct cpu_samples *samples, const struct stack_record *record, uint32_t node)
+static void take_snapshot(void *context, const struct stack_record *record)
 {
+	if (record->subject.kind != SNAPSHOT_CPU)
+		return;
+
+	struct signal_instance *self = context;
+	struct cpu_samples *samples = self->state;
+	uint32_t node = stack_store_add(&self->window->stacks, record);
 	struct sample_key key = { record->subject.process_id, record->subject.tid, node };
 	uint32_t weight = (uint32_t)record->subject.weight;
 	uint32_t index = node == NO_INDEX ? NO_INDEX : key_table_add(&samples->keys, &key);
@@ -29,17 +52,79 @@ void cpu_samples_add(struct cpu_samples *samples, const struct stack_record *rec
 	samples->counts.items[index] += weight;
 }
 
-void cpu_samples_report(const struct cpu_samples *samples, const struct thread_table *threads,
-			struct stack_names *names, struct profile *profile)
+static void configure(struct signal_instance *self)
 {
+	const struct cpu_settings *settings = self->settings;
+	const struct cpu_samples *samples = self->state;
+	struct perfbpf_bpf *bpf = self->window->bpf;
+	double wanted_bytes = RING_HOLDS_S * bpf->rodata->settings.cpu_count * settings->sample_hz *
+			      TYPICAL_SNAPSHOT_BYTES;
+	__u32 bytes = bpf_map__max_entries(bpf->maps.snapshots);
+
+	while (bytes < wanted_bytes && bytes < LARGEST_RING_BYTES)
+		bytes *= 2;
+	bpf_map__set_max_entries(bpf->maps.snapshots, bytes);
+	cpu_timers_configure(&samples->timers, bpf);
+	window_listen(self->window, take_snapshot, self);
+}
+
+static int attach(struct signal_instance *self, struct error *err)
+{
+	const struct cpu_settings *settings = self->settings;
+	struct cpu_samples *samples = self->state;
+
+	return cpu_timers_start(&samples->timers, self->window->bpf, settings->sample_hz, err);
+}
+
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
+{
+	const struct cpu_settings *settings = self->settings;
+	const struct cpu_samples *samples = self->state;
+	struct window *window = self->window;
+	double ticks = samples->timers.event
+			       ? (double)window->bpf->bss->sampler_control.stackless_samples
+			       : (double)samples->count;
+
+	window->busy_cores =
+		ticks / settings->sample_hz * NS_PER_S / (double)(now_ns - window->opened_ns);
+	return NEVER_NS;
+}
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	(void)self;
+	return SAMPLE_NS * (double)reading->counts.tallies[TALLY_CPU_SAMPLES];
+}
+
+static void set_rate(struct signal_instance *self, unsigned int halvings)
+{
+	const struct cpu_samples *samples = self->state;
+
+	cpu_timers_set_rate(&samples->timers, self->window->bpf, halvings);
+}
+
+static void stop(struct signal_instance *self)
+{
+	struct cpu_samples *samples = self->state;
+
+	cpu_timers_stop(&samples->timers);
+}
+
+static void read_samples(struct signal_instance *self, struct reading *reading)
+{
+	const struct cpu_settings *settings = self->settings;
+	const struct cpu_samples *samples = self->state;
+	struct profile *profile = reading->profile;
 	struct key_table rows = KEY_TABLE(struct sample_key, MAX_REPORTED);
 	int64_t dropped = samples->dropped;
 
 	for (size_t i = 0; i < samples->counts.len; i++) {
 		struct sample_key key = *(const struct sample_key *)key_table_at(&samples->keys, i);
-		struct listed_ids ids = thread_table_listed_ids(threads, key.process_id, key.tid);
+		struct listed_ids ids =
+			thread_table_listed_ids(reading->threads, key.process_id, key.tid);
 
-		key = (struct sample_key){ ids.pid, ids.tid, stack_names_index(names, key.stack) };
+		key = (struct sample_key){ ids.pid, ids.tid,
+					   stack_names_index(reading->names, key.stack) };
 
 		uint32_t row = key.stack == NO_INDEX ? NO_INDEX : key_table_add(&rows, &key);
 
@@ -52,12 +137,31 @@ void cpu_samples_report(const struct cpu_samples *samples, const struct thread_t
 		else
 			profile->cpu_profile.samples.items[row].count += samples->counts.items[i];
 	}
+	profile->evidence.sample_hz = settings->sample_hz;
+	profile->cpu_profile.event = profile_text(profile, settings->event ?: "");
 	profile_lost(profile, "stacks", dropped);
 	key_table_free(&rows);
 }
 
-void cpu_samples_free(struct cpu_samples *samples)
+static void close_cpu(struct signal_instance *self)
 {
+	struct cpu_samples *samples = self->state;
+
+	cpu_timers_stop(&samples->timers);
 	key_table_free(&samples->keys);
 	vec_free(&samples->counts);
 }
+
+const struct signal cpu_signal = {
+	.state_size = sizeof(struct cpu_samples),
+	.open = open_cpu,
+	.configure = configure,
+	.attach = attach,
+	.step = step,
+	.cost_ns = cost_ns,
+	.set_rate = set_rate,
+	.rate_names = { "cpu_stacks", "CPU sampling" },
+	.stop = stop,
+	.read = read_samples,
+	.close = close_cpu,
+};

@@ -8,8 +8,8 @@
 
 #include "collect/kernel/cpus.h"
 #include "collect/kernel/perf_access.h"
+#include "collect/window/pacer.h"
 #include "util/alloc.h"
-#include "util/random.h"
 #include "util/units.h"
 
 static int fail_event(const struct counter_event *event, const char *failure, struct error *err)
@@ -49,6 +49,7 @@ int cpu_timers_choose(struct cpu_timers *timers, const char *event, struct error
 void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *bpf)
 {
 	bpf->rodata->samples_by_event = timers->event;
+	bpf_program__set_autoload(bpf->progs.on_cpu_sample, true);
 	bpf_program__set_autoload(bpf->progs.on_event_sample, timers->event);
 }
 
@@ -130,10 +131,8 @@ static int fail_timers(int result, struct error *err)
 static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, const cpu_vec *cpus,
 			unsigned int hz, struct error *err)
 {
-	const __u64 steps = 1000000;
-
 	vec_for_each(cpu, cpus) {
-		double share = (1 + (double)random_below(steps) / (double)steps) / 3;
+		double share = jitter(0.5, 1.0 / 3);
 
 		if (!timers->links.len)
 			bpf->bss->sampler_control.timer_cpu = *cpu;
@@ -159,8 +158,8 @@ int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigne
 	return result;
 }
 
-void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
-		     unsigned int halvings)
+void cpu_timers_set_rate(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
+			 unsigned int halvings)
 {
 	if (halvings == bpf->bss->sampler_control.halvings)
 		return;

@@ -23,6 +23,6 @@ void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *b
 int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
 		     struct error *err);
 /* From now on a sample comes 2^halvings times more rarely, and counts that many times. */
-void cpu_timers_thin(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
-		     unsigned int halvings);
+void cpu_timers_set_rate(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,
+			 unsigned int halvings);
 void cpu_timers_stop(struct cpu_timers *timers);

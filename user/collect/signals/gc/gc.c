@@ -1,15 +1,13 @@
-#include "collect/signals/gc/gc.h"
-
+/* Collector pauses, between a pair of USDT markers. */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "collect/kernel/map_walk.h"
-#include "collect/kernel/skeleton.h"
-#include "collect/probes/outage.h"
 #include "collect/signals/gc/log.h"
 #include "collect/signals/gc/search.h"
+#include "collect/window/signal.h"
 #include "runtimes/runtimes.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -19,77 +17,67 @@
 #define AFFORDABLE_BURST 5000
 #define MOST_UNTIMED_SHARE 0.5 /* of the window, for "no pause" to be said */
 
-struct pauses {
+struct gc_state {
 	bool off;
 	struct marker_spec named; /* its provider is NULL unless the user named the markers */
-	const struct bpf_program *program;
+	struct window *window;
 	struct keeper *keeper; /* the search's, unless the markers are named */
 	struct outage outage;
 	struct pause_search search;
 	struct ring_buffer *events;
 	struct pause_log log;
-	uint64_t paid_until_ns, gave_up_ns;
+	struct allowance allowance; /* in pauses of each probed process */
+	uint64_t gave_up_ns;
 	bool too_frequent;
 };
 
-struct pauses *pauses_open(const struct collect_options *options, struct error *err)
+static int open_gc(struct signal_instance *self, struct error *err)
 {
-	struct pauses *pauses = xcalloc(1, sizeof(*pauses));
+	const char *text = *(const char *const *)self->settings;
+	struct gc_state *pauses = self->state;
 
-	pauses->off = options->pauses && strcmp(options->pauses, "off") == 0;
-	if (!options->pauses || pauses->off ||
-	    !marker_spec_parse_pauses(options->pauses, &pauses->named, err))
-		return pauses;
-	free(pauses);
-	return NULL;
+	pauses->window = self->window;
+	pauses->off = text && strcmp(text, "off") == 0;
+	pauses->allowance =
+		(struct allowance){ .per_s = AFFORDABLE_PAUSES_PER_S, .credit = AFFORDABLE_BURST };
+	return text && !pauses->off ? marker_spec_parse_pauses(text, &pauses->named, err) : 0;
 }
 
-bool pauses_are_named(const struct pauses *pauses)
+static void configure(struct signal_instance *self)
 {
-	return pauses->named.provider;
-}
+	const struct gc_state *pauses = self->state;
+	struct bpf_program *program = self->window->bpf->progs.pause_marker;
 
-void pauses_configure(struct pauses *pauses, struct perfbpf_bpf *bpf)
-{
 	if (pauses->off)
 		return;
-	bpf_program__set_autoload(bpf->progs.pause_marker, true);
-	uprobes_prepare(bpf->progs.pause_marker);
-}
-
-/* A leaky bucket, which the probed processes share. */
-static void pay_for_pause(struct pauses *pauses, uint64_t at_ns)
-{
-	const uint64_t each_ns = NS_PER_S / AFFORDABLE_PAUSES_PER_S;
-
-	if (pauses->paid_until_ns < at_ns)
-		pauses->paid_until_ns = at_ns;
-	pauses->paid_until_ns += each_ns / pauses->search.probed.len;
-	pauses->too_frequent |= pauses->paid_until_ns > at_ns + AFFORDABLE_BURST * each_ns;
+	bpf_program__set_autoload(program, true);
+	uprobes_prepare(program);
 }
 
 static int on_pause(void *context, void *data, size_t size)
 {
-	struct pauses *pauses = context;
+	struct gc_state *pauses = context;
 	const struct pause_event *event = data;
 
 	(void)size;
 	pause_log_add(&pauses->log, event);
-	if (pauses->search.probed.len)
-		pay_for_pause(pauses, event->start_ns);
+	if (pauses->search.probed.len) {
+		allowance_spend(&pauses->allowance, 1 / (double)pauses->search.probed.len);
+		pauses->too_frequent |= allowance_wait_ns(&pauses->allowance, event->start_ns) > 0;
+	}
 	return 0;
 }
 
 static int attach_named_file(void *context, const struct searched_file *file, pid_t pid,
 			     struct error *err)
 {
-	struct pauses *pauses = context;
+	struct gc_state *pauses = context;
 	uprobe_vec probes = { 0 };
 
 	pause_probes_plan(&pauses->named, file->elf, &probes);
 
-	int result =
-		keeper_attach_uprobes(pauses->keeper, pauses->program, file->elf->fd, &probes, pid);
+	int result = keeper_attach_uprobes(pauses->keeper, pauses->window->bpf->progs.pause_marker,
+					   file->elf->fd, &probes, pid);
 
 	vec_free(&probes);
 	if (result && result != -ESRCH)
@@ -100,15 +88,16 @@ static int attach_named_file(void *context, const struct searched_file *file, pi
 	return 0;
 }
 
-int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct marker_scope *scope,
-		  const struct spaces *spaces, struct error *err)
+/* Fails only for markers that the user named. */
+static int attach(struct signal_instance *self, struct error *err)
 {
-	struct marker_search search = { .spec = &pauses->named };
+	struct gc_state *pauses = self->state;
+	struct window *window = self->window;
 
 	if (pauses->off)
 		return 0;
-	pauses->events =
-		ring_buffer__new(bpf_map__fd(bpf->maps.pause_events), on_pause, pauses, NULL);
+	pauses->events = ring_buffer__new(bpf_map__fd(window->bpf->maps.pause_events), on_pause,
+					  pauses, NULL);
 	if (!pauses->events && pauses->named.provider)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot map the ring buffer for --pauses: %s. Run with -v for libbpf's "
@@ -120,17 +109,14 @@ int pauses_attach(struct pauses *pauses, struct perfbpf_bpf *bpf, const struct m
 	}
 	if (!pauses->named.provider) {
 		pauses->keeper = &pauses->search.keeper;
-		pause_search_begin(&pauses->search, bpf, scope, spaces);
+		pause_search_begin(&pauses->search, window);
 		return 0;
 	}
 
-	pauses->program = bpf->progs.pause_marker;
-	pauses->keeper = scope->keeper;
-
-	int result = marker_search_attach(&search, scope, attach_named_file, pauses, err);
-
-	marker_search_free(&search);
-	return result;
+	pauses->keeper = &window->keeper;
+	if (window_lease_probes(window, "--pauses", err))
+		return -1;
+	return window_probe_markers(window, &pauses->named, attach_named_file, pauses, err);
 }
 
 static bool forget_pause(const void *pauser, const void *pause, void *context)
@@ -142,39 +128,46 @@ static bool forget_pause(const void *pauser, const void *pause, void *context)
 }
 
 /* A pause that was open when the probes went would end with a later one. */
-static void resume(struct pauses *pauses)
+static void resume(struct gc_state *pauses)
 {
-	map_walk(pauses->search.bpf->maps.open_pauses, forget_pause, NULL);
+	map_walk(pauses->window->bpf->maps.open_pauses, forget_pause, NULL);
 	if (pause_search_resume(&pauses->search))
 		outage_end(&pauses->outage, monotonic_ns());
 }
 
-void pauses_step(struct pauses *pauses, bool traced)
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
+	struct gc_state *pauses = self->state;
+
 	if (!pauses->events)
-		return;
+		return NEVER_NS;
 	ring_buffer__consume(pauses->events);
 	if (pauses->too_frequent && !pauses->gave_up_ns) {
-		pauses->gave_up_ns = monotonic_ns();
+		pauses->gave_up_ns = now_ns;
 		pause_search_stop(&pauses->search);
 	}
-	if (traced)
+	if (self->window->traced)
 		keeper_yield_to_tracer(pauses->keeper);
 	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
-	if (pauses->named.provider || traced)
-		return;
+	if (pauses->named.provider || self->window->traced)
+		return NEVER_NS;
 	if (pauses->outage.since_ns)
 		resume(pauses);
 	if (!pauses->outage.since_ns)
 		pause_search_step(&pauses->search);
+	return NEVER_NS;
 }
 
-void pauses_stop(struct pauses *pauses, uint64_t now_ns)
+static void stop(struct signal_instance *self)
 {
+	struct gc_state *pauses = self->state;
+
 	if (!pauses->events)
 		return;
+	if (pauses->named.provider)
+		pauses->outage = self->window->outage;
 	outage_begin(&pauses->outage, keeper_loss(pauses->keeper));
-	outage_end(&pauses->outage, now_ns);
+	outage_end(&pauses->outage, monotonic_ns());
 	pause_search_stop(&pauses->search);
 }
 
@@ -184,7 +177,7 @@ static const char *markers_text(const struct marker_spec *spec, struct profile *
 }
 
 /* NULL if none were probed. */
-static const char *probed_markers(const struct pauses *pauses, struct profile *profile)
+static const char *probed_markers(const struct gc_state *pauses, struct profile *profile)
 {
 	const char *all = NULL;
 
@@ -201,7 +194,7 @@ static const char *probed_markers(const struct pauses *pauses, struct profile *p
 	return all;
 }
 
-static bool was_probed(const struct pauses *pauses, int64_t pid, uint64_t from_ns,
+static bool was_probed(const struct gc_state *pauses, int64_t pid, uint64_t from_ns,
 		       uint64_t until_ns)
 {
 	if (until_ns > pauses->outage.first_ns && from_ns < pauses->outage.last_ns)
@@ -212,7 +205,7 @@ static bool was_probed(const struct pauses *pauses, int64_t pid, uint64_t from_n
 	return pauses->named.provider;
 }
 
-static void report_overlaps(const struct pauses *pauses, uint64_t window_start_ns,
+static void report_overlaps(const struct gc_state *pauses, uint64_t window_start_ns,
 			    struct profile *profile)
 {
 	vec_for_each(request, &profile->requests.slowest) {
@@ -231,18 +224,20 @@ static void report_overlaps(const struct pauses *pauses, uint64_t window_start_n
 	}
 }
 
-static bool was_kept_off(const struct pauses *pauses, const struct profile *profile)
+static bool was_kept_off(const struct gc_state *pauses, const struct profile *profile)
 {
 	return !pauses->log.all.buckets.len &&
 	       outage_exceeds(&pauses->outage, MOST_UNTIMED_SHARE, profile);
 }
 
-static const char *why_unseen(const struct pauses *pauses, struct profile *profile)
+static const char *why_unseen(const struct gc_state *pauses, struct profile *profile)
 {
 	const char *owners = "";
 
 	if (pauses->off)
 		return "turned off with --pauses off";
+	if (pauses->window->denials.mappings)
+		return NO_MAPPINGS;
 	if (was_kept_off(pauses, profile))
 		return outage_cause(&pauses->outage);
 	if (uprobes_want_admin(-pauses->search.refusal))
@@ -259,7 +254,7 @@ static const char *why_unseen(const struct pauses *pauses, struct profile *profi
 			     owners);
 }
 
-static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
+static void report_gaps(const struct gc_state *pauses, uint64_t window_start_ns,
 			struct profile *profile)
 {
 	static const char *const figures[] = { "pauses.mean_ms", "pauses.p50_ms", "pauses.p95_ms",
@@ -285,8 +280,11 @@ static void report_gaps(const struct pauses *pauses, uint64_t window_start_ns,
 			     pauses->search.passed_over, markers);
 }
 
-void pauses_report(struct pauses *pauses, struct perfbpf_bpf *bpf, struct profile *profile)
+static void read_pauses(struct signal_instance *self, struct reading *reading)
 {
+	struct gc_state *pauses = self->state;
+	const struct perfbpf_bpf *bpf = self->window->bpf;
+	struct profile *profile = reading->profile;
 	uint64_t window_start_ns = bpf->bss->window.start_ns;
 
 	if (pauses->events)
@@ -303,13 +301,23 @@ void pauses_report(struct pauses *pauses, struct perfbpf_bpf *bpf, struct profil
 	report_overlaps(pauses, window_start_ns, profile);
 }
 
-void pauses_close(struct pauses *pauses)
+static void close_gc(struct signal_instance *self)
 {
-	if (!pauses)
-		return;
+	struct gc_state *pauses = self->state;
+
 	pause_search_free(&pauses->search);
 	ring_buffer__free(pauses->events);
 	pause_log_free(&pauses->log);
 	marker_spec_free(&pauses->named);
-	free(pauses);
 }
+
+const struct signal gc_signal = {
+	.state_size = sizeof(struct gc_state),
+	.open = open_gc,
+	.configure = configure,
+	.attach = attach,
+	.step = step,
+	.stop = stop,
+	.read = read_pauses,
+	.close = close_gc,
+};

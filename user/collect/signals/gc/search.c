@@ -17,24 +17,24 @@
 #define FIRST_DELAY_NS (20 * NS_PER_MS)
 #define LONGEST_DELAY_NS NS_PER_S
 #define SEARCHING_LOOKS 10 /* which span a process's first five seconds */
-#define FIRST_ALLOWANCE_NS (20 * NS_PER_MS)
-#define TIME_PER_ALLOWANCE 500 /* the search takes at most this part of a core */
+#define SEARCH_SHARE 0.002 /* of a core */
+#define HEAD_START_NS (20 * NS_PER_MS)
 
 static bool uses_perf_events(const struct pause_search *search)
 {
 	/* Only uprobe_multi has an attach type. */
-	return !bpf_program__expected_attach_type(search->bpf->progs.pause_marker);
+	return !bpf_program__expected_attach_type(search->window->bpf->progs.pause_marker);
 }
 
 static int attach(struct pause_search *search, const struct probed_process *process)
 {
 	struct keeper *keeper = &search->keeper;
-	int result = keeper->leased ? 0 : keeper_lease_standing(keeper, search->bpf);
+	int result = keeper->leased ? 0 : keeper_lease_standing(keeper, search->window->bpf);
 	uprobe_vec probes = { 0 };
 
 	pause_probes_plan(process->spec, process->file, &probes);
 	result = result
-			 ?: keeper_attach_uprobes(keeper, search->bpf->progs.pause_marker,
+			 ?: keeper_attach_uprobes(keeper, search->window->bpf->progs.pause_marker,
 						  process->file->fd, &probes, process->pid);
 	vec_free(&probes);
 	if (!result || result == KEEPER_DECLINED)
@@ -98,7 +98,7 @@ static bool add_children(struct pause_search *search, pid_t pid)
 	AUTO_FCLOSE FILE *file = procfs_open(pid, name);
 	size_t size = 0;
 
-	while (file && !search->no_children && getdelim(&word, &size, ' ', file) > 0)
+	while (file && !search->window->target.no_children && getdelim(&word, &size, ' ', file) > 0)
 		add_candidate(search, (pid_t)strtol(word, NULL, 10));
 	return file;
 }
@@ -106,13 +106,13 @@ static bool add_children(struct pause_search *search, pid_t pid)
 static void look_at(struct pause_search *search, size_t index, uint64_t now_ns)
 {
 	struct candidate *candidate = &search->candidates.items[index];
-	uint64_t delay_ns = FIRST_DELAY_NS << candidate->looks;
 
-	candidate->next_look_ns = now_ns + MIN(delay_ns, LONGEST_DELAY_NS);
+	candidate->delay_ns = backoff_ns(candidate->delay_ns, FIRST_DELAY_NS, LONGEST_DELAY_NS);
+	candidate->next_look_ns = now_ns + candidate->delay_ns;
 	if (candidate->looks < SEARCHING_LOOKS) {
 		candidate->looks++;
 		/* A child can be in another cgroup. */
-		if (spaces_is_member(search->spaces, candidate->pid))
+		if (spaces_is_member(&search->window->stacks.spaces, candidate->pid))
 			find_runtime(search, candidate, NULL);
 	}
 	if (!add_children(search, candidate->pid))
@@ -123,20 +123,19 @@ static void look_at(struct pause_search *search, size_t index, uint64_t now_ns)
 void pause_search_step(struct pause_search *search)
 {
 	uint64_t now_ns = monotonic_ns();
-	uint64_t allowance_ns =
-		FIRST_ALLOWANCE_NS + (now_ns - search->began_ns) / TIME_PER_ALLOWANCE;
 
-	for (size_t i = 0; i < search->candidates.len && search->spent_ns < allowance_ns; i++) {
+	for (size_t i = 0;
+	     i < search->candidates.len && !allowance_wait_ns(&search->allowance, now_ns); i++) {
 		/* The newest first: workers come after the process that only starts them. */
 		search->turn =
 			(MIN(search->turn, search->candidates.len) ?: search->candidates.len) - 1;
 		if (search->candidates.items[search->turn].next_look_ns > now_ns)
 			continue;
 
-		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t before_ns = thread_cpu_ns();
 
 		look_at(search, search->turn, now_ns);
-		search->spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+		allowance_spend_cpu(&search->allowance, before_ns);
 	}
 }
 
@@ -156,22 +155,19 @@ static void list_markers(struct pause_search *search)
 		vec_push(&search->searches)->spec = spec;
 }
 
-void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
-			const struct marker_scope *scope, const struct spaces *spaces)
+void pause_search_begin(struct pause_search *search, const struct window *window)
 {
-	search->bpf = bpf;
-	search->spaces = spaces;
-	search->no_children = scope->no_children;
-	search->began_ns = monotonic_ns();
+	search->window = window;
+	search->allowance = CPU_ALLOWANCE(SEARCH_SHARE, HEAD_START_NS);
 	list_markers(search);
-	for (size_t i = 0; i < scope->pid_count; i++)
-		add_candidate(search, scope->pids[i]);
-	if (!scope->program) {
+	thread_table_for_each(member, &window->threads)
+		add_candidate(search, member->pid);
+	if (!window->target.program) {
 		pause_search_step(search);
 		return;
 	}
 
-	AUTO_FREE char *path = realpath(scope->program, NULL);
+	AUTO_FREE char *path = realpath(window->target.program, NULL);
 
 	if (path && search->candidates.len)
 		find_runtime(search, search->candidates.items, path);
@@ -184,7 +180,7 @@ bool pause_search_resume(struct pause_search *search)
 		return false;
 	vec_for_each(process, &search->probed)
 		if (is_candidate(search, process->pid) &&
-		    spaces_is_member(search->spaces, process->pid))
+		    spaces_is_member(&search->window->stacks.spaces, process->pid))
 			attach(search, process);
 	return true;
 }

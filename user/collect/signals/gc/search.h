@@ -4,16 +4,14 @@
  */
 #pragma once
 
-#include "collect/probes/keeper.h"
 #include "collect/signals/gc/plan.h"
-#include "collect/signals/requests/markers.h"
-#include "collect/stacks/spaces.h"
+#include "collect/window/window.h"
 
 struct candidate {
 	pid_t pid;
 	bool probed;
 	unsigned int looks;
-	uint64_t next_look_ns;
+	uint64_t delay_ns, next_look_ns;
 };
 
 struct probed_process {
@@ -23,22 +21,19 @@ struct probed_process {
 };
 
 struct pause_search {
-	struct perfbpf_bpf *bpf;
-	const struct spaces *spaces;
+	const struct window *window;
 	struct keeper keeper;
-	bool no_children;
 	VEC(struct marker_spec) specs;
 	VEC(struct marker_search) searches; /* one for each spec */
 	VEC(struct candidate) candidates;
 	size_t turn;
-	uint64_t began_ns, spent_ns;
+	struct allowance allowance;
 	VEC(struct probed_process) probed;
 	int64_t passed_over; /* processes that have markers, and no probes */
 	int refusal;	     /* the errno of the last failure to attach */
 };
 
-void pause_search_begin(struct pause_search *search, struct perfbpf_bpf *bpf,
-			const struct marker_scope *scope, const struct spaces *spaces);
+void pause_search_begin(struct pause_search *search, const struct window *window);
 /* Looks for new children, and for runtimes that have been loaded since. */
 void pause_search_step(struct pause_search *search);
 /* After a lost lease, places the probes again. False if that has to wait. */

@@ -6,22 +6,17 @@
 #include <unistd.h>
 
 #include "collect/kernel/clock.h"
-#include "collect/kernel/loader.h"
 #include "util/clock.h"
 #include "util/random.h"
 
 /* A burst delays every request in flight, so it is their number that shows in a server's p99. */
 #define PERIOD_NS (500 * NS_PER_MS)
 #define GENEROUS_PERIOD_NS (200 * NS_PER_MS)
-#define GENEROUS_BUDGET 0.01
+#define GENEROUS_OVERHEAD 0.01
 #define FIRST_BURST_NS NS_PER_MS
-#define SHORTEST_BURST_NS (200 * NS_PER_US)
-#define WATCH_EVERY_NS (10 * NS_PER_MS) /* in a long burst, for a sudden rise of the rate */
+#define LOOK_EVERY_NS (10 * NS_PER_MS) /* in a long burst, for a sudden rise of the rate */
 /* Each look renews the probes' lease for this long. */
 #define LEASE_NS (15 * NS_PER_MS)
-#define GROWTH 4
-/* An idle target earns as if it used this much of a core, or it would never be looked at. */
-#define LEAST_CORES 0.1
 
 static double spent_ns(const struct heap_bursts *bursts, const struct cpu_counts *counts)
 {
@@ -30,34 +25,34 @@ static double spent_ns(const struct heap_bursts *bursts, const struct cpu_counts
 }
 
 /* The kernel side stops counting when the lease ends, however late perfbpf learns of it. */
-static bool renew(struct heap_bursts *bursts, const struct heap_probes *probes)
+static bool renew(struct heap_bursts *bursts)
 {
 	uint64_t ends_ns = monotonic_ns() + LEASE_NS, kernel_ends_ns = kernel_clock_ns() + LEASE_NS;
 
 	if (!keeper_renew(&bursts->keeper, LEASE_NS))
 		return false;
 	bursts->lease_ends_ns = ends_ns;
-	probes->bpf->bss->heap_burst.until_ns = kernel_ends_ns;
+	bursts->window->bpf->bss->heap_burst.until_ns = kernel_ends_ns;
 	return true;
 }
 
-static void remove_probes(struct heap_bursts *bursts, struct heap_probes *probes)
+static void remove_probes(struct heap_bursts *bursts)
 {
 	keeper_release(&bursts->keeper);
-	heap_probes_forget(probes);
+	heap_probes_forget(bursts->probes);
 }
 
-static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
-			const struct spaces *spaces)
+static bool begin_burst(struct heap_bursts *bursts)
 {
+	struct heap_probes *probes = bursts->probes;
 	const struct process_space *chosen = NULL;
 
 	bursts->processes = 0;
-	spaces_for_each_living(process, spaces)
+	spaces_for_each_living(process, &bursts->window->stacks.spaces)
 		if (!random_below(++bursts->processes))
 			chosen = process;
 	if (!chosen || !keeper_is_free(&bursts->keeper))
-		return;
+		return false;
 	heap_probes_prepare(probes, chosen);
 
 	/* Placing a probe visits every process that maps the file, and can wait for RCU. */
@@ -66,24 +61,26 @@ static void begin_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 
 	if (keeper_lease(&bursts->keeper, probes->bpf, term_ns)) {
 		probes->obstacle = "no process could be started to hold the probes";
-		return;
+		return false;
 	}
 	heap_probes_attach(probes, chosen);
 	bursts->attaching_ns = MIN(monotonic_ns() - from_ns, term_ns);
-	if (!renew(bursts, probes)) {
-		remove_probes(bursts, probes);
-		return;
+	if (!renew(bursts)) {
+		remove_probes(bursts);
+		return false;
 	}
 	bursts->counts = programs_read_counts(probes->bpf);
-	bursts->pid = chosen->pid;
+	bursts->window->pacer.probes_are_in = true;
 	bursts->began_ns = monotonic_ns();
 	probes->bpf->bss->heap_burst.pid = chosen->pid;
+	return true;
 }
 
 /* Returns what the probes have cost since the end of the burst before. */
-static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
-			struct heap_sites *sites, uint64_t *length_ns)
+static double end_burst(struct heap_bursts *bursts, uint64_t *length_ns)
 {
+	const struct heap_probes *probes = bursts->probes;
+
 	probes->bpf->bss->heap_burst.pid = 0;
 
 	uint64_t ended_ns = MIN(monotonic_ns(), bursts->lease_ends_ns);
@@ -93,7 +90,7 @@ static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 
 	struct cpu_counts counts = programs_read_counts(probes->bpf);
 
-	remove_probes(bursts, probes);
+	remove_probes(bursts);
 
 	int64_t unpaid_hits = counts.tallies[TALLY_HEAP_PROBES] - bursts->hits_paid;
 	double probing_ns = fmin(spent_ns(bursts, &counts), (double)*length_ns);
@@ -104,83 +101,79 @@ static double end_burst(struct heap_bursts *bursts, struct heap_probes *probes,
 			((double)*length_ns - probing_ns) / (double)bursts->processes / NS_PER_S,
 	};
 
-	heap_sites_read(sites, probes->bpf, exposure);
+	heap_sites_read(bursts->sites, probes->bpf, exposure);
 	bursts->open_ns += (double)*length_ns;
 	bursts->probing_ns += probing_ns;
-	bursts->pid = 0;
+	bursts->window->pacer.probes_are_in = false;
 	bursts->hits_paid += unpaid_hits;
 	return bursts->probe_ns * (double)unpaid_hits;
 }
 
-static uint64_t take_step(struct heap_bursts *bursts, struct heap_probes *probes,
-			  struct heap_sites *sites, const struct spaces *spaces, double busy_cores,
-			  uint64_t now_ns)
+static uint64_t take_step(struct heap_bursts *bursts, uint64_t now_ns)
 {
-	uint64_t period_ns = bursts->budget < GENEROUS_BUDGET ? PERIOD_NS : GENEROUS_PERIOD_NS;
-	double per_period_ns = bursts->budget * fmax(busy_cores, LEAST_CORES) * (double)period_ns;
+	const struct window *window = bursts->window;
+	struct allowance *allowance = &bursts->allowance;
+	uint64_t period_ns = bursts->overhead < GENEROUS_OVERHEAD ? PERIOD_NS : GENEROUS_PERIOD_NS;
 
-	if (!bursts->length_ns) {
-		bursts->length_ns = FIRST_BURST_NS;
-		bursts->earned_until_ns = now_ns;
-		return bursts->next_step_ns = now_ns + random_below(period_ns / 2);
+	allowance->per_s = overhead_ns_per_s(bursts->overhead, window->busy_cores);
+	allowance->credit = allowance->per_s * (double)period_ns / NS_PER_S;
+
+	bool is_in_debt = allowance_wait_ns(allowance, now_ns);
+
+	if (!bursts->plan.length_ns) {
+		bursts->plan = (struct bursts){ .length_ns = FIRST_BURST_NS, .spread = 1 };
+		return bursts_plan(&bursts->plan, now_ns, period_ns / 4);
 	}
-	/* Nothing is saved up: a debt is paid off, but a quiet time buys no long burst. */
-	bursts->allowance_ns = fmin(
-		bursts->allowance_ns + per_period_ns * (double)(now_ns - bursts->earned_until_ns) /
-					       (double)period_ns,
-		0);
-	bursts->earned_until_ns = now_ns;
-	if (!bursts->pid) {
-		if (bursts->allowance_ns >= -per_period_ns)
-			begin_burst(bursts, probes, spaces);
-		if (!bursts->pid)
-			return bursts->next_step_ns = now_ns + period_ns / 2;
+	if (!window->pacer.probes_are_in) {
+		if (is_in_debt || !begin_burst(bursts))
+			return now_ns + period_ns / 2;
 		/* Other work could hold perfbpf up for many times a short burst's length. */
-		usleep(MIN(bursts->length_ns, WATCH_EVERY_NS) / NS_PER_US);
+		usleep(MIN(bursts->plan.length_ns, LOOK_EVERY_NS) / NS_PER_US);
 		now_ns = monotonic_ns();
 	}
 
-	uint64_t end_ns = bursts->began_ns + bursts->length_ns, length_ns;
+	uint64_t end_ns = bursts->began_ns + bursts->plan.length_ns, length_ns;
 
 	if (now_ns < end_ns) {
-		struct cpu_counts counts = programs_read_counts(probes->bpf);
+		struct cpu_counts counts = programs_read_counts(window->bpf);
 
-		if (spent_ns(bursts, &counts) < 2 * per_period_ns && renew(bursts, probes))
-			return bursts->next_step_ns = MIN(end_ns, now_ns + WATCH_EVERY_NS);
+		if (spent_ns(bursts, &counts) < 2 * allowance->credit && renew(bursts))
+			return MIN(end_ns, now_ns + LOOK_EVERY_NS);
 	}
 
-	double cost_ns = end_burst(bursts, probes, sites, &length_ns);
-	double fitting_ns = (double)length_ns * fmin(per_period_ns / fmax(cost_ns, 1), GROWTH);
+	double cost_ns = end_burst(bursts, &length_ns);
 
-	bursts->allowance_ns -= cost_ns;
+	allowance_spend(allowance, cost_ns);
 	/* One of several processes says little of the next, so their bursts stay short. */
-	bursts->length_ns =
-		(uint64_t)fmin(fmax(fitting_ns, SHORTEST_BURST_NS),
-			       bursts->processes > 1 ? WATCH_EVERY_NS : (double)period_ns / 2);
-	return bursts->next_step_ns = now_ns + random_below(2 * (period_ns - bursts->length_ns));
+	bursts_fit(&bursts->plan, length_ns, cost_ns, allowance->credit,
+		   bursts->processes > 1 ? LOOK_EVERY_NS : period_ns / 2);
+	return bursts_plan(&bursts->plan, now_ns, period_ns);
 }
 
 /* A short burst lasts until perfbpf gets a CPU to end it, so that must not wait its turn. */
-uint64_t heap_bursts_step(struct heap_bursts *bursts, struct heap_probes *probes,
-			  struct heap_sites *sites, const struct spaces *spaces, double busy_cores,
-			  uint64_t now_ns)
+uint64_t heap_bursts_step(struct heap_bursts *bursts, uint64_t now_ns)
 {
+	const struct pacer *pacer = &bursts->window->pacer;
+
+	if (pacer->requests_are_sampled)
+		return NEVER_NS;
 	if (now_ns < bursts->next_step_ns)
 		return bursts->next_step_ns;
+
 	bool raised = sched_getscheduler(0) == SCHED_OTHER &&
 		      !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
-	uint64_t next_ns = take_step(bursts, probes, sites, spaces, busy_cores, now_ns);
 
+	bursts->next_step_ns = take_step(bursts, now_ns);
 	if (raised)
 		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	return next_ns;
+	/* The timing of requests has waited for the burst's end, and gets a turn at once. */
+	return pacer->probes_are_in ? bursts->next_step_ns : now_ns;
 }
 
-void heap_bursts_finish(struct heap_bursts *bursts, struct heap_probes *probes,
-			struct heap_sites *sites)
+void heap_bursts_finish(struct heap_bursts *bursts)
 {
 	uint64_t length_ns;
 
-	if (bursts->pid)
-		end_burst(bursts, probes, sites, &length_ns);
+	if (bursts->window->pacer.probes_are_in)
+		end_burst(bursts, &length_ns);
 }

@@ -1,10 +1,12 @@
-#include "collect/signals/heap/heap.h"
-
+/* The heap profile, in each of its modes. */
 #include <sys/param.h>
 
 #include "collect/kernel/clock.h"
 #include "collect/probes/cost.h"
+#include "collect/signals/heap/bursts.h"
 #include "collect/signals/heap/table.h"
+#include "collect/window/signal.h"
+#include "util/clock.h"
 
 #define MAX_LIVE_BLOCKS (1U << 20)
 #define FIRST_HISTORY_EVERY_NS (50 * NS_PER_MS)
@@ -16,36 +18,72 @@
 #define MOST_UNCOUNTED_SHARE 0.01
 #define MOST_UNSAMPLED_SHARE 0.1
 
-bool heap_probes_throughout(enum heap_mode mode)
+struct heap_state {
+	struct window *window;
+	enum heap_mode mode;
+	bool throughout;     /* every call is probed */
+	const char *skipped; /* why nothing is probed */
+	struct heap_probes probes;
+	struct heap_sites sites;
+	struct heap_bursts bursts;
+	struct outage outage; /* of the bursts */
+	uint64_t stepped_ns;
+	uint64_t mappings_seen;
+	bool probed_late;
+	uint64_t history_every_ns, next_history_ns;
+};
+
+static int open_heap(struct signal_instance *self, struct error *err)
 {
-	return mode == HEAP_MODE_EXACT || mode == HEAP_MODE_LIVE;
+	const struct heap_settings *settings = self->settings;
+	struct heap_state *heap = self->state;
+
+	heap->window = self->window;
+	heap->mode = settings->mode;
+	heap->throughout = heap->mode == HEAP_MODE_EXACT || heap->mode == HEAP_MODE_LIVE;
+	heap->history_every_ns = FIRST_HISTORY_EVERY_NS;
+	heap->bursts = (struct heap_bursts){ self->window, &heap->probes, &heap->sites,
+					     .overhead = settings->overhead };
+	heap_sites_init(&heap->sites);
+	if (heap->throughout && self->window->pacer.max_overhead)
+		return fail(
+			err, ERROR_USAGE,
+			"--max-overhead cannot limit a heap profile that probes every call. Use "
+			"--heap sampled, or leave the limit out.");
+	return 0;
 }
 
-void heap_configure(struct heap_watch *heap, struct perfbpf_bpf *bpf, struct stacks *stacks,
-		    struct keeper *keeper, const struct collect_options *options)
+static void take_snapshot(void *context, const struct stack_record *record)
 {
-	bool live = options->heap == HEAP_MODE_LIVE;
+	struct heap_state *heap = context;
 
-	heap->mode = options->heap;
-	heap->stacks = stacks;
-	heap->bursts.budget = options->heap_budget > 0 ? options->heap_budget : DEFAULT_HEAP_BUDGET;
-	heap->history_every_ns = FIRST_HISTORY_EVERY_NS;
+	if (record->subject.kind == SNAPSHOT_HEAP)
+		heap_sites_add_stack(&heap->sites, &heap->window->stacks, record);
+}
+
+static void configure(struct signal_instance *self)
+{
+	struct heap_state *heap = self->state;
+	struct perfbpf_bpf *bpf = self->window->bpf;
+	bool live = heap->mode == HEAP_MODE_LIVE;
+
 	heap_probes_init(&heap->probes, bpf,
-			 heap_probes_throughout(heap->mode) ? keeper : &heap->bursts.keeper, live);
+			 heap->throughout ? &self->window->keeper : &heap->bursts.keeper, live);
 	if (heap->mode == HEAP_MODE_OFF)
 		heap->skipped = "--heap is off";
-	else if (!uprobes_prepare(bpf->progs.on_heap_call) && heap->mode == HEAP_MODE_SAMPLED)
+	else if (!uprobes_prepare(bpf->progs.on_heap_call) && !heap->throughout)
 		heap->skipped = "this kernel's probes linger for 100 ms, so bursts cannot keep to "
-				"the budget; --heap exact works";
+				"the allowed overhead; --heap exact works";
 	bpf_program__set_autoload(bpf->progs.on_heap_call, !heap->skipped);
 	bpf->rodata->track_blocks = live;
 	if (live)
 		bpf_map__set_max_entries(bpf->maps.live_blocks, MAX_LIVE_BLOCKS);
+	window_listen(self->window, take_snapshot, heap);
 }
 
-static int attach_everywhere(struct heap_watch *heap)
+static int attach_everywhere(struct heap_state *heap)
 {
-	const struct spaces *spaces = &heap->stacks->store.spaces;
+	const struct spaces *spaces = &heap->window->stacks.spaces;
 	int attached = 0;
 
 	heap->mappings_seen = spaces->target_events;
@@ -54,19 +92,26 @@ static int attach_everywhere(struct heap_watch *heap)
 	return attached;
 }
 
-int heap_attach(struct heap_watch *heap, const struct target *target, struct error *err)
+static int attach(struct signal_instance *self, struct error *err)
 {
-	if (!heap->skipped)
-		heap->bursts.probe_ns = probe_cost_ns(heap->probes.bpf->progs.on_heap_call);
-	if (!heap_probes_throughout(heap->mode)) {
-		spaces_for_each_living(process, &heap->stacks->store.spaces)
-			if (!heap->skipped && !target->program)
+	struct heap_state *heap = self->state;
+	struct window *window = self->window;
+	const struct target *target = &window->target;
+
+	if (heap->skipped)
+		return 0;
+	heap->bursts.probe_ns = probe_cost_ns(window->bpf->progs.on_heap_call);
+	if (!heap->throughout) {
+		spaces_for_each_living(process, &window->stacks.spaces)
+			if (!target->program)
 				heap_probes_prepare(&heap->probes, process);
 		return 0;
 	}
-	heap->probes.bpf->bss->heap_burst.pid = HEAP_EVERY_PROCESS;
+	if (window_lease_probes(window, "--heap", err))
+		return -1;
+	window->bpf->bss->heap_burst.pid = HEAP_EVERY_PROCESS;
 	if (target->program)
-		heap_probes_attach_ahead(&heap->probes, target->roots.items[0].pid,
+		heap_probes_attach_ahead(&heap->probes, target_command_pid(target),
 					 target->program);
 	else
 		attach_everywhere(heap);
@@ -78,85 +123,101 @@ int heap_attach(struct heap_watch *heap, const struct target *target, struct err
 	return 0;
 }
 
-void heap_follow_outages(struct heap_watch *heap, bool traced, uint64_t now_ns)
+/* No burst runs beside a tracer, or while perfbpf is suspended. */
+static void follow_outages(struct heap_state *heap, bool traced, uint64_t now_ns)
 {
-	if (heap->skipped)
-		return;
-	if (heap_probes_throughout(heap->mode)) {
-		outage_begin(&heap->outage, keeper_loss(heap->probes.keeper));
-		return;
-	}
-	if (heap->followed_ns && now_ns - heap->followed_ns > KEEPER_STANDING_NS)
-		outage_begin(&heap->outage, (struct lease_loss){ heap->followed_ns, false });
-	heap->followed_ns = now_ns;
+	if (heap->stepped_ns && now_ns - heap->stepped_ns > KEEPER_STANDING_NS)
+		outage_begin(&heap->outage, (struct lease_loss){ heap->stepped_ns, false });
+	heap->stepped_ns = now_ns;
 	if (!traced) {
 		outage_end(&heap->outage, now_ns);
 		return;
 	}
 	outage_begin(&heap->outage, (struct lease_loss){ now_ns, true });
-	heap_bursts_finish(&heap->bursts, &heap->probes, &heap->stacks->heap);
+	heap_bursts_finish(&heap->bursts);
 }
 
-uint64_t heap_step(struct heap_watch *heap, double busy_cores, uint64_t now_ns)
+static uint64_t note_history(struct heap_state *heap, uint64_t now_ns)
 {
-	struct stacks *stacks = heap->stacks;
-
-	if (heap->skipped || heap->outage.since_ns)
-		return NEVER_NS;
-	if (!heap_probes_throughout(heap->mode))
-		return heap_bursts_step(&heap->bursts, &heap->probes, &stacks->heap,
-					&stacks->store.spaces, busy_cores, now_ns);
-	if (heap->mappings_seen != stacks->store.spaces.target_events)
-		heap->probed_late |= attach_everywhere(heap) > 0;
-	if (heap->mode != HEAP_MODE_LIVE)
-		return NEVER_NS;
 	if (now_ns >= heap->next_history_ns) {
-		heap_sites_read(&stacks->heap, heap->probes.bpf, NULL);
-		if (heap_sites_note_history(&stacks->heap))
+		heap_sites_read(&heap->sites, heap->window->bpf, NULL);
+		if (heap_sites_note_history(&heap->sites))
 			heap->history_every_ns *= 2;
 		heap->next_history_ns = (heap->next_history_ns ?: now_ns) + heap->history_every_ns;
 	}
 	return heap->next_history_ns;
 }
 
-void heap_stop(struct heap_watch *heap, uint64_t now_ns)
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
-	heap_follow_outages(heap, false, now_ns);
-	outage_end(&heap->outage, now_ns);
-	heap_bursts_finish(&heap->bursts, &heap->probes, &heap->stacks->heap);
+	struct heap_state *heap = self->state;
+	const struct window *window = self->window;
+
+	if (heap->skipped || window->outage.since_ns)
+		return NEVER_NS;
+	if (!heap->throughout) {
+		follow_outages(heap, window->traced, now_ns);
+		return window->traced ? NEVER_NS : heap_bursts_step(&heap->bursts, now_ns);
+	}
+	if (heap->mappings_seen != window->stacks.spaces.target_events)
+		heap->probed_late |= attach_everywhere(heap) > 0;
+	return heap->mode == HEAP_MODE_LIVE ? note_history(heap, now_ns) : NEVER_NS;
+}
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	const struct heap_state *heap = self->state;
+
+	return heap->bursts.probe_ns * (double)reading->counts.tallies[TALLY_HEAP_PROBES];
+}
+
+static void set_rate(struct signal_instance *self, unsigned int halvings)
+{
+	const struct heap_settings *settings = self->settings;
+	struct heap_state *heap = self->state;
+
+	heap->bursts.overhead = settings->overhead / (1 << halvings);
+}
+
+static void stop(struct signal_instance *self)
+{
+	struct heap_state *heap = self->state;
+
+	follow_outages(heap, false, monotonic_ns());
+	heap_bursts_finish(&heap->bursts);
 }
 
 /* Bursts are scaled by requests where they saw enough, which holds through an outage too. */
-static bool lacks_too_much(const struct heap_watch *heap, const struct profile *profile)
+static bool lacks_too_much(const struct heap_state *heap, const struct profile *profile)
 {
-	const struct burst_sums *bursts = &heap->stacks->heap.bursts;
+	const struct burst_sums *bursts = &heap->sites.bursts;
 
-	if (heap_probes_throughout(heap->mode))
-		return outage_exceeds(&heap->outage, MOST_UNCOUNTED_SHARE, profile);
+	if (heap->throughout)
+		return outage_exceeds(&heap->window->outage, MOST_UNCOUNTED_SHARE, profile);
 	return outage_exceeds(&heap->outage, MOST_UNSAMPLED_SHARE, profile) &&
 	       (bursts->bursts < FEWEST_BURSTS || bursts->exposure[BY_REQUESTS] < FEWEST_REQUESTS);
 }
 
 /* Returns why the totals are unknown, or NULL. */
-static const char *choose_scaling(const struct heap_watch *heap, const struct profile *profile,
+static const char *choose_scaling(const struct heap_state *heap, const struct profile *profile,
 				  struct heap_scaling *scaling)
 {
-	const struct burst_sums *bursts = &heap->stacks->heap.bursts;
+	const struct burst_sums *bursts = &heap->sites.bursts;
 	double probing_share = heap->bursts.probing_ns / heap->bursts.open_ns;
 
 	*scaling = (struct heap_scaling){ .kind = HEAP_UNSCALABLE };
 	if (heap->skipped)
 		return heap->skipped;
 	if (lacks_too_much(heap, profile))
-		return outage_cause(&heap->outage);
+		return outage_cause(heap->throughout ? &heap->window->outage : &heap->outage);
 	if (heap->probes.obstacle && !heap->probes.was_attached)
 		return heap->probes.obstacle;
-	if (!heap_probes_throughout(heap->mode) && bursts->bursts < FEWEST_BURSTS)
-		return "the window was too short for the budget to allow enough bursts; try --heap "
-		       "exact";
+	if (!heap->throughout && bursts->bursts < FEWEST_BURSTS)
+		return "the window was too short for enough bursts at the allowed overhead; try "
+		       "--heap exact";
 	if (!heap->probes.was_attached)
 		return "no allocator was found in the target";
-	if (heap_probes_throughout(heap->mode))
+	if (heap->throughout)
 		scaling->kind = HEAP_AS_SEEN;
 	else if (bursts->exposure[BY_REQUESTS] >= FEWEST_REQUESTS)
 		*scaling = (struct heap_scaling){ HEAP_ESTIMATED, BY_REQUESTS,
@@ -170,10 +231,9 @@ static const char *choose_scaling(const struct heap_watch *heap, const struct pr
 	return NULL;
 }
 
-static void add_notes(struct heap_watch *heap, struct profile *profile)
+static void add_notes(struct heap_state *heap, struct profile *profile)
 {
-	if (heap->mode == HEAP_MODE_SAMPLED)
-		outage_note(&heap->outage, "Allocations were not sampled", profile);
+	outage_note(&heap->outage, "Allocations were not sampled", profile);
 	if (heap->probes.runtime)
 		profile_note(profile,
 			     "The heap of %s is its own, and the heap profile does not see it: "
@@ -186,27 +246,57 @@ static void add_notes(struct heap_watch *heap, struct profile *profile)
 		profile_note(profile, "The heap profile is incomplete: %s.", heap->probes.obstacle);
 }
 
-void heap_report(struct heap_watch *heap, const struct thread_table *threads,
-		 struct stack_names *names, struct profile *profile)
+static void note_denials(const struct heap_state *heap, struct profile *profile)
 {
+	if (heap->mode == HEAP_MODE_OFF || heap->probes.allocator)
+		return;
+	if (heap->window->denials.mappings)
+		profile_unavailable(profile, "heap.count", NO_MAPPINGS);
+	else if (heap->window->denials.roots && profile->heap.count == UNKNOWN_COUNT)
+		profile_note(profile, "An allocator in a container of another user's can be probed "
+				      "only with CAP_SYS_PTRACE.");
+}
+
+static void read_heap(struct signal_instance *self, struct reading *reading)
+{
+	struct heap_state *heap = self->state;
+	struct profile *profile = reading->profile;
 	const struct perfbpf_bpf *bpf = heap->probes.bpf;
 	struct heap_scaling scaling;
 	const char *unknown = choose_scaling(heap, profile, &scaling);
 
 	profile->heap.mode = heap->mode;
 	profile->heap.allocator = profile_text(profile, heap->probes.allocator ?: "");
-	heap_sites_read(&heap->stacks->heap, bpf, NULL);
-	heap_table_report(&heap->stacks->heap, bpf, &scaling, threads, names,
+	heap_sites_read(&heap->sites, bpf, NULL);
+	heap_table_report(&heap->sites, bpf, &scaling, reading->threads, reading->names,
 			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
 	if (unknown)
 		profile_unavailable(profile, "heap.count", unknown);
 	if (heap->mode != HEAP_MODE_LIVE)
 		profile_unavailable(profile, "heap.live_bytes", "only --heap live follows frees");
 	add_notes(heap, profile);
+	note_denials(heap, profile);
 }
 
-void heap_close(struct heap_watch *heap)
+static void close_heap(struct signal_instance *self)
 {
+	struct heap_state *heap = self->state;
+
+	heap_sites_free(&heap->sites);
 	keeper_close(&heap->bursts.keeper);
 	heap_probes_free(&heap->probes);
 }
+
+const struct signal heap_signal = {
+	.state_size = sizeof(struct heap_state),
+	.open = open_heap,
+	.configure = configure,
+	.attach = attach,
+	.step = step,
+	.cost_ns = cost_ns,
+	.set_rate = set_rate,
+	.rate_names = { "heap", "heap sampling" },
+	.stop = stop,
+	.read = read_heap,
+	.close = close_heap,
+};

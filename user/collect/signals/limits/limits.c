@@ -1,43 +1,83 @@
-#include "collect/signals/limits/limits.h"
-
+/* The closest that the target comes to each of its limits during the window. */
 #include <sys/param.h>
 
 #include "collect/kernel/privileges.h"
 #include "collect/kernel/resident.h"
+#include "collect/signals/limits/stack.h"
+#include "collect/window/signal.h"
 #include "profile/stacks.h"
 #include "util/clock.h"
 
-#define REST_FACTOR 200 /* samples take 0.5% of a core at most */
+#define SAMPLE_EVERY_NS (200 * NS_PER_MS)
+#define EVERY_NS_PER_PROCESS (10 * NS_PER_MS)
+#define SAMPLES_SHARE 0.005 /* of a core */
 #define HEAD_START_NS (5 * NS_PER_MS)
 #define SLICE 128 /* processes, at 0.1 ms each; meanwhile nothing empties the ring buffers */
 #define TOO_BRIEF "the target exited before it was read"
 
-static void read_slice(struct budget_watch *watch, const struct pid_list *living, size_t most)
-{
-	size_t all = living->pids.len, first = all > most && watch->next < all ? watch->next : 0;
-	size_t count = MIN(all - first, most);
+struct limits_state {
+	struct limits_reader reader;
+	struct limits closest;
+	struct deep_stacks stacks;
+	struct allowance allowance;
+	uint64_t next_ns;
+	size_t next; /* where the next sample starts in the list of processes */
+	bool met_target;
+};
 
-	limits_read(&watch->reader, count ? living->pids.items + first : NULL, count,
-		    &watch->closest);
-	watch->next = first + count;
+static void take_snapshot(void *stacks, const struct stack_record *record)
+{
+	if (record->has_user_stack)
+		deep_stacks_add(stacks, record);
 }
 
-void budgets_sample(struct budget_watch *watch, const struct pid_list *living, pid_t command,
-		    struct deep_stacks *stacks, bool last)
+static void configure(struct signal_instance *self)
 {
-	uint64_t now_ns = monotonic_ns(), began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct limits_state *state = self->state;
 
-	if (!watch->first_ns)
-		watch->first_ns = now_ns;
-	if (!last && watch->spent_ns > HEAD_START_NS + (now_ns - watch->first_ns) / REST_FACTOR)
-		return;
+	state->allowance = CPU_ALLOWANCE(SAMPLES_SHARE, HEAD_START_NS);
+	window_listen(self->window, take_snapshot, &state->stacks);
+}
+
+/* Of at most `most` processes, from where the last one ended. */
+static void sample(struct signal_instance *self, size_t most)
+{
+	struct limits_state *state = self->state;
+	pid_t command = target_command_pid(&self->window->target);
+	pid_list living = window_living_pids(self->window);
+	size_t first = living.len > most && state->next < living.len ? state->next : 0;
+	size_t count = MIN(living.len - first, most);
+
 	/* Until its exec, the command has perfbpf's descriptors. */
-	if (!watch->met_target && (!living->pids.len || (command && memory_is_forked(command))))
-		return;
-	watch->met_target = true;
-	read_slice(watch, living, last ? SIZE_MAX : SLICE);
-	deep_stacks_find_limits(stacks);
-	watch->spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	if (state->met_target || (living.len && !(command && memory_is_forked(command)))) {
+		state->met_target = true;
+		state->next = first + count;
+		state->next_ns =
+			monotonic_ns() + MAX(SAMPLE_EVERY_NS, living.len * EVERY_NS_PER_PROCESS);
+		limits_read(&state->reader, count ? living.items + first : NULL, count,
+			    &state->closest);
+		deep_stacks_find_limits(&state->stacks);
+	}
+	vec_free(&living);
+}
+
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
+{
+	struct limits_state *state = self->state;
+
+	if (now_ns < state->next_ns || allowance_wait_ns(&state->allowance, now_ns))
+		return NEVER_NS;
+
+	uint64_t began_ns = thread_cpu_ns();
+
+	sample(self, SLICE);
+	allowance_spend_cpu(&state->allowance, began_ns);
+	return NEVER_NS;
+}
+
+static void stop(struct signal_instance *self)
+{
+	sample(self, SIZE_MAX);
 }
 
 static struct usage cpu_usage(const struct profile *profile)
@@ -85,8 +125,8 @@ static struct usage task_usage(const struct limits *closest)
 	return usage;
 }
 
-static void add_budget(struct profile *profile, enum resource resource, struct usage usage,
-		       const char *otherwise)
+static void add_limit(struct profile *profile, enum resource resource, struct usage usage,
+		      const char *otherwise)
 {
 	if (usage.limit > 0)
 		*vec_push(&profile->limits) = (struct resource_limit){
@@ -101,28 +141,40 @@ static void add_budget(struct profile *profile, enum resource resource, struct u
 				    otherwise);
 }
 
-void budgets_report(const struct budget_watch *watch, struct deep_stacks *stacks,
-		    const struct thread_table *threads, struct profile *profile)
+static void read_limits(struct signal_instance *self, struct reading *reading)
 {
-	const char *unread = watch->met_target ? "its files in /proc could not be read" : TOO_BRIEF;
+	struct limits_state *state = self->state;
+	struct profile *profile = reading->profile;
+	const char *unread = state->met_target ? "its files in /proc could not be read" : TOO_BRIEF;
 	struct usage stack = { 0 };
 
-	deep_stacks_find_limits(stacks);
+	deep_stacks_find_limits(&state->stacks);
 
-	const char *why_no_stack = deep_stacks_offer(stacks, threads, &stack);
+	const char *why_no_stack = deep_stacks_offer(&state->stacks, reading->threads, &stack);
 
-	add_budget(profile, RESOURCE_CPU, cpu_usage(profile),
-		   "the CPU time or the cores are unknown");
-	add_budget(profile, RESOURCE_MEMORY, memory_usage(&watch->closest, profile), unread);
-	add_budget(profile, RESOURCE_FDS, watch->closest.fds,
-		   watch->met_target && !privileges_held(CAPABILITY(DAC_READ_SEARCH))
-			   ? "before Linux 6.2, counting another user's needs CAP_DAC_READ_SEARCH"
-			   : unread);
-	add_budget(profile, RESOURCE_PIDS, task_usage(&watch->closest), unread);
-	add_budget(profile, RESOURCE_STACK, stack, why_no_stack);
+	add_limit(profile, RESOURCE_CPU, cpu_usage(profile),
+		  "the CPU time or the cores are unknown");
+	add_limit(profile, RESOURCE_MEMORY, memory_usage(&state->closest, profile), unread);
+	add_limit(profile, RESOURCE_FDS, state->closest.fds,
+		  state->met_target && !privileges_held(CAPABILITY(DAC_READ_SEARCH))
+			  ? "before Linux 6.2, counting another user's needs CAP_DAC_READ_SEARCH"
+			  : unread);
+	add_limit(profile, RESOURCE_PIDS, task_usage(&state->closest), unread);
+	add_limit(profile, RESOURCE_STACK, stack, why_no_stack);
 }
 
-void budgets_close(struct budget_watch *watch)
+static void close_limits(struct signal_instance *self)
 {
-	limits_reader_free(&watch->reader);
+	struct limits_state *state = self->state;
+
+	limits_reader_free(&state->reader);
 }
+
+const struct signal limits_signal = {
+	.state_size = sizeof(struct limits_state),
+	.configure = configure,
+	.step = step,
+	.stop = stop,
+	.read = read_limits,
+	.close = close_limits,
+};

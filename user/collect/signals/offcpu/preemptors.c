@@ -2,9 +2,9 @@
 
 #include "collect/kernel/map_walk.h"
 
-#define MAX_RIVALS 10
+#define MAX_PREEMPTORS 10
 
-static bool add_rival(const void *key, const void *value, void *context)
+static bool add_preemptor(const void *key, const void *value, void *context)
 {
 	const struct preemptor_counts *counts = value;
 	struct profile *profile = context;
@@ -28,12 +28,12 @@ void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
 {
 	double total = 0;
 
-	map_walk(bpf->maps.preemptors, add_rival, profile);
+	map_walk(bpf->maps.preemptors, add_preemptor, profile);
 	vec_sort(&profile->preemptors, by_share);
-	vec_for_each(rival, &profile->preemptors)
-		total += rival->share;
-	vec_for_each(rival, &profile->preemptors)
-		rival->share /= total;
-	if (profile->preemptors.len > MAX_RIVALS)
-		profile->preemptors.len = MAX_RIVALS;
+	vec_for_each(preemptor, &profile->preemptors)
+		total += preemptor->share;
+	vec_for_each(preemptor, &profile->preemptors)
+		preemptor->share /= total;
+	if (profile->preemptors.len > MAX_PREEMPTORS)
+		profile->preemptors.len = MAX_PREEMPTORS;
 }

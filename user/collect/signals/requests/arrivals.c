@@ -30,12 +30,10 @@ void arrivals_step(struct arrivals *arrivals, struct perfbpf_bpf *bpf, __u64 now
 	bool agree = clocks_agree(&counts);
 
 	*arrivals = (struct arrivals){ now_ns, sampled };
-	if (bpf->links.on_data_ready && agree && per_s > DETACH_ABOVE_PER_S) {
-		bpf_link__destroy(bpf->links.on_data_ready);
-		bpf->links.on_data_ready = NULL;
-	} else if (!bpf->links.on_data_ready && (!agree || per_s < ATTACH_BELOW_PER_S)) {
-		bpf->links.on_data_ready = bpf_program__attach(bpf->progs.on_data_ready);
-	}
+	if (agree && per_s > DETACH_ABOVE_PER_S)
+		hook_detach(&bpf->links.on_data_ready);
+	else if (!agree || per_s < ATTACH_BELOW_PER_S)
+		hook_attach(&bpf->links.on_data_ready, bpf->progs.on_data_ready);
 }
 
 void arrivals_rest(struct arrivals *arrivals, const struct perfbpf_bpf *bpf, __u64 now_ns)

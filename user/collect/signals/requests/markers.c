@@ -1,14 +1,11 @@
 #include "collect/signals/requests/markers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "binary/elf/usdt.h"
 #include "collect/kernel/syscall_names.h"
-#include "collect/probes/keeper.h"
-#include "collect/probes/marker_search.h"
 #include "util/alloc.h"
 
 #define OPEN_CALL_LIMIT 65536
@@ -17,8 +14,7 @@ struct markers {
 	struct marker_spec spec;
 	const struct bpf_program *program;
 	struct keeper *keeper;
-	int escapes_fd; /* a copy, so that the report does not depend on the skeleton's life */
-	bool launched, has_shadowed_semaphore;
+	bool has_shadowed_semaphore;
 };
 
 /* rt_sigreturn does come back, but with the interrupted code's registers. */
@@ -44,7 +40,6 @@ struct markers *markers_parse(const char *text, struct error *err)
 	struct markers *markers = xcalloc(1, sizeof(*markers));
 	struct marker_spec *spec = &markers->spec;
 
-	markers->escapes_fd = -1;
 	if (marker_spec_parse(text, spec, err) ||
 	    (spec->source == SOURCE_SYSCALL && check_syscall(spec->name, err))) {
 		markers_free(markers);
@@ -56,11 +51,6 @@ struct markers *markers_parse(const char *text, struct error *err)
 enum request_source markers_source(const struct markers *markers)
 {
 	return markers->spec.source;
-}
-
-bool markers_are_uprobes(const struct markers *markers)
-{
-	return markers->spec.source != SOURCE_SYSCALL;
 }
 
 static struct bpf_program *uprobe_program(const struct markers *markers,
@@ -121,34 +111,28 @@ static int attach_file(void *context, const struct searched_file *file, pid_t pi
 	return 0;
 }
 
-int markers_attach(struct markers *markers, struct perfbpf_bpf *bpf,
-		   const struct marker_scope *scope, struct error *err)
+int markers_attach(struct markers *markers, struct window *window, struct error *err)
 {
-	struct marker_search search = { .spec = &markers->spec };
-	int result;
+	const struct perfbpf_bpf *bpf = window->bpf;
+	bool of_syscall = markers->spec.source == SOURCE_SYSCALL;
 
-	markers->keeper = scope->keeper;
-	if (attach_tracepoints(markers, bpf->progs.marked_thread_exit, NULL, err))
+	markers->keeper = &window->keeper;
+	if (window_lease_probes(window, of_syscall ? NULL : "--request", err) ||
+	    attach_tracepoints(markers, bpf->progs.marked_thread_exit, NULL, err))
 		return -1;
 	/* The exit first, so that no call is opened whose end would be missed. */
-	if (!markers_are_uprobes(markers))
+	if (of_syscall)
 		return attach_tracepoints(markers, bpf->progs.marked_sys_exit,
 					  bpf->progs.marked_sys_enter, err);
-	markers->escapes_fd = fcntl(bpf_map__fd(bpf->maps.marked_escapes), F_DUPFD_CLOEXEC, 0);
-	if (markers->escapes_fd < 0)
-		return fail(err, ERROR_CANNOT_PROFILE,
-			    "cannot set up --request: %s. Raise ulimit -n.", strerror(errno));
 	markers->program = uprobe_program(markers, bpf);
-	markers->launched = scope->program != NULL;
-	result = marker_search_attach(&search, scope, attach_file, markers, err);
-	marker_search_free(&search);
-	return result;
+	return window_probe_markers(window, &markers->spec, attach_file, markers, err);
 }
 
 /* In a process that was already running, the first mapping has become read-only. */
-static void note_shadowed_semaphores(const struct markers *markers, struct profile *profile)
+static void note_shadowed_semaphores(const struct markers *markers, bool launched,
+				     struct profile *profile)
 {
-	if (markers->has_shadowed_semaphore && (markers->launched || profile->requests.count <= 0))
+	if (markers->has_shadowed_semaphore && (launched || profile->requests.count <= 0))
 		profile_note(
 			profile,
 			"The USDT markers stay off in a process that starts during the profile: "
@@ -158,13 +142,12 @@ static void note_shadowed_semaphores(const struct markers *markers, struct profi
 			"-p.");
 }
 
-static void report_escapes(const struct markers *markers, struct profile *profile)
+static void report_escapes(const struct markers *markers, int escapes_fd, struct profile *profile)
 {
 	uint32_t first = 0;
 	uint64_t escapes = 0;
 
-	if (markers->escapes_fd < 0 || bpf_map_lookup_elem(markers->escapes_fd, &first, &escapes) ||
-	    !escapes)
+	if (bpf_map_lookup_elem(escapes_fd, &first, &escapes) || !escapes)
 		return;
 	*vec_push(&profile->requests.caveats) = (struct caveat){
 		.id = profile_text(profile, "tail_call"),
@@ -175,17 +158,17 @@ static void report_escapes(const struct markers *markers, struct profile *profil
 	};
 }
 
-void markers_report(const struct markers *markers, struct profile *profile)
+void markers_report(const struct markers *markers, const struct window *window,
+		    struct profile *profile)
 {
-	note_shadowed_semaphores(markers, profile);
-	report_escapes(markers, profile);
+	note_shadowed_semaphores(markers, window->target.program, profile);
+	report_escapes(markers, bpf_map__fd(window->bpf->maps.marked_escapes), profile);
 }
 
 void markers_free(struct markers *markers)
 {
 	if (!markers)
 		return;
-	release_fd(&markers->escapes_fd);
 	marker_spec_free(&markers->spec);
 	free(markers);
 }

@@ -152,7 +152,7 @@ static int ports_by_count(const void *left, const void *right)
 }
 
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
-			  enum request_source source, struct profile *profile)
+			  struct profile *profile)
 {
 	struct requests *requests = &profile->requests;
 	int64_t round_trips = 0;
@@ -174,7 +174,6 @@ void request_table_report(const struct request_table *table, const struct perfbp
 	requests->count = histogram_count(&requests->histogram);
 	requests->seen = requests->count > 0;
 	requests->response_ms = histogram_distribution(&requests->histogram);
-	requests->source = source;
 	requests->unit = 2 * round_trips > requests->count ? UNIT_ROUND_TRIPS : UNIT_REQUESTS;
 }
 

@@ -22,7 +22,7 @@ void request_table_add(struct request_table *table, struct thread_table *threads
 /* Moves the buckets of exited processes, or of all, out of the kernel. */
 void request_table_drain(struct request_table *table, const struct perfbpf_bpf *bpf,
 			 struct thread_table *threads, bool all);
-/* Fills profile->requests. `source` says what marked them. */
+/* Fills profile->requests, but for their source. */
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
-			  enum request_source source, struct profile *profile);
+			  struct profile *profile);
 void request_table_free(struct request_table *table);

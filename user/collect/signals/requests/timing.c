@@ -5,22 +5,23 @@
 #include "collect/kernel/loader.h"
 #include "collect/kernel/map_walk.h"
 #include "util/clock.h"
-#include "util/random.h"
 
 #define LEAST_PER_S 12000
 #define LOOK_NS (40 * NS_PER_MS)
 #define TRIAL_NS (100 * NS_PER_MS)
 #define FIRST_RETRY_NS (250 * NS_PER_MS)
 #define LONGEST_RETRY_NS (4 * NS_PER_S)
-#define WATCH_NS (12 * NS_PER_MS)
-#define SHORTEST_GAP_NS (250 * NS_PER_MS) /* and up to twice that, at random */
+#define BURST_NS (12 * NS_PER_MS)
+#define MEAN_GAP_NS (375 * NS_PER_MS)
+#define GAP_SPREAD (1.0 / 3)
 #define OVERDUE_GAP_NS NS_PER_S
 #define MOST_IRREGULAR 0.003 /* of the requests */
-#define MOST_UNFIT 0.05	     /* of a watch's requests, and of its time */
+#define MOST_UNFIT 0.05	     /* of a burst's requests, and of its time */
 
 void timing_configure(struct timing *timing, struct perfbpf_bpf *bpf, bool allowed)
 {
 	timing->bpf = bpf;
+	timing->bursts = (struct bursts){ .length_ns = BURST_NS, .spread = GAP_SPREAD };
 	timing->allowed = allowed && bpf_program__autoload(bpf->progs.on_socket_read);
 	bpf_program__set_autoload(bpf->progs.scan_connections, timing->allowed);
 	bpf_program__set_autoload(bpf->progs.on_tcp_state, timing->allowed);
@@ -29,16 +30,6 @@ void timing_configure(struct timing *timing, struct perfbpf_bpf *bpf, bool allow
 bool timing_is_sampled(const struct timing *timing)
 {
 	return timing->state > TIMING_TRIAL;
-}
-
-bool timing_is_plain(struct timing *timing, __u64 now_ns)
-{
-	volatile struct timing_control *control = &timing->bpf->bss->timing_control;
-
-	if (timing->state != TIMING_WATCH || now_ns < timing->until_ns)
-		return timing->state == TIMING_ALL || timing->state == TIMING_TRIAL;
-	control->max_extra_weight = 0;
-	return true;
 }
 
 static bool scan_listed(struct perfbpf_bpf *bpf)
@@ -84,19 +75,6 @@ static bool scan(struct timing *timing, enum scan_step step)
 	return done;
 }
 
-static bool attach(struct bpf_link **link, const struct bpf_program *program)
-{
-	if (!*link)
-		*link = bpf_program__attach(program);
-	return *link;
-}
-
-static void detach(struct bpf_link **link)
-{
-	bpf_link__destroy(*link);
-	*link = NULL;
-}
-
 static void enter(struct timing *timing, enum timing_state state, __u64 length_ns)
 {
 	timing->state = state;
@@ -116,19 +94,19 @@ static bool judge(struct timing *timing)
 {
 	const struct scan seen = timing->bpf->bss->timing_control.scan;
 	const struct cpu_counts counts = programs_read_counts(timing->bpf);
-	double now_ns = (double)monotonic_ns(), watched_ns = now_ns - (double)timing->since_ns;
+	double now_ns = (double)monotonic_ns(), timed_ns = now_ns - (double)timing->since_ns;
 	double per_ns = (double)seen.replies / (now_ns - (double)timing->scanned_ns);
 
 #define GROWN(tally) (double)(counts.tallies[tally] - timing->counts.tallies[tally])
 	double unfit = GROWN(TALLY_LONG_REQUESTS) + GROWN(TALLY_UNASKED_WRITES);
-	bool waits = GROWN(TALLY_ON_PATH_NS) > MOST_UNFIT * watched_ns ||
+	bool waits = GROWN(TALLY_ON_PATH_NS) > MOST_UNFIT * timed_ns ||
 		     GROWN(TALLY_UPSTREAM_ROUND_TRIPS) > 0;
 #undef GROWN
 
 	restart_scan(timing);
 	return per_ns * NS_PER_S >= LEAST_PER_S && !waits &&
 	       timing->bpf->bss->scan_list.count < MAX_SCANNED / 2 &&
-	       unfit <= MOST_UNFIT * per_ns * watched_ns &&
+	       unfit <= MOST_UNFIT * per_ns * timed_ns &&
 	       (double)seen.irregular <= MOST_IRREGULAR * (double)seen.replies;
 }
 
@@ -172,33 +150,33 @@ static void begin_gap(struct timing *timing)
 
 	timing->gap_began_ns = monotonic_ns();
 	control->untimed = true;
-	detach(&bpf->links.on_socket_read);
-	detach(&bpf->links.on_socket_write);
+	hook_detach(&bpf->links.on_socket_read);
+	hook_detach(&bpf->links.on_socket_write);
 	scan(timing, SCAN_PAUSE);
 }
 
-static void begin_watch(struct timing *timing, enum timing_state state)
+static void rest(struct timing *timing)
+{
+	enter(timing, TIMING_GAP, bursts_plan(&timing->bursts, 0, BURST_NS + MEAN_GAP_NS));
+}
+
+static void begin_burst(struct timing *timing, enum timing_state state)
 {
 	struct perfbpf_bpf *bpf = timing->bpf;
 	volatile struct timing_control *control = &bpf->bss->timing_control;
 
 	/* Without the hooks, the gap goes on and TCP goes on counting. */
-	if (!attach(&bpf->links.on_socket_write, bpf->progs.on_socket_write) ||
-	    !attach(&bpf->links.on_socket_read, bpf->progs.on_socket_read)) {
-		enter(timing, TIMING_GAP, SHORTEST_GAP_NS);
+	if (!hook_attach(&bpf->links.on_socket_write, bpf->progs.on_socket_write) ||
+	    !hook_attach(&bpf->links.on_socket_read, bpf->progs.on_socket_read)) {
+		rest(timing);
 		return;
 	}
 	scan(timing, SCAN_RESUME);
 	/* Somewhat more than an even share, so that little is left at the end. */
-	control->max_extra_weight = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * WATCH_NS);
+	control->max_extra_weight = 1 + 3 * (monotonic_ns() - timing->since_ns) / (2 * BURST_NS);
 	control->untimed = false;
 	timing->gap_began_ns = 0;
-	enter(timing, state, WATCH_NS);
-}
-
-static void rest(struct timing *timing)
-{
-	enter(timing, TIMING_GAP, SHORTEST_GAP_NS + random_below(SHORTEST_GAP_NS));
+	enter(timing, state, BURST_NS);
 }
 
 static void end_trial(struct timing *timing)
@@ -206,9 +184,9 @@ static void end_trial(struct timing *timing)
 	struct perfbpf_bpf *bpf = timing->bpf;
 
 	if (!scan(timing, SCAN_CHECK) || !judge(timing) ||
-	    !attach(&bpf->links.on_tcp_state, bpf->progs.on_tcp_state)) {
+	    !hook_attach(&bpf->links.on_tcp_state, bpf->progs.on_tcp_state)) {
 		bpf->bss->scan_list.open = false;
-		timing->retry_ns = MIN(MAX(2 * timing->retry_ns, FIRST_RETRY_NS), LONGEST_RETRY_NS);
+		timing->retry_ns = backoff_ns(timing->retry_ns, FIRST_RETRY_NS, LONGEST_RETRY_NS);
 		enter(timing, TIMING_ALL, timing->retry_ns);
 		return;
 	}
@@ -218,13 +196,13 @@ static void end_trial(struct timing *timing)
 	rest(timing);
 }
 
-static void end_watch(struct timing *timing)
+static void end_burst(struct timing *timing)
 {
 	begin_gap(timing);
 	if (judge(timing))
 		rest(timing);
 	else
-		begin_watch(timing, TIMING_LAST_WATCH);
+		begin_burst(timing, TIMING_LAST_BURST);
 }
 
 static void stop_sampling(struct timing *timing)
@@ -233,13 +211,20 @@ static void stop_sampling(struct timing *timing)
 	timing->bpf->bss->timing_control.sampled = false;
 	timing->bpf->bss->timing_control.max_extra_weight = 0;
 	timing->bpf->bss->scan_list.open = false;
-	detach(&timing->bpf->links.on_tcp_state);
+	hook_detach(&timing->bpf->links.on_tcp_state);
 	enter(timing, TIMING_ALL, LOOK_NS);
 }
 
-__u64 timing_step(struct timing *timing, __u64 now_ns)
+/* From here on a timed request stands only for itself. */
+static void open_to_probes(struct timing *timing)
 {
-	if (!timing->allowed)
+	timing->bpf->bss->timing_control.max_extra_weight = 0;
+	timing->state = TIMING_BURST_END;
+}
+
+__u64 timing_step(struct timing *timing, struct pacer *pacer, __u64 now_ns)
+{
+	if (!timing->allowed || pacer->probes_are_in)
 		return NEVER_NS;
 	if (now_ns < timing->until_ns)
 		return timing->until_ns;
@@ -248,11 +233,15 @@ __u64 timing_step(struct timing *timing, __u64 now_ns)
 	else if (timing->state == TIMING_TRIAL)
 		end_trial(timing);
 	else if (timing->state == TIMING_GAP)
-		begin_watch(timing, TIMING_WATCH);
-	else if (timing->state == TIMING_WATCH)
-		end_watch(timing);
+		begin_burst(timing, TIMING_BURST);
+	else if (timing->state == TIMING_BURST)
+		open_to_probes(timing);
+	else if (timing->state == TIMING_BURST_END)
+		end_burst(timing);
 	else
 		stop_sampling(timing);
+	pacer->requests_are_sampled =
+		timing_is_sampled(timing) && timing->state != TIMING_BURST_END;
 	return timing->until_ns;
 }
 

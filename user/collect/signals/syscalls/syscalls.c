@@ -1,57 +1,76 @@
-#include "collect/signals/syscalls/syscalls.h"
-
-#include <errno.h>
+/* Counts syscalls: throughout, or in short bursts when the hooks would cost too much. */
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/kernel/call_classes.h"
 #include "collect/kernel/clock.h"
-#include "collect/kernel/loader.h"
+#include "collect/signals/syscalls/table.h"
+#include "collect/window/signal.h"
 #include "profile/syscall_bursts.h"
-#include "util/alloc.h"
 #include "util/clock.h"
-#include "util/random.h"
-#include "util/units.h"
 
 #define BURST_NS (SYSCALL_BURST_MS * NS_PER_MS)
-#define RATE_CHECK_NS (50 * NS_PER_MS)
+#define HOOK_NS 200.0
+#define LONGEST_RATE_CHECK_NS (50 * NS_PER_MS)
 /* For the whole machine, two for each call: about 0.3% of one core. */
 #define AFFORDABLE_HOOKS_PER_S 50000
-#define FLURRY_S 0.25
+#define FLURRY_S 0.25 /* so that one short flurry of calls does not end exact counting */
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window */
 
-void syscall_table_configure(struct syscall_table *table, struct perfbpf_bpf *bpf,
-			     enum syscalls_mode mode)
+struct syscalls {
+	struct perfbpf_bpf *bpf;
+	enum syscalls_mode mode; /* SYSCALLS_AUTO stays so for as long as it is exact */
+	struct keeper keeper;
+	struct outage outage;
+	uint64_t next_step_ns;
+	__u64 unfinished_ns[SYSCALL_SLOTS]; /* of the waits that the window's end cut */
+
+	struct allowance hooks;
+	int64_t hooks_paid;
+	uint64_t check_every_ns;
+
+	struct bursts bursts;
+	uint64_t period_ns; /* for the bursts after the one that is planned */
+	unsigned int halvings;
+	int64_t missed_bursts;
+};
+
+static void configure(struct signal_instance *self)
 {
-	table->bpf = bpf;
-	table->mode = mode;
-	table->weight = SYSCALL_BURST_WEIGHT;
-	table->next_step_ns = NEVER_NS;
-	bpf->rodata->time_syscalls = mode != SYSCALLS_OFF;
-	bpf_program__set_autoload(bpf->progs.on_syscall_enter, mode != SYSCALLS_OFF);
-	bpf_program__set_autoload(bpf->progs.on_syscall_exit, mode != SYSCALLS_OFF);
+	struct syscalls *state = self->state;
+	struct perfbpf_bpf *bpf = state->bpf = self->window->bpf;
+
+	state->mode = *(const enum syscalls_mode *)self->settings;
+	state->next_step_ns = state->mode == SYSCALLS_AUTO ? 0 : NEVER_NS;
+	state->hooks = (struct allowance){ .per_s = AFFORDABLE_HOOKS_PER_S,
+					   .credit = AFFORDABLE_HOOKS_PER_S * FLURRY_S,
+					   .saves = true };
+	state->bursts.length_ns = BURST_NS;
+	state->period_ns = BURST_NS * SYSCALL_BURST_WEIGHT;
+	bpf->rodata->time_syscalls = state->mode != SYSCALLS_OFF;
+	bpf_program__set_autoload(bpf->progs.on_syscall_enter, state->mode != SYSCALLS_OFF);
+	bpf_program__set_autoload(bpf->progs.on_syscall_exit, state->mode != SYSCALLS_OFF);
 }
 
-static void detach_hooks(struct syscall_table *table)
+static void detach_hooks(struct syscalls *state)
 {
-	table->bpf->bss->syscall_burst.end_ns = 0;
-	outage_end(&table->outage, monotonic_ns());
-	keeper_release(&table->keeper);
+	state->bpf->bss->syscall_burst.end_ns = 0;
+	outage_end(&state->outage, monotonic_ns());
+	keeper_release(&state->keeper);
 }
 
 /* The kernel side ends the burst on time, however late perfbpf comes to detach the hooks. */
-static int attach_hooks(struct syscall_table *table, __u32 weight, __u64 length_ns)
+static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 {
-	struct perfbpf_bpf *bpf = table->bpf;
+	struct perfbpf_bpf *bpf = state->bpf;
 	volatile struct syscall_burst *burst = &bpf->bss->syscall_burst;
-	int result = length_ns == NEVER_NS ? keeper_lease_standing(&table->keeper, bpf)
-					   : keeper_lease(&table->keeper, bpf, KEEPER_STANDING_NS);
+	int result = length_ns == NEVER_NS ? keeper_lease_standing(&state->keeper, bpf)
+					   : keeper_lease(&state->keeper, bpf, KEEPER_STANDING_NS);
 
 	result = result
-			 ?: keeper_attach_tracepoints(&table->keeper, bpf->progs.on_syscall_exit,
+			 ?: keeper_attach_tracepoints(&state->keeper, bpf->progs.on_syscall_exit,
 						      bpf->progs.on_syscall_enter);
 	if (result) {
-		keeper_release(&table->keeper);
+		keeper_release(&state->keeper);
 		return result;
 	}
 	burst->weight = weight;
@@ -60,218 +79,166 @@ static int attach_hooks(struct syscall_table *table, __u32 weight, __u64 length_
 	return 0;
 }
 
-static bool is_exact(const struct syscall_table *table)
+static bool is_exact(const struct syscalls *state)
 {
-	return table->mode == SYSCALLS_AUTO || table->mode == SYSCALLS_EXACT;
+	return state->mode == SYSCALLS_AUTO || state->mode == SYSCALLS_EXACT;
 }
 
-/* One burst in each period, at a random moment, so that no rhythm of the target's can hide. */
-static void plan_burst(struct syscall_table *table, __u64 period_start_ns)
+static void plan_burst(struct syscalls *state, uint64_t from_ns)
 {
-	table->period_start_ns = period_start_ns;
-	table->period_weight = table->weight;
-	table->next_step_ns = period_start_ns + random_below(BURST_NS * (table->period_weight - 1));
+	state->next_step_ns = bursts_plan(&state->bursts, from_ns, state->period_ns);
 }
 
-static __u64 period_end_ns(const struct syscall_table *table)
+static void begin_sampling(struct syscalls *state)
 {
-	return table->period_start_ns + BURST_NS * table->period_weight;
+	detach_hooks(state);
+	state->mode = SYSCALLS_SAMPLED;
+	plan_burst(state, monotonic_ns());
 }
 
-int syscall_table_start(struct syscall_table *table, struct error *err)
+static int start(struct signal_instance *self, struct error *err)
 {
-	if (table->mode == SYSCALLS_SAMPLED)
-		plan_burst(table, monotonic_ns());
-	if (!is_exact(table))
-		return 0;
+	struct syscalls *state = self->state;
+	int result = is_exact(state) ? attach_hooks(state, 1, NEVER_NS) : 0;
 
-	int result = attach_hooks(table, 1, NEVER_NS);
-
+	if (state->mode == SYSCALLS_SAMPLED)
+		begin_sampling(state);
 	if (result)
 		return fail(
 			err, ERROR_CANNOT_PROFILE,
 			"cannot attach to the syscall tracepoints: %s. Run with --syscalls off.",
 			strerror(-result));
-	if (table->mode == SYSCALLS_AUTO) {
-		table->period_start_ns = monotonic_ns();
-		table->next_step_ns = table->period_start_ns + BURST_NS;
-	}
 	return 0;
 }
 
-/* Spends from an allowance, so that one short flurry of calls does not end exact counting. */
-static void check_rate(struct syscall_table *table, __u64 now_ns)
+static void check_rate(struct syscalls *state, uint64_t now_ns)
 {
-	__s64 hooks = programs_read_counts(table->bpf).tallies[TALLY_SYSCALL_HOOKS];
-	double elapsed_s = (double)(now_ns - table->period_start_ns) / NS_PER_S;
+	int64_t hooks = programs_read_counts(state->bpf).tallies[TALLY_SYSCALL_HOOKS];
 
-	table->next_step_ns = now_ns + MIN(RATE_CHECK_NS, now_ns - table->period_start_ns);
-	if ((double)hooks <= AFFORDABLE_HOOKS_PER_S * (elapsed_s + FLURRY_S))
-		return;
-	detach_hooks(table);
-	table->mode = SYSCALLS_SAMPLED;
-	plan_burst(table, now_ns);
+	allowance_spend(&state->hooks, (double)(hooks - state->hooks_paid));
+	state->hooks_paid = hooks;
+	state->check_every_ns = backoff_ns(state->check_every_ns, BURST_NS, LONGEST_RATE_CHECK_NS);
+	state->next_step_ns = now_ns + state->check_every_ns;
+	if (allowance_wait_ns(&state->hooks, now_ns))
+		begin_sampling(state);
 }
 
-static void restore_exact_counting(struct syscall_table *table)
+static void restore_exact_counting(struct syscalls *state)
 {
-	outage_begin(&table->outage, keeper_loss(&table->keeper));
-	if (!table->outage.since_ns)
+	outage_begin(&state->outage, keeper_loss(&state->keeper));
+	if (!state->outage.since_ns)
 		return;
-	keeper_release(&table->keeper);
-	if (keeper_is_free(&table->keeper) && !attach_hooks(table, 1, NEVER_NS))
-		outage_end(&table->outage, monotonic_ns());
+	keeper_release(&state->keeper);
+	if (keeper_is_free(&state->keeper) && !attach_hooks(state, 1, NEVER_NS))
+		outage_end(&state->outage, monotonic_ns());
 }
 
-__u64 syscall_table_step(struct syscall_table *table, __u64 now_ns)
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
-	if (is_exact(table))
-		restore_exact_counting(table);
-	if (now_ns < table->next_step_ns)
-		return table->next_step_ns;
-	if (table->mode == SYSCALLS_AUTO) {
-		check_rate(table, now_ns);
-	} else if (table->keeper.leased) {
-		detach_hooks(table);
-		plan_burst(table, period_end_ns(table));
-	} else if (!keeper_is_free(&table->keeper)) {
-		table->next_step_ns = now_ns + NS_PER_MS;
-	} else if (!attach_hooks(table, table->period_weight, BURST_NS)) {
-		table->next_step_ns = monotonic_ns() + BURST_NS;
+	struct syscalls *state = self->state;
+
+	if (is_exact(state))
+		restore_exact_counting(state);
+	if (now_ns < state->next_step_ns)
+		return state->next_step_ns;
+	if (state->mode == SYSCALLS_AUTO) {
+		check_rate(state, now_ns);
+	} else if (state->keeper.leased) {
+		detach_hooks(state);
+		plan_burst(state, state->bursts.period_end_ns);
+	} else if (!keeper_is_free(&state->keeper)) {
+		state->next_step_ns = now_ns + NS_PER_MS;
+	} else if (!attach_hooks(state, state->bursts.period_ns / BURST_NS, BURST_NS)) {
+		state->next_step_ns = monotonic_ns() + BURST_NS;
 	} else {
-		table->missed_bursts++;
-		plan_burst(table, period_end_ns(table));
+		state->missed_bursts++;
+		plan_burst(state, state->bursts.period_end_ns);
 	}
-	return table->next_step_ns;
+	return state->next_step_ns;
 }
 
-void syscall_table_thin(struct syscall_table *table, unsigned int halvings, __u64 now_ns)
+static void take_thread(struct signal_instance *self, const struct thread_report *report,
+			enum pass pass)
 {
-	bool exact = is_exact(table);
-	unsigned int more = halvings - table->halvings;
+	struct syscalls *state = self->state;
+
+	if ((pass == PASS_CLOSE || report->left_target) &&
+	    report->unfinished_call_slot < SYSCALL_SLOTS)
+		state->unfinished_ns[report->unfinished_call_slot] += report->unfinished_call_ns;
+}
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	(void)self;
+	return HOOK_NS * (double)reading->counts.tallies[TALLY_TARGET_SYSCALL_HOOKS];
+}
+
+static void set_rate(struct signal_instance *self, unsigned int halvings)
+{
+	struct syscalls *state = self->state;
+	unsigned int more = halvings - state->halvings;
 
 	if (!more)
 		return;
-	table->halvings = halvings;
-	table->weight = MAX(SYSCALL_BURST_WEIGHT, (exact ? 1 : table->weight) << more);
-	if (!exact)
-		return;
-	detach_hooks(table);
-	table->mode = SYSCALLS_SAMPLED;
-	plan_burst(table, now_ns);
+	state->halvings = halvings;
+	state->period_ns = MAX(BURST_NS * SYSCALL_BURST_WEIGHT,
+			       (is_exact(state) ? BURST_NS : state->period_ns) << more);
+	if (is_exact(state))
+		begin_sampling(state);
 }
 
-void syscall_table_stop(struct syscall_table *table, __u64 now_ns)
+static void stop(struct signal_instance *self)
 {
-	if (is_exact(table))
-		outage_begin(&table->outage, keeper_loss(&table->keeper));
+	struct syscalls *state = self->state;
+	uint64_t now_ns = monotonic_ns(), covered_ns = state->bursts.period_end_ns;
+
+	if (is_exact(state))
+		outage_begin(&state->outage, keeper_loss(&state->keeper));
 	/* Late bursts are made up for one after another, unless the window ends first. */
-	if (table->mode == SYSCALLS_SAMPLED && now_ns > period_end_ns(table) + KEEPER_STANDING_NS)
-		outage_begin(&table->outage, (struct lease_loss){ period_end_ns(table), false });
-	outage_end(&table->outage, now_ns);
-	keeper_release(&table->keeper);
+	if (state->mode == SYSCALLS_SAMPLED && now_ns > covered_ns + KEEPER_STANDING_NS)
+		outage_begin(&state->outage, (struct lease_loss){ covered_ns, false });
+	detach_hooks(state);
 }
 
-void syscall_table_add_unfinished(struct syscall_table *table, const struct thread_report *report)
+static void read_syscalls(struct signal_instance *self, struct reading *reading)
 {
-	if (report->unfinished_call_slot < SYSCALL_SLOTS)
-		table->unfinished_ns[report->unfinished_call_slot] += report->unfinished_call_ns;
-}
+	const struct syscalls *state = self->state;
+	struct profile *profile = reading->profile;
+	bool cut_short = outage_exceeds(&state->outage, MOST_UNCOUNTED_SHARE, profile);
 
-/* The 32-bit and 64-bit calls of one name share a row. */
-static struct syscall_total *row_for(struct profile *profile, unsigned int slot)
-{
-	char buffer[64];
-	const char *name = profile_text(profile, slot_name(slot, buffer, sizeof(buffer)));
-
-	vec_for_each(row, &profile->syscalls)
-		if (row->name == name)
-			return row;
-
-	struct syscall_total *row = vec_push(&profile->syscalls);
-
-	row->name = name;
-	return row;
-}
-
-static bool returns_bytes(const char *name)
-{
-	static const char *const names[] = {
-		"read",	 "readv",  "pread64",  "preadv",  "preadv2",  "recvfrom", "recvmsg",
-		"write", "writev", "pwrite64", "pwritev", "pwritev2", "sendto",	  "sendmsg",
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
-}
-
-static void add_results(struct profile *profile, struct syscall_total *row,
-			const struct syscall_counts *sum)
-{
-	row->would_block += (int64_t)sum->would_block;
-	row->returned_zero += (int64_t)sum->zeroes;
-	row->bytes =
-		returns_bytes(row->name) ? row->bytes + (int64_t)sum->result_sum : UNKNOWN_COUNT;
-	if (sum->last_errno)
-		row->last_error = profile_text(profile, strerror((int)sum->last_errno));
-}
-
-static int syscalls_by_count(const void *left, const void *right)
-{
-	const struct syscall_total *a = left, *b = right;
-
-	return DESCENDING(a->count, b->count) ?: DESCENDING(a->total_s, b->total_s);
-}
-
-void syscall_table_report(const struct syscall_table *table, struct profile *profile)
-{
-	size_t cpus = table->bpf->rodata->settings.cpu_count;
-	AUTO_FREE struct syscall_counts *each = xcalloc(cpus, sizeof(*each));
+	outage_note(&state->outage, "Syscalls were not counted", profile);
+	if (cut_short)
+		profile_unavailable(profile, "syscalls", outage_cause(&state->outage));
+	profile->syscalls_mode = cut_short	   ? SYSCALLS_OFF
+				 : is_exact(state) ? SYSCALLS_EXACT
+						   : state->mode;
+	if (profile->syscalls_mode == SYSCALLS_OFF)
+		return;
+	profile_lost(profile, "syscall_bursts", state->missed_bursts);
 	/* The only call that a command is in when the window opens is perfbpf's own, at the gate.
 	 */
-	bool sees_every_entry =
-		table->mode == SYSCALLS_EXACT && profile->target.kind == TARGET_COMMAND;
-	bool cut_short = outage_exceeds(&table->outage, MOST_UNCOUNTED_SHARE, profile);
-
-	outage_note(&table->outage, "Syscalls were not counted", profile);
-	if (cut_short)
-		profile_unavailable(profile, "syscalls", outage_cause(&table->outage));
-	if (table->mode == SYSCALLS_OFF || cut_short) {
-		profile->syscalls_mode = SYSCALLS_OFF;
-		return;
-	}
-	profile->syscalls_mode =
-		table->mode == SYSCALLS_SAMPLED ? SYSCALLS_SAMPLED : SYSCALLS_EXACT;
-	profile_lost(profile, "syscall_bursts", table->missed_bursts);
-	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
-		struct syscall_counts sum = { .ns = table->unfinished_ns[slot] };
-
-		bpf_map_lookup_elem(bpf_map__fd(table->bpf->maps.syscall_counts), &slot, each);
-		for (size_t cpu = 0; cpu < cpus; cpu++) {
-			sum.calls += each[cpu].calls;
-			sum.errors += each[cpu].errors;
-			sum.ns += each[cpu].ns;
-			sum.would_block += each[cpu].would_block;
-			sum.zeroes += each[cpu].zeroes;
-			sum.result_sum += each[cpu].result_sum;
-			sum.last_errno = each[cpu].last_errno ?: sum.last_errno;
-		}
-		if (!sum.calls && !sum.errors && (sees_every_entry || sum.ns < NS_PER_MS))
-			continue;
-
-		struct syscall_total *row = row_for(profile, slot);
-
-		row->count += (int64_t)sum.calls;
-		row->errors += (int64_t)sum.errors;
-		row->total_s += (double)sum.ns / NS_PER_S;
-		add_results(profile, row, &sum);
-	}
-	vec_sort(&profile->syscalls, syscalls_by_count);
+	syscall_table_report(state->bpf, state->unfinished_ns,
+			     state->mode == SYSCALLS_EXACT && self->window->target.program,
+			     profile);
 }
 
-void syscall_table_close(struct syscall_table *table)
+static void close_syscalls(struct signal_instance *self)
 {
-	keeper_close(&table->keeper);
+	struct syscalls *state = self->state;
+
+	keeper_close(&state->keeper);
 }
+
+const struct signal syscalls_signal = {
+	.state_size = sizeof(struct syscalls),
+	.configure = configure,
+	.start = start,
+	.step = step,
+	.take_thread = take_thread,
+	.cost_ns = cost_ns,
+	.set_rate = set_rate,
+	.rate_names = { "syscalls", "syscall counting" },
+	.stop = stop,
+	.read = read_syscalls,
+	.close = close_syscalls,
+};

@@ -1,12 +1,17 @@
-/* Turns the thread table's raw totals into running, runnable, blocked and idle. */
-#include "collect/signals/threads/threads.h"
-
+/* Every thread's time: running, runnable, blocked and idle, by process and by group. */
 #include <math.h>
 
+#include "collect/kernel/procfs.h"
 #include "collect/target/groups.h"
 #include "collect/target/wait_rules.h"
-#include "runtimes/runtimes.h"
-#include "util/units.h"
+#include "collect/window/signal.h"
+
+#define SWITCH_NS 1000.0
+
+struct threads_state {
+	double steal_s;
+	bool saw_requests; /* in any interval */
+};
 
 static double seconds(__u64 ns)
 {
@@ -109,7 +114,7 @@ static void add_responses(struct profile *profile, const struct process *process
 						    bucket->total_ms, bucket->from_ms };
 }
 
-void processes_report(const struct thread_table *threads, struct profile *profile)
+static void report(const struct thread_table *threads, struct profile *profile)
 {
 	struct wait_rules rules = wait_rules_of(threads, profile);
 	struct cpu_allowance allowance = { 0 };
@@ -134,18 +139,55 @@ void processes_report(const struct thread_table *threads, struct profile *profil
 	profile->cpu.seconds = profile->time.on_cpu_s;
 }
 
-static bool only_serves(const struct thread_table *threads, const struct runtime *runtime)
+static int start(struct signal_instance *self, struct error *err)
 {
-	thread_table_for_each(member, threads)
-		vec_for_each(row, &member->threads)
-			if (row->totals.serves && member->runtime != runtime)
-				return false;
-	return true;
+	struct threads_state *state = self->state;
+
+	(void)err;
+	state->steal_s = -procfs_steal_s();
+	return 0;
 }
 
-void processes_correct_requests(const struct thread_table *threads, struct profile *profile)
+static void read_interval(struct signal_instance *self, struct reading *reading)
 {
-	runtimes_for_each(runtime)
-		if (runtime->correct_requests && only_serves(threads, runtime))
-			runtime->correct_requests(profile);
+	struct threads_state *state = self->state;
+	struct requests *requests = &reading->profile->requests;
+	bool seen = requests->seen;
+
+	/* A server's waits are judged as a server's, also while no request comes. */
+	requests->seen = state->saw_requests |= seen;
+	thread_table_fold(reading->threads);
+	report(reading->threads, reading->profile);
+	requests->seen = seen;
 }
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	(void)self;
+	return SWITCH_NS * (double)reading->profile->counters.context_switches;
+}
+
+static void stop(struct signal_instance *self)
+{
+	struct threads_state *state = self->state;
+
+	state->steal_s += procfs_steal_s();
+}
+
+static void read_threads(struct signal_instance *self, struct reading *reading)
+{
+	const struct threads_state *state = self->state;
+
+	reading->profile->evidence.steal_s = state->steal_s;
+	reading->profile->evidence.missed_switches = reading->counts.tallies[TALLY_MISSED_SWITCHES];
+	report(reading->threads, reading->profile);
+}
+
+const struct signal threads_signal = {
+	.state_size = sizeof(struct threads_state),
+	.start = start,
+	.read_interval = read_interval,
+	.cost_ns = cost_ns,
+	.stop = stop,
+	.read = read_threads,
+};

@@ -1,9 +1,19 @@
-#include "collect/signals/timeline/timeline.h"
-
+/* The intervals that a profile keeps. However long the window, their number stays bounded. */
 #include "collect/target/groups.h"
+#include "collect/window/signal.h"
 
 #define MAX_ROWS 256
 #define SLIVER_S 0.09
+
+struct timeline_row {
+	struct interval interval;
+	struct response_histogram histogram;
+};
+
+struct timeline {
+	VEC(struct timeline_row) rows;
+	double least_s; /* a shorter row takes in the next interval too */
+};
 
 static void extend(struct timeline_row *row, const struct interval *later,
 		   const struct response_histogram *histogram)
@@ -31,8 +41,10 @@ static void merge_pairs(struct timeline *timeline)
 	timeline->least_s = 0.9 * seconds / (double)timeline->rows.len;
 }
 
-void timeline_add(struct timeline *timeline, const struct profile *interval)
+static void add_interval(struct signal_instance *self, struct reading *reading)
 {
+	struct timeline *timeline = self->state;
+	const struct profile *interval = reading->profile;
 	const struct interval later = { .seconds = interval->window.seconds,
 					.cpu = interval->cpu,
 					.time = interval->time };
@@ -50,12 +62,13 @@ void timeline_add(struct timeline *timeline, const struct profile *interval)
 	       &interval->requests.histogram);
 }
 
-void timeline_report(const struct timeline *timeline, struct profile *profile)
+static void read_timeline(struct signal_instance *self, struct reading *reading)
 {
+	const struct timeline *timeline = self->state;
 	double start_s = 0;
 
 	vec_for_each(row, &timeline->rows) {
-		struct interval *interval = vec_push(&profile->intervals);
+		struct interval *interval = vec_push(&reading->profile->intervals);
 
 		*interval = row->interval;
 		interval->start_s = start_s;
@@ -64,9 +77,18 @@ void timeline_report(const struct timeline *timeline, struct profile *profile)
 	}
 }
 
-void timeline_free(struct timeline *timeline)
+static void close_timeline(struct signal_instance *self)
 {
+	struct timeline *timeline = self->state;
+
 	vec_for_each(row, &timeline->rows)
 		vec_free(&row->histogram.buckets);
 	vec_free(&timeline->rows);
 }
+
+const struct signal timeline_signal = {
+	.state_size = sizeof(struct timeline),
+	.read_interval = add_interval,
+	.read = read_timeline,
+	.close = close_timeline,
+};

@@ -1,0 +1,174 @@
+/* Requests: round trips on accepted sockets, or what --request marks. */
+#include <math.h>
+
+#include "collect/kernel/map_walk.h"
+#include "collect/signals/requests/arrivals.h"
+#include "collect/signals/requests/growth.h"
+#include "collect/signals/requests/markers.h"
+#include "collect/signals/requests/timing.h"
+#include "collect/signals/requests/traffic.h"
+#include "collect/window/signal.h"
+
+#define TIMED_REQUEST_NS 1000.0
+#define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */
+
+struct requests_state {
+	struct markers *markers; /* NULL for sockets */
+	struct arrivals arrivals;
+	struct timing timing;
+	struct request_table table;
+	struct request_growth growth;
+};
+
+static int open_requests(struct signal_instance *self, struct error *err)
+{
+	const struct request_settings *settings = self->settings;
+	struct requests_state *state = self->state;
+
+	state->markers = settings->marker ? markers_parse(settings->marker, err) : NULL;
+	return settings->marker && !state->markers ? -1 : 0;
+}
+
+static void configure(struct signal_instance *self)
+{
+	const struct request_settings *settings = self->settings;
+	struct requests_state *state = self->state;
+	const struct window *window = self->window;
+
+	if (state->markers)
+		markers_configure(state->markers, window->bpf);
+	else
+		programs_enable_sockets(window->bpf, &window->features);
+	timing_configure(&state->timing, window->bpf,
+			 settings->timing == TIMING_MODE_AUTO
+				 ? !window->target.program
+				 : settings->timing == TIMING_MODE_SAMPLED);
+}
+
+static int attach(struct signal_instance *self, struct error *err)
+{
+	struct requests_state *state = self->state;
+
+	return state->markers ? markers_attach(state->markers, self->window, err) : 0;
+}
+
+static uint64_t step(struct signal_instance *self, uint64_t now_ns)
+{
+	struct requests_state *state = self->state;
+	struct window *window = self->window;
+
+	if (timing_is_sampled(&state->timing) || !state->arrivals.checked_ns)
+		arrivals_rest(&state->arrivals, window->bpf, now_ns);
+	else
+		arrivals_step(&state->arrivals, window->bpf, now_ns);
+	return timing_step(&state->timing, &window->pacer, now_ns);
+}
+
+static void settle(struct signal_instance *self, enum pass pass)
+{
+	struct requests_state *state = self->state;
+
+	(void)pass;
+	timing_settle(&state->timing);
+}
+
+/* They would be divided by a window that went on without them. */
+static bool lacks_markers(const struct signal_instance *self)
+{
+	const struct requests_state *state = self->state;
+	const struct window_times *times = &self->window->bpf->bss->window;
+
+	return state->markers &&
+	       (double)self->window->outage.total_ns >
+		       MOST_UNCOUNTED_SHARE * (double)(times->end_ns - times->start_ns);
+}
+
+static void take_exits(struct signal_instance *self)
+{
+	struct requests_state *state = self->state;
+	struct window *window = self->window;
+
+	request_growth_take(&state->growth, window->bpf, &window->growth.threads);
+	if (!lacks_markers(self))
+		request_table_drain(&state->table, window->bpf, &window->threads, false);
+	if (window->endless)
+		request_table_free(&state->table);
+}
+
+static void report(const struct signal_instance *self, const struct request_table *table,
+		   struct profile *profile)
+{
+	const struct requests_state *state = self->state;
+
+	request_table_report(table, self->window->bpf, profile);
+	profile->requests.source = state->markers ? markers_source(state->markers) : SOURCE_SOCKETS;
+}
+
+static void read_interval(struct signal_instance *self, struct reading *reading)
+{
+	struct requests_state *state = self->state;
+	struct window *window = self->window;
+	const struct bpf_map *endpoints = window->bpf->maps.endpoints;
+
+	request_growth_take(&state->growth, window->bpf, reading->threads);
+	report(self, &state->growth.table, reading->profile);
+	request_table_free(&state->growth.table);
+	timing_report(&reading->counts, reading->profile);
+	/* Ports are never forgotten. */
+	if (window->endless)
+		window->needs_restart |=
+			map_count(endpoints) > bpf_map__max_entries(endpoints) / 4 * 3;
+}
+
+static double cost_ns(struct signal_instance *self, const struct reading *reading)
+{
+	const __s64 *tallies = reading->counts.tallies;
+	__s64 timed = reading->profile->requests.count - tallies[TALLY_UNTIMED] +
+		      tallies[TALLY_UPSTREAM_ROUND_TRIPS];
+
+	(void)self;
+	return TIMED_REQUEST_NS * fmax((double)timed, 0);
+}
+
+static void read_requests(struct signal_instance *self, struct reading *reading)
+{
+	struct requests_state *state = self->state;
+	struct window *window = self->window;
+	struct profile *profile = reading->profile;
+
+	if (lacks_markers(self)) {
+		request_table_free(&state->table);
+		profile_unavailable(profile, "requests", outage_cause(&window->outage));
+	} else {
+		request_table_drain(&state->table, window->bpf, reading->threads, true);
+	}
+	report(self, &state->table, profile);
+	if (state->markers)
+		markers_report(state->markers, window, profile);
+	timing_report(&reading->counts, profile);
+	timing_report_delay(&state->timing, profile);
+	traffic_report(window->bpf, &reading->counts, profile);
+}
+
+static void close_requests(struct signal_instance *self)
+{
+	struct requests_state *state = self->state;
+
+	markers_free(state->markers);
+	request_table_free(&state->table);
+	request_growth_free(&state->growth);
+}
+
+const struct signal requests_signal = {
+	.state_size = sizeof(struct requests_state),
+	.open = open_requests,
+	.configure = configure,
+	.attach = attach,
+	.step = step,
+	.take_exits = take_exits,
+	.settle = settle,
+	.read_interval = read_interval,
+	.cost_ns = cost_ns,
+	.read = read_requests,
+	.close = close_requests,
+};

@@ -1,0 +1,29 @@
+/* The signals, in the order in which they run. Each may read what those above have filled in. */
+#include "collect/signals/table.h"
+
+#include <stddef.h>
+
+extern const struct signal snapshots_signal, requests_signal, counters_signal, threads_signal,
+	timeline_signal, syscalls_signal, offcpu_signal, cpu_signal, heap_signal, gc_signal,
+	resident_signal, memory_signal, limits_signal, runtimes_signal;
+
+#define SETTINGS(member)                                                                           \
+	.has_settings = true, .settings_offset = offsetof(struct collect_options, member)
+
+const struct signal_row signal_table[] = {
+	{ .signal = &snapshots_signal, .in_census = true },
+	{ .signal = &requests_signal, SETTINGS(requests), .in_totals = true },
+	{ .signal = &counters_signal },
+	{ .signal = &threads_signal, .in_totals = true },
+	{ .signal = &timeline_signal },
+	{ .signal = &syscalls_signal, SETTINGS(syscalls) },
+	{ .signal = &offcpu_signal },
+	{ .signal = &cpu_signal, SETTINGS(cpu) },
+	{ .signal = &heap_signal, SETTINGS(heap), .in_census = true },
+	{ .signal = &gc_signal, SETTINGS(pauses) },
+	{ .signal = &resident_signal, .in_totals = true },
+	{ .signal = &memory_signal, SETTINGS(memory_limit_bytes) },
+	{ .signal = &limits_signal },
+	{ .signal = &runtimes_signal },
+	{ 0 },
+};

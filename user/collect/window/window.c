@@ -1,0 +1,67 @@
+#include "collect/window/window.h"
+
+#include <string.h>
+
+#include "util/clock.h"
+
+double window_elapsed_s(const struct window *window)
+{
+	return (double)(monotonic_ns() - window->opened_ns) / NS_PER_S;
+}
+
+int window_lease_probes(struct window *window, const char *uprobe_option, struct error *err)
+{
+	int result =
+		window->keeper.leased ? 0 : keeper_lease_standing(&window->keeper, window->bpf);
+
+	window->uprobe_option = window->uprobe_option ?: uprobe_option;
+	if (result)
+		return fail(
+			err, ERROR_CANNOT_PROFILE,
+			"cannot start a process to hold the probes: %s. Raise perfbpf's limits.",
+			strerror(-result));
+	return 0;
+}
+
+void window_check_probes(struct window *window)
+{
+	outage_begin(&window->outage, keeper_loss(&window->keeper));
+}
+
+int window_probe_markers(const struct window *window, const struct marker_spec *spec,
+			 marker_attacher attach, void *context, struct error *err)
+{
+	struct marker_search search = { .spec = spec };
+	struct marker_scope scope = { .program = window->target.program,
+				      .no_children = window->target.no_children };
+
+	thread_table_for_each(member, &window->threads)
+		*vec_push(&scope.pids) = member->pid;
+
+	int result = marker_search_attach(&search, &scope, attach, context, err);
+
+	marker_search_free(&search);
+	vec_free(&scope.pids);
+	return result;
+}
+
+pid_list window_living_pids(const struct window *window)
+{
+	pid_list pids = { 0 };
+
+	spaces_for_each_living(process, &window->stacks.spaces)
+		*vec_push(&pids) = process->pid;
+	return pids;
+}
+
+size_t window_poll(struct window *window, int fd)
+{
+	*vec_push(&window->polled) = (struct pollfd){ .fd = fd, .events = POLLIN };
+	return window->polled.len - 1;
+}
+
+void window_listen(struct window *window, void (*take)(void *, const struct stack_record *),
+		   void *context)
+{
+	*vec_push(&window->listeners) = (struct snapshot_listener){ take, context };
+}
