@@ -1,16 +1,7 @@
 /* Whatever no other protocol matches. */
 #pragma once
 
-#include "bpf/protocol/protocol.h"
-
-/* memcached has no signature, and so no row. For a line that ends just before detection->at. */
-static inline bool memcached_says_noreply(const struct detection *detection)
-{
-	const __u32 tail_bytes = sizeof(" noreply\r\n") - 1, tail = detection->at - tail_bytes;
-
-	return detection->at > tail_bytes && four_at(detection, tail) == FOUR(' ', 'n', 'o', 'r') &&
-	       four_at(detection, tail + 4) == FOUR('e', 'p', 'l', 'y');
-}
+#include "bpf/protocol/memcached/memcached.h"
 
 /* If it is text, one command word on two lines is a pipeline, as in inline RESP. */
 static inline bool opaque_step(struct detection *detection, __u32 byte)
