@@ -12,11 +12,10 @@ struct collector {
 	struct ring_buffer *exits;
 	struct tracers tracers;
 	size_t alarms_index, wake_index; /* in window.polled */
-	uint64_t created_ns, next_step_ns;
+	uint64_t created_ns;
 	struct allowance scans; /* for tasks that have moved between cgroups */
 
 	bool own_intervals;
-	struct allowance intervals; /* that the collector reads for itself */
 	uint64_t next_interval_ns;
 	double interval_start_s;      /* in the window */
 	struct cpu_counts counts;     /* at that time */

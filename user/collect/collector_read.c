@@ -34,11 +34,15 @@ static void report_losses(const struct window *window, const struct reading *rea
 	profile_lost(reading->profile, "events", (int64_t)programs_missed_events(window->bpf));
 }
 
+static struct rate *rate_of(struct collector *collector, const struct signal_instance *instance)
+{
+	return &collector->window.pacer.rates.items[instance - collector->signals.items];
+}
+
 static void read_costs(struct collector *collector, const struct reading *reading)
 {
 	for_each_signal(each, collector, cost_ns)
-		collector->window.pacer.rates.items[each - collector->signals.items].cost_s =
-			each->signal->cost_ns(each, reading) / NS_PER_S;
+		rate_of(collector, each)->cost_s = each->signal->cost_ns(each, reading) / NS_PER_S;
 }
 
 /* Every thread has reported by then. The losses count from the start of the window. */
@@ -47,7 +51,7 @@ static void cut_interval(struct collector *collector, uint64_t end_ns, struct pr
 	struct window *window = &collector->window;
 	const struct cpu_counts counts = programs_read_counts(window->bpf);
 	struct reading reading = { interval, &window->growth.threads, counts,
-				   .is_shown = collector->own_intervals };
+				   .for_caller = collector->own_intervals };
 	double end_s = (double)(end_ns - window->bpf->bss->window.start_ns) / NS_PER_S;
 
 	for (int i = 0; i < TALLIES; i++)
@@ -60,7 +64,7 @@ static void cut_interval(struct collector *collector, uint64_t end_ns, struct pr
 	for_each_signal(each, collector, read_interval)
 		each->signal->read_interval(each, &reading);
 	read_costs(collector, &reading);
-	if (reading.is_shown) {
+	if (reading.for_caller) {
 		report_losses(window, &reading);
 		self_cost_so_far(window->bpf, pacer_cost_s(&window->pacer), interval);
 	}
@@ -79,18 +83,15 @@ static int settle_and_visit(struct collector *collector, enum pass pass, struct 
 static int read_interval(struct collector *collector, struct profile *interval, struct error *err)
 {
 	struct window *window = &collector->window;
-	struct pacer *pacer = &window->pacer;
 
 	ring_buffer__consume(collector->exits);
 	window->bpf->bss->task_control.peeked_ns = 0;
 	if (settle_and_visit(collector, PASS_PEEK, err))
 		return -1;
 	cut_interval(collector, window->bpf->bss->task_control.peeked_ns, interval);
-	pacer_lower_rates(pacer, interval->cpu.seconds, interval->window.seconds);
+	pacer_lower_rates(&window->pacer, interval->cpu.seconds, interval->window.seconds);
 	for_each_signal(each, collector, set_rate)
-		each->signal->set_rate(
-			each, pacer->rates.items[each - collector->signals.items].halvings);
-	collector->next_step_ns = 0; /* a new rate can bring a step forward */
+		each->signal->set_rate(each, rate_of(collector, each)->halvings);
 	return 0;
 }
 
@@ -109,23 +110,22 @@ uint64_t collector_step_intervals(struct collector *collector, uint64_t now_ns)
 
 	if (collector->own_intervals)
 		return NEVER_NS;
-	if (!collector->next_interval_ns) {
+	if (!collector->next_interval_ns)
 		collector->next_interval_ns = collector->window.opened_ns + every_ns;
-		collector->intervals = CPU_ALLOWANCE(INTERVALS_SHARE, 0);
-	}
 	if (now_ns < collector->next_interval_ns)
 		return collector->next_interval_ns;
 
+	/* A new one each time: a debt that was carried over would make the intervals uneven. */
+	struct allowance allowance = CPU_ALLOWANCE(INTERVALS_SHARE, 0);
 	uint64_t began_ns = thread_cpu_ns();
 	struct profile interval = { 0 };
 	struct error ignored; /* the window's last pass reports a lasting failure */
 
-	allowance_wait_ns(&collector->intervals, now_ns);
 	read_interval(collector, &interval, &ignored);
 	profile_free(&interval);
-	allowance_spend_cpu(&collector->intervals, began_ns);
+	allowance_spend_cpu(&allowance, began_ns);
 
-	uint64_t steps = MAX(1, allowance_wait_ns(&collector->intervals, now_ns) / every_ns);
+	uint64_t steps = MAX(1, allowance_wait_ns(&allowance, now_ns) / every_ns);
 
 	steps += (now_ns - collector->next_interval_ns) / every_ns;
 	return collector->next_interval_ns += steps * every_ns;

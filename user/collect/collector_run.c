@@ -7,16 +7,17 @@
 
 #define LONGEST_WAIT_NS (200 * NS_PER_MS) /* waking is much of what `top` and `serve` cost */
 
-/* Does what is due, and notes when more will be. */
-static void step(struct collector *collector)
+/* Does what is due, and returns when more will be. */
+static uint64_t step(struct collector *collector)
 {
 	struct window *window = &collector->window;
 	uint64_t next_ns = NEVER_NS;
 
 	window->traced = tracers_present(&collector->tracers);
-	if (window->traced)
+	if (window->traced) {
 		keeper_yield_to_tracer(&window->keeper);
-	window_check_probes(window);
+		window_check_probes(window);
+	}
 	for_each_signal(each, collector, step) {
 		uint64_t due_ns = each->signal->step(each, monotonic_ns());
 
@@ -26,7 +27,7 @@ static void step(struct collector *collector)
 	uint64_t members_ns = members_step(collector, monotonic_ns());
 	uint64_t interval_ns = collector_step_intervals(collector, monotonic_ns());
 
-	collector->next_step_ns = MIN(next_ns, MIN(members_ns, interval_ns));
+	return MIN(next_ns, MIN(members_ns, interval_ns));
 }
 
 int collector_start(struct collector *collector, struct error *err)
@@ -68,7 +69,7 @@ static bool can_go_on(struct window *window)
 	return !target_exited(window) && (window->endless || !window->outage.first_ns);
 }
 
-/* Returns false when a caught signal or wake_fd ended the wait. */
+/* Returns false when a signal handler or wake_fd ended the wait. */
 static bool wait_for_events(struct collector *collector, uint64_t ns)
 {
 	struct window *window = &collector->window;
@@ -83,17 +84,16 @@ static bool wait_for_events(struct collector *collector, uint64_t ns)
 bool collector_run(struct collector *collector, double seconds)
 {
 	uint64_t now_ns = monotonic_ns(), end_ns = now_ns + (uint64_t)(seconds * NS_PER_S);
-	bool interrupted = false;
 
-	for (; can_go_on(&collector->window); now_ns = monotonic_ns()) {
-		uint64_t wake_ns = MIN(collector->next_step_ns, end_ns);
+	for (; now_ns < end_ns && can_go_on(&collector->window); now_ns = monotonic_ns()) {
+		uint64_t due_ns = step(collector), wake_ns = MIN(due_ns, end_ns);
 
-		if (interrupted || now_ns >= end_ns)
-			return true;
-		interrupted = wake_ns > now_ns && !wait_for_events(collector, wake_ns - now_ns);
-		step(collector);
+		now_ns = monotonic_ns();
+		if (wake_ns > now_ns && can_go_on(&collector->window) &&
+		    !wait_for_events(collector, wake_ns - now_ns))
+			break;
 	}
-	return false;
+	return can_go_on(&collector->window);
 }
 
 bool collector_is_traced(const struct collector *collector)

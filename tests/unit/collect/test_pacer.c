@@ -25,7 +25,7 @@ static void test_the_costliest_rate_is_lowered_first(void **state)
 	pacer_lower_rates(&pacer, 1, 1);
 	assert_int_equal(pacer.rates.items[0].halvings, 2);
 	assert_int_equal(pacer.rates.items[1].halvings, 0);
-	assert_true(pacer.unkept_overhead == 0);
+	assert_true(pacer.excess_overhead == 0);
 	vec_free(&pacer.rates);
 }
 

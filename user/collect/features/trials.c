@@ -112,6 +112,7 @@ static int load(struct trials *trials, struct error *err)
 	programs_enable_sockets(trials->bpf, &features);
 	uprobes_prepare(trials->bpf->progs.on_heap_call);
 	bpf_program__set_autoload(trials->bpf->progs.on_heap_call, true);
+	trials->bpf->rodata->settings.explain_waits = true;
 	cpu_timers_configure(&(struct cpu_timers){ 0 }, trials->bpf);
 	counters_configure(&counters, trials->bpf);
 

@@ -3,9 +3,9 @@
 
 #include <stddef.h>
 
-extern const struct signal snapshots_signal, requests_signal, counters_signal, threads_signal,
-	timeline_signal, syscalls_signal, offcpu_signal, cpu_signal, heap_signal, gc_signal,
-	resident_signal, memory_signal, limits_signal, runtimes_signal;
+extern const struct signal snapshots_signal, requests_signal, syscalls_signal, counters_signal,
+	threads_signal, timeline_signal, resident_signal, memory_signal, limits_signal,
+	offcpu_signal, cpu_signal, heap_signal, gc_signal, runtimes_signal;
 
 #define SETTINGS(member)                                                                           \
 	.has_settings = true, .settings_offset = offsetof(struct collect_options, member)
@@ -13,17 +13,19 @@ extern const struct signal snapshots_signal, requests_signal, counters_signal, t
 const struct signal_row signal_table[] = {
 	{ .signal = &snapshots_signal, .in_census = true },
 	{ .signal = &requests_signal, SETTINGS(requests), .in_totals = true },
+	{ .signal = &syscalls_signal, SETTINGS(syscalls) },
+	/* They count from their start, so no slow start may follow. */
 	{ .signal = &counters_signal },
 	{ .signal = &threads_signal, .in_totals = true },
 	{ .signal = &timeline_signal },
-	{ .signal = &syscalls_signal, SETTINGS(syscalls) },
+	{ .signal = &resident_signal, .in_totals = true },
+	/* Before the slow first steps below, which a brief command might not outlive. */
+	{ .signal = &memory_signal, SETTINGS(memory_limit_bytes) },
+	{ .signal = &limits_signal },
 	{ .signal = &offcpu_signal },
 	{ .signal = &cpu_signal, SETTINGS(cpu) },
 	{ .signal = &heap_signal, SETTINGS(heap), .in_census = true },
 	{ .signal = &gc_signal, SETTINGS(pauses) },
-	{ .signal = &resident_signal, .in_totals = true },
-	{ .signal = &memory_signal, SETTINGS(memory_limit_bytes) },
-	{ .signal = &limits_signal },
 	{ .signal = &runtimes_signal },
 	{ 0 },
 };

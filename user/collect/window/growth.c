@@ -4,7 +4,7 @@
 
 #include "util/alloc.h"
 
-#define EXITS_PER_FOLD 1024
+#define MOST_LISTED_EXITS 1024
 
 struct thread_mark {
 	struct thread_id {
@@ -87,7 +87,7 @@ void thread_growth_take(struct thread_growth *growth, const struct thread_report
 
 void thread_growth_fold(struct thread_growth *growth)
 {
-	if (growth->threads.exited_since_fold >= EXITS_PER_FOLD)
+	if (growth->threads.exited_since_fold >= MOST_LISTED_EXITS)
 		thread_table_fold(&growth->threads);
 }
 

@@ -103,8 +103,8 @@ void pacer_lower_rates(struct pacer *pacer, double cpu_s, double seconds)
 		struct rate *rate = costliest(pacer, NEGLIGIBLE_SHARE * allowed_s);
 
 		if (!rate) {
-			pacer->unkept_overhead =
-				fmax(pacer->unkept_overhead, pacer_cost_s(pacer) / base_s);
+			pacer->excess_overhead =
+				fmax(pacer->excess_overhead, pacer_cost_s(pacer) / base_s);
 			return;
 		}
 		rate->halvings++;
@@ -124,10 +124,10 @@ void pacer_report(const struct pacer *pacer, struct profile *profile)
 		profile_note(profile, "To keep to --max-overhead %g%%, %s was reduced to 1 in %d.",
 			     100 * pacer->max_overhead, rate->names.words, factor);
 	}
-	if (pacer->unkept_overhead > 0)
+	if (pacer->excess_overhead > 0)
 		profile_note(
 			profile,
 			"--max-overhead %g%% was not kept: following the target's switches and "
 			"requests, which cannot be reduced, cost up to %.1f%%.",
-			100 * pacer->max_overhead, 100 * pacer->unkept_overhead);
+			100 * pacer->max_overhead, 100 * pacer->excess_overhead);
 }

@@ -24,7 +24,7 @@ struct allowance {
 			     .credit = (head_start_ns),                                            \
 			     .saves = (head_start_ns) > 0 })
 
-/* How long the work has to wait; 0 if it may go on. Earning begins at the first call. */
+/* Adds what was earned since the last call. Returns how long the work must wait, or 0. */
 uint64_t allowance_wait_ns(struct allowance *allowance, uint64_t now_ns);
 void allowance_spend(struct allowance *allowance, double amount);
 /* Spends the CPU time since thread_cpu_ns() gave `began_ns`. */
@@ -71,12 +71,12 @@ struct rate {
 struct pacer {
 	double max_overhead;	/* a share of the target's CPU time; 0 for no limit */
 	VEC(struct rate) rates; /* one for each signal */
-	double unkept_overhead; /* the highest that no lower rate could bring inside the limit */
+	double excess_overhead; /* the highest that no lower rate could bring inside the limit */
 	/*
 	 * These two exclude each other. A request that is timed beside probes must not stand for
 	 * others, and a burst of probes is scaled by the requests that are seen in it.
 	 */
-	bool requests_are_sampled, probes_are_in;
+	bool requests_are_sampled, is_probing;
 };
 
 double pacer_cost_s(const struct pacer *pacer);

@@ -21,7 +21,7 @@ struct reading {
 	struct thread_table *threads;
 	struct cpu_counts counts;
 	struct stack_names *names; /* not in an interval */
-	bool is_shown;		   /* an interval that the caller takes */
+	bool for_caller;	   /* an interval of collector_interval() */
 };
 
 /*

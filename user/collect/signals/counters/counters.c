@@ -14,10 +14,14 @@ static void configure(struct signal_instance *self)
 	counters_configure(self->state, self->window->bpf);
 }
 
+static int attach(struct signal_instance *self, struct error *err)
+{
+	return counters_attach(self->state, err);
+}
+
 static int start(struct signal_instance *self, struct error *err)
 {
-	if (counters_attach(self->state, err))
-		return -1;
+	(void)err;
 	counters_run(self->state, true);
 	return 0;
 }
@@ -158,6 +162,7 @@ static void close_counters(struct signal_instance *self)
 const struct signal counters_signal = {
 	.state_size = sizeof(struct counter_set),
 	.configure = configure,
+	.attach = attach,
 	.start = start,
 	.take_exits = take_exits,
 	.settle = settle,

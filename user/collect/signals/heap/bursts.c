@@ -70,7 +70,7 @@ static bool begin_burst(struct heap_bursts *bursts)
 		return false;
 	}
 	bursts->counts = programs_read_counts(probes->bpf);
-	bursts->window->pacer.probes_are_in = true;
+	bursts->window->pacer.is_probing = true;
 	bursts->began_ns = monotonic_ns();
 	probes->bpf->bss->heap_burst.pid = chosen->pid;
 	return true;
@@ -104,7 +104,7 @@ static double end_burst(struct heap_bursts *bursts, uint64_t *length_ns)
 	heap_sites_read(bursts->sites, probes->bpf, exposure);
 	bursts->open_ns += (double)*length_ns;
 	bursts->probing_ns += probing_ns;
-	bursts->window->pacer.probes_are_in = false;
+	bursts->window->pacer.is_probing = false;
 	bursts->hits_paid += unpaid_hits;
 	return bursts->probe_ns * (double)unpaid_hits;
 }
@@ -124,7 +124,7 @@ static uint64_t take_step(struct heap_bursts *bursts, uint64_t now_ns)
 		bursts->plan = (struct bursts){ .length_ns = FIRST_BURST_NS, .spread = 1 };
 		return bursts_plan(&bursts->plan, now_ns, period_ns / 4);
 	}
-	if (!window->pacer.probes_are_in) {
+	if (!window->pacer.is_probing) {
 		if (is_in_debt || !begin_burst(bursts))
 			return now_ns + period_ns / 2;
 		/* Other work could hold perfbpf up for many times a short burst's length. */
@@ -167,13 +167,13 @@ uint64_t heap_bursts_step(struct heap_bursts *bursts, uint64_t now_ns)
 	if (raised)
 		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	/* The timing of requests has waited for the burst's end, and gets a turn at once. */
-	return pacer->probes_are_in ? bursts->next_step_ns : now_ns;
+	return pacer->is_probing ? bursts->next_step_ns : now_ns;
 }
 
 void heap_bursts_finish(struct heap_bursts *bursts)
 {
 	uint64_t length_ns;
 
-	if (bursts->window->pacer.probes_are_in)
+	if (bursts->window->pacer.is_probing)
 		end_burst(bursts, &length_ns);
 }

@@ -40,7 +40,6 @@ struct memory_state {
 	struct allowance walks;
 	bool too_large_to_walk;
 	double cgroup_limit_bytes;
-	pid_t command;
 	int64_t before_exec_bytes; /* the command's peak while it was a copy of perfbpf */
 };
 
@@ -68,10 +67,8 @@ static struct resident *find_resident(const struct memory_state *state, pid_t pi
 
 static bool awaits_exec(struct memory_state *state, pid_t pid, const struct memory_reading *reading)
 {
-	if (!state->window->target.program || reading->parent != getpid())
-		return false;
-	state->command = pid;
-	if (find_resident(state, pid) || !memory_is_forked(pid))
+	if (pid != target_command_pid(&state->window->target) || find_resident(state, pid) ||
+	    !memory_is_forked(pid))
 		return false;
 	state->before_exec_bytes = reading->high_water_bytes;
 	return true;
@@ -262,12 +259,13 @@ static void stop(struct signal_instance *self)
 static int64_t peak_at_exit_bytes(const struct memory_state *state)
 {
 	const int64_t slack_bytes = 1 << 20; /* for what it touched on its way to the exec */
+	pid_t command = target_command_pid(&state->window->target);
 	struct rusage usage = { 0 };
 	siginfo_t info = { 0 };
 
 	/* Only the raw call gives the usage and yet leaves the command to be waited for. */
-	if (!state->command ||
-	    syscall(SYS_waitid, P_PID, state->command, &info, WEXITED | WNOHANG | WNOWAIT, &usage))
+	if (!command ||
+	    syscall(SYS_waitid, P_PID, command, &info, WEXITED | WNOHANG | WNOWAIT, &usage))
 		return 0;
 
 	int64_t bytes = usage.ru_maxrss * 1024;

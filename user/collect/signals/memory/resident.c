@@ -11,7 +11,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 	struct memory_reading sum = { 0 }, now;
 
 	(void)self;
-	if (!reading->is_shown)
+	if (!reading->for_caller)
 		return;
 	vec_for_each(process, &profile->processes) {
 		process->memory.rss_bytes = process->memory.peak_bytes = UNKNOWN_COUNT;

@@ -72,7 +72,7 @@ static void settle(struct signal_instance *self, enum pass pass)
 	timing_settle(&state->timing);
 }
 
-/* They would be divided by a window that went on without them. */
+/* They would be divided by a window that went on without them. False until that has closed. */
 static bool lacks_markers(const struct signal_instance *self)
 {
 	const struct requests_state *state = self->state;

@@ -157,7 +157,8 @@ static void begin_gap(struct timing *timing)
 
 static void rest(struct timing *timing)
 {
-	enter(timing, TIMING_GAP, bursts_plan(&timing->bursts, 0, BURST_NS + MEAN_GAP_NS));
+	enter(timing, TIMING_GAP, 0);
+	timing->until_ns = bursts_plan(&timing->bursts, timing->since_ns, BURST_NS + MEAN_GAP_NS);
 }
 
 static void begin_burst(struct timing *timing, enum timing_state state)
@@ -224,7 +225,7 @@ static void open_to_probes(struct timing *timing)
 
 __u64 timing_step(struct timing *timing, struct pacer *pacer, __u64 now_ns)
 {
-	if (!timing->allowed || pacer->probes_are_in)
+	if (!timing->allowed || pacer->is_probing)
 		return NEVER_NS;
 	if (now_ns < timing->until_ns)
 		return timing->until_ns;

@@ -8,14 +8,14 @@
 #define LEAST_RING_BYTES (4U << 20)
 #define READ_EVERY_NS (50 * NS_PER_MS)
 /* Any process's exec wakes perfbpf. After a stranger's, it stops listening for this long. */
-#define DEAF_NS (50 * NS_PER_MS)
+#define MUTE_NS (50 * NS_PER_MS)
 #define GATHER_NS (3 * NS_PER_MS) /* after the target's, while its libraries load */
 
 struct snapshots {
 	struct window *window;
 	struct ring_buffer *ring;
 	size_t mappings_index; /* in window->polled */
-	uint64_t consume_until_ns, deaf_until_ns;
+	uint64_t consume_until_ns, muted_until_ns;
 };
 
 static void configure(struct signal_instance *self)
@@ -70,15 +70,15 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 
 	consume(snapshots);
 	if (spaces->target_events != target_events)
-		snapshots->deaf_until_ns = now_ns + GATHER_NS;
+		snapshots->muted_until_ns = now_ns + GATHER_NS;
 	else if (mappings->revents)
-		snapshots->deaf_until_ns = now_ns + DEAF_NS;
+		snapshots->muted_until_ns = now_ns + MUTE_NS;
 
-	bool deaf = now_ns < snapshots->deaf_until_ns;
+	bool muted = now_ns < snapshots->muted_until_ns;
 
-	mappings->fd = deaf ? -1 : map_events_fd(spaces->events);
+	mappings->fd = muted ? -1 : map_events_fd(spaces->events);
 	mappings->revents = 0;
-	return deaf ? snapshots->deaf_until_ns : now_ns + READ_EVERY_NS;
+	return muted ? snapshots->muted_until_ns : now_ns + READ_EVERY_NS;
 }
 
 static void take_thread(struct signal_instance *self, const struct thread_report *report,
