@@ -96,7 +96,8 @@ def test_its_mended_twin_is_left_alone(disk_dir, scene):
 
 
 def test_a_leak_shows_in_resident_memory_without_the_live_mode(tmp_path):
-    (finding,) = about_code(profile_scene("leak", "faulty", tmp_path))
+    """Growing the heap is half of its 20 ms of CPU. At 999 Hz, that is at times a finding too."""
+    (finding,) = about_code(profile_scene("leak", "faulty", tmp_path, "-F", 99))
     assert (finding["id"], finding["line"]) == ("leak", 0)
     assert "--heap live" in finding["advice"]
 
