@@ -83,6 +83,8 @@ enum wait_role {
 	WAIT_ROLES
 };
 
+#define PID_OF(process_id) ((__s32)((process_id) >> 32))
+
 struct thread_totals {
 	__u64 process_id; /* unlike a pid, never reused */
 	__u32 pid, tid;

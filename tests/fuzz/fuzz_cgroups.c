@@ -11,13 +11,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* The one input serves as both files, since each parser passes over the other's lines. */
 static void parse_mounts(FILE *file)
 {
-	struct cgroup_places places = cgroup_places_parse(file);
+	cgroup_place_vec places = cgroup_places_parse(file);
 
 	fseek(file, 0, SEEK_SET);
 
-	struct cgroup_mounts mounts = cgroup_mounts_parse(file, &places);
+	cgroup_mount_vec mounts = cgroup_mounts_parse(file, &places);
 
-	vec_for_each(place, &places.all) {
+	vec_for_each(place, &places) {
 		const struct cgroup_mount *mount = NULL;
 		AUTO_FREE char *folder = cgroup_place_folder(&mounts, place, &mount);
 
@@ -32,13 +32,13 @@ static void parse_mounts(FILE *file)
 
 static void parse_state(FILE *file)
 {
-	struct containers containers = { 0 };
+	container_vec containers = { 0 };
 
 	for (int format = 0; format < CONTAINER_STATES; format++) {
 		fseek(file, 0, SEEK_SET);
 		containers_parse(&containers, format, "id", file);
 	}
-	vec_for_each(container, &containers.all)
+	vec_for_each(container, &containers)
 		free(containers_label(&containers, container->id));
 	free(containers_id_at(&containers, "/a"));
 	containers_free(&containers);

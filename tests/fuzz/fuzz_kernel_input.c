@@ -40,7 +40,7 @@ static void read_process(void)
 	int64_t bytes[PAGE_KINDS] = { 0 };
 	struct memory_reading reading;
 
-	procfs_process_of(PID);
+	procfs_number(PID, "status", "Tgid");
 	procfs_own_pid(PID);
 	procfs_steal_s();
 	procfs_clock_offset_ns();
@@ -52,11 +52,11 @@ static void read_process(void)
 
 static void read_limits(void)
 {
-	struct cpu_cgroup cgroup = cpu_cgroup_of(PID);
+	struct cgroup_limits cgroup = cgroup_cpu_quotas(PID);
 	struct limits_reader reader = { 0 };
 	struct limits limits = { 0 };
 
-	if (cgroup.quota_cores < 0)
+	if (cgroup.tightest < 0)
 		abort();
 	free(cgroup.path);
 	cgroup_memory_limit_bytes(PID);

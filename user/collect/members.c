@@ -5,7 +5,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "collect/kernel/ring.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 

@@ -18,14 +18,14 @@ static FILE *reader(const char *text)
 	return must(fmemopen((void *)text, strlen(text), "r"));
 }
 
-static struct cgroup_places places_in(const char *text)
+static cgroup_place_vec places_in(const char *text)
 {
 	AUTO_FCLOSE FILE *file = reader(text);
 
 	return cgroup_places_parse(file);
 }
 
-static struct cgroup_mounts mounts_in(const char *text, const struct cgroup_places *own)
+static cgroup_mount_vec mounts_in(const char *text, const cgroup_place_vec *own)
 {
 	AUTO_FCLOSE FILE *file = reader(text);
 
@@ -41,11 +41,11 @@ static void assert_made(char *text, const char *expected)
 
 static void test_version_2_yields_to_the_hierarchy_that_has_the_controller(void **state)
 {
-	struct cgroup_places places =
+	cgroup_place_vec places =
 		places_in("7:cpuset:/set\n4:cpuacct,cpu:/a:b\nnonsense\n0::/unified\n");
 
 	(void)state;
-	assert_int_equal(places.all.len, 3);
+	assert_int_equal(places.len, 3);
 	assert_string_equal(cgroup_place_for(&places, "cpu")->path, "/a:b");
 	assert_string_equal(cgroup_place_for(&places, "memory")->path, "/unified");
 	cgroup_places_free(&places);
@@ -53,8 +53,8 @@ static void test_version_2_yields_to_the_hierarchy_that_has_the_controller(void 
 
 static void test_a_mount_shows_only_what_is_below_its_root(void **state)
 {
-	struct cgroup_places own = places_in("4:cpu,cpuacct:/\n3:cpuset:/\n0::/\n");
-	struct cgroup_mounts mounts =
+	cgroup_place_vec own = places_in("4:cpu,cpuacct:/\n3:cpuset:/\n0::/\n");
+	cgroup_mount_vec mounts =
 		mounts_in("1 0 0:1 / /set rw - cgroup cgroup rw,cpuset\n"
 			  "2 0 0:2 /docker/a /cpu rw shared:9 - cgroup none rw,cpu,cpuacct\n"
 			  "3 0 0:3 / /tmp rw - tmpfs cgroup rw,cpu\n"
@@ -62,9 +62,9 @@ static void test_a_mount_shows_only_what_is_below_its_root(void **state)
 			  &own);
 
 	(void)state;
-	assert_int_equal(mounts.all.len, 3);
+	assert_int_equal(mounts.len, 3);
 
-	const struct cgroup_mount *two = &mounts.all.items[0], *cpu = &mounts.all.items[1];
+	const struct cgroup_mount *two = &mounts.items[0], *cpu = &mounts.items[1];
 
 	assert_int_equal(cpu->hierarchy, 4);
 	assert_made(cgroup_mount_folder(cpu, "/docker/a"), "/cpu");
@@ -126,12 +126,12 @@ static void test_any_names_survive_the_way_from_path_to_folder_and_back(void **s
 		AUTO_FREE char *own = xasprintf("0::%s\n", path);
 		AUTO_FREE char *line =
 			xasprintf("1 0 0:1 %s %s rw - cgroup2 none rw\n", escaped[0], escaped[1]);
-		struct cgroup_places places = places_in(own);
-		struct cgroup_mounts mounts = mounts_in(line, &places);
+		cgroup_place_vec places = places_in(own);
+		cgroup_mount_vec mounts = mounts_in(line, &places);
 
-		assert_int_equal(mounts.all.len, 1);
-		assert_made(cgroup_place_folder(&mounts, places.all.items, NULL), folder);
-		assert_made(cgroup_mount_path(mounts.all.items, folder), path);
+		assert_int_equal(mounts.len, 1);
+		assert_made(cgroup_place_folder(&mounts, places.items, NULL), folder);
+		assert_made(cgroup_mount_path(mounts.items, folder), path);
 		cgroup_mounts_free(&mounts);
 		cgroup_places_free(&places);
 	}
@@ -162,7 +162,7 @@ static void test_folder_names_tell_containers_from_their_monitors(void **state)
 static void assert_labelled(enum container_state format, const char *text, const char *label)
 {
 	AUTO_FCLOSE FILE *file = reader(text);
-	struct containers containers = { 0 };
+	container_vec containers = { 0 };
 
 	containers_parse(&containers, format, ID, file);
 	assert_made(containers_label(&containers, ID), label);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/kernel/syscall_names.h"
+#include "collect/kernel/syscalls.h"
 #include "collect/probes/marker_spec.h"
 #include "util/alloc.h"
 
@@ -124,11 +124,12 @@ static void test_each_syscall_table_has_its_own_numbers(void **state)
 	(void)state;
 	assert_int_equal(syscall_number("getppid", true), 64); /* on i386 and on arm */
 	assert_int_not_equal(syscall_number("getppid", false), 64);
-	assert_string_equal(syscall_name(syscall_number("accept4", true), true, name, sizeof(name)),
-			    "accept4");
+	assert_string_equal(
+		slot_name(SYSCALL_NUMBERS + syscall_number("accept4", true), name, sizeof(name)),
+		"accept4");
 	assert_int_equal(syscall_number("absent", false), -1);
-	assert_string_equal(syscall_name(9999, false, name, sizeof(name)), "unknown");
-	assert_string_equal(syscall_name(-101, false, name, sizeof(name)), "unknown");
+	assert_string_equal(slot_name(9999, name, sizeof(name)), "unknown");
+	assert_string_equal(slot_name(-101, name, sizeof(name)), "unknown");
 }
 
 int main(void)

@@ -30,34 +30,21 @@ static const struct {
 	{ CONTAINER_STATE_RUNC, "/run/{runc,containerd/runc/*}/*", "state.json" },
 };
 
-static const struct {
-	const char *key;
-	size_t offset;
-} annotations[] = {
-	{ "io.kubernetes.cri.container-name", offsetof(struct container, name) },
-	{ "io.kubernetes.cri.sandbox-name", offsetof(struct container, pod) },
-	{ "io.kubernetes.cri.sandbox-namespace", offsetof(struct container, pod_namespace) },
-	{ "io.kubernetes.container.name", offsetof(struct container, name) },
-	{ "io.kubernetes.pod.name", offsetof(struct container, pod) },
-	{ "io.kubernetes.pod.namespace", offsetof(struct container, pod_namespace) },
-	{ "nerdctl/name", offsetof(struct container, name) },
-};
-
-const struct container *containers_find(const struct containers *containers, const char *id)
+const struct container *containers_find(const container_vec *containers, const char *id)
 {
-	vec_for_each(container, &containers->all)
-		if (!strcmp(container->id, id))
+	vec_for_each(container, containers)
+		if (id && !strcmp(container->id, id))
 			return container;
 	return NULL;
 }
 
-static struct container *record(struct containers *containers, const char *id)
+static struct container *record(container_vec *containers, const char *id)
 {
 	struct container *container = (struct container *)containers_find(containers, id);
 
 	if (container)
 		return container;
-	container = vec_push(&containers->all);
+	container = vec_push(containers);
 	container->id = xstrdup(id);
 	return container;
 }
@@ -75,28 +62,25 @@ static const char *text_at(const json_t *object, const char *key)
 
 static void learn_annotations(struct container *container, const json_t *object)
 {
-	for (size_t i = 0; i < ARRAY_LEN(annotations); i++)
-		learn((char **)((char *)container + annotations[i].offset),
-		      text_at(object, annotations[i].key));
+	learn(&container->name, text_at(object, "io.kubernetes.cri.container-name"));
+	learn(&container->pod, text_at(object, "io.kubernetes.cri.sandbox-name"));
+	learn(&container->pod_namespace, text_at(object, "io.kubernetes.cri.sandbox-namespace"));
+	learn(&container->name, text_at(object, "io.kubernetes.container.name"));
+	learn(&container->pod, text_at(object, "io.kubernetes.pod.name"));
+	learn(&container->pod_namespace, text_at(object, "io.kubernetes.pod.namespace"));
+	learn(&container->name, text_at(object, "nerdctl/name"));
 }
 
-static void parse_docker(struct containers *containers, const char *id, json_t *state)
+static void parse_docker(struct container *container, json_t *state)
 {
-	struct container *container = record(containers, id);
 	const char *name = text_at(state, "Name");
 
 	learn_annotations(container, json_object_get(json_object_get(state, "Config"), "Labels"));
 	learn(&container->name, name && *name == '/' ? name + 1 : name);
 }
 
-static void parse_bundle(struct containers *containers, const char *id, json_t *state)
+static void parse_storage(container_vec *containers, json_t *state)
 {
-	learn_annotations(record(containers, id), json_object_get(state, "annotations"));
-}
-
-static void parse_storage(struct containers *containers, const char *folder, json_t *state)
-{
-	(void)folder;
 	for (size_t i = 0; i < json_array_size(state); i++) {
 		const json_t *entry = json_array_get(state, i);
 		const char *id = text_at(entry, "id");
@@ -108,10 +92,9 @@ static void parse_storage(struct containers *containers, const char *folder, jso
 	}
 }
 
-static void parse_runc(struct containers *containers, const char *id, json_t *state)
+static void parse_runc(struct container *container, json_t *state)
 {
 	json_t *paths = json_object_get(state, "cgroup_paths"), *folder;
-	struct container *container = record(containers, id);
 	const char *controller;
 
 	json_object_foreach(paths, controller, folder)
@@ -121,25 +104,27 @@ static void parse_runc(struct containers *containers, const char *id, json_t *st
 	}
 }
 
-void containers_parse(struct containers *containers, enum container_state format, const char *id,
+void containers_parse(container_vec *containers, enum container_state format, const char *id,
 		      FILE *file)
 {
-	static void (*const parsers[])(struct containers *, const char *, json_t *) = {
-		[CONTAINER_STATE_DOCKER] = parse_docker,
-		[CONTAINER_STATE_BUNDLE] = parse_bundle,
-		[CONTAINER_STATE_STORAGE] = parse_storage,
-		[CONTAINER_STATE_RUNC] = parse_runc,
-	};
 	/* An OCI configuration has limits of 2^64 - 1, which jansson's integers cannot hold. */
 	json_t *state = json_loadf(file, JSON_DECODE_INT_AS_REAL, NULL);
 
-	if (state)
-		parsers[format](containers, id, state);
+	if (!state)
+		return;
+	if (format == CONTAINER_STATE_DOCKER)
+		parse_docker(record(containers, id), state);
+	else if (format == CONTAINER_STATE_BUNDLE)
+		learn_annotations(record(containers, id), json_object_get(state, "annotations"));
+	else if (format == CONTAINER_STATE_STORAGE)
+		parse_storage(containers, state);
+	else
+		parse_runc(record(containers, id), state);
 	json_decref(state);
 }
 
-static void read_state(struct containers *containers, enum container_state format,
-		       const char *folder, const char *name)
+static void read_state(container_vec *containers, enum container_state format, const char *folder,
+		       const char *name)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
 	int fd = regular_file_open(path);
@@ -154,9 +139,9 @@ static void read_state(struct containers *containers, enum container_state forma
 		containers_parse(containers, format, basename(folder), file);
 }
 
-struct containers containers_read(void)
+container_vec containers_read(void)
 {
-	struct containers containers = { 0 };
+	container_vec containers = { 0 };
 
 	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
 		glob_t folders = { 0 };
@@ -170,20 +155,20 @@ struct containers containers_read(void)
 	return containers;
 }
 
-char *containers_id_at(const struct containers *containers, const char *folder)
+char *containers_id_at(const container_vec *containers, const char *folder)
 {
 	char *id = cgroup_layout_container(basename(folder));
 
 	if (id)
 		return id;
-	vec_for_each(container, &containers->all)
+	vec_for_each(container, containers)
 		vec_for_each(own, &container->folders)
 			if (!strcmp(*own, folder))
 				return xstrdup(container->id);
 	return NULL;
 }
 
-char *containers_label(const struct containers *containers, const char *id)
+char *containers_label(const container_vec *containers, const char *id)
 {
 	const struct container *container = containers_find(containers, id);
 
@@ -195,9 +180,9 @@ char *containers_label(const struct containers *containers, const char *id)
 	return cgroup_layout_is_digest(id) ? xasprintf("%.*s", SHORT_ID_LENGTH, id) : xstrdup(id);
 }
 
-void containers_free(struct containers *containers)
+void containers_free(container_vec *containers)
 {
-	vec_for_each(container, &containers->all) {
+	vec_for_each(container, containers) {
 		free(container->id);
 		free(container->name);
 		free(container->pod);
@@ -206,5 +191,5 @@ void containers_free(struct containers *containers)
 			free(*folder);
 		vec_free(&container->folders);
 	}
-	vec_free(&containers->all);
+	vec_free(containers);
 }

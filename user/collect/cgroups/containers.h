@@ -11,9 +11,7 @@ struct container {
 	VEC(char *) folders;		  /* of its cgroups, if runc tells them */
 };
 
-struct containers {
-	VEC(struct container) all;
-};
+typedef VEC(struct container) container_vec;
 
 enum container_state {
 	CONTAINER_STATE_DOCKER,	 /* config.v2.json */
@@ -24,14 +22,14 @@ enum container_state {
 };
 
 /* Stopped containers may be among them. */
-struct containers containers_read(void);
+container_vec containers_read(void);
 /* Adds what one file tells; `id` is its folder's name. What was known already stays. */
-void containers_parse(struct containers *containers, enum container_state format, const char *id,
+void containers_parse(container_vec *containers, enum container_state format, const char *id,
 		      FILE *file);
-/* NULL if no runtime tells of it. */
-const struct container *containers_find(const struct containers *containers, const char *id);
+/* NULL if no runtime tells of it, or `id` is NULL. */
+const struct container *containers_find(const container_vec *containers, const char *id);
 /* The id of the container whose topmost cgroup is `folder`, for the caller to free; or NULL. */
-char *containers_id_at(const struct containers *containers, const char *folder);
+char *containers_id_at(const container_vec *containers, const char *folder);
 /* "POD/NAME", "NAME" or the short id, for the caller to free. */
-char *containers_label(const struct containers *containers, const char *id);
-void containers_free(struct containers *containers);
+char *containers_label(const container_vec *containers, const char *id);
+void containers_free(container_vec *containers);

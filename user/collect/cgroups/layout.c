@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define DIGEST_LENGTH 64
 #define SCOPE ".scope"
@@ -45,12 +46,10 @@ char *cgroup_layout_container(const char *name)
 	if (cgroup_layout_is_unit(stem) || ends_with(stem, ".slice"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_LEN(layouts); i++) {
-		size_t length = strlen(layouts[i].prefix);
+		const char *id = after_prefix(stem, layouts[i].prefix);
 
-		if (strncmp(stem, layouts[i].prefix, length) != 0)
-			continue;
-		if (layouts[i].any_id ? stem[length] : cgroup_layout_is_digest(stem + length))
-			return xstrdup(stem + length);
+		if (id && (layouts[i].any_id ? *id : cgroup_layout_is_digest(id)))
+			return xstrdup(id);
 	}
 	return NULL;
 }
@@ -58,8 +57,7 @@ char *cgroup_layout_container(const char *name)
 /* "podUID", or "kubepods-CLASS-podUID.slice". */
 bool cgroup_layout_is_pod(const char *name)
 {
-	return !strncmp(name, "pod", strlen("pod")) ||
-	       (strstr(name, "-pod") && ends_with(name, ".slice"));
+	return after_prefix(name, "pod") || (strstr(name, "-pod") && ends_with(name, ".slice"));
 }
 
 bool cgroup_layout_is_unit(const char *name)

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "collect/kernel/procfs.h"
-#include "util/alloc.h"
 #include "util/parse.h"
+#include "util/prefix.h"
 
 #define UP "/.."
 
@@ -42,50 +42,47 @@ static int places_by_rank(const void *left, const void *right)
 }
 
 /* Lines are "ID:CONTROLLERS:PATH". The kernel allows no newline in a cgroup's name. */
-struct cgroup_places cgroup_places_parse(FILE *file)
+cgroup_place_vec cgroup_places_parse(FILE *file)
 {
-	struct cgroup_places places = { 0 };
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
+	cgroup_place_vec places = { 0 };
 
-	while (file && getline(&line, &size, file) > 0) {
+	for_each_line(line, file) {
 		char *rest = line;
 		const char *id = strsep(&rest, ":");
 		const char *controllers = strsep(&rest, ":");
 		uint64_t hierarchy;
 
 		if (rest && *rest == '/' && parse_integer(id, UINT32_MAX, &hierarchy))
-			*vec_push(&places.all) =
+			*vec_push(&places) =
 				(struct cgroup_place){ (uint32_t)hierarchy, xstrdup(controllers),
-						       xstrdup(strsep(&rest, "\n")) };
+						       xstrdup(rest) };
 	}
-	vec_sort(&places.all, places_by_rank);
+	vec_sort(&places, places_by_rank);
 	return places;
 }
 
-struct cgroup_places cgroup_places_of(pid_t pid)
+cgroup_place_vec cgroup_places_of(pid_t pid)
 {
 	AUTO_FCLOSE FILE *file = procfs_open(pid, "cgroup");
 
 	return cgroup_places_parse(file);
 }
 
-const struct cgroup_place *cgroup_place_for(const struct cgroup_places *places,
-					    const char *controller)
+const struct cgroup_place *cgroup_place_for(const cgroup_place_vec *places, const char *controller)
 {
-	vec_for_each(place, &places->all)
+	vec_for_each(place, places)
 		if (has_controller(place, controller))
 			return place;
-	return places->all.len && !places->all.items[0].hierarchy ? places->all.items : NULL;
+	return places->len && !places->items[0].hierarchy ? places->items : NULL;
 }
 
-void cgroup_places_free(struct cgroup_places *places)
+void cgroup_places_free(cgroup_place_vec *places)
 {
-	vec_for_each(place, &places->all) {
+	vec_for_each(place, places) {
 		free(place->controllers);
 		free(place->path);
 	}
-	vec_free(&places->all);
+	vec_free(places);
 }
 
 /* The kernel writes blanks and backslashes as \ooo. "/" becomes "", so that paths can be joined. */
@@ -109,7 +106,7 @@ static char *unescaped_path(const char *text)
 }
 
 /* "ID PARENT DEVICE ROOT FOLDER OPTIONS [TAG...] - TYPE SOURCE OPTIONS" */
-static void parse_mount(char *line, const struct cgroup_places *own, struct cgroup_mounts *mounts)
+static void parse_mount(char *line, const cgroup_place_vec *own, cgroup_mount_vec *mounts)
 {
 	char *tail = strstr(line, " - cgroup");
 	const char *root = NULL;
@@ -124,37 +121,32 @@ static void parse_mount(char *line, const struct cgroup_places *own, struct cgro
 	const char *folder = strsep(&line, " ");
 	bool unified = !strcmp(strsep(&tail, " "), "cgroup2");
 
-	strsep(&tail, " ");
-
-	const char *options = strsep(&tail, "\n");
-
-	if (!root || !folder || !options)
+	strsep(&tail, " "); /* which leaves the options */
+	if (!root || !folder || !tail)
 		return;
-	vec_for_each(place, &own->all) {
+	vec_for_each(place, own) {
 		if (unified ? place->hierarchy != 0
-			    : !place->hierarchy || !list_has(options, place->controllers,
+			    : !place->hierarchy || !list_has(tail, place->controllers,
 							     strcspn(place->controllers, ",")))
 			continue;
-		*vec_push(&mounts->all) = (struct cgroup_mount){ .hierarchy = place->hierarchy,
-								 .folder = unescaped_path(folder),
-								 .root = unescaped_path(root) };
+		*vec_push(mounts) = (struct cgroup_mount){ .hierarchy = place->hierarchy,
+							   .folder = unescaped_path(folder),
+							   .root = unescaped_path(root) };
 		return;
 	}
 }
 
-struct cgroup_mounts cgroup_mounts_parse(FILE *file, const struct cgroup_places *own)
+cgroup_mount_vec cgroup_mounts_parse(FILE *file, const cgroup_place_vec *own)
 {
-	struct cgroup_mounts listed = { 0 }, ranked = { 0 };
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
+	cgroup_mount_vec listed = { 0 }, ranked = { 0 };
 
-	while (file && getline(&line, &size, file) > 0)
+	for_each_line(line, file)
 		parse_mount(line, own, &listed);
-	vec_for_each(place, &own->all)
-		vec_for_each(mount, &listed.all) {
+	vec_for_each(place, own)
+		vec_for_each(mount, &listed) {
 			if (mount->hierarchy != place->hierarchy || !mount->folder)
 				continue;
-			*vec_push(&ranked.all) = *mount;
+			*vec_push(&ranked) = *mount;
 			*mount = (struct cgroup_mount){ 0 };
 		}
 	cgroup_mounts_free(&listed);
@@ -163,20 +155,19 @@ struct cgroup_mounts cgroup_mounts_parse(FILE *file, const struct cgroup_places 
 
 const char *cgroup_path_below(const char *path, const char *ancestor)
 {
-	size_t length = strlen(ancestor);
+	const char *rest = after_prefix(path, ancestor);
 
-	if (strncmp(path, ancestor, length) != 0 || (path[length] && path[length] != '/'))
+	if (!rest || (*rest && *rest != '/'))
 		return NULL;
-	return strcmp(path + length, "/") == 0 ? "" : path + length;
+	return strcmp(rest, "/") == 0 ? "" : rest;
 }
 
 static bool holds_perfbpf(const char *folder, const char *path)
 {
 	AUTO_FREE char *name = xasprintf("%s%s/cgroup.procs", folder, path);
 	AUTO_FCLOSE FILE *file = fopen(name, "re");
-	char line[32];
 
-	while (file && fgets(line, sizeof(line), file))
+	for_each_line(line, file)
 		if (strtol(line, NULL, 10) == getpid())
 			return true;
 	return false;
@@ -194,10 +185,9 @@ static char *find_own_root(const struct cgroup_mount *mount, const char *own_pat
 	glob_t folders;
 
 	for (; cgroup_path_below(rest, UP); rest += strlen(UP)) {
-		char *deeper = xasprintf("%s/*", pattern);
+		AUTO_FREE char *above = pattern;
 
-		free(pattern);
-		pattern = deeper;
+		pattern = xasprintf("%s/*", above);
 	}
 	if (*rest || rest == mount->root || glob(pattern, GLOB_ONLYDIR, NULL, &folders))
 		return NULL;
@@ -208,41 +198,45 @@ static char *find_own_root(const struct cgroup_mount *mount, const char *own_pat
 	return found;
 }
 
-struct cgroup_mounts cgroup_mounts_read(void)
+cgroup_mount_vec cgroup_mounts_read(void)
 {
 	AUTO_FCLOSE FILE *file = procfs_open(0, "mountinfo");
-	struct cgroup_places own = cgroup_places_of(0);
-	struct cgroup_mounts mounts = cgroup_mounts_parse(file, &own);
+	AUTO_PLACES cgroup_place_vec own = cgroup_places_of(0);
+	cgroup_mount_vec mounts = cgroup_mounts_parse(file, &own);
 
-	vec_for_each(mount, &mounts.all)
-		vec_for_each(place, &own.all)
+	vec_for_each(mount, &mounts)
+		vec_for_each(place, &own)
 			if (place->hierarchy == mount->hierarchy && !mount->own_root)
 				mount->own_root = find_own_root(mount, place->path);
-	cgroup_places_free(&own);
 	return mounts;
 }
 
-void cgroup_mounts_free(struct cgroup_mounts *mounts)
+void cgroup_mounts_free(cgroup_mount_vec *mounts)
 {
-	vec_for_each(mount, &mounts->all) {
+	vec_for_each(mount, mounts) {
 		free(mount->folder);
 		free(mount->root);
 		free(mount->own_root);
 	}
-	vec_free(&mounts->all);
+	vec_free(mounts);
+}
+
+bool cgroup_folder_up(const struct cgroup_mount *mount, char *folder)
+{
+	char *slash = strrchr(folder + strlen(mount->folder), '/');
+
+	if (slash)
+		*slash = '\0';
+	return slash;
 }
 
 static char *folder_from_own_root(const struct cgroup_mount *mount, const char *path)
 {
 	AUTO_FREE char *start = xstrdup(mount->own_root);
 
-	for (; cgroup_path_below(path, UP); path += strlen(UP)) {
-		char *slash = strrchr(start + strlen(mount->folder), '/');
-
-		if (!slash)
+	for (; cgroup_path_below(path, UP); path += strlen(UP))
+		if (!cgroup_folder_up(mount, start))
 			return NULL;
-		*slash = '\0';
-	}
 	return xasprintf("%s%s", start, strcmp(path, "/") == 0 ? "" : path);
 }
 
@@ -256,10 +250,10 @@ char *cgroup_mount_folder(const struct cgroup_mount *mount, const char *path)
 	return rest && !cgroup_path_below(rest, UP) ? xasprintf("%s%s", mount->folder, rest) : NULL;
 }
 
-char *cgroup_place_folder(const struct cgroup_mounts *mounts, const struct cgroup_place *place,
+char *cgroup_place_folder(const cgroup_mount_vec *mounts, const struct cgroup_place *place,
 			  const struct cgroup_mount **found)
 {
-	vec_for_each(mount, &mounts->all) {
+	vec_for_each(mount, mounts) {
 		char *folder = mount->hierarchy == place->hierarchy
 				       ? cgroup_mount_folder(mount, place->path)
 				       : NULL;

@@ -7,20 +7,16 @@
 #define MAX_NESTED_LIMITS 16
 
 struct cgroup_limits {
+	char *path;	 /* as /proc/PID/cgroup gives it; NULL if the process is gone */
+	double tightest; /* 0 if there is none */
 	struct cgroup_limit {
 		double value;
 		uint64_t cgroup_id; /* the inode of the cgroup that sets it */
-	} items[MAX_NESTED_LIMITS]; /* innermost first */
+	} items[MAX_NESTED_LIMITS]; /* from `path` up to the root */
 	size_t len;
 };
 
-struct cpu_cgroup {
-	char *path;		     /* as /proc/PID/cgroup gives it; NULL if the process is gone */
-	struct cgroup_limits quotas; /* in cores, from there up to the root */
-	double quota_cores;	     /* the tightest of them; 0 if there is none */
-};
-
-/* The caller frees `path`. */
-struct cpu_cgroup cpu_cgroup_of(pid_t pid);
+/* In cores. The caller frees `path`. */
+struct cgroup_limits cgroup_cpu_quotas(pid_t pid);
 /* The tightest up to the root: 0 or about 2^63 if there is none, and -1 if the process is gone. */
 double cgroup_memory_limit_bytes(pid_t pid);

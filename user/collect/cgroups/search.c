@@ -8,6 +8,7 @@
 #include "collect/cgroups/layout.h"
 #include "collect/cgroups/tree.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define MAX_LISTED 8
 #define MAX_LISTED_BYTES 600 /* so that the advice after the list fits in an error */
@@ -22,9 +23,9 @@ struct candidate {
 
 struct search {
 	const char *text;
-	struct cgroup_mounts mounts;
-	struct cgroup_tree tree;
-	struct containers containers;
+	cgroup_mount_vec mounts;
+	cgroup_node_vec tree;
+	container_vec containers;
 	VEC(struct candidate) found;
 };
 
@@ -45,7 +46,7 @@ static void offer(struct search *search, const struct cgroup_node *node, const c
 	vec_for_each(known, &search->found) {
 		if (strcmp(known->key, key) != 0)
 			continue;
-		if (!known->has_tasks && cgroup_has_tasks(node->folder)) {
+		if (!known->has_tasks && cgroup_has_tasks(&search->tree, node)) {
 			known->node = node;
 			known->has_tasks = true;
 		}
@@ -53,17 +54,7 @@ static void offer(struct search *search, const struct cgroup_node *node, const c
 	}
 	*vec_push(&search->found) =
 		(struct candidate){ node, xstrdup(key), xstrdup(name), xstrdup(entry),
-				    cgroup_has_tasks(node->folder) };
-}
-
-static void forget_found(struct search *search)
-{
-	vec_for_each(candidate, &search->found) {
-		free(candidate->key);
-		free(candidate->name);
-		free(candidate->entry);
-	}
-	vec_free(&search->found);
+				    cgroup_has_tasks(&search->tree, node) };
 }
 
 static void offer_cgroup(struct search *search, const struct cgroup_node *node)
@@ -98,22 +89,18 @@ static void offer_near_path(struct search *search, const struct cgroup_node *nod
 			offer_cgroup(search, node);
 }
 
-static void offer_container(struct search *search, const struct cgroup_node *node, const char *id)
+static void offer_container(struct search *search, const struct cgroup_node *node)
 {
+	const char *id = node->container;
+
+	if (!id)
+		return;
+
 	AUTO_FREE char *label = containers_label(&search->containers, id);
-	AUTO_FREE char *entry = !strncmp(label, id, strlen(label))
-					? xstrdup(label)
-					: xasprintf("%.12s (%s)", id, label);
+	AUTO_FREE char *entry =
+		after_prefix(id, label) ? xstrdup(label) : xasprintf("%.12s (%s)", id, label);
 
 	offer(search, node, id, label, entry);
-}
-
-static void offer_any_container(struct search *search, const struct cgroup_node *node)
-{
-	AUTO_FREE char *id = containers_id_at(&search->containers, node->folder);
-
-	if (id)
-		offer_container(search, node, id);
 }
 
 /* Whether `text` is `full`, or its end from after a slash. */
@@ -129,31 +116,19 @@ static bool is_tail(const char *text, const char *full)
 
 static void match_id(struct search *search, const struct cgroup_node *node)
 {
-	AUTO_FREE char *id = containers_id_at(&search->containers, node->folder);
-
-	if (id && !strcmp(id, search->text))
-		offer_container(search, node, id);
+	if (node->container && !strcmp(node->container, search->text))
+		offer_container(search, node);
 }
 
 static void match_id_prefix(struct search *search, const struct cgroup_node *node)
 {
-	AUTO_FREE char *id = containers_id_at(&search->containers, node->folder);
-
-	if (id && !strncmp(id, search->text, strlen(search->text)))
-		offer_container(search, node, id);
-}
-
-static const struct container *container_at(const struct search *search,
-					    const struct cgroup_node *node)
-{
-	AUTO_FREE char *id = containers_id_at(&search->containers, node->folder);
-
-	return id ? containers_find(&search->containers, id) : NULL;
+	if (node->container && after_prefix(node->container, search->text))
+		offer_container(search, node);
 }
 
 static void match_name(struct search *search, const struct cgroup_node *node)
 {
-	const struct container *container = container_at(search, node);
+	const struct container *container = containers_find(&search->containers, node->container);
 
 	if (!container || !container->name)
 		return;
@@ -162,13 +137,13 @@ static void match_name(struct search *search, const struct cgroup_node *node)
 					 container->pod ?: "", container->name);
 
 	if (is_tail(search->text, full))
-		offer_container(search, node, container->id);
+		offer_container(search, node);
 }
 
 static const struct cgroup_node *parent_of(const struct search *search,
 					   const struct cgroup_node *node)
 {
-	for (const struct cgroup_node *other = node; other > search->tree.nodes.items;)
+	for (const struct cgroup_node *other = node; other > search->tree.items;)
 		if (cgroup_path_below(node->folder, (--other)->folder))
 			return other;
 	return NULL;
@@ -176,7 +151,7 @@ static const struct cgroup_node *parent_of(const struct search *search,
 
 static void match_pod(struct search *search, const struct cgroup_node *node)
 {
-	const struct container *container = container_at(search, node);
+	const struct container *container = containers_find(&search->containers, node->container);
 
 	if (!container || !container->pod)
 		return;
@@ -191,7 +166,7 @@ static void match_pod(struct search *search, const struct cgroup_node *node)
 	if (pod && cgroup_layout_is_pod(basename(pod->folder)))
 		offer(search, pod, pod->path, container->pod, full);
 	else
-		offer_container(search, node, container->id);
+		offer_container(search, node);
 }
 
 /* runc names a cgroup after its container, and may keep its state where perfbpf does not look. */
@@ -217,11 +192,9 @@ static void match_unit(struct search *search, const struct cgroup_node *node)
 /* As for systemctl, a unit is the system's before it is a user's or a container's. */
 static void match_system_unit(struct search *search, const struct cgroup_node *node)
 {
-	const char *last = strrchr(node->path, '/');
 	const size_t length = strlen(".slice");
 
-	for (const char *slash = strchr(node->path + 1, '/'); slash && slash <= last;
-	     slash = strchr(slash + 1, '/'))
+	for (const char *slash = strchr(node->path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
 		if (slash < node->path + length || strncmp(slash - length, ".slice", length) != 0)
 			return;
 	match_unit(search, node);
@@ -246,7 +219,7 @@ static const struct search_kind containers = {
 	.noun = "container",
 	.matchers = (matcher *const[]){ match_id, match_name, match_pod, match_id_prefix,
 					match_bare_name, NULL },
-	.any = offer_any_container,
+	.any = offer_container,
 	.advice = "Give more of the id, or NAMESPACE/POD/NAME.",
 };
 
@@ -259,21 +232,8 @@ static const struct search_kind units = {
 
 static void run_matcher(struct search *search, matcher *match)
 {
-	vec_for_each(node, &search->tree.nodes)
+	vec_for_each(node, &search->tree)
 		match(search, node);
-}
-
-/* Runtimes and systemd leave empty cgroups behind, which must not make a name ambiguous. */
-static size_t count_running(const struct search *search, const struct candidate **last)
-{
-	size_t count = 0;
-
-	vec_for_each(candidate, &search->found)
-		if (candidate->has_tasks) {
-			*last = candidate;
-			count++;
-		}
-	return count;
 }
 
 static size_t shared_start(const char *a, const char *b)
@@ -351,7 +311,7 @@ static int take(const struct candidate *candidate, struct cgroup_target *target,
 static int choose(struct search *search, const struct search_kind *kind,
 		  struct cgroup_target *target, struct error *err)
 {
-	if (!search->mounts.all.len)
+	if (!search->mounts.len)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot look for the %s: no cgroup file system is mounted. Mount "
 			    "/sys/fs/cgroup, or use -p.",
@@ -362,7 +322,15 @@ static int choose(struct search *search, const struct search_kind *kind,
 		return fail_no_match(search, kind, err);
 
 	const struct candidate *chosen = search->found.items;
-	size_t running = count_running(search, &chosen);
+	size_t running = 0;
+
+	/* Runtimes and systemd leave empty cgroups, which must not make a name ambiguous. */
+	vec_for_each(candidate, &search->found)
+		if (candidate->has_tasks) {
+			chosen = candidate;
+			running++;
+		}
+
 	size_t count = running ?: search->found.len;
 
 	if (count == 1)
@@ -388,11 +356,11 @@ static char *tidy_path(const char *text)
 }
 
 /* Mount points are often reached by links: /sys/fs/cgroup/cpu may lead to cpu,cpuacct. */
-static char *cgroup_text(const struct cgroup_mounts *mounts, const char *text)
+static char *cgroup_text(const cgroup_mount_vec *mounts, const char *text)
 {
 	AUTO_FREE char *real = realpath(text, NULL);
 
-	vec_for_each(mount, &mounts->all)
+	vec_for_each(mount, mounts)
 		if (real && cgroup_path_below(real, mount->folder))
 			return xstrdup(real);
 	return tidy_path(text);
@@ -410,13 +378,18 @@ int cgroup_target_find(const struct target_settings *settings, struct cgroup_tar
 
 	*target = (struct cgroup_target){ 0 };
 	search.text = path ?: settings->container ?: settings->unit;
-	search.tree = cgroup_tree_read(&search.mounts);
 	if (kind == &containers)
 		search.containers = containers_read();
+	search.tree = cgroup_tree_read(&search.mounts, &search.containers);
 
 	int result = choose(&search, kind, target, err);
 
-	forget_found(&search);
+	vec_for_each(candidate, &search.found) {
+		free(candidate->key);
+		free(candidate->name);
+		free(candidate->entry);
+	}
+	vec_free(&search.found);
 	containers_free(&search.containers);
 	cgroup_tree_free(&search.tree);
 	cgroup_mounts_free(&search.mounts);
@@ -428,5 +401,4 @@ void cgroup_target_free(struct cgroup_target *target)
 	free(target->path);
 	free(target->folder);
 	free(target->name);
-	*target = (struct cgroup_target){ 0 };
 }

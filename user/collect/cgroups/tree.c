@@ -3,81 +3,57 @@
 #include <fts.h>
 #include <string.h>
 
-#include "util/alloc.h"
-
-/* Returns whether to go on. */
-typedef bool folder_visitor(const char *folder, void *data);
-
-struct listing {
-	struct cgroup_tree *tree;
-	const struct cgroup_mount *mount;
-};
+#include "collect/kernel/procfs.h"
 
 static int entries_by_name(const FTSENT **left, const FTSENT **right)
 {
 	return strcmp((*left)->fts_name, (*right)->fts_name);
 }
 
-/* Returns whether the visitor stopped it. */
-static bool walk(const char *top, folder_visitor *visit, void *data)
+cgroup_node_vec cgroup_tree_read(const cgroup_mount_vec *mounts, const container_vec *containers)
 {
-	char *tops[] = { (char *)top, NULL };
-	FTS *folders =
-		fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, entries_by_name);
-	bool stopped = false;
+	const int options = FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV;
+	cgroup_node_vec tree = { 0 };
 
-	if (!folders)
-		return false;
-	for (const FTSENT *entry; !stopped && (entry = fts_read(folders));)
-		stopped = entry->fts_info == FTS_D && !visit(entry->fts_path, data);
-	fts_close(folders);
-	return stopped;
-}
+	vec_for_each(mount, mounts) {
+		FTS *walk = fts_open((char *[]){ mount->folder, NULL }, options, entries_by_name);
 
-static bool add_node(const char *folder, void *data)
-{
-	const struct listing *listing = data;
-
-	*vec_push(&listing->tree->nodes) =
-		(struct cgroup_node){ listing->mount, xstrdup(folder),
-				      cgroup_mount_path(listing->mount, folder) };
-	return true;
-}
-
-struct cgroup_tree cgroup_tree_read(const struct cgroup_mounts *mounts)
-{
-	struct cgroup_tree tree = { 0 };
-
-	vec_for_each(mount, &mounts->all)
-		walk(mount->folder, add_node, &(struct listing){ &tree, mount });
+		if (!walk)
+			continue;
+		for (const FTSENT *entry; (entry = fts_read(walk));)
+			if (entry->fts_info == FTS_D)
+				*vec_push(&tree) = (struct cgroup_node){
+					mount, xstrdup(entry->fts_path),
+					cgroup_mount_path(mount, entry->fts_path),
+					containers_id_at(containers, entry->fts_path)
+				};
+		fts_close(walk);
+	}
 	return tree;
 }
 
-void cgroup_tree_free(struct cgroup_tree *tree)
+void cgroup_tree_free(cgroup_node_vec *tree)
 {
-	vec_for_each(node, &tree->nodes) {
+	vec_for_each(node, tree) {
 		free(node->folder);
 		free(node->path);
+		free(node->container);
 	}
-	vec_free(&tree->nodes);
-}
-
-static bool has_content(const char *folder, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-
-	return file && fgetc(file) != EOF;
+	vec_free(tree);
 }
 
 /* A threaded cgroup of version 2 refuses to list its processes. */
-static bool is_empty(const char *folder, void *unused)
+bool cgroup_has_tasks(const cgroup_node_vec *tree, const struct cgroup_node *top)
 {
-	(void)unused;
-	return !has_content(folder, "cgroup.threads") && !has_content(folder, "tasks");
-}
+	for (const struct cgroup_node *node = top; node < tree->items + tree->len; node++) {
+		if (node->mount != top->mount || !cgroup_path_below(node->folder, top->folder))
+			break;
 
-bool cgroup_has_tasks(const char *folder)
-{
-	return walk(folder, is_empty, NULL);
+		AUTO_FREE char *task = file_line(node->folder, "cgroup.threads", "")
+					       ?: file_line(node->folder, "tasks", "");
+
+		if (task)
+			return true;
+	}
+	return false;
 }

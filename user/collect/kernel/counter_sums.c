@@ -8,7 +8,7 @@
 /* Counters are on the hardware at different times, and processors count speculated events too. */
 #define PART_SLACK 2
 #define FEW_EVENTS 10000
-#define SLACK_NS 10000.0 /* a stint's time leaves out the reads at its ends */
+#define SLACK_NS 10000.0 /* a time slice leaves out the reads at its ends */
 
 /* Well above what any core does. */
 static const double most_per_ns[COUNTERS] = {

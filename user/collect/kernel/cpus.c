@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "collect/kernel/perf_access.h"
-#include "util/alloc.h"
+#include "collect/kernel/procfs.h"
 
 #define MAX_CPUS 8192 /* the most that a kernel can be built for */
 
@@ -28,9 +28,9 @@ bool cpu_list_has(const char *list, unsigned int cpu)
  * does not exist. The file "online" will not do either, since lxcfs makes one up for a container.
  * Any other refusal is left for the caller's own event to meet and report.
  */
-static bool is_online(unsigned int cpu)
+static bool is_online(int cpu)
 {
-	int result = perf_try_on(cpu);
+	int result = perf_try(-1, cpu);
 
 	return result != -ENODEV && result != -EINVAL;
 }
@@ -38,14 +38,11 @@ static bool is_online(unsigned int cpu)
 cpu_vec cpus_online(const char *possible_path)
 {
 	AUTO_FCLOSE FILE *file = fopen(possible_path, "re");
-	AUTO_FREE char *list = NULL;
-	size_t size = 0;
 	cpu_vec cpus = { 0 };
 
-	if (!file || getline(&list, &size, file) < 0)
-		return cpus;
-	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
-		if (cpu_list_has(list, cpu) && is_online(cpu))
-			*vec_push(&cpus) = cpu;
+	for_each_line(list, file)
+		for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+			if (cpu_list_has(list, cpu) && is_online(cpu))
+				*vec_push(&cpus) = cpu;
 	return cpus;
 }

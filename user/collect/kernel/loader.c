@@ -1,15 +1,16 @@
 #include "collect/kernel/loader.h"
 
 #include <errno.h>
+#include <linux/btf.h>
 #include <malloc.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "collect/kernel/call_classes.h"
 #include "collect/kernel/perf_access.h"
 #include "collect/kernel/privileges.h"
+#include "collect/kernel/syscalls.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -25,6 +26,33 @@ bool feature_is_disabled(const char *name)
 	return list && strstr(list, name);
 }
 
+/* Each name in the table lies between two zero bytes. */
+#define HAS_NAME(names, size, name) (memmem(names, size, "\0" name, sizeof("\0" name)) != NULL)
+
+/* Only the BTF's table of names is read: parsing its types takes several times as long. */
+struct kernel_features kernel_features_read(void)
+{
+	AUTO_FCLOSE FILE *file = fopen(KERNEL_BTF, "re");
+	struct btf_header header;
+
+	if (!file)
+		return (struct kernel_features){ .failure = errno };
+	if (fread(&header, sizeof(header), 1, file) != 1 || header.magic != BTF_MAGIC ||
+	    fseek(file, (long)header.hdr_len + header.str_off, SEEK_SET))
+		return (struct kernel_features){ .failure = EPROTO };
+
+	size_t size = header.str_len;
+	AUTO_FREE char *names = malloc(size);
+
+	if (!names || fread(names, size, 1, file) != 1)
+		return (struct kernel_features){ .failure = names ? EPROTO : ENOMEM };
+	return (struct kernel_features){
+		.allocator = HAS_NAME(names, size, "bpf_mem_alloc"),
+		.socket_tracepoints = HAS_NAME(names, size, "btf_trace_sock_recv_length") &&
+				      HAS_NAME(names, size, "btf_trace_sk_data_ready"),
+	};
+}
+
 static int fail_permission(struct error *err)
 {
 	if (geteuid() && perf_is_closed_to_users())
@@ -38,50 +66,43 @@ static int fail_permission(struct error *err)
 				"down; run it on the host, or in a privileged container.");
 }
 
-int programs_try_empty(void)
+int programs_load_empty(enum bpf_prog_type type, enum bpf_attach_type attach_type)
 {
 	const struct bpf_insn return_zero[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL",
-					  return_zero, ARRAY_LEN(return_zero), NULL);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
 
-	return fd < 0 ? fd : 0;
-}
-
-static int check_privilege(struct error *err)
-{
-	int result = programs_try_empty();
-
-	if (result == -EPERM || result == -EACCES)
-		return fail_permission(err);
-	if (result)
-		return fail(err, ERROR_CANNOT_PROFILE,
-			    "cannot load BPF programs: %s. perfbpf needs Linux 6.1 or later, built "
-			    "with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.",
-			    strerror(-result));
-	return 0;
+	return bpf_prog_load(type, NULL, "Dual BSD/GPL", return_zero, ARRAY_LEN(return_zero),
+			     &options);
 }
 
 int kernel_features_probe(struct kernel_features *features, struct error *err)
 {
 	libbpf_set_print(NULL);
-	if (check_privilege(err))
-		return -1;
 
-	const struct kernel_types types = kernel_types_read();
+	AUTO_CLOSE int empty = programs_load_empty(BPF_PROG_TYPE_RAW_TRACEPOINT, 0);
+
+	if (empty == -EPERM || empty == -EACCES)
+		return fail_permission(err);
+	if (empty < 0)
+		return fail(err, ERROR_CANNOT_PROFILE,
+			    "cannot load BPF programs: %s. perfbpf needs Linux 6.1 or later, built "
+			    "with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.",
+			    strerror(-empty));
+
 	struct utsname kernel;
 
-	if (types.failure)
+	*features = kernel_features_read();
+	if (features->failure)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot read the kernel's BTF at " KERNEL_BTF
 			    ": %s. Mount sysfs, or boot "
 			    "a kernel built with CONFIG_DEBUG_INFO_BTF, as distributions' are.",
-			    strerror(types.failure));
-	features->socket_tracepoints =
-		types.socket_tracepoints && !feature_is_disabled("socket_tracepoints");
-	if (types.allocator)
+			    strerror(features->failure));
+	features->socket_tracepoints &= !feature_is_disabled("socket_tracepoints");
+	if (features->allocator)
 		return 0;
 	uname(&kernel);
 	return fail(
@@ -143,6 +164,18 @@ void hook_detach(struct bpf_link **link)
 {
 	bpf_link__destroy(*link);
 	*link = NULL;
+}
+
+struct ring_buffer *ring_open(const struct bpf_map *map, ring_buffer_sample_fn on_record,
+			      void *context, struct error *err)
+{
+	struct ring_buffer *ring = ring_buffer__new(bpf_map__fd(map), on_record, context, NULL);
+
+	if (!ring)
+		fail(err, ERROR_CANNOT_PROFILE,
+		     "cannot map the ring buffer: %s. Run with -v for libbpf's reason.",
+		     strerror(errno));
+	return ring;
 }
 
 int programs_load(struct perfbpf_bpf *bpf, struct error *err)

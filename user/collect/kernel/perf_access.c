@@ -2,14 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/kernel/privileges.h"
-#include "util/alloc.h"
+#include "collect/kernel/procfs.h"
 
 #define HIGHEST_MAINLINE_LEVEL 2
 
@@ -34,24 +32,26 @@ static const struct perf_refusal absent = {
 	"allow that syscall, or boot a kernel with CONFIG_PERF_EVENTS",
 };
 
-static int try_event(pid_t pid, int cpu)
+int perf_open(struct perf_event_attr attr, pid_t pid, int cpu)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
+	attr.size = sizeof(attr);
+
+	int fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_try(pid_t pid, int cpu)
+{
+	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.disabled = true,
 		.exclude_kernel = true,
 	};
-	AUTO_CLOSE int fd =
-		(int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int fd = perf_open(attr, pid, cpu);
 
-	return fd < 0 ? -errno : 0;
-}
-
-int perf_try_on(unsigned int cpu)
-{
-	return try_event(-1, (int)cpu);
+	return fd < 0 ? fd : 0;
 }
 
 /*
@@ -61,16 +61,14 @@ int perf_try_on(unsigned int cpu)
  */
 bool perf_is_closed_to_users(void)
 {
-	AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-	char level[16];
-
-	return file && fgets(level, sizeof(level), file) &&
-	       strtol(level, NULL, 10) > HIGHEST_MAINLINE_LEVEL &&
-	       !privileges_held(CAPABILITY(SYS_ADMIN)) && try_event(0, -1) == -EACCES;
+	return file_number("/proc/sys/kernel", "perf_event_paranoid", "") >
+		       HIGHEST_MAINLINE_LEVEL &&
+	       !privileges_held(CAPABILITY(SYS_ADMIN)) && perf_try(0, -1) == -EACCES;
 }
 
-static const struct perf_refusal *explain(int result)
+const struct perf_refusal *perf_refusal(void)
 {
+	int result = perf_try(-1, sched_getcpu());
 	bool capable =
 		privileges_held(CAPABILITY(PERFMON)) || privileges_held(CAPABILITY(SYS_ADMIN));
 
@@ -83,13 +81,12 @@ static const struct perf_refusal *explain(int result)
 	return capable ? &forbidden : &unprivileged;
 }
 
-const struct perf_refusal *perf_refusal(void)
+int perf_fail_if_refused(struct error *err)
 {
-	return explain(perf_try_on((unsigned int)sched_getcpu()));
-}
+	const struct perf_refusal *refusal = perf_refusal();
 
-int perf_fail(const struct perf_refusal *refusal, struct error *err)
-{
+	if (!refusal)
+		return 0;
 	return fail(err, ERROR_CANNOT_PROFILE, "cannot open perf events: %s. %c%s.", refusal->why,
 		    toupper(refusal->fix[0]), refusal->fix + 1);
 }

@@ -1,7 +1,9 @@
-/* Whether the kernel lets perfbpf open perf events, found by opening one that counts nothing. */
+/* Opening perf events, and whether the kernel lets perfbpf do so. */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "util/error.h"
 
@@ -13,11 +15,13 @@ struct perf_refusal {
 	const char *why, *fix;
 };
 
-/* For everything on that CPU. Returns 0 or -errno. */
-int perf_try_on(unsigned int cpu);
+/* Returns the descriptor or -errno. */
+int perf_open(struct perf_event_attr attr, pid_t pid, int cpu);
+/* Opens and closes an event that counts nothing. Returns 0 or -errno. */
+int perf_try(pid_t pid, int cpu);
 /* Whether kernel.perf_event_paranoid keeps from this process even the events of its own code. */
 bool perf_is_closed_to_users(void);
 /* NULL if events can be opened: one that then fails has a cause of its own. */
 const struct perf_refusal *perf_refusal(void);
-/* Fills `err` with both clauses, and returns -1. */
-int perf_fail(const struct perf_refusal *refusal, struct error *err);
+/* If there is a refusal, fills `err` with it and returns -1; else 0. */
+int perf_fail_if_refused(struct error *err);

@@ -5,13 +5,12 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/kernel/cpus.h"
 #include "collect/kernel/perf_access.h"
+#include "collect/kernel/procfs.h"
 #include "profile/profile.h"
-#include "util/alloc.h"
 
 #define PROBE_MS 50
 #define FIELD(member) "counters." #member, offsetof(struct counters, member)
@@ -32,34 +31,20 @@ const struct counter_event counter_events[] = {
 	{ "page-faults", FIELD(page_faults), PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 499 },
 };
 
-const struct counter_event *counter_event_named(const char *name)
+const struct counter_event *counter_event_named(const char *name, struct error *err)
 {
-	for (size_t i = 0; i < ARRAY_LEN(counter_events); i++)
+	AUTO_FREE char *names = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(counter_events); i++) {
 		if (!strcmp(counter_events[i].name, name))
 			return &counter_events[i];
-	return NULL;
-}
 
-char *counter_event_names(void)
-{
-	char *names = xstrdup(counter_events[0].name);
-
-	for (size_t i = 1; i < ARRAY_LEN(counter_events); i++) {
 		AUTO_FREE char *before = names;
 
-		names = xasprintf("%s, %s", before, counter_events[i].name);
+		names = xasprintf("%s%s%s", before ?: "", i ? ", " : "", counter_events[i].name);
 	}
-	return names;
-}
-
-static bool read_pmu_file(const char *root, const char *pmu, const char *name, char *line, int size)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s/%s", root, pmu, name);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-
-	if (file && !fgets(line, size, file))
-		*line = '\0';
-	return file;
+	fail(err, ERROR_USAGE, "--event: '%.80s' is not an event. Choose one of %s.", name, names);
+	return NULL;
 }
 
 /*
@@ -71,17 +56,18 @@ __u32 counter_pmu_of(const char *pmu_root, unsigned int cpu)
 	DIR *folder = opendir(pmu_root);
 	unsigned int kinds = 0;
 	__u32 type = 0;
-	char line[4096];
 
 	if (!folder)
 		return 0;
 	for (const struct dirent *pmu; (pmu = readdir(folder));) {
-		if (!read_pmu_file(pmu_root, pmu->d_name, "cpus", line, sizeof(line)))
-			continue;
-		kinds++;
-		if (cpu_list_has(line, cpu) &&
-		    read_pmu_file(pmu_root, pmu->d_name, "type", line, sizeof(line)))
-			type = (__u32)strtoul(line, NULL, 10);
+		AUTO_FREE char *path = xasprintf("%s/%s", pmu_root, pmu->d_name);
+		AUTO_FCLOSE FILE *cpus = file_open(path, "cpus");
+		AUTO_FREE char *number = cpus ? file_line(path, "type", "") : NULL;
+
+		kinds += cpus != NULL;
+		for_each_line(list, cpus)
+			if (number && cpu_list_has(list, cpu))
+				type = (__u32)strtoul(number, NULL, 10);
 	}
 	closedir(folder);
 	return kinds > 1 ? type : 0;
@@ -111,29 +97,21 @@ struct perf_event_attr counter_attr(enum counter counter)
 	};
 }
 
-static int open_event(struct perf_event_attr *attr, unsigned int cpu)
-{
-	attr->size = sizeof(*attr);
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-
-	int fd = (int)syscall(SYS_perf_event_open, attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
-
 /*
  * Intel's hybrid processors need the PMU named in the event. Older arm64 kernels refuse that, and
  * find a CPU's PMU by themselves.
  */
 int counter_open(struct perf_event_attr attr, unsigned int cpu, __u32 pmu)
 {
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
 	struct perf_event_attr named = attr;
 
 	named.config |= (__u64)pmu << PERF_PMU_TYPE_SHIFT;
 
-	int fd = pmu && attr.type != PERF_TYPE_SOFTWARE ? open_event(&named, cpu) : -1;
+	int fd = pmu && attr.type != PERF_TYPE_SOFTWARE ? perf_open(named, -1, (int)cpu) : -1;
 
-	return fd >= 0 ? fd : open_event(&attr, cpu);
+	return fd >= 0 ? fd : perf_open(attr, -1, (int)cpu);
 }
 
 static const char *open_failure(int result)

@@ -1,4 +1,4 @@
-/* The perf events behind the counters, and how to open one on a CPU. */
+/* The perf events of the counters, and how to open one on a CPU. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "bpf/counters/types.h"
+#include "util/error.h"
 
 #define PMU_ROOT "/sys/bus/event_source/devices"
 #define EVENT_PERIOD_HZ 99
@@ -22,10 +23,8 @@ struct counter_event {
 /* By enum counter; the events that can only be sampled follow. */
 extern const struct counter_event counter_events[];
 
-/* NULL if there is none of that name. */
-const struct counter_event *counter_event_named(const char *name);
-/* All the names, as a list for a message. The caller frees it. */
-char *counter_event_names(void);
+/* If there is none of that name, the error lists them all. */
+const struct counter_event *counter_event_named(const char *name, struct error *err);
 /* The type of a CPU's own PMU on a machine with several kinds of core, else 0. */
 __u32 counter_pmu_of(const char *pmu_root, unsigned int cpu);
 /* What counts a counter in user mode. */

@@ -6,8 +6,57 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/alloc.h"
+#include "util/prefix.h"
 #include "util/units.h"
+
+bool next_line(FILE *file, char **line)
+{
+	size_t size = 0;
+
+	free(*line);
+	*line = NULL;
+	if (!file || getline(line, &size, file) < 0)
+		return false;
+	*strchrnul(*line, '\n') = '\0';
+	return true;
+}
+
+static char *line_after(FILE *file, const char *start)
+{
+	for_each_line(line, file)
+		if (after_prefix(line, start))
+			return xstrdup(line + strlen(start));
+	return NULL;
+}
+
+static double number_at(const char *text)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	return end == text ? NAN : number;
+}
+
+FILE *file_open(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+
+	return fopen(path, "re");
+}
+
+char *file_line(const char *folder, const char *name, const char *start)
+{
+	AUTO_FCLOSE FILE *file = file_open(folder, name);
+
+	return line_after(file, start);
+}
+
+double file_number(const char *folder, const char *name, const char *start)
+{
+	AUTO_FREE char *text = file_line(folder, name, start);
+
+	return number_at(text ?: "");
+}
 
 FILE *procfs_open(pid_t pid, const char *name)
 {
@@ -20,25 +69,16 @@ FILE *procfs_open(pid_t pid, const char *name)
 char *procfs_first_line(pid_t pid, const char *name)
 {
 	AUTO_FCLOSE FILE *file = procfs_open(pid, name);
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
 
-	if (!file || getline(&line, &size, file) < 0)
-		return NULL;
-	line[strcspn(line, "\n")] = '\0';
-	return xstrdup(line);
+	return line_after(file, "");
 }
 
 static char *procfs_value(pid_t pid, const char *name, const char *label)
 {
 	AUTO_FCLOSE FILE *file = procfs_open(pid, name);
-	AUTO_FREE char *line = NULL;
-	size_t size = 0, length = strlen(label);
+	AUTO_FREE char *start = xasprintf("%s:", label);
 
-	while (file && getline(&line, &size, file) > 0)
-		if (!strncmp(line, label, length) && line[length] == ':')
-			return xstrdup(line + length + 1);
-	return NULL;
+	return line_after(file, start);
 }
 
 long long procfs_number(pid_t pid, const char *name, const char *label)
@@ -48,21 +88,41 @@ long long procfs_number(pid_t pid, const char *name, const char *label)
 	return value ? strtoll(value, NULL, 10) : -1;
 }
 
-pid_t procfs_process_of(pid_t tid)
+bool procfs_numbers(pid_t pid, const char *name, const char *const *starts, size_t count,
+		    double *numbers)
 {
-	return (pid_t)procfs_number(tid, "status", "Tgid");
+	AUTO_FCLOSE FILE *file = procfs_open(pid, name);
+	size_t found = 0;
+
+	for_each_line(line, file)
+		for (size_t i = 0; i < count; i++) {
+			if (!after_prefix(line, starts[i]))
+				continue;
+			numbers[i] = number_at(line + strlen(starts[i]));
+			if (++found == count)
+				return true;
+		}
+	return false;
+}
+
+uint64_t procfs_stat_field(pid_t pid, int field)
+{
+	AUTO_FREE char *line = procfs_first_line(pid, "stat");
+	const char *at = line ? strrchr(line, ')') : NULL; /* the end of the second field */
+
+	for (int passed = 2; at && passed < field; passed++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
 }
 
 double procfs_steal_s(void)
 {
 	const int steal_column = 8;
-	AUTO_FCLOSE FILE *file = fopen("/proc/stat", "re");
-	char line[256], *rest = line + strlen("cpu");
+	AUTO_FREE char *line = file_line("/proc", "stat", "cpu");
+	char *rest = line;
 	double ticks = NAN;
 
-	if (!file || !fgets(line, sizeof(line), file) || strncmp(line, "cpu", strlen("cpu")) != 0)
-		return NAN;
-	for (int column = 1; column <= steal_column; column++)
+	for (int column = 1; line && column <= steal_column; column++)
 		ticks = strtod(rest, &rest);
 	return ticks / (double)sysconf(_SC_CLK_TCK);
 }

@@ -1,9 +1,21 @@
-/* The few facts that perfbpf takes from /proc. */
+/* Reading the text files of /proc, /sys and the cgroups, and a few facts from /proc. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/types.h>
+
+#include "util/alloc.h"
+
+/* Each line comes without its newline. A NULL file has none. */
+#define for_each_line(line, file) for (AUTO_FREE char *line = NULL; next_line(file, &(line));)
+bool next_line(FILE *file, char **line);
+
+FILE *file_open(const char *folder, const char *name);
+/* The rest of the first line that begins with `start`, for the caller to free; or NULL. */
+char *file_line(const char *folder, const char *name, const char *start);
+/* The number there. NAN if there is none, as for "max". */
+double file_number(const char *folder, const char *name, const char *start);
 
 /* NULL if the process is gone. Pid 0 is perfbpf itself. */
 FILE *procfs_open(pid_t pid, const char *name);
@@ -11,8 +23,11 @@ FILE *procfs_open(pid_t pid, const char *name);
 char *procfs_first_line(pid_t pid, const char *name);
 /* The number after `label` in a file of "label: number" lines, or -1. */
 long long procfs_number(pid_t pid, const char *name, const char *label);
-/* The process that a thread belongs to, or -1. */
-pid_t procfs_process_of(pid_t tid);
+/* As file_number(), for several lines in one pass. False if one is missing. */
+bool procfs_numbers(pid_t pid, const char *name, const char *const *starts, size_t count,
+		    double *numbers);
+/* A field of /proc/PID/stat after the name, numbered as in proc(5); 0 if the process is gone. */
+uint64_t procfs_stat_field(pid_t pid, int field);
 /* Time that a hypervisor has taken from this machine's CPUs since boot, or NAN. */
 double procfs_steal_s(void);
 /* How far CLOCK_MONOTONIC is ahead of the kernel's own, in perfbpf's time namespace. */

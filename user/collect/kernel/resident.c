@@ -1,51 +1,31 @@
 #include "collect/kernel/resident.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
+#include <math.h>
 
 #include "collect/kernel/procfs.h"
-#include "util/alloc.h"
 
 #define BYTES_PER_KB 1024
-#define MAX_NUMBER (1LL << 48) /* so that sums of bytes cannot overflow */
+#define MAX_KB 0x1p48 /* so that sums of bytes cannot overflow */
+#define FLAGS_FIELD 9
 #define PF_FORKNOEXEC 0x40
 
-/* Whether the file has a "label: number" line for every label. */
-static bool read_numbers(pid_t pid, const char *name, const char *const *labels, size_t count,
-			 int64_t *numbers)
+static int64_t bytes_of(double kb)
 {
-	AUTO_FCLOSE FILE *file = procfs_open(pid, name);
-	AUTO_FREE char *line = NULL;
-	size_t size = 0, found = 0;
-
-	while (file && found < count && getline(&line, &size, file) > 0) {
-		char *value = line;
-		const char *label = strsep(&value, ":");
-
-		for (size_t i = 0; value && i < count; i++) {
-			if (strcmp(label, labels[i]) == 0) {
-				long long number = strtoll(value, NULL, 10);
-
-				numbers[i] = MIN(MAX(number, 0), MAX_NUMBER);
-				found++;
-			}
-		}
-	}
-	return found == count;
+	return (int64_t)fmin(fmax(kb, 0), MAX_KB) * BYTES_PER_KB;
 }
 
 bool memory_read(pid_t pid, struct memory_reading *reading)
 {
-	static const char *const labels[] = { "RssAnon", "RssFile", "RssShmem", "VmHWM", "PPid" };
-	int64_t numbers[ARRAY_LEN(labels)] = { 0 };
+	static const char *const labels[] = { "RssAnon:", "RssFile:", "RssShmem:", "VmHWM:",
+					      "PPid:" };
+	double numbers[ARRAY_LEN(labels)] = { 0 };
 
-	if (pid <= 0 || !read_numbers(pid, "status", labels, ARRAY_LEN(labels), numbers))
+	if (pid <= 0 || !procfs_numbers(pid, "status", labels, ARRAY_LEN(labels), numbers))
 		return false;
 	for (int kind = 0; kind < PAGE_KINDS; kind++)
-		reading->bytes[kind] = numbers[kind] * BYTES_PER_KB;
-	reading->high_water_bytes = numbers[PAGE_KINDS] * BYTES_PER_KB;
-	reading->parent = (pid_t)numbers[PAGE_KINDS + 1];
+		reading->bytes[kind] = bytes_of(numbers[kind]);
+	reading->high_water_bytes = bytes_of(numbers[PAGE_KINDS]);
+	reading->parent = (pid_t)fmin(fmax(numbers[PAGE_KINDS + 1], 0), INT32_MAX);
 	return true;
 }
 
@@ -57,23 +37,17 @@ int64_t memory_resident_bytes(const struct memory_reading *reading)
 
 bool memory_add_proportional(pid_t pid, int64_t bytes[PAGE_KINDS])
 {
-	static const char *const labels[PAGE_KINDS] = { "Pss_Anon", "Pss_File", "Pss_Shmem" };
-	int64_t kb[PAGE_KINDS] = { 0 };
+	static const char *const labels[PAGE_KINDS] = { "Pss_Anon:", "Pss_File:", "Pss_Shmem:" };
+	double kb[PAGE_KINDS] = { 0 };
 
-	if (!read_numbers(pid, "smaps_rollup", labels, PAGE_KINDS, kb))
+	if (!procfs_numbers(pid, "smaps_rollup", labels, PAGE_KINDS, kb))
 		return false;
 	for (int kind = 0; kind < PAGE_KINDS; kind++)
-		bytes[kind] += kb[kind] * BYTES_PER_KB;
+		bytes[kind] += bytes_of(kb[kind]);
 	return true;
 }
 
 bool memory_is_forked(pid_t pid)
 {
-	const int flags_after_name = 7;
-	AUTO_FREE char *line = procfs_first_line(pid, "stat");
-	const char *at = line ? strrchr(line, ')') : NULL;
-
-	for (int field = 0; at && field < flags_after_name; field++)
-		at = strchr(at + 1, ' ');
-	return at && (strtoul(at, NULL, 10) & PF_FORKNOEXEC);
+	return procfs_stat_field(pid, FLAGS_FIELD) & PF_FORKNOEXEC;
 }

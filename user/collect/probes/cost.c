@@ -50,26 +50,21 @@ static int attach_to_subject(struct links *links, const struct bpf_program *prog
 
 int probe_try(const struct bpf_program *program)
 {
-	struct links links = { 0 };
-	int result = attach_to_subject(&links, program);
+	AUTO_LINKS struct links links = { 0 };
 
-	links_close(&links);
-	return result;
+	return attach_to_subject(&links, program);
 }
 
 double probe_cost_ns(const struct bpf_program *program)
 {
-	struct links links = { 0 };
-	double cost_ns = GUESS_NS;
+	AUTO_LINKS struct links links = { 0 };
 
-	if (!attach_to_subject(&links, program)) {
-		uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (attach_to_subject(&links, program))
+		return GUESS_NS;
 
-		for (int i = 0; i < CALLS; i++)
-			probe_cost_subject();
-		cost_ns = REAL_OVER_MEASURED *
-			  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / CALLS;
-	}
-	links_close(&links);
-	return cost_ns;
+	uint64_t began_ns = thread_cpu_ns();
+
+	for (int i = 0; i < CALLS; i++)
+		probe_cost_subject();
+	return REAL_OVER_MEASURED * (double)(thread_cpu_ns() - began_ns) / CALLS;
 }

@@ -86,21 +86,11 @@ int keeper_lease(struct keeper *keeper, struct perfbpf_bpf *bpf, uint64_t term_n
 	return 0;
 }
 
-/* The keeper may have been killed by now, or be about to see that the time is up. */
-static bool is_running(struct lease *lease, uint64_t now_ns)
-{
-	uint64_t until_ns = lease->until_ns;
-
-	if (lease->active && now_ns >= until_ns)
-		lease_end(lease, until_ns);
-	return lease->active;
-}
-
 bool keeper_renew(struct keeper *keeper, uint64_t term_ns)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	if (!is_running(keeper->lease, now_ns))
+	if (!lease_is_running(keeper->lease, now_ns))
 		return false;
 	if (atomic_exchange(&keeper->lease->until_ns, now_ns + term_ns) > now_ns + term_ns) {
 		const enum keeper_message word = KEEPER_LEASE_SHORTENED;
@@ -119,7 +109,7 @@ int keeper_alarms_fd(const struct keeper *keeper)
 
 void keeper_yield_to_tracer(struct keeper *keeper)
 {
-	if (keeper->leased && is_running(keeper->lease, monotonic_ns()))
+	if (keeper->leased && lease_is_running(keeper->lease, monotonic_ns()))
 		lease_yield_to_tracer(keeper->lease);
 }
 
@@ -202,7 +192,7 @@ int keeper_attach_tracepoints(struct keeper *keeper, const struct bpf_program *f
 struct lease_loss keeper_loss(struct keeper *keeper)
 {
 	reap(keeper, WNOHANG);
-	if (!keeper->leased || is_running(keeper->lease, monotonic_ns()))
+	if (!keeper->leased || lease_is_running(keeper->lease, monotonic_ns()))
 		return (struct lease_loss){ 0 };
 	return (struct lease_loss){ keeper->lease->ended_ns, keeper->lease->ended_by_tracer };
 }

@@ -120,13 +120,9 @@ static void enforce_lease(struct keeper_process *keeper)
 {
 	struct lease *lease = keeper->lease;
 	struct pollfd alarm = { .fd = keeper->alarms, .events = POLLIN };
-	uint64_t now_ns = monotonic_ns(), until_ns = lease->until_ns;
 
-	if (!lease->active)
-		return;
-	if (now_ns >= until_ns)
-		lease_end(lease, until_ns);
-	else if (lease->has_uprobes && (poll(&alarm, 1, 0) > 0 || tracers_attached(keeper->bpf)))
+	if (lease_is_running(lease, monotonic_ns()) && lease->has_uprobes &&
+	    (poll(&alarm, 1, 0) > 0 || tracers_attached(keeper->bpf)))
 		lease_yield_to_tracer(lease);
 }
 
@@ -182,23 +178,22 @@ static void close_inherited(const struct keeper_process *keeper)
 /* Not even SIGKILL ends a task that cgroup v1 has frozen. This hierarchy sets no limits. */
 static void leave_freezer(void)
 {
-	struct cgroup_places places = cgroup_places_of(0);
+	AUTO_PLACES cgroup_place_vec places = cgroup_places_of(0);
 	const struct cgroup_place *place = cgroup_place_for(&places, "freezer");
 
-	if (place && !strcmp(place->controllers, "freezer") && strcmp(place->path, "/") != 0) {
-		struct cgroup_mounts mounts = cgroup_mounts_read();
+	if (!place || strcmp(place->controllers, "freezer") != 0 || !strcmp(place->path, "/"))
+		return;
 
-		vec_for_each(mount, &mounts.all) {
-			AUTO_FREE char *path = xasprintf("%s/cgroup.procs", mount->folder);
-			AUTO_FCLOSE FILE *members =
-				mount->hierarchy == place->hierarchy ? fopen(path, "we") : NULL;
+	AUTO_MOUNTS cgroup_mount_vec mounts = cgroup_mounts_read();
 
-			if (members)
-				fputs("0", members);
-		}
-		cgroup_mounts_free(&mounts);
+	vec_for_each(mount, &mounts) {
+		AUTO_FREE char *path = xasprintf("%s/cgroup.procs", mount->folder);
+		AUTO_FCLOSE FILE *members =
+			mount->hierarchy == place->hierarchy ? fopen(path, "we") : NULL;
+
+		if (members)
+			fputs("0", members);
 	}
-	cgroup_places_free(&places);
 }
 
 static void report_cpu(struct keeper_process *keeper)

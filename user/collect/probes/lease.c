@@ -17,6 +17,15 @@ void lease_end(struct lease *lease, uint64_t at_ns)
 	syscall(SYS_futex, &lease->active, FUTEX_WAKE, INT_MAX, NULL);
 }
 
+bool lease_is_running(struct lease *lease, uint64_t now_ns)
+{
+	uint64_t until_ns = lease->until_ns;
+
+	if (lease->active && now_ns >= until_ns)
+		lease_end(lease, until_ns);
+	return lease->active;
+}
+
 void lease_yield_to_tracer(struct lease *lease)
 {
 	if (!lease->active || !lease->has_uprobes)

@@ -34,6 +34,8 @@ struct lease {
 
 /* Has every holder close its links. The first to call it sets `ended_ns`. */
 void lease_end(struct lease *lease, uint64_t at_ns);
+/* Either side ends it if its time is up: the other may be dead, or about to see that too. */
+bool lease_is_running(struct lease *lease, uint64_t now_ns);
 /* Ends it if it is running and has uprobes. */
 void lease_yield_to_tracer(struct lease *lease);
 /* Returns false once the lease has ended, and true if `ns` have passed first. */

@@ -82,14 +82,12 @@ static bool plan_marker(const struct elf_file *file, const char *provider, const
 			enum marker_role role, uprobe_vec *probes)
 {
 	usdt_site_vec sites = { 0 };
-	bool found;
 
 	usdt_find(file, provider, name, &sites);
 	vec_for_each(site, &sites)
 		add_probe(probes, site->offset, site->semaphore_offset, role);
-	found = sites.len > 0;
-	vec_free(&sites);
-	return found;
+	free(sites.items);
+	return sites.len > 0;
 }
 
 static int plan_markers(const struct marker_spec *spec, const struct elf_file *file,

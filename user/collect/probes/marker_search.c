@@ -11,6 +11,7 @@
 #include "binary/elf/regular_file.h"
 #include "collect/kernel/privileges.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 static bool is_path(const char *file)
 {
@@ -19,10 +20,9 @@ static bool is_path(const char *file)
 
 static bool has_stem(const char *name, const char *stem)
 {
-	size_t length = strlen(stem);
+	const char *rest = after_prefix(name, stem);
 
-	return strncmp(name, stem, length) == 0 &&
-	       (name[length] == '\0' || name[length] == '.' || name[length] == '-');
+	return rest && (!*rest || *rest == '.' || *rest == '-');
 }
 
 /* "c", "libc" and "libc.so.6" all select /lib/libc.so.6. */
@@ -34,7 +34,8 @@ static bool selects(const char *file, const char *path)
 		return true;
 	if (is_path(file))
 		return strcmp(file, path) == 0;
-	return has_stem(name, file) || (strncmp(name, "lib", 3) == 0 && has_stem(name + 3, file));
+	return has_stem(name, file) ||
+	       (after_prefix(name, "lib") && has_stem(name + strlen("lib"), file));
 }
 
 static struct searched_file *recall(struct marker_search *search, const struct elf_file *elf)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 /* Cuts `text` at its last `separator` and returns what followed; NULL if there is none. */
 static char *cut_last(char *text, char separator)
@@ -103,9 +104,9 @@ static int begin_spec(const char *option, const char *text, struct marker_spec *
 
 static bool names_source(const char *text, enum request_source id)
 {
-	size_t length = strlen(request_source_names[id]);
+	const char *rest = after_prefix(text, request_source_names[id]);
 
-	return strncmp(text, request_source_names[id], length) == 0 && text[length] == ':';
+	return rest && *rest == ':';
 }
 
 int marker_spec_parse(const char *text, struct marker_spec *spec, struct error *err)

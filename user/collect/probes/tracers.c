@@ -1,6 +1,6 @@
 #include "collect/probes/tracers.h"
 
-#include "collect/kernel/ring.h"
+#include "collect/kernel/loader.h"
 
 static int drop_alarm(void *context, void *alarm, size_t size)
 {

@@ -1,7 +1,5 @@
 #include "collect/probes/uprobes.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,13 +49,7 @@ static int create_multi_link(int program_fd, const char *path, const uprobe_vec 
  */
 bool uprobes_multi_works(void)
 {
-	const struct bpf_insn return_zero[] = {
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
-		{ .code = BPF_JMP | BPF_EXIT },
-	};
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL",
-					       return_zero, ARRAY_LEN(return_zero), &options);
+	AUTO_CLOSE int program = programs_load_empty(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI);
 	struct uprobe probe = { 0 };
 	const uprobe_vec probes = { .items = &probe, .len = 1 };
 

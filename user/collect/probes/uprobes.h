@@ -36,3 +36,4 @@ int uprobes_attach(struct links *links, const struct bpf_program *program, int f
 /* Whether that result is for want of CAP_SYS_ADMIN, which only perf uprobes need. */
 bool uprobes_want_admin(int result);
 void links_close(struct links *links);
+#define AUTO_LINKS __attribute__((cleanup(links_close)))

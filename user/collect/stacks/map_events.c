@@ -79,12 +79,7 @@ struct map_events *map_events_open(struct error *err)
 	vec_free(&cpus);
 	if (!result)
 		return events;
-
-	const struct perf_refusal *refusal = perf_refusal();
-
-	if (refusal)
-		perf_fail(refusal, err);
-	else
+	if (!perf_fail_if_refused(err))
 		fail(err, ERROR_CANNOT_PROFILE,
 		     "cannot follow mappings with a perf event: %s. perfbpf needs sysfs, and "
 		     "CAP_IPC_LOCK or room under ulimit -l.",

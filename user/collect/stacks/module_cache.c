@@ -9,6 +9,7 @@
 #include "binary/elf/regular_file.h"
 #include "runtimes/runtimes.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define MAX_MODULES 8192
 #define MAX_ROOTS 1024
@@ -130,7 +131,7 @@ static struct module *file_module(struct module_cache *cache, pid_t pid, int roo
 /* JITs that never map their code writable and executable at once keep it in a nameless file. */
 static bool is_nameless(const char *path)
 {
-	return !strncmp(path, "/memfd:", strlen("/memfd:")) || !strcmp(path, "/dev/zero") ||
+	return after_prefix(path, "/memfd:") || !strcmp(path, "/dev/zero") ||
 	       !strcmp(path, "/anon_hugepage");
 }
 

@@ -85,7 +85,7 @@ uint32_t stack_store_add(struct stack_store *store, const struct stack_record *r
 	struct process_space *process = NULL;
 
 	if (record->has_user_stack) {
-		process = spaces_process(&store->spaces, (pid_t)(record->subject.process_id >> 32));
+		process = spaces_process(&store->spaces, PID_OF(record->subject.process_id));
 		process->in_target |= record->subject.in_target;
 		root.location = unwind_record(process, record, frames, &count);
 	}

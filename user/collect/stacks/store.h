@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/stack/types.h"
+#include "bpf/task/types.h"
 #include "collect/stacks/spaces.h"
 #include "util/key_table.h"
 

@@ -7,16 +7,14 @@
 #include <unistd.h>
 
 #include "collect/kernel/privileges.h"
-#include "util/alloc.h"
+#include "collect/kernel/procfs.h"
 
 /* Hidden addresses read as 0, and so do those of the per-CPU data that can come first. */
 bool access_to_kernel_symbols(void)
 {
 	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
 
-	while (file && getline(&line, &size, file) > 0)
+	for_each_line(line, file)
 		if (strstr(line, " T "))
 			return strtoull(line, NULL, 16) != 0;
 	return false;
@@ -50,21 +48,16 @@ struct access_denials access_check(const struct thread_table *threads)
 	return denials;
 }
 
-static void note_kernel_frames(struct profile *profile)
+void access_report(const struct access_denials *denials, struct profile *profile)
 {
-	bool any = false;
+	bool in_kernel = false;
 
 	vec_for_each(frame, &profile->frames)
-		any = any || (frame->module && !strcmp(frame->module, "[kernel]"));
-	if (any && !access_to_kernel_symbols())
+		in_kernel |= frame->module && !strcmp(frame->module, "[kernel]");
+	if (in_kernel && !access_to_kernel_symbols())
 		profile_note(profile, "Kernel functions have no names: /proc/kallsyms needs %s.",
 			     privileges_held(CAPABILITY(SYSLOG)) ? "kernel.kptr_restrict below 2"
 								 : "CAP_SYSLOG");
-}
-
-void access_report(const struct access_denials *denials, struct profile *profile)
-{
-	note_kernel_frames(profile);
 	if (denials->mappings)
 		profile_note(
 			profile,

@@ -11,7 +11,6 @@ struct group_draft {
 	struct group group;
 	struct cpu_allowance allowance;
 	struct response_histogram histogram;
-	UT_hash_handle hh;
 };
 
 static const struct cgroup_owner kernel_threads = { GROUP_KERNEL, "(kernel)", "" };
@@ -35,7 +34,7 @@ void cpu_allowance_add(struct cpu_allowance *allowance, const struct member *mem
 	if (!member->place)
 		return;
 
-	const struct cgroup_limits *quotas = &member->place->cpu.quotas;
+	const struct cgroup_limits *quotas = &member->place->cpu;
 	size_t node = 0;
 
 	for (size_t i = quotas->len; i--;)
@@ -84,35 +83,34 @@ struct process_requests requests_of_histogram(const struct response_histogram *h
 	return requests;
 }
 
-static const char *unique_name(const struct groups *groups, const struct cgroup_owner *owner,
+static const char *unique_name(const group_drafts *groups, const struct cgroup_owner *owner,
 			       struct profile *profile)
 {
 	const char *name = profile_text(profile, owner->name);
 
-	for (const struct group_draft *other = groups->drafts; other; other = other->hh.next)
+	vec_for_each(other, groups)
 		if (other->group.name == name)
 			return profile_textf(profile, "%s (%s)", owner->name, owner->path);
 	return name;
 }
 
-static struct group_draft *draft_of(struct groups *groups, const struct cgroup_owner *owner,
+static struct group_draft *draft_of(group_drafts *groups, const struct cgroup_owner *owner,
 				    struct profile *profile)
 {
-	struct group_draft *draft;
+	vec_for_each(draft, groups)
+		if (draft->owner == owner)
+			return draft;
 
-	HASH_FIND_PTR(groups->drafts, &owner, draft);
-	if (draft)
-		return draft;
-	draft = xcalloc(1, sizeof(*draft));
-	draft->owner = owner;
-	draft->group = (struct group){ .kind = owner->kind,
-				       .name = unique_name(groups, owner, profile),
-				       .cgroup = profile_text(profile, owner->path) };
-	HASH_ADD_PTR(groups->drafts, owner, draft);
+	struct group group = { .kind = owner->kind,
+			       .name = unique_name(groups, owner, profile),
+			       .cgroup = profile_text(profile, owner->path) };
+	struct group_draft *draft = vec_push(groups);
+
+	*draft = (struct group_draft){ owner, .group = group };
 	return draft;
 }
 
-void groups_add(struct groups *groups, const struct member *member, struct process *process,
+void groups_add(group_drafts *groups, const struct member *member, struct process *process,
 		struct profile *profile)
 {
 	const struct cgroup_owner *owner = member->place ? member->place->owner : &unknown_owner;
@@ -134,12 +132,9 @@ static int groups_by_cpu(const void *left, const void *right)
 	return DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: strcmp(a->name, b->name);
 }
 
-void groups_report(struct groups *groups, struct profile *profile)
+void groups_report(group_drafts *groups, struct profile *profile)
 {
-	struct group_draft *draft = groups->drafts, *next;
-
-	HASH_CLEAR(hh, groups->drafts);
-	for (; draft; draft = next) {
+	vec_for_each(draft, groups) {
 		struct group *group = vec_push(&profile->groups);
 
 		*group = draft->group;
@@ -147,10 +142,9 @@ void groups_report(struct groups *groups, struct profile *profile)
 		group->cpu.cores = usable_cores(draft->allowance.cpu_mask,
 						cpu_allowance_quota(&draft->allowance));
 		group->requests = requests_of_histogram(&draft->histogram);
-		next = draft->hh.next;
 		vec_free(&draft->allowance.quotas);
 		vec_free(&draft->histogram.buckets);
-		free(draft);
 	}
+	vec_free(groups);
 	vec_sort(&profile->groups, groups_by_cpu);
 }

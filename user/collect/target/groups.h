@@ -23,12 +23,10 @@ double cpu_allowance_quota(const struct cpu_allowance *allowance);
 double usable_cores(const __u64 cpu_mask[CPU_MASK_WORDS], double quota_cores);
 struct process_requests requests_of_histogram(const struct response_histogram *histogram);
 
-struct groups {
-	struct group_draft *drafts;
-};
+typedef VEC(struct group_draft) group_drafts;
 
 /* Sets process->group. */
-void groups_add(struct groups *groups, const struct member *member, struct process *process,
+void groups_add(group_drafts *groups, const struct member *member, struct process *process,
 		struct profile *profile);
 /* Fills profile->groups, and frees `groups`. */
-void groups_report(struct groups *groups, struct profile *profile);
+void groups_report(group_drafts *groups, struct profile *profile);

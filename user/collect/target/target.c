@@ -53,7 +53,7 @@ static int add_root(struct target *target, pid_t pid, struct error *err)
 static int add_named_process(struct target *target, pid_t id, struct profile *profile,
 			     struct error *err)
 {
-	pid_t pid = procfs_process_of(id);
+	pid_t pid = (pid_t)procfs_number(id, "status", "Tgid");
 
 	if (pid <= 0)
 		pid = id;
@@ -145,36 +145,24 @@ static int hold_command(struct target *target, const struct target_settings *set
 	return add_root(target, pid, err);
 }
 
-static int open_cgroup(struct target *target, const struct target_settings *settings,
-		       struct error *err)
-{
-	target->scope = SCOPE_CGROUP;
-	if (cgroup_target_find(settings, &target->cgroup, err))
-		return -1;
-	target->name = xstrdup(target->cgroup.name);
-	return 0;
-}
-
-static int open_machine(struct target *target)
-{
-	struct utsname machine = { 0 };
-
-	uname(&machine);
-	target->scope = SCOPE_SYSTEM;
-	target->name = xstrdup(machine.nodename);
-	return 0;
-}
-
 int target_open(struct target *target, const struct target_settings *settings,
 		struct profile *profile, struct error *err)
 {
 	*target = (struct target){ .gate = -1, .no_children = settings->no_children };
 	if (settings->command)
 		return hold_command(target, settings, err);
-	if (settings->cgroup || settings->container || settings->unit)
-		return open_cgroup(target, settings, err);
-	if (settings->all)
-		return open_machine(target);
+	if (settings->cgroup || settings->container || settings->unit) {
+		target->scope = SCOPE_CGROUP;
+		return cgroup_target_find(settings, &target->cgroup, err);
+	}
+	if (settings->all) {
+		struct utsname machine = { 0 };
+
+		uname(&machine);
+		target->scope = SCOPE_SYSTEM;
+		target->name = xstrdup(machine.nodename);
+		return 0;
+	}
 	vec_for_each(pid, &settings->pids)
 		if (add_named_process(target, *pid, profile, err))
 			return -1;
@@ -236,7 +224,7 @@ void target_describe(const struct target *target, struct profile *profile)
 
 	profile->target.kind = target->program ? TARGET_COMMAND : kinds[target->scope];
 	profile->target.cgroup = profile_text(profile, target->cgroup.path ?: "");
-	profile->target.name = profile_text(profile, target->name ?: "");
+	profile->target.name = profile_text(profile, target->name ?: target->cgroup.name ?: "");
 	vec_for_each(root, &target->roots)
 		*vec_push(&profile->target.pids) = root->pid;
 }

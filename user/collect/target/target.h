@@ -14,7 +14,7 @@ struct target {
 	bool no_children;
 	struct cgroup_target cgroup;
 	VEC(struct root) roots;
-	char *name;
+	char *name;    /* NULL for a cgroup, which has its own */
 	char *program; /* a command's resolved path, else NULL */
 	int gate;      /* a command waits to read from this socket; -1 once it runs */
 };

@@ -28,7 +28,7 @@ struct member *thread_table_member(struct thread_table *threads, __u64 process_i
 		return member;
 	member = xcalloc(1, sizeof(*member));
 	member->id = process_id;
-	member->pid = (pid_t)(process_id >> 32);
+	member->pid = PID_OF(process_id);
 	member->count = member->pid != 0;
 	HASH_ADD(hh, threads->members, id, sizeof(member->id), member);
 	return member;
@@ -161,7 +161,6 @@ static void remove_member(struct thread_table *threads, struct member *member)
 	HASH_DEL(threads->members, member);
 	vec_free(&member->threads);
 	vec_free(&member->histogram.buckets);
-
 	free(member);
 }
 

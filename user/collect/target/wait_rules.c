@@ -4,8 +4,7 @@
 
 #include "util/units.h"
 
-/* A timer's sleep, and a pipeline's wait for its slowest stage, hold up nothing while others work.
- */
+/* A sleep, and a pipeline's wait for its slowest stage, hold up nothing while others work. */
 static bool yields_to_siblings(enum wait_reason reason)
 {
 	return reason == WAIT_SLEEP || reason == WAIT_PIPE;
@@ -27,7 +26,7 @@ struct wait_rules wait_rules_of(const struct thread_table *threads, const struct
 				    .window_s = profile->window.seconds };
 
 	if (profile->target.kind == TARGET_SYSTEM)
-		rules.strangers = threads;
+		rules.machine = threads;
 
 	thread_table_for_each(member, threads)
 		vec_for_each(row, &member->threads)
@@ -51,8 +50,8 @@ bool wait_is_blocked(const struct wait_rules *rules, const struct thread_row *ro
 	if (reason == WAIT_DISK || reason == WAIT_PAGE_FAULT)
 		return true;
 	/* Most of a machine's daemons sleep, or wait on a pipe, for want of work. */
-	if (rules->strangers)
-		return !yields_to_siblings(reason) && !serves_requests(rules->strangers, row);
+	if (rules->machine)
+		return !yields_to_siblings(reason) && !serves_requests(rules->machine, row);
 	if (rules->is_server)
 		return false;
 	if (!yields_to_siblings(reason))

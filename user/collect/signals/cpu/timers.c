@@ -14,36 +14,28 @@
 
 static int fail_event(const struct counter_event *event, const char *failure, struct error *err)
 {
-	const struct perf_refusal *refusal = perf_refusal();
-
-	if (refusal)
-		return perf_fail(refusal, err);
+	if (perf_fail_if_refused(err))
+		return -1;
 	return fail(err, ERROR_CANNOT_PROFILE,
 		    "cannot sample by %s: %s. Leave out --event to sample by time.", event->name,
 		    failure);
 }
 
-/* A counter that is stuck at 0 would open, and then take no sample. */
-static int check_event(const struct counter_event *event, struct error *err)
+int cpu_timers_choose(struct cpu_timers *timers, const char *name, struct error *err)
 {
+	if (!name)
+		return 0;
+
+	const struct counter_event *event = timers->event = counter_event_named(name, err);
+
+	if (!event)
+		return -1;
+
+	/* A counter that is stuck at 0 would open, and then take no sample. */
 	const char *failure =
 		event->type == PERF_TYPE_SOFTWARE ? NULL : counter_probe(event - counter_events);
 
 	return failure ? fail_event(event, failure, err) : 0;
-}
-
-int cpu_timers_choose(struct cpu_timers *timers, const char *event, struct error *err)
-{
-	if (!event)
-		return 0;
-	timers->event = counter_event_named(event);
-	if (timers->event)
-		return check_event(timers->event, err);
-
-	AUTO_FREE char *names = counter_event_names();
-
-	return fail(err, ERROR_USAGE, "--event: '%.80s' is not an event. Choose one of %s.", event,
-		    names);
 }
 
 void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *bpf)
@@ -85,8 +77,7 @@ static int start_timer(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
 		      attr.sample_period);
 }
 
-/* A fixed period gives every sample the same weight. Pinned, it takes no turns with the counters.
- */
+/* A fixed period gives every sample the same weight. Pinned, it takes no turns with others. */
 static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
 		       const cpu_vec *cpus, unsigned int hz, struct error *err)
 {
@@ -113,10 +104,8 @@ static int start_event(struct cpu_timers *timers, const struct perfbpf_bpf *bpf,
 
 static int fail_timers(int result, struct error *err)
 {
-	const struct perf_refusal *refusal = perf_refusal();
-
-	if (refusal)
-		return perf_fail(refusal, err);
+	if (perf_fail_if_refused(err))
+		return -1;
 	return fail(err, ERROR_CANNOT_PROFILE,
 		    "cannot start the sampling timers: %s. perfbpf needs sysfs, and room under "
 		    "ulimit -n for a few descriptors a CPU.",

@@ -17,8 +17,8 @@ struct cpu_timers {
 	const struct counter_event *event; /* takes the stacks in the timer's place; or NULL */
 };
 
-/* `event` is the text of --event, or NULL. */
-int cpu_timers_choose(struct cpu_timers *timers, const char *event, struct error *err);
+/* `name` is the text of --event, or NULL. */
+int cpu_timers_choose(struct cpu_timers *timers, const char *name, struct error *err);
 void cpu_timers_configure(const struct cpu_timers *timers, struct perfbpf_bpf *bpf);
 int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
 		     struct error *err);

@@ -28,8 +28,8 @@ void heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
 	if (!site || node == NO_INDEX)
 		return;
 	if (site->call == NO_INDEX)
-		site->call = stack_store_add_call(store, (pid_t)(subject->process_id >> 32),
-						  subject->address);
+		site->call =
+			stack_store_add_call(store, PID_OF(subject->process_id), subject->address);
 	*vec_push(&site->stacks) =
 		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node };
 }

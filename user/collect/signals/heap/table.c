@@ -91,11 +91,12 @@ static void add_scaled(const struct table *table, const struct quantity_sums *su
 static void add_stacks(const struct table *table, struct heap_site *row, const struct site *site)
 {
 	vec_for_each(sampled, &site->stacks) {
-		if (stack_names_caller(table->names, sampled->node) == sampled->node)
+		uint32_t caller = stack_names_caller(table->names, sampled->node);
+
+		if (caller == sampled->node)
 			continue; /* only its address was sent */
 
-		uint32_t stack = stack_names_index(table->names,
-						   stack_names_caller(table->names, sampled->node));
+		uint32_t stack = stack_names_index(table->names, caller);
 		struct listed_ids ids =
 			thread_table_listed_ids(table->threads, sampled->process_id, sampled->tid);
 		double calls = fmin((double)sampled->weight,
@@ -158,7 +159,7 @@ static bool add_block(const void *key, const void *value, void *context)
 
 	(void)key;
 	if (index >= table->draft_of_site.len)
-		return false; /* newer than a census that is taken while the target runs */
+		return false; /* its site is newer than the last reading of the sites */
 
 	struct draft *draft = &table->drafts.items[table->draft_of_site.items[index]];
 	struct size_class *class =
@@ -211,7 +212,7 @@ static struct heap_site finish(struct draft *draft, const struct draft *all, boo
 	row->bytes_share = draft->seen_bytes / fmax(all->seen_bytes, 1);
 	list_classes(draft, live, &row->size_classes, row->count, &row->live_count,
 		     &row->live_bytes);
-	row->peak_bytes = MAX(row->peak_bytes, row->live_bytes); /* a census reads them apart */
+	row->peak_bytes = MAX(row->peak_bytes, row->live_bytes); /* read at different times */
 	row->mean_age_s = row->live_count > 0 ? draft->age_sum_s / (double)row->live_count : NAN;
 	if (row->live_count <= 0)
 		row->oldest_age_s = NAN;

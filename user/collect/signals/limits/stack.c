@@ -5,7 +5,6 @@
 
 #include "collect/kernel/procfs.h"
 #include "runtimes/runtime.h"
-#include "util/alloc.h"
 
 #ifdef __x86_64__
 #define STACK_POINTER 7
@@ -13,21 +12,6 @@
 #define STACK_POINTER 31
 #endif
 #define START_STACK_FIELD 28 /* of /proc/PID/stat */
-
-static pid_t pid_of(const struct deep_stack *stack)
-{
-	return (pid_t)(stack->process_id >> 32);
-}
-
-static uint64_t first_stack_top(pid_t pid)
-{
-	AUTO_FREE char *line = procfs_first_line(pid, "stat");
-	const char *at = line ? strrchr(line, ')') : NULL; /* the end of the second field */
-
-	for (int field = 2; at && field < START_STACK_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
 
 /* The row of that stack, or else the shallowest. */
 static struct deep_stack *row_for(struct deep_stack *rows, const struct stack_record *record)
@@ -52,17 +36,17 @@ static bool is_within(const struct deep_stack *stack, uint64_t bytes)
 void deep_stacks_add(struct deep_stacks *stacks, const struct stack_record *record)
 {
 	const struct snapshot_subject *subject = &record->subject;
-	pid_t pid = (pid_t)(subject->process_id >> 32);
+	pid_t pid = PID_OF(subject->process_id);
 	bool of_leader = subject->tid == (uint32_t)pid;
 	uint64_t pointer = record->registers[STACK_POINTER], bytes = record->top - pointer;
-	struct deep_stack *row =
-		row_for(of_leader ? stacks->of_leaders : stacks->of_others, record);
+	struct deep_stack *row = row_for(stacks->rows + (of_leader ? 0 : DEEP_STACKS), record);
 
 	if (!subject->in_target || record->top <= pointer || bytes <= row->bytes)
 		return;
 	if (row->top != record->top || row->process_id != subject->process_id) {
 		*row = (struct deep_stack){ .process_id = subject->process_id, .top = record->top };
-		row->is_first = of_leader && first_stack_top(pid) == record->top;
+		row->is_first =
+			of_leader && procfs_stat_field(pid, START_STACK_FIELD) == record->top;
 		if (row->is_first)
 			row->limit_bytes = rlimits_of(pid).stack_bytes;
 	}
@@ -77,11 +61,9 @@ void deep_stacks_add(struct deep_stacks *stacks, const struct stack_record *reco
 static double room_above_guard(pid_t pid, uint64_t top)
 {
 	AUTO_FCLOSE FILE *maps = procfs_open(pid, "maps");
-	AUTO_FREE char *line = NULL;
 	uint64_t guard_end = 0;
-	size_t size = 0;
 
-	while (maps && getline(&line, &size, maps) > 0) {
+	for_each_line(line, maps) {
 		char *rest;
 		uint64_t start = strtoull(line, &rest, 16);
 		uint64_t end = strtoull(rest + (*rest == '-'), &rest, 16);
@@ -96,13 +78,13 @@ static double room_above_guard(pid_t pid, uint64_t top)
 static void find_limit(struct deep_stack *stack)
 {
 	if (stack->is_first) {
-		double bytes = rlimits_of(pid_of(stack)).stack_bytes;
+		double bytes = rlimits_of(PID_OF(stack->process_id)).stack_bytes;
 
 		if (bytes > 0)
 			stack->limit_bytes = bytes;
 	} else if (stack->bytes && !stack->looked_up) {
 		stack->looked_up = true;
-		stack->limit_bytes = room_above_guard(pid_of(stack), stack->top);
+		stack->limit_bytes = room_above_guard(PID_OF(stack->process_id), stack->top);
 		if (!is_within(stack, stack->bytes))
 			stack->bytes = 0;
 	}
@@ -110,21 +92,8 @@ static void find_limit(struct deep_stack *stack)
 
 void deep_stacks_find_limits(struct deep_stacks *stacks)
 {
-	for (int i = 0; i < DEEP_STACKS; i++) {
-		find_limit(&stacks->of_leaders[i]);
-		find_limit(&stacks->of_others[i]);
-	}
-}
-
-static void offer(const struct deep_stack *stack, const struct thread_table *threads,
-		  struct usage *usage)
-{
-	const struct member *member = thread_table_find(threads, stack->process_id);
-	bool grows = member && member->runtime && member->runtime->grows_stacks;
-
-	if (stack->bytes && (stack->is_first || !grows))
-		usage_offer(usage, (double)stack->bytes, stack->limit_bytes, "%s (thread %u)",
-			    stack->name, stack->tid);
+	for (size_t i = 0; i < ARRAY_LEN(stacks->rows); i++)
+		find_limit(&stacks->rows[i]);
 }
 
 const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct thread_table *threads,
@@ -132,11 +101,17 @@ const char *deep_stacks_offer(const struct deep_stacks *stacks, const struct thr
 {
 	const char *reason = "no snapshot showed a thread on its own stack";
 
-	for (int i = 0; i < DEEP_STACKS; i++) {
-		offer(&stacks->of_leaders[i], threads, usage);
-		offer(&stacks->of_others[i], threads, usage);
-		if (stacks->of_leaders[i].bytes || stacks->of_others[i].bytes)
-			reason = "the stacks that were seen have no limit, or it could not be read";
+	for (size_t i = 0; i < ARRAY_LEN(stacks->rows); i++) {
+		const struct deep_stack *stack = &stacks->rows[i];
+		const struct member *member = thread_table_find(threads, stack->process_id);
+		bool grows = member && member->runtime && member->runtime->grows_stacks;
+
+		if (!stack->bytes)
+			continue;
+		reason = "the stacks that were seen have no limit, or it could not be read";
+		if (stack->is_first || !grows)
+			usage_offer(usage, (double)stack->bytes, stack->limit_bytes,
+				    "%s (thread %u)", stack->name, stack->tid);
 	}
 	return reason;
 }

@@ -18,7 +18,7 @@ struct deep_stack {
 
 /* All zeroes is an empty one. Leaders are apart, so that no pool of threads crowds them out. */
 struct deep_stacks {
-	struct deep_stack of_leaders[DEEP_STACKS], of_others[DEEP_STACKS];
+	struct deep_stack rows[2 * DEEP_STACKS]; /* leaders', then others' */
 };
 
 void deep_stacks_add(struct deep_stacks *stacks, const struct stack_record *record);

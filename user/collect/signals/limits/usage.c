@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "collect/kernel/procfs.h"
-#include "util/alloc.h"
 
 enum controller {
 	MEMORY,
@@ -63,48 +62,16 @@ void usage_offer(struct usage *usage, double used, double limit, const char *for
 	va_end(args);
 }
 
-/* The number that follows `start` on the first line that has it; NAN for "max", or none. */
-static double number_in(const char *folder, const char *name, const char *start)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	char line[256], *end;
-
-	while (file && fgets(line, sizeof(line), file)) {
-		if (strncmp(line, start, strlen(start)) != 0)
-			continue;
-
-		double number = strtod(line + strlen(start), &end);
-
-		return end == line + strlen(start) ? NAN : number;
-	}
-	return NAN;
-}
-
-static void take_rlimit(const char *line, const char *label, double *limit)
-{
-	char *end;
-
-	if (strncmp(line, label, strlen(label)) != 0)
-		return;
-	*limit = strtod(line + strlen(label), &end);
-	if (end == line + strlen(label))
-		*limit = INFINITY;
-}
-
 /* Unlike prlimit(), the file needs no right over the process. */
 struct rlimits rlimits_of(pid_t pid)
 {
-	AUTO_FCLOSE FILE *file = procfs_open(pid, "limits");
-	struct rlimits limits = { 0 };
-	char line[256];
+	static const char *const labels[] = { "Max open files", "Max processes", "Max stack size" };
+	double soft[ARRAY_LEN(labels)] = { 0 };
 
-	while (file && fgets(line, sizeof(line), file)) {
-		take_rlimit(line, "Max open files", &limits.fds);
-		take_rlimit(line, "Max processes", &limits.tasks);
-		take_rlimit(line, "Max stack size", &limits.stack_bytes);
-	}
-	return limits;
+	procfs_numbers(pid, "limits", labels, ARRAY_LEN(labels), soft);
+	for (size_t i = 0; i < ARRAY_LEN(labels); i++)
+		soft[i] = isnan(soft[i]) ? INFINITY : soft[i]; /* "unlimited" */
+	return (struct rlimits){ soft[0], soft[1], soft[2] };
 }
 
 /* From Linux 6.2 on, the folder's size is the count. */
@@ -139,7 +106,7 @@ static void read_fds(pid_t pid, double limit, struct usage *fds)
 	usage_offer(fds, count, limit, "%s (pid %d)", name ?: "a process", pid);
 }
 
-static void add_cgroups(struct limits_reader *reader, const struct cgroup_places *places)
+static void add_cgroups(struct limits_reader *reader, const cgroup_place_vec *places)
 {
 	for (enum controller controller = 0; controller < CONTROLLERS; controller++) {
 		const struct cgroup_place *place =
@@ -148,12 +115,9 @@ static void add_cgroups(struct limits_reader *reader, const struct cgroup_places
 		AUTO_FREE char *folder =
 			place ? cgroup_place_folder(&reader->mounts, place, &mount) : NULL;
 
-		for (char *end = folder ? strchr(folder, '\0') : NULL; end;
-		     end = strrchr(folder + strlen(mount->folder), '/')) {
-			*end = '\0';
+		for (bool more = folder; more; more = cgroup_folder_up(mount, folder))
 			*vec_push(&reader->cgroups) =
 				(struct limited_cgroup){ controller, mount, xstrdup(folder) };
-		}
 	}
 }
 
@@ -176,16 +140,15 @@ static void find_cgroups(struct limits_reader *reader, const pid_t *pids, size_t
 {
 	bool found = false;
 
-	if (!reader->mounts.all.len)
+	if (!reader->mounts.len)
 		reader->mounts = cgroup_mounts_read();
 	for (size_t i = 0; i < count; i++) {
-		struct cgroup_places places = cgroup_places_of(pids[i]);
+		AUTO_PLACES cgroup_place_vec places = cgroup_places_of(pids[i]);
 
-		if (places.all.len && !found)
+		if (places.len && !found)
 			forget_cgroups(reader);
-		found |= places.all.len > 0;
+		found |= places.len > 0;
 		add_cgroups(reader, &places);
-		cgroup_places_free(&places);
 	}
 	vec_sort(&reader->cgroups, compare_cgroups);
 }
@@ -194,7 +157,7 @@ static void read_cgroup(const struct limited_cgroup *cgroup, struct limits *limi
 {
 	const struct cgroup_files *files =
 		&cgroup_files[cgroup->controller][cgroup->mount->hierarchy != 0];
-	double limit = number_in(cgroup->folder, files->limit, "");
+	double limit = file_number(cgroup->folder, files->limit, "");
 	bool of_memory = cgroup->controller == MEMORY;
 
 	/* Version 1 spells "no memory limit" as about 2^63. */
@@ -202,10 +165,10 @@ static void read_cgroup(const struct limited_cgroup *cgroup, struct limits *limi
 		return;
 
 	AUTO_FREE char *path = cgroup_mount_path(cgroup->mount, cgroup->folder);
-	double used = number_in(cgroup->folder, files->used, "");
+	double used = file_number(cgroup->folder, files->used, "");
 
 	if (files->droppable)
-		used -= fmin(fmax(number_in(cgroup->folder, "memory.stat", files->droppable), 0),
+		used -= fmin(fmax(file_number(cgroup->folder, "memory.stat", files->droppable), 0),
 			     used);
 	usage_offer(of_memory ? &limits->cgroup_memory : &limits->tasks, used, limit, "cgroup %s",
 		    path);
@@ -214,9 +177,8 @@ static void read_cgroup(const struct limited_cgroup *cgroup, struct limits *limi
 /* The fourth word is "RUNNING/ALL". */
 static double machine_tasks(void)
 {
-	AUTO_FCLOSE FILE *file = fopen("/proc/loadavg", "re");
-	char line[128];
-	const char *slash = file && fgets(line, sizeof(line), file) ? strchr(line, '/') : NULL;
+	AUTO_FREE char *line = file_line("/proc", "loadavg", "");
+	const char *slash = strchr(line ?: "", '/');
 
 	return slash ? strtod(slash + 1, NULL) : NAN;
 }
@@ -224,13 +186,13 @@ static double machine_tasks(void)
 static void read_machine(struct limits *limits)
 {
 	const double bytes_per_kb = 1024;
-	double total = number_in("/proc", "meminfo", "MemTotal:") * bytes_per_kb;
-	double available = number_in("/proc", "meminfo", "MemAvailable:") * bytes_per_kb;
+	double total = file_number("/proc", "meminfo", "MemTotal:") * bytes_per_kb;
+	double available = file_number("/proc", "meminfo", "MemAvailable:") * bytes_per_kb;
 
 	usage_offer(&limits->machine_memory, total - available, total, "the machine");
 	usage_offer(&limits->machine_tasks, machine_tasks(),
-		    fmin(number_in("/proc/sys/kernel", "threads-max", ""),
-			 number_in("/proc/sys/kernel", "pid_max", "")),
+		    fmin(file_number("/proc/sys/kernel", "threads-max", ""),
+			 file_number("/proc/sys/kernel", "pid_max", "")),
 		    "the machine");
 }
 

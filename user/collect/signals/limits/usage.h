@@ -22,7 +22,7 @@ struct limited_cgroup;
 
 /* All zeroes is a new one. */
 struct limits_reader {
-	struct cgroup_mounts mounts;
+	cgroup_mount_vec mounts;
 	VEC(struct limited_cgroup) cgroups;
 };
 

@@ -14,9 +14,7 @@ struct bucket_share {
 	struct cause_share share;
 };
 
-struct bucket_shares {
-	VEC(struct bucket_share) rows;
-};
+typedef VEC(struct bucket_share) share_vec;
 
 /*
  * A runtime's idle thread is not what a parked request waited for: that is the wait, most likely
@@ -71,7 +69,7 @@ static void add_parts(wait_part_list *parts, const struct response_bucket *times
 static bool take_share(const void *raw_key, const void *value, void *context)
 {
 	const struct bucket_cause_key *key = raw_key;
-	struct bucket_share *row = vec_push(&((struct bucket_shares *)context)->rows);
+	struct bucket_share *row = vec_push((share_vec *)context);
 
 	*row = (struct bucket_share){ key->bucket, { .cause = key->cause, .phase = key->phase } };
 	memcpy(row->share.ns, value, sizeof(row->share.ns));
@@ -87,14 +85,14 @@ static int by_bucket(const void *left, const void *right)
 static void report_buckets(const struct perfbpf_bpf *bpf, const struct wait_indexes *indexes,
 			   struct profile *profile)
 {
-	struct bucket_shares shares = { 0 };
+	share_vec shares = { 0 };
 
 	map_walk(bpf->maps.bucket_causes, take_share, &shares);
-	vec_sort(&shares.rows, by_bucket);
-	for (size_t first = 0, end = 0; first < shares.rows.len; first = end) {
-		const struct bucket_share *run = &shares.rows.items[first];
+	vec_sort(&shares, by_bucket);
+	for (size_t first = 0, end = 0; first < shares.len; first = end) {
+		const struct bucket_share *run = &shares.items[first];
 
-		while (end < shares.rows.len && shares.rows.items[end].bucket == run->bucket)
+		while (end < shares.len && shares.items[end].bucket == run->bucket)
 			end++;
 		vec_for_each(bucket, &profile->requests.histogram.buckets)
 			if (bucket->from_ms ==
@@ -102,7 +100,7 @@ static void report_buckets(const struct perfbpf_bpf *bpf, const struct wait_inde
 				add_parts(&profile->requests.waits, bucket, run, end - first,
 					  indexes, profile);
 	}
-	vec_free(&shares.rows);
+	vec_free(&shares);
 }
 
 static void add_slow_request(const struct slow_record *record, __u64 window_start_ns,
@@ -126,7 +124,7 @@ static void add_slow_request(const struct slow_record *record, __u64 window_star
 	request->response_ms = times.from_ms = times.total_ms;
 	request->peer = peer_text(&record->peer, profile);
 	request->port = record->key.endpoint & ENDPOINT_UNIX ? 0 : record->key.endpoint;
-	request->pid = (int64_t)(record->key.process_id >> 32);
+	request->pid = PID_OF(record->key.process_id);
 	request->tid = record->tid;
 	memcpy(request->queued_ms, times.queued_ms, sizeof(times.queued_ms));
 	memcpy(request->served_ms, times.served_ms, sizeof(times.served_ms));

@@ -2,9 +2,10 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/kernel/buckets.h"
-#include "collect/kernel/call_classes.h"
+#include "collect/kernel/syscalls.h"
 #include "collect/signals/offcpu/objects.h"
 #include "collect/signals/offcpu/wakers.h"
 #include "collect/target/wait_rules.h"
@@ -34,6 +35,7 @@ struct merge {
 	const struct wait_samples *samples;
 	const struct thread_table *threads;
 	struct stack_names *names;
+	struct wait_indexes *indexes;
 	struct profile *profile;
 	struct wait_rules rules;
 	struct hidden_locks hidden_locks;
@@ -110,7 +112,7 @@ static void add_totals(struct cause *sum, const struct cause *cause)
 	sum->min_ns = sum->count && sum->min_ns < cause->min_ns ? sum->min_ns : cause->min_ns;
 	sum->count += cause->count;
 	sum->total_ns += cause->total_ns;
-	sum->max_ns = cause->max_ns > sum->max_ns ? cause->max_ns : sum->max_ns;
+	sum->max_ns = MAX(sum->max_ns, cause->max_ns);
 	sum->holds += cause->holds;
 	sum->hold_ns += cause->hold_ns;
 	for (int i = 0; i < WAIT_BUCKETS; i++)
@@ -213,22 +215,21 @@ static double percentile_ms(const struct cause *sum, double share)
 }
 
 /* `by_wait` gathers, for each other wait, the seconds that the wakers spent in it. */
-static void add_behind(struct wait *wait, const struct waker_time *behind, double seconds,
-		       const struct wait_indexes *indexes, double *by_wait)
+static void add_waker_time(struct wait *wait, const struct waker_time *time, double seconds,
+			   const struct wait_indexes *indexes, double *by_wait)
 {
-	double seen_ns = (double)(behind->running_ns + behind->runnable_ns + behind->waiting_ns);
-	int64_t other = behind->cause < CAUSES ? indexes->of_cause[behind->cause] : NO_WAIT;
+	double seen_ns = (double)(time->running_ns + time->runnable_ns + time->waiting_ns);
+	int64_t other = time->cause < CAUSES ? indexes->of_cause[time->cause] : NO_WAIT;
 
 	if (seen_ns <= 0)
 		return;
-	wait->behind.running += seconds * (double)behind->running_ns / seen_ns;
-	wait->behind.runnable += seconds * (double)behind->runnable_ns / seen_ns;
+	wait->behind.running += seconds * (double)time->running_ns / seen_ns;
+	wait->behind.runnable += seconds * (double)time->runnable_ns / seen_ns;
 	if (other != NO_WAIT)
-		by_wait[other] += seconds * (double)behind->cause_ns / seen_ns;
+		by_wait[other] += seconds * (double)time->cause_ns / seen_ns;
 }
 
-static void add_wakes(const struct merge *merge, struct draft *draft,
-		      const struct wait_indexes *indexes)
+static void add_wakes(const struct merge *merge, struct draft *draft)
 {
 	AUTO_FREE double *by_wait = xcalloc(merge->drafts.len, sizeof(*by_wait));
 	struct wait *wait = &draft->wait;
@@ -244,8 +245,8 @@ static void add_wakes(const struct merge *merge, struct draft *draft,
 					 (double)wake->subject.weight / sampled_ns;
 
 			if (wakers_add(wait, wake, seconds, merge->names, merge->profile))
-				add_behind(wait, &wake->subject.waker_time, seconds, indexes,
-					   by_wait);
+				add_waker_time(wait, &wake->subject.waker_time, seconds,
+					       merge->indexes, by_wait);
 		}
 	}
 	wakers_finish(wait);
@@ -261,8 +262,7 @@ static void add_wakes(const struct merge *merge, struct draft *draft,
 	}
 }
 
-static void finish(const struct merge *merge, struct draft *draft,
-		   const struct wait_indexes *indexes)
+static void finish(const struct merge *merge, struct draft *draft)
 {
 	const struct cause *sum = &draft->sum;
 	struct wait *wait = &draft->wait;
@@ -274,7 +274,7 @@ static void finish(const struct merge *merge, struct draft *draft,
 	wait->max_ms = (double)sum->max_ns / NS_PER_MS;
 	wait->hold_ms = sum->holds ? (double)sum->hold_ns / (double)sum->holds / NS_PER_MS : NAN;
 	vec_sort(&wait->stacks, stacks_by_seconds);
-	add_wakes(merge, draft, indexes);
+	add_wakes(merge, draft);
 	*vec_push(&merge->profile->waits) = *wait;
 	vec_free(&draft->causes);
 }
@@ -298,6 +298,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 				 samples,
 				 threads,
 				 names,
+				 indexes,
 				 profile,
 				 wait_rules_of(threads, profile),
 				 .keys = KEY_TABLE(struct wait_key, CAUSES) };
@@ -314,7 +315,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 		vec_for_each(index, &draft->causes)
 			indexes->of_cause[*index] = draft - merge->drafts.items;
 	vec_for_each(draft, &merge->drafts)
-		finish(merge, draft, indexes);
+		finish(merge, draft);
 	hidden_locks_apply(&merge->hidden_locks, profile);
 	profile_lost(profile, "wait_stacks", samples->dropped);
 	vec_free(&merge->drafts);

@@ -4,6 +4,7 @@
 
 #include "profile/stacks.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define MAX_WAKERS 8
 
@@ -71,8 +72,7 @@ static struct waker identify(const struct wait_sample *sample, const struct stac
 {
 	const struct snapshot_subject *subject = &sample->subject;
 	size_t entry = find_in_kernel(profile, stack, stack->frames.len, interrupt_entries);
-	bool interrupt =
-		entry < stack->frames.len || !strncmp(sample->name, "swapper/", strlen("swapper/"));
+	bool interrupt = entry < stack->frames.len || after_prefix(sample->name, "swapper/");
 	const struct frame *frame = interrupt ? NULL : stack_own_frame(profile, stack);
 	struct waker waker = {
 		.name = profile_text(profile, interrupt ? interrupt_name(profile, stack, entry)
@@ -80,7 +80,7 @@ static struct waker identify(const struct wait_sample *sample, const struct stac
 	};
 
 	if (!interrupt) {
-		waker.pid = (int64_t)(subject->process_id >> 32);
+		waker.pid = PID_OF(subject->process_id);
 		waker.tid = subject->tid;
 		waker.in_target = subject->in_target;
 	}

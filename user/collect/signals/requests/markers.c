@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "binary/elf/usdt.h"
-#include "collect/kernel/syscall_names.h"
+#include "collect/kernel/syscalls.h"
 #include "util/alloc.h"
 
 #define OPEN_CALL_LIMIT 65536

@@ -2,7 +2,6 @@
 #include <sys/param.h>
 
 #include "collect/kernel/clock.h"
-#include "collect/kernel/ring.h"
 #include "collect/window/signal.h"
 
 #define LEAST_RING_BYTES (4U << 20)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/kernel/call_classes.h"
+#include "collect/kernel/syscalls.h"
 #include "util/alloc.h"
 #include "util/units.h"
 

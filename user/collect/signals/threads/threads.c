@@ -99,7 +99,7 @@ static struct process *add_process(struct profile *profile, const struct wait_ru
 	process->cpu.seconds = process->time.on_cpu_s;
 	process->cpu.cores =
 		usable_cores(member->cpu_mask,
-			     member->place ? member->place->cpu.quota_cores : profile->quota_cores);
+			     member->place ? member->place->cpu.tightest : profile->quota_cores);
 	process->requests = requests_of_histogram(&member->histogram);
 	time_split_add(&profile->time, &process->time);
 	return process;
@@ -118,7 +118,7 @@ static void report(const struct thread_table *threads, struct profile *profile)
 {
 	struct wait_rules rules = wait_rules_of(threads, profile);
 	struct cpu_allowance allowance = { 0 };
-	struct groups groups = { 0 };
+	group_drafts groups = { 0 };
 
 	thread_table_for_each(member, threads)
 		cpu_allowance_add(&allowance, member);

@@ -1,9 +1,12 @@
-#include "collect/kernel/call_classes.h"
+#include "collect/kernel/syscalls.h"
 
+#include <seccomp.h>
 #include <string.h>
 
-#include "collect/kernel/syscall_names.h"
 #include "util/alloc.h"
+
+/* Linux has given out about 470 numbers. */
+#define SYSCALL_NUMBER_LIMIT 1024
 
 static const struct {
 	enum call_class class;
@@ -34,6 +37,39 @@ static const struct {
 	{ CALL_SIGNAL, "kill tkill tgkill" },
 };
 
+static uint32_t table(bool compat)
+{
+	if (!compat)
+		return SCMP_ARCH_NATIVE;
+	return seccomp_arch_native() == SCMP_ARCH_AARCH64 ? SCMP_ARCH_ARM : SCMP_ARCH_X86;
+}
+
+const char *slot_name(unsigned int slot, char *buffer, size_t size)
+{
+	int nr = (int)(slot % SYSCALL_NUMBERS);
+	AUTO_FREE char *name = NULL;
+
+	if (slot < SLOT_UNKNOWN)
+		name = seccomp_syscall_resolve_num_arch(table(slot >= SYSCALL_NUMBERS), nr);
+	snprintf(buffer, size, "%s", name ?: "unknown");
+	return buffer;
+}
+
+/*
+ * Searches by number, because libseccomp's look-up by name hides the real number of a call that
+ * i386 can also make through socketcall or ipc.
+ */
+int syscall_number(const char *name, bool compat)
+{
+	for (int nr = 0; nr < SYSCALL_NUMBER_LIMIT; nr++) {
+		AUTO_FREE char *known = seccomp_syscall_resolve_num_arch(table(compat), nr);
+
+		if (known && strcmp(known, name) == 0)
+			return nr;
+	}
+	return -1;
+}
+
 static bool lists(const char *names, const char *name)
 {
 	size_t length = strlen(name);
@@ -54,11 +90,4 @@ void call_classes_fill(__u8 classes[SYSCALL_SLOTS])
 			if (lists(rows[i].names, name))
 				classes[slot] = rows[i].class;
 	}
-}
-
-const char *slot_name(unsigned int slot, char *buffer, size_t size)
-{
-	int number = slot < SLOT_UNKNOWN ? (int)(slot % SYSCALL_NUMBERS) : -1;
-
-	return syscall_name(number, slot >= SYSCALL_NUMBERS, buffer, size);
 }
