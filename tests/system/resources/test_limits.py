@@ -72,6 +72,11 @@ def test_a_thread_is_held_to_its_own_stack():
     assert stack["alert"] and stack["owner"] == f"limits (thread {spinner})"
 
 
+def test_a_command_is_not_given_the_stack_that_it_had_before_its_exec():
+    stack = limits_of(profile_of("--", "sleep", 0.2))["stack"]
+    assert stack["owner"].startswith("sleep (thread ")
+
+
 def cpu_ns(pid, tid):
     return int(Path(f"/proc/{pid}/task/{tid}/schedstat").read_text().split()[0])
 

@@ -25,10 +25,15 @@ struct limits_state {
 	bool met_target;
 };
 
-static void take_snapshot(void *stacks, const struct stack_record *record)
+static void take_snapshot(void *context, const struct stack_record *record)
 {
-	if (record->has_user_stack)
-		deep_stacks_add(stacks, record);
+	const struct signal_instance *self = context;
+	struct limits_state *state = self->state;
+	/* A command is found asleep before its exec, on a copy of perfbpf's stack. */
+	bool is_own = self->window->target.program && record->subject.kind == SNAPSHOT_SLEEPER;
+
+	if (record->has_user_stack && !is_own)
+		deep_stacks_add(&state->stacks, record);
 }
 
 static void configure(struct signal_instance *self)
@@ -36,7 +41,7 @@ static void configure(struct signal_instance *self)
 	struct limits_state *state = self->state;
 
 	state->allowance = CPU_ALLOWANCE(SAMPLES_SHARE, HEAD_START_NS);
-	window_listen(self->window, take_snapshot, &state->stacks);
+	window_listen(self->window, take_snapshot, self);
 }
 
 /* Of at most `most` processes, from where the last one ended. */
