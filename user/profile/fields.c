@@ -18,107 +18,78 @@ static const struct shape by_phase = { .kind = SHAPE_PHASES, .size = sizeof(doub
 static const struct shape by_phase_sparse =
 	{ .kind = SHAPE_PHASES, .size = sizeof(double[PHASES]), .sparse = true };
 
-#define SELF struct time_split
-static const struct shape time_split = OBJECT(
+static const struct shape time_split = OBJECT(struct time_split,
 	SCALARS(on_cpu_s, runnable_s, throttled_s, blocked_s, idle_s),
 	ROW(blocked_by_s, by_reason),
 );
-#undef SELF
 
-#define SELF struct cpu_use
-static const struct shape cpu_use = OBJECT(
+static const struct shape cpu_use = OBJECT(struct cpu_use,
 	SCALARS(seconds, cores, utilization),
 );
-#undef SELF
 
-#define SELF struct distribution
-static const struct shape distribution = OBJECT(
+static const struct shape distribution = OBJECT(struct distribution,
 	SCALARS(mean, p50, p95, p99, max),
 );
-#undef SELF
 
-#define SELF struct response_bucket
-static const struct shape bucket = OBJECT(
+static const struct shape bucket = OBJECT(struct response_bucket,
 	SCALARS(from_ms, to_ms, count, total_ms, max_ms),
 	ROW(queued_ms, by_phase_sparse),
 	ROW(served_ms, by_phase_sparse),
 );
-#undef SELF
 
-#define SELF struct response_histogram
-static const struct shape histogram = OBJECT(
+static const struct shape histogram = OBJECT(struct response_histogram,
 	ROW(buckets, LIST(bucket)),
 );
-#undef SELF
 
-#define SELF struct port
-static const struct shape port = OBJECT(
+static const struct shape port = OBJECT(struct port,
 	SCALARS(port, path, protocol, count, per_second),
 	ROW(response_ms, distribution),
 );
-#undef SELF
 
-#define SELF struct traffic
-static const struct shape traffic = OBJECT(
+static const struct shape traffic = OBJECT(struct traffic,
 	SCALARS(pipelined, multiplexed, tls_handshakes, unanswered_reads, unasked_writes),
 	SCALARS(upstream_round_trips, cut_at_start, open_at_end, open_at_end_s),
 );
-#undef SELF
 
-#define SELF struct caveat
-static const struct shape caveat = OBJECT(
+static const struct shape caveat = OBJECT(struct caveat,
 	SCALARS(id, text),
 );
-#undef SELF
 
-#define SELF struct process_requests
-static const struct shape process_requests = OBJECT_OR_NULL(
+static const struct shape process_requests = OBJECT_OR_NULL(struct process_requests,
 	SCALARS(count, per_second, demand_ms, in_flight),
 	ROW(response_ms, distribution),
 	ROW(split_ms, by_phase),
 );
-#undef SELF
 
-#define SELF struct wait_part
-static const struct shape wait_part = OBJECT(
+static const struct shape wait_part = OBJECT(struct wait_part,
 	SCALARS(wait, from_ms, queued_ms, served_ms),
 );
-#undef SELF
 
-#define SELF struct slow_request
-static const struct shape slow_request = OBJECT(
+static const struct shape slow_request = OBJECT(struct slow_request,
 	SCALARS(at_s, response_ms, pause_ms, peer),
 	SCALARS(port, pid, tid),
 	ROW(queued_ms, by_phase_sparse),
 	ROW(served_ms, by_phase_sparse),
 	ROW(waits, LIST(wait_part)),
 );
-#undef SELF
 
-#define SELF struct path_part
-static const struct shape path_part = OBJECT(
+static const struct shape path_part = OBJECT(struct path_part,
 	ROW(kind, ENUM(phase)),
 	SCALARS(wait, ms),
 );
-#undef SELF
 
-#define SELF struct request_path
-static const struct shape request_path = OBJECT(
+static const struct shape request_path = OBJECT(struct request_path,
 	SCALARS(count, response_ms),
 	ROW(cause, path_part),
 	ROW(parts, LIST(path_part)),
 );
-#undef SELF
 
-#define SELF TYPE_OF(requests.path)
-static const struct shape request_paths = OBJECT(
+static const struct shape request_paths = OBJECT(TYPE_OF(requests.path),
 	ROW(mean, request_path),
 	ROW(tail, request_path),
 );
-#undef SELF
 
-#define SELF struct requests
-static const struct shape requests = OBJECT_OR_NULL(
+static const struct shape requests = OBJECT_OR_NULL(struct requests,
 	ROW(source, ENUM(request_source)),
 	ROW(unit, ENUM(request_unit)),
 	SCALARS(count, untimed, per_second, demand_ms, in_flight),
@@ -132,83 +103,61 @@ static const struct shape requests = OBJECT_OR_NULL(
 	ROW(ports, LIST(port)),
 	ROW(caveats, LIST(caveat)),
 );
-#undef SELF
 
-#define SELF struct capacity
-static const struct shape capacity = OBJECT(
+static const struct shape capacity = OBJECT(struct capacity,
 	SCALARS(xmax, headroom, ceiling),
 	ROW(limited_by, ceiling_cause_or_null),
 	SCALARS(wait),
 );
-#undef SELF
 
-#define SELF struct verdict
-const struct shape verdict_shape = OBJECT(
+const struct shape verdict_shape = OBJECT(struct verdict,
 	ROW(kind, ENUM(verdict_kind)),
 	SCALARS(text),
 );
-#undef SELF
 
-#define SELF struct check
-static const struct shape check = OBJECT(
+static const struct shape check = OBJECT(struct check,
 	SCALARS(name, ours, independent, ok, text),
 );
-#undef SELF
 
-#define SELF struct evidence
-static const struct shape evidence = OBJECT(
+static const struct shape evidence = OBJECT(struct evidence,
 	SCALARS(hooks_cpu_s, kernel_cpu_s, cpu_samples, sample_hz, missed_switches, steal_s),
 	SCALARS(in_flight_mean, in_flight_stddev, in_flight_samples, in_flight_offset_s),
 );
-#undef SELF
 
-#define SELF struct top_function
-static const struct shape top_function = OBJECT(
+static const struct shape top_function = OBJECT(struct top_function,
 	SCALARS(function, module, self_share, kernel_share),
 );
-#undef SELF
 
-#define SELF struct thread
-static const struct shape thread = OBJECT(
+static const struct shape thread = OBJECT(struct thread,
 	SCALARS(tid, name, count, serves),
 	ROW(time, time_split),
 	ROW(functions, LIST(top_function)),
 );
-#undef SELF
 
-#define SELF TYPE_OF(processes.items->memory)
-static const struct shape process_memory = OBJECT(
+static const struct shape process_memory = OBJECT(TYPE_OF(processes.items->memory),
 	SCALARS(rss_bytes, peak_bytes),
 );
-#undef SELF
 
-#define SELF struct counters
-static const struct shape counters = OBJECT(
+static const struct shape counters = OBJECT(struct counters,
 	SCALARS(cycles, instructions, cache_references, cache_misses),
 	SCALARS(l1d_loads, l1d_misses, branches, branch_misses, counted_share),
 	SCALARS(page_faults, major_faults, context_switches, migrations),
 	SCALARS(ipc, cache_miss_rate, l1d_miss_rate, branch_miss_rate, instructions_per_request),
 );
-#undef SELF
 
-#define SELF struct resource_limit
-static const struct shape resource_limit = OBJECT(
+static const struct shape resource_limit = OBJECT(struct resource_limit,
 	ROW_AS("name", resource, ENUM(resource)),
 	SCALARS(owner, used, limit, utilization, alert),
 );
-#undef SELF
 
-#define SELF struct interval
-static const struct shape interval = OBJECT(
+static const struct shape interval = OBJECT(struct interval,
 	SCALARS(start_s, seconds),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
 );
-#undef SELF
 
-#define SELF struct interval_line
-const struct shape interval_line_shape = OBJECT(
+const struct shape interval_line_shape = OBJECT(struct interval_line,
 	ROW(start_unix_s, timestamp),
 	SCALARS(start_s, seconds),
 	ROW(cpu, cpu_use),
@@ -217,17 +166,13 @@ const struct shape interval_line_shape = OBJECT(
 	ROW(verdict, verdict_shape),
 	SCALARS(lost),
 );
-#undef SELF
 
-#define SELF struct finding
-static const struct shape finding = OBJECT(
+static const struct shape finding = OBJECT(struct finding,
 	SCALARS(id, text, advice, function),
 	SCALARS(file, line, cost, gain),
 );
-#undef SELF
 
-#define SELF struct group
-static const struct shape group = OBJECT(
+static const struct shape group = OBJECT(struct group,
 	ROW(kind, ENUM(group_kind)),
 	SCALARS(name, cgroup, processes),
 	ROW(cpu, cpu_use),
@@ -235,10 +180,8 @@ static const struct shape group = OBJECT(
 	ROW(time, time_split),
 	ROW(verdict, verdict_shape),
 );
-#undef SELF
 
-#define SELF struct process
-static const struct shape process = OBJECT(
+static const struct shape process = OBJECT(struct process,
 	SCALARS(pid, inner_pid, name, cgroup, group),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
@@ -249,85 +192,61 @@ static const struct shape process = OBJECT(
 	ROW(memory, process_memory),
 	ROW(threads, LIST(thread)),
 );
-#undef SELF
 
-#define SELF struct syscall_total
-static const struct shape syscall_total = OBJECT(
+static const struct shape syscall_total = OBJECT(struct syscall_total,
 	SCALARS(name, count, errors, total_s),
 	SCALARS(would_block, last_error, returned_zero, bytes),
 );
-#undef SELF
 
-#define SELF struct frame
-static const struct shape frame = OBJECT(
+static const struct shape frame = OBJECT(struct frame,
 	SCALARS(function, file, line, module, inlined),
 );
-#undef SELF
 
-#define SELF struct stack
-static const struct shape stack = OBJECT(
+static const struct shape stack = OBJECT(struct stack,
 	ROW(frames, LIST(count)),
 	ROW(end, ENUM(stack_end)),
 );
-#undef SELF
 
-#define SELF struct cpu_sample
-static const struct shape cpu_sample = OBJECT(
+static const struct shape cpu_sample = OBJECT(struct cpu_sample,
 	SCALARS(pid, tid, stack, count),
 );
-#undef SELF
 
-#define SELF struct hot_line
-static const struct shape hot_line = OBJECT(
+static const struct shape hot_line = OBJECT(struct hot_line,
 	SCALARS(file, line, share),
 );
-#undef SELF
 
-#define SELF struct caller
-static const struct shape caller = OBJECT(
+static const struct shape caller = OBJECT(struct caller,
 	SCALARS(function, file, line, share),
 );
-#undef SELF
 
-#define SELF struct cpu_function
-static const struct shape cpu_function = OBJECT(
+static const struct shape cpu_function = OBJECT(struct cpu_function,
 	SCALARS(function, module, file, self_share, kernel_share),
 	SCALARS(total_share, self_s, total_s, self_ms_per_request, total_ms_per_request),
 	ROW(lines, LIST(hot_line)),
 	ROW(callers, LIST(caller)),
 	ROW(own_callers, LIST(caller)),
 );
-#undef SELF
 
-#define SELF struct cpu_profile
-static const struct shape cpu_profile = OBJECT(
+static const struct shape cpu_profile = OBJECT(struct cpu_profile,
 	SCALARS(event, count, whole_share),
 	ROW(functions, LIST(cpu_function)),
 	ROW(samples, LIST(cpu_sample)),
 );
-#undef SELF
 
-#define SELF struct waker
-static const struct shape waker = OBJECT(
+static const struct shape waker = OBJECT(struct waker,
 	SCALARS(pid, tid, name, function),
 	SCALARS(file, line, in_target, share),
 );
-#undef SELF
 
-#define SELF struct wait_stack
-static const struct shape wait_stack = OBJECT(
+static const struct shape wait_stack = OBJECT(struct wait_stack,
 	SCALARS(pid, tid, stack, count, seconds),
 );
-#undef SELF
 
-#define SELF TYPE_OF(waits.items->behind)
-static const struct shape behind = OBJECT(
+static const struct shape behind = OBJECT(TYPE_OF(waits.items->behind),
 	SCALARS(running, runnable, waiting, wait),
 );
-#undef SELF
 
-#define SELF struct wait
-static const struct shape wait = OBJECT(
+static const struct shape wait = OBJECT(struct wait,
 	ROW(reason, ENUM(phase)),
 	SCALARS(idle, seconds, count, p50_ms, p99_ms, max_ms),
 	SCALARS(syscall, object, thread, function, file, line),
@@ -336,28 +255,20 @@ static const struct shape wait = OBJECT(
 	SCALARS(hold_ms, ms_per_request, response_without_ms, root, chain),
 	ROW(stacks, LIST(wait_stack)),
 );
-#undef SELF
 
-#define SELF struct preemptor
-static const struct shape preemptor = OBJECT(
+static const struct shape preemptor = OBJECT(struct preemptor,
 	SCALARS(pid, name, in_target, share),
 );
-#undef SELF
 
-#define SELF struct size_class
-static const struct shape size_class = OBJECT(
+static const struct shape size_class = OBJECT(struct size_class,
 	SCALARS(up_to_bytes, count, live_count, live_bytes),
 );
-#undef SELF
 
-#define SELF struct heap_stack
-static const struct shape heap_stack = OBJECT(
+static const struct shape heap_stack = OBJECT(struct heap_stack,
 	SCALARS(pid, tid, stack, share),
 );
-#undef SELF
 
-#define SELF struct heap_site
-static const struct shape heap_site = OBJECT(
+static const struct shape heap_site = OBJECT(struct heap_site,
 	SCALARS(function, file, line),
 	SCALARS(count, bytes, count_error, bytes_error),
 	SCALARS(count_share, bytes_share, per_request, bytes_per_request),
@@ -367,10 +278,8 @@ static const struct shape heap_site = OBJECT(
 	ROW(size_classes, LIST(size_class)),
 	ROW(stacks, LIST(heap_stack)),
 );
-#undef SELF
 
-#define SELF struct heap
-static const struct shape heap = OBJECT(
+static const struct shape heap = OBJECT(struct heap,
 	ROW(mode, ENUM(heap_mode)),
 	SCALARS(allocator, count, bytes, count_error, bytes_error),
 	SCALARS(observed, per_request, bytes_per_request, live_count, live_bytes),
@@ -379,76 +288,56 @@ static const struct shape heap = OBJECT(
 	ROW(mmaps, LIST(heap_site)),
 	ROW(leaks, LIST(count)),
 );
-#undef SELF
 
-#define SELF struct memory_sample
-static const struct shape memory_sample = OBJECT(
+static const struct shape memory_sample = OBJECT(struct memory_sample,
 	SCALARS(at_s, rss_bytes),
 );
-#undef SELF
 
-#define SELF struct memory
-static const struct shape memory = OBJECT(
+static const struct shape memory = OBJECT(struct memory,
 	SCALARS(rss_bytes, peak_bytes, limit_bytes),
 	ROW(limit_source, ENUM(limit_source)),
 	SCALARS(trend_mb_per_hour, hours_to_limit),
 	ROW(samples, LIST(memory_sample)),
 );
-#undef SELF
 
-#define SELF struct pause_kind
-static const struct shape pause_kind = OBJECT(
+static const struct shape pause_kind = OBJECT(struct pause_kind,
 	SCALARS(name, count, total_ms, mean_ms),
 	SCALARS(p50_ms, p95_ms, max_ms),
 );
-#undef SELF
 
-#define SELF struct pause_summary
-static const struct shape pause_summary = OBJECT_OR_NULL(
+static const struct shape pause_summary = OBJECT_OR_NULL(struct pause_summary,
 	SCALARS(markers, count, total_ms, mean_ms),
 	SCALARS(p50_ms, p95_ms, max_ms),
 	ROW(kinds, LIST(pause_kind)),
 	SCALARS(slowest_overlapped),
 );
-#undef SELF
 
-#define SELF struct named_text
-static const struct shape named_text = OBJECT(
+static const struct shape named_text = OBJECT(struct named_text,
 	SCALARS(name, text),
 );
-#undef SELF
 
-#define SELF struct named_count
-static const struct shape named_count = OBJECT(
+static const struct shape named_count = OBJECT(struct named_count,
 	SCALARS(name, count),
 );
-#undef SELF
 
-#define SELF TYPE_OF(target)
-static const struct shape target = OBJECT(
+static const struct shape target = OBJECT(TYPE_OF(target),
 	REQUIRED(kind, ENUM(target_kind)),
 	SCALARS(name, cgroup),
 	ROW(pids, LIST(count)),
 );
-#undef SELF
 
-#define SELF TYPE_OF(window)
-static const struct shape window = OBJECT(
+static const struct shape window = OBJECT(TYPE_OF(window),
 	ROW(start_unix_s, timestamp),
 	REQUIRED(seconds, real),
 	ROW(ended_by, ENUM(window_end)),
 );
-#undef SELF
 
-#define SELF TYPE_OF(self_cost)
-static const struct shape self_cost = OBJECT(
+static const struct shape self_cost = OBJECT(TYPE_OF(self_cost),
 	SCALARS(cpu_s, rss_bytes, target_overhead, startup_s),
 	ROW_AS("thinned", lowered_rates, MAP(named_count)),
 );
-#undef SELF
 
-#define SELF struct profile
-const struct shape profile_shape = OBJECT(
+const struct shape profile_shape = OBJECT(struct profile,
 	REQUIRED(target, target),
 	REQUIRED(window, window),
 	REQUIRED(cpu, cpu_use),
@@ -481,4 +370,3 @@ const struct shape profile_shape = OBJECT(
 	ROW(stacks, LIST(stack)),
 	ROW(frames, LIST(frame)),
 );
-#undef SELF

@@ -8,15 +8,17 @@
 
 /* clang-format off */
 
-/* Declares a struct's shape. Its rows name members of SELF, which is defined just before. */
-#define OBJECT(...) { .kind = SHAPE_OBJECT, .size = sizeof(SELF), FIELDS(__VA_ARGS__) }
-#define OBJECT_OR_NULL(...) \
-	{ .kind = SHAPE_OBJECT, .size = sizeof(SELF), .nullable = true, FIELDS(__VA_ARGS__) }
-#define FIELDS(...) .fields = (const struct field[]){ __VA_ARGS__ { 0 } }
-#define ROW(member, shape) { #member, offsetof(SELF, member), &(shape), false }
+/* The shape of a struct, from its type and up to 40 members. */
+#define OBJECT(type, ...) { .kind = SHAPE_OBJECT, FIELDS(type, __VA_ARGS__) }
+#define OBJECT_OR_NULL(type, ...) \
+	{ .kind = SHAPE_OBJECT, .nullable = true, FIELDS(type, __VA_ARGS__) }
+
+#define ROW(member, shape) (#member, member, AS_GIVEN, (shape), false)
 /* For a member whose key in the file is another word. */
-#define ROW_AS(key, member, shape) { key, offsetof(SELF, member), &(shape), false }
-#define REQUIRED(member, shape) { #member, offsetof(SELF, member), &(shape), true }
+#define ROW_AS(key, member, shape) (key, member, AS_GIVEN, (shape), false)
+#define REQUIRED(member, shape) (#member, member, AS_GIVEN, (shape), true)
+/* The rows of a run of members, each with the shape that its C type calls for. */
+#define SCALARS(...) EACH(SCALAR, BY_TYPE, __VA_ARGS__)
 #define VEC_OF(how, of) \
 	(const struct shape){ .kind = (how), .size = sizeof(struct any_vec), .item = &(of) }
 #define LIST(of) VEC_OF(SHAPE_LIST, of)
@@ -29,15 +31,27 @@ static const struct shape count = { .kind = SHAPE_COUNT, .size = sizeof(int64_t)
 static const struct shape real = { .kind = SHAPE_REAL, .size = sizeof(double) };
 static const struct shape text = { .kind = SHAPE_TEXT, .size = sizeof(char *) };
 
-/* The rows of up to six members in a run, each with the shape that its C type calls for. */
-#define SCALARS(...) SEVENTH(__VA_ARGS__, RUN6, RUN5, RUN4, RUN3, RUN2, RUN1, )(__VA_ARGS__)
-#define SEVENTH(a, b, c, d, e, f, seventh, ...) seventh
-#define RUN1(member) ROW(member, _Generic(((SELF *)NULL)->member, \
-	bool: flag, int64_t: count, double: real, const char *: text))
-#define RUN2(member, ...) RUN1(member), RUN1(__VA_ARGS__)
-#define RUN3(member, ...) RUN1(member), RUN2(__VA_ARGS__)
-#define RUN4(member, ...) RUN1(member), RUN3(__VA_ARGS__)
-#define RUN5(member, ...) RUN1(member), RUN4(__VA_ARGS__)
-#define RUN6(member, ...) RUN1(member), RUN5(__VA_ARGS__)
+/* A row is the arguments of FIELD_OF(), in parentheses, which wait for the struct's type. */
+#define SCALAR(pick, member) (#member, member, pick, , false)
+#define AS_GIVEN(value, shape) shape
+#define BY_TYPE(value, shape) \
+	_Generic(value, bool: flag, int64_t: count, double: real, const char *: text)
+#define FIELDS(type, ...) .size = sizeof(type), \
+	.fields = (const struct field[]){ EACH(FIELD, type, __VA_ARGS__), { 0 } }
+#define FIELD(type, row) CALL(FIELD_OF, type, UNPACK row)
+#define FIELD_OF(type, key, member, pick, shape, required) \
+	{ key, offsetof(type, member), &pick(((type *)NULL)->member, shape), required }
+#define UNPACK(...) __VA_ARGS__
+#define CALL(macro, ...) macro(__VA_ARGS__)
+
+/* macro(with, a), macro(with, b), ... A macro cannot call itself, so each rescan takes one step. */
+#define EACH(macro, with, ...) SCAN16(SCAN16(STEP(macro, with, __VA_ARGS__)))
+#define STEP(macro, with, first, ...) \
+	macro(with, first) __VA_OPT__(, NEXT_STEP PARENS (macro, with, __VA_ARGS__))
+#define NEXT_STEP() STEP
+#define PARENS ()
+#define SCAN16(...) SCAN4(SCAN4(SCAN4(SCAN4(__VA_ARGS__))))
+#define SCAN4(...) SCAN(SCAN(SCAN(SCAN(__VA_ARGS__))))
+#define SCAN(...) __VA_ARGS__
 
 /* clang-format on */

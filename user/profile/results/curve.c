@@ -4,35 +4,27 @@
 
 /* clang-format off */
 
-#define SELF struct curve_point
-static const struct shape point = OBJECT(
+static const struct shape point = OBJECT(struct curve_point,
 	SCALARS(label, count, per_second, response_ms, p99_ms),
 	SCALARS(demand_ms, utilization, in_flight, ceiling),
 	ROW(limited_by, ENUM(ceiling_cause)),
 	SCALARS(saturated),
 );
-#undef SELF
 
-#define SELF __typeof__(((struct curve *)NULL)->knee)
-static const struct shape knee = OBJECT(
+static const struct shape knee = OBJECT(__typeof__(((struct curve *)NULL)->knee),
 	SCALARS(per_second, response_ms, measured, text),
 );
-#undef SELF
 
-#define SELF __typeof__(((struct curve *)NULL)->ceiling)
-static const struct shape ceiling = OBJECT(
+static const struct shape ceiling = OBJECT(__typeof__(((struct curve *)NULL)->ceiling),
 	SCALARS(projected, from_per_second, measured),
 	ROW(limited_by, ENUM(ceiling_cause)),
 	SCALARS(text),
 );
-#undef SELF
 
-#define SELF struct curve
-const struct shape curve_shape = OBJECT(
+const struct shape curve_shape = OBJECT(struct curve,
 	SCALARS(summary, target, source, unit, base_ms),
 	ROW(knee, knee),
 	ROW(ceiling, ceiling),
 	ROW(points, LIST(point)),
 	ROW(warnings, LIST(text)),
 );
-#undef SELF

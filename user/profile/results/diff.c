@@ -5,33 +5,26 @@
 
 /* clang-format off */
 
-#define SELF struct diff_side
-static const struct shape side = OBJECT(
+static const struct shape side = OBJECT(struct diff_side,
 	SCALARS(file, target, seconds, cores, requests),
 	ROW(verdict, verdict_shape),
 );
-#undef SELF
 
-#define SELF struct diff_row
-static const struct shape row = OBJECT(
+static const struct shape row = OBJECT(struct diff_row,
 	SCALARS(name, where),
 	ROW(unit, ENUM(diff_unit)),
 	SCALARS(before, after, change, relative, noise),
 	ROW(verdict, ENUM(change)),
 	SCALARS(real),
 );
-#undef SELF
 
-#define SELF struct diff_section
-static const struct shape section = OBJECT(
+static const struct shape section = OBJECT(struct diff_section,
 	ROW(id, ENUM(section_id)),
 	SCALARS(title, note),
 	ROW(rows, LIST(row)),
 );
-#undef SELF
 
-#define SELF struct diff
-const struct shape diff_shape = OBJECT(
+const struct shape diff_shape = OBJECT(struct diff,
 	SCALARS(summary),
 	ROW(outcome, ENUM(diff_outcome)),
 	ROW(basis, ENUM(basis)),
@@ -40,4 +33,3 @@ const struct shape diff_shape = OBJECT(
 	ROW(warnings, LIST(text)),
 	ROW(sections, LIST(section)),
 );
-#undef SELF
