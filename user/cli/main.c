@@ -94,14 +94,6 @@ static const struct command commands[] = {
 	},
 };
 
-static const struct command *find_command(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (strcmp(name, commands[i].name) == 0)
-			return &commands[i];
-	return NULL;
-}
-
 static void print_help(const struct command *command)
 {
 	printf("%s\n\nUsage:\n", command->purpose);
@@ -131,7 +123,8 @@ static int run(const struct command *command, struct options *options, struct er
 
 int main(int argc, char **argv)
 {
-	const struct command *named = argc > 1 ? find_command(argv[1]) : NULL;
+	const struct command *named =
+		argc > 1 ? array_find(each, commands, strcmp(argv[1], each->name) == 0) : NULL;
 	const struct command *command = named ? named : &commands[0];
 	int skipped = named ? 1 : 0;
 	struct options options = { 0 };

@@ -22,9 +22,8 @@ static int add_pid(pid_list *pids, const char *option, const char *text, struct 
 		return fail(err, ERROR_USAGE,
 			    "%s: '%.80s' is not a PID. Write them like 4121 or 4121,4130.", option,
 			    text);
-	vec_for_each(known, pids)
-		if (*known == (pid_t)pid)
-			return 0;
+	if (vec_find(known, pids, *known == (pid_t)pid))
+		return 0;
 	if (pids->len == MAX_TARGET_PIDS)
 		return fail(err, ERROR_USAGE,
 			    "%s: more than the limit of %d PIDs. Name their parent instead.",

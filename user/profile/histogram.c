@@ -49,9 +49,7 @@ static double percentile_ms(const struct response_histogram *histogram, double c
 {
 	double seen = 0;
 
-	for (size_t i = 0; i < histogram->buckets.len; i++) {
-		const struct response_bucket *bucket = &histogram->buckets.items[i];
-
+	vec_for_each(bucket, &histogram->buckets) {
 		seen += (double)bucket->count;
 		if (seen * 100 >= count * percent)
 			return bucket->total_ms / (double)bucket->count;
@@ -65,9 +63,7 @@ struct distribution histogram_distribution(const struct response_histogram *hist
 
 	if (count <= 0)
 		return (struct distribution){ NAN, NAN, NAN, NAN, NAN };
-	for (size_t i = 0; i < histogram->buckets.len; i++) {
-		const struct response_bucket *bucket = &histogram->buckets.items[i];
-
+	vec_for_each(bucket, &histogram->buckets) {
 		total_ms += bucket->total_ms;
 		max_ms = fmax(max_ms, bucket->max_ms);
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/stacks.h"
+#include "util/bisect.h"
 
 static int compare_groups(const struct process *process, const char *group)
 {
@@ -26,26 +27,11 @@ struct members members_of(const struct profile *profile)
 	return members;
 }
 
-/* The first row that compares with the group as `order` or above. */
-static size_t first_from(const struct members *members, const char *group, int order)
-{
-	size_t low = 0;
-
-	for (size_t high = members->rows.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_groups(members->rows.items[middle], group) < order)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct member_run members_in(const struct members *members, const struct group *group)
 {
-	size_t first = first_from(members, group->name, 0),
-	       end = first_from(members, group->name, 1);
+	const struct process *const *rows = members->rows.items;
+	size_t first = bisect(i, members->rows.len, compare_groups(rows[i], group->name) < 0);
+	size_t end = bisect(i, members->rows.len, compare_groups(rows[i], group->name) <= 0);
 
-	return (struct member_run){ first < end ? members->rows.items + first : NULL, end - first };
+	return (struct member_run){ first < end ? rows + first : NULL, end - first };
 }

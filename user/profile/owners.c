@@ -1,11 +1,6 @@
 #include "profile/owners.h"
 
-static int compare_ids(const void *left, const void *right)
-{
-	const struct owner *a = left, *b = right;
-
-	return a->pid != b->pid ? ASCENDING(a->pid, b->pid) : ASCENDING(a->tid, b->tid);
-}
+COMPARISON(compare_ids, struct owner, ASCENDING(a->pid, b->pid) ?: ASCENDING(a->tid, b->tid))
 
 struct owners owners_of(const struct profile *profile)
 {

@@ -81,15 +81,11 @@ void profile_note(struct profile *profile, const char *format, ...)
 
 void profile_unavailable(struct profile *profile, const char *path, const char *reason)
 {
-	struct named_text new = { profile_text(profile, path), profile_text(profile, reason) };
+	const char *name = profile_text(profile, path);
+	struct named_text *entry = vec_find(each, &profile->unavailable, text_is(each->name, name));
 
-	vec_for_each(entry, &profile->unavailable) {
-		if (strcmp(entry->name, new.name) == 0) {
-			*entry = new;
-			return;
-		}
-	}
-	*vec_push(&profile->unavailable) = new;
+	*(entry ?: vec_push(&profile->unavailable)) =
+		(struct named_text){ name, profile_text(profile, reason) };
 }
 
 const char *profile_why_unavailable(const struct profile *profile, const char *path)
@@ -102,15 +98,12 @@ const char *profile_why_unavailable(const struct profile *profile, const char *p
 
 void profile_lost(struct profile *profile, const char *name, int64_t count)
 {
-	struct named_count new = { profile_text(profile, name), count };
+	const char *kept = profile_text(profile, name);
+	struct named_count *entry = vec_find(each, &profile->lost, text_is(each->name, kept))
+					    ?: vec_push(&profile->lost);
 
-	vec_for_each(entry, &profile->lost) {
-		if (strcmp(entry->name, new.name) == 0) {
-			entry->count += count;
-			return;
-		}
-	}
-	*vec_push(&profile->lost) = new;
+	entry->name = kept;
+	entry->count += count;
 }
 
 bool text_is(const char *text, const char *expected)

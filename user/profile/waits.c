@@ -23,10 +23,7 @@ bool wait_is_sync(const struct wait *wait)
 		"syncfs", "sync",
 	};
 
-	for (size_t i = 0; i < ARRAY_LEN(syncs); i++)
-		if (strcmp(text_or_empty(wait->syscall), syncs[i]) == 0)
-			return true;
-	return false;
+	return array_find(name, syncs, strcmp(text_or_empty(wait->syscall), *name) == 0);
 }
 
 const struct wait *wait_largest(const struct profile *profile, int reason, bool per_request)

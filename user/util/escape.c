@@ -6,6 +6,7 @@
 #include <utf8proc.h>
 
 #include "util/alloc.h"
+#include "util/vec.h"
 
 #define ELLIPSIS "..."
 
@@ -26,10 +27,7 @@ struct glyph {
 
 static bool is_unsafe(int32_t code)
 {
-	for (size_t i = 0; i < ARRAY_LEN(unsafe); i++)
-		if (code >= unsafe[i].first && code <= unsafe[i].last)
-			return true;
-	return false;
+	return array_find(range, unsafe, code >= range->first && code <= range->last);
 }
 
 static struct glyph next_glyph(const char *text)

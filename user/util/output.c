@@ -12,6 +12,8 @@
 
 #include "util/alloc.h"
 #include "util/parse.h"
+#include "util/prefix.h"
+#include "util/vec.h"
 
 /* The static functions return 0 or an errno value. */
 
@@ -47,10 +49,7 @@ static bool names_descriptor(const char *path)
 {
 	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/" };
 
-	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
-		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
+	return array_find(prefix, prefixes, after_prefix(path, *prefix));
 }
 
 static bool is_mount_point(const char *path)

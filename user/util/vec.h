@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "util/alloc.h"
+
 #define VEC(type)                                                                                  \
 	struct {                                                                                   \
 		type *items;                                                                       \
@@ -26,9 +28,36 @@ void any_vec_free(struct any_vec *vec);
 #define vec_for_each(item, vec)                                                                    \
 	for (__typeof__((vec)->items[0]) *item = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
+/* The first item that passes `test`, or NULL. */
+#define vec_find(item, vec, test) find_among(item, (vec)->items, (vec)->len, test)
+#define array_find(item, array, test) find_among(item, array, ARRAY_LEN(array), test)
+#define find_among(item, items, count, test)                                                       \
+	({                                                                                         \
+		__typeof__((items)[0]) *found_ = NULL;                                             \
+		for (size_t at_ = 0; !found_ && at_ < (count); at_++) {                            \
+			__typeof__(found_) item = &(items)[at_];                                   \
+			found_ = (test) ? item : NULL;                                             \
+		}                                                                                  \
+		found_;                                                                            \
+	})
+/* As a double, from the first item to the last. */
+#define vec_sum(item, vec, amount)                                                                 \
+	({                                                                                         \
+		double sum_ = 0;                                                                   \
+		vec_for_each(item, vec)                                                            \
+			sum_ += (amount);                                                          \
+		sum_;                                                                              \
+	})
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->len ? qsort((vec)->items, (vec)->len, sizeof((vec)->items[0]), compare) : (void)0)
 
 /* For comparison functions: negative when `a` sorts first. */
 #define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))
 #define DESCENDING(a, b) ASCENDING(b, a)
+/* Defines a function for qsort() and bsearch(). In `order`, `a` and `b` point to the two items. */
+#define COMPARISON(name, type, order)                                                              \
+	static int name(const void *left, const void *right)                                       \
+	{                                                                                          \
+		const type *a = left, *b = right;                                                  \
+		return order;                                                                      \
+	}

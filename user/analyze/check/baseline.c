@@ -40,10 +40,8 @@ static struct run_cost allocations(const struct heap *heap)
  */
 static struct run_cost syscalls(const struct profile *profile, double requests)
 {
-	struct run_cost cost = { 0 };
+	struct run_cost cost = { vec_sum(row, &profile->syscalls, known(row->count)), 0 };
 
-	vec_for_each(row, &profile->syscalls)
-		cost.total += known(row->count);
 	if (profile->syscalls_mode == SYSCALLS_EXACT)
 		return cost;
 	if (profile->syscalls_mode != SYSCALLS_SAMPLED)

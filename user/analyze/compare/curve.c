@@ -102,12 +102,8 @@ static int gather(struct profile *profiles, const char *const *files, size_t cou
 	return 0;
 }
 
-static int by_throughput(const void *left, const void *right)
-{
-	const struct curve_point *a = left, *b = right;
-
-	return ASCENDING(a->per_second, b->per_second) ?: ASCENDING(a->response_ms, b->response_ms);
-}
+COMPARISON(by_throughput, struct curve_point,
+	   ASCENDING(a->per_second, b->per_second) ?: ASCENDING(a->response_ms, b->response_ms))
 
 static const struct curve_point *busiest(const struct curve *curve)
 {

@@ -112,14 +112,6 @@ static void warn_of_setup(const struct comparison *comparison)
 	}
 }
 
-static const struct diff_row *headline_row(const struct diff *diff, const char *name)
-{
-	vec_for_each(row, &diff->sections.items->rows)
-		if (text_is(row->name, name))
-			return row;
-	return NULL;
-}
-
 /* "fell 48%". */
 static const char *say_change(struct profile *texts, const struct diff_row *row)
 {
@@ -173,7 +165,8 @@ static bool conclude_from_costs(const struct comparison *comparison)
 	int rose = 0, fell = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(costs); i++) {
-		const struct diff_row *row = headline_row(diff, costs[i].row);
+		const struct diff_row *row = vec_find(each, &diff->sections.items->rows,
+						      text_is(each->name, costs[i].row));
 
 		/* A third clause is worth its words only if it points the other way. */
 		if (!row || !row->real || (row->change > 0 ? rose : fell) >= 2)

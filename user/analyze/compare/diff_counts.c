@@ -7,6 +7,7 @@
 #include "profile/stacks.h"
 #include "profile/syscall_bursts.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 
 #define TIMING_TOLERANCE 0.5
 /* A profile does not keep the spread between its bursts, so these are assumed. */
@@ -34,10 +35,7 @@ static bool follows_timing(const char *name)
 {
 	static const char *const parts[] = { "poll", "select", "futex", "yield" };
 
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		if (strstr(name, parts[i]))
-			return strncmp(name, "epoll_c", strlen("epoll_c")) != 0;
-	return false;
+	return array_find(part, parts, strstr(name, *part)) && !after_prefix(name, "epoll_c");
 }
 
 static void add_syscalls(const struct comparison *comparison, enum side side, struct table *table)

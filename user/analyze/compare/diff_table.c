@@ -21,22 +21,12 @@ struct pair {
 
 typedef VEC(struct pair) pair_list;
 
-static int by_name(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
+COMPARISON(by_name, struct entry, strcmp(a->name, b->name) ?: ASCENDING(a->side, b->side))
 
-	return strcmp(a->name, b->name) ?: ASCENDING(a->side, b->side);
-}
-
-static int by_change(const void *left, const void *right)
-{
-	const struct diff_row *a = left, *b = right;
-
-	return DESCENDING(a->real, b->real) ?:
+COMPARISON(by_change, struct diff_row, DESCENDING(a->real, b->real) ?:
 	       DESCENDING(fmax(fabs(a->change), -1), fmax(fabs(b->change), -1)) ?:
 	       DESCENDING(fmax(fmax(a->before, a->after), -1), fmax(fmax(b->before, b->after), -1)) ?:
-	       strcmp(a->name, b->name);
-}
+	       strcmp(a->name, b->name))
 
 /* Errors add up in full, as the sites of one function are seen in the same bursts. */
 static void pair_add(struct pair *pair, const struct entry *entry)

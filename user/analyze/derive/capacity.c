@@ -40,16 +40,10 @@ static bool is_main(const struct process *process, const struct thread *thread)
 /* An event loop, or a process for each connection. Its helpers often inherit its name. */
 static bool serves_alone(const struct process *process, const struct thread *thread)
 {
-	if (!is_main(process, thread))
-		return false;
-	for (size_t i = 0; i < process->threads.len; i++) {
-		const struct thread *other = &process->threads.items[i];
-
-		if (other != thread && other->serves &&
-		    named_alike(words_thread(other), words_thread(thread)))
-			return false;
-	}
-	return true;
+	return is_main(process, thread) &&
+	       !vec_find(other, &process->threads,
+			 other != thread && other->serves &&
+				 named_alike(words_thread(other), words_thread(thread)));
 }
 
 static struct pool pool_of(const struct profile *profile, const struct process *home,
@@ -58,8 +52,7 @@ static struct pool pool_of(const struct profile *profile, const struct process *
 	bool of_processes = serves_alone(home, member);
 	struct pool pool = { 0 };
 
-	for (size_t i = 0; i < profile->processes.len; i++) {
-		struct process *process = &profile->processes.items[i];
+	vec_for_each(process, &profile->processes) {
 
 		vec_for_each(thread, &process->threads) {
 			bool same_role = of_processes ? is_main(process, thread)

@@ -40,21 +40,13 @@ static enum doing waker_is(const struct wait *wait)
 	return most == wait->behind.runnable ? READY : WAITING;
 }
 
-static bool has_link(const struct chain *chain, const struct wait *wait)
-{
-	for (size_t i = 0; i < chain->len; i++)
-		if (chain->links[i] == wait)
-			return true;
-	return false;
-}
-
 static struct chain follow(const struct profile *profile, const struct wait *wait)
 {
 	struct chain chain = { { wait }, 1 };
 
 	while (chain.len < MAX_LINKS && waker_is(wait) == WAITING) {
 		wait = wait_at(profile, wait->behind.wait);
-		if (!wait || has_link(&chain, wait))
+		if (!wait || find_among(link, chain.links, chain.len, *link == wait))
 			break;
 		chain.links[chain.len++] = wait;
 	}

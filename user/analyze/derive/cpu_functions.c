@@ -195,13 +195,8 @@ static void add_row(const struct counter *counter, const struct function_count *
 	row->file = row->lines.len ? row->lines.items[0].file : frame->file;
 }
 
-static int by_self_then_total(const void *left, const void *right)
-{
-	const struct cpu_function *a = left, *b = right;
-
-	return DESCENDING(a->self_share, b->self_share)
-		       ?: DESCENDING(a->total_share, b->total_share);
-}
+COMPARISON(by_self_then_total, struct cpu_function,
+	   DESCENDING(a->self_share, b->self_share) ?: DESCENDING(a->total_share, b->total_share))
 
 void derive_cpu_functions(struct profile *profile, const struct frame_key *keys)
 {

@@ -140,12 +140,7 @@ static double add_cause(struct request_path *path, int phase, int64_t wait, stru
 	return spent.queued_ms;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-	const struct path_part *a = left, *b = right;
-
-	return DESCENDING(a->ms, b->ms);
-}
+COMPARISON(largest_first, struct path_part, DESCENDING(a->ms, b->ms))
 
 static void fill_path(const struct profile *profile, const struct cohort *cohort, int64_t count,
 		      struct request_path *path)

@@ -68,10 +68,7 @@ static void move_place(struct walk *walk, const struct shape *shape, void *objec
 	*line = original;
 }
 
-static int by_origin(const void *left, const void *right)
-{
-	return strcmp(((const struct move *)left)->from, ((const struct move *)right)->from);
-}
+COMPARISON(by_origin, struct move, strcmp(a->from, b->from))
 
 static const struct move *move_at(const struct walk *walk, const char *text)
 {

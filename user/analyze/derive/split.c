@@ -22,14 +22,9 @@ double split_bucket_scale(const struct response_bucket *bucket)
 /* Turns sums over the buckets that have a split into parts of the mean; NAN if none has one. */
 static double mean_scale(const struct requests *requests)
 {
-	double split_ms = 0;
+	double split_ms = vec_sum(bucket, &requests->histogram.buckets,
+				  split_bucket_scale(bucket) > 0 ? bucket->total_ms : 0);
 
-	for (size_t i = 0; i < requests->histogram.buckets.len; i++) {
-		const struct response_bucket *bucket = &requests->histogram.buckets.items[i];
-
-		if (split_bucket_scale(bucket) > 0)
-			split_ms += bucket->total_ms;
-	}
 	return split_ms > 0 ? requests->response_ms.mean / split_ms : NAN;
 }
 

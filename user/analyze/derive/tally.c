@@ -4,19 +4,9 @@
 
 #define MERGE_SLACK 32
 
-static int by_key(const void *left, const void *right)
-{
-	const struct tally_entry *a = left, *b = right;
+COMPARISON(by_key, struct tally_entry, ASCENDING(a->key, b->key))
 
-	return ASCENDING(a->key, b->key);
-}
-
-static int by_count(const void *left, const void *right)
-{
-	const struct tally_entry *a = left, *b = right;
-
-	return a->count != b->count ? DESCENDING(a->count, b->count) : by_key(a, b);
-}
+COMPARISON(by_count, struct tally_entry, DESCENDING(a->count, b->count) ?: by_key(a, b))
 
 static void absorb(struct tally_entry *sum, const struct tally_entry *entry)
 {
@@ -63,19 +53,9 @@ void tally_keep_top(struct tally *tally, size_t max)
 		tally->entries.len = max;
 }
 
-static int by_name(const void *left, const void *right)
-{
-	const struct named_sum *a = left, *b = right;
+COMPARISON(by_name, struct named_sum, strcmp(a->name, b->name))
 
-	return strcmp(a->name, b->name);
-}
-
-static int by_sum(const void *left, const void *right)
-{
-	const struct named_sum *a = left, *b = right;
-
-	return DESCENDING(a->sum, b->sum) ?: by_name(a, b);
-}
+COMPARISON(by_sum, struct named_sum, DESCENDING(a->sum, b->sum) ?: by_name(a, b))
 
 void named_sums_rank(named_sums *sums)
 {

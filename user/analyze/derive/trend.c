@@ -19,10 +19,7 @@ struct fit {
 	size_t pairs;
 };
 
-static int ascending(const void *left, const void *right)
-{
-	return ASCENDING(*(const double *)left, *(const double *)right);
-}
+COMPARISON(ascending, double, ASCENDING(*a, *b))
 
 /* The mean slope between points that are `lag` apart, without those far from the median. */
 static struct fit fit_at_lag(const struct trend_point *points, size_t count, size_t lag)

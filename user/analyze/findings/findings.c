@@ -57,12 +57,7 @@ static void drop_negligible(struct profile *profile)
 	profile->findings.len = kept;
 }
 
-static int most_costly_first(const void *left, const void *right)
-{
-	const struct finding *a = left, *b = right;
-
-	return DESCENDING(a->cost, b->cost) ?: strcmp(a->id, b->id) ?: strcmp(a->text, b->text);
-}
+COMPARISON(most_costly_first, struct finding, DESCENDING(a->cost, b->cost) ?: strcmp(a->id, b->id) ?: strcmp(a->text, b->text))
 
 void derive_findings(struct profile *profile)
 {

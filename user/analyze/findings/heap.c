@@ -131,11 +131,10 @@ static void add_leaking_site(struct profile *profile, const struct heap_site *si
 
 static bool has_collector(const struct profile *profile)
 {
-	vec_for_each(frame, &profile->frames)
-		if (text_is(frame->module, "[jit]") || text_is(frame->function, "runtime.goexit") ||
-		    text_is(path_tail(frame->module), "libjvm.so"))
-			return true;
-	return false;
+	return vec_find(frame, &profile->frames,
+			text_is(frame->module, "[jit]") ||
+				text_is(frame->function, "runtime.goexit") ||
+				text_is(path_tail(frame->module), "libjvm.so"));
 }
 
 static void find_rising_rss(struct profile *profile)

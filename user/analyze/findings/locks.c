@@ -154,10 +154,8 @@ static named_sums rank_functions(const struct profile *profile, const struct loc
 static const char *say_functions(struct profile *profile, const named_sums *list, double share)
 {
 	const char *text = "";
-	double all = 0;
+	double all = vec_sum(function, list, function->sum);
 
-	vec_for_each(function, list)
-		all += function->sum;
 	for (size_t i = 0; i < list->len && i < NAMED_FUNCTIONS; i++)
 		text = profile_textf(profile, "%s%s%s in %s", text, i ? ", " : "",
 				     words_share(profile, share * list->items[i].sum / all),

@@ -76,10 +76,7 @@ bool cpu_part_reaches(const struct cpu_part *part, double share)
 
 bool stack_has_marked(const struct stack *stack, const bool *marked)
 {
-	vec_for_each(frame, &stack->frames)
-		if (marked[*frame])
-			return true;
-	return false;
+	return vec_find(frame, &stack->frames, marked[*frame]);
 }
 
 static bool has_marked_frame(const struct profile *profile, const struct cpu_sample *sample,

@@ -125,10 +125,8 @@ static bool is_named(const struct profile *profile, int phase)
 {
 	const char *const *ids = other_waits[phase].named_by;
 
-	vec_for_each(finding, &profile->findings)
-		if (ids && finding->cost >= MIN_COST && text_matches(finding->id, ids))
-			return true;
-	return false;
+	return ids && vec_find(finding, &profile->findings,
+			       finding->cost >= MIN_COST && text_matches(finding->id, ids));
 }
 
 /* The requests that were answered show no wait: the blocked threads hold those that were not. */

@@ -145,13 +145,11 @@ static const char *say_held_up(struct profile *profile, const struct group *exce
 
 void derive_machine_verdict(struct profile *profile)
 {
-	const struct group *top = NULL;
+	const struct group *top =
+		vec_find(group, &profile->groups, group->verdict.kind != VERDICT_IDLE);
 	const char *use = profile_textf(profile, "All processes together used %s of the cores.",
 					words_share(profile, profile->cpu.utilization));
 
-	vec_for_each(group, &profile->groups)
-		if (!top && group->verdict.kind != VERDICT_IDLE)
-			top = group;
 	if (!top) {
 		profile->verdict = (struct verdict){
 			VERDICT_IDLE,

@@ -21,14 +21,10 @@ static bool wants(const struct options *options, const char *format)
 
 static int check_usage(const char *command, const struct options *options, struct error *err)
 {
-	size_t from_stdin = 0;
-
 	if (!wants(options, "text") && !wants(options, "json") && !wants(options, "html"))
 		return fail(err, ERROR_USAGE, "%s has no format '%.80s'. Use text, json or html.",
 			    command, options->render.format);
-	vec_for_each(path, &options->operands)
-		from_stdin += strcmp(*path, "-") == 0;
-	if (from_stdin > 1)
+	if (vec_sum(path, &options->operands, strcmp(*path, "-") == 0) > 1)
 		return fail(err, ERROR_USAGE,
 			    "only one profile can come from stdin. Name a file for the others.");
 	return 0;

@@ -48,18 +48,13 @@ static bool wait_or_none(const struct profile *profile, int64_t index)
 
 static bool parts_exist(const struct profile *profile, const wait_part_list *parts)
 {
-	vec_for_each(part, parts)
-		if (!wait_or_none(profile, part->wait))
-			return false;
-	return true;
+	return !vec_find(part, parts, !wait_or_none(profile, part->wait));
 }
 
 static bool path_exists(const struct profile *profile, const struct request_path *path)
 {
-	vec_for_each(part, &path->parts)
-		if (!wait_or_none(profile, part->wait))
-			return false;
-	return !path->parts.len || wait_or_none(profile, path->cause.wait);
+	return !vec_find(part, &path->parts, !wait_or_none(profile, part->wait)) &&
+	       (!path->parts.len || wait_or_none(profile, path->cause.wait));
 }
 
 /* The key of the first member that names a wait that does not exist, or NULL. */

@@ -11,12 +11,7 @@
 #define MAX_BARS 3
 #define MIN_BAR_SHARE 0.01
 
-static int largest_first(const void *left, const void *right)
-{
-	const struct path_part *a = left, *b = right;
-
-	return DESCENDING(a->ms, b->ms);
-}
+COMPARISON(largest_first, struct path_part, DESCENDING(a->ms, b->ms))
 
 /* The mean request's waits, and what they leave of each phase; queued time is part of these. */
 static path_part_list list_causes(const struct profile *profile)
@@ -92,8 +87,7 @@ static void print_ports(const struct page *page)
 	const struct requests *requests = &page->profile->requests;
 	struct list list = { 0 };
 
-	for (size_t i = 0; i < requests->ports.len; i++) {
-		const struct port *port = &requests->ports.items[i];
+	vec_for_each(port, &requests->ports) {
 		struct figure name = port->port > 0 ? figure_format("%" PRId64, port->port)
 						    : figure_name(port->path);
 

@@ -18,10 +18,7 @@ static const struct resource_words {
 
 static const struct resource_limit *limit_of(const struct page *page, enum resource resource)
 {
-	vec_for_each(use, &page->profile->limits)
-		if (use->resource == resource)
-			return use;
-	return NULL;
+	return vec_find(use, &page->profile->limits, use->resource == resource);
 }
 
 static void print_limit(const struct page *page, const struct resource_limit *use)

@@ -90,10 +90,9 @@ static size_t print_active(const struct page *page, struct member_run run, size_
 static void print_top_groups(const struct page *page, const struct members *members, bool idle,
 			     size_t *rows, size_t *processes)
 {
-	size_t left = 0;
+	size_t left =
+		(size_t)vec_sum(group, &page->profile->groups, is_idle(&group->verdict) == idle);
 
-	vec_for_each(group, &page->profile->groups)
-		left += is_idle(&group->verdict) == idle;
 	vec_for_each(group, &page->profile->groups) {
 		if (is_idle(&group->verdict) != idle || *rows < LEAST_PER_GROUP)
 			continue;

@@ -94,12 +94,7 @@ static void add_row(struct tree *tree, const struct weighted_stack *row)
 		tree->nodes.items[at].self += row->weight;
 }
 
-static int heaviest_row_first(const void *left, const void *right)
-{
-	const struct weighted_stack *a = left, *b = right;
-
-	return DESCENDING(a->weight, b->weight);
-}
+COMPARISON(heaviest_row_first, struct weighted_stack, DESCENDING(a->weight, b->weight))
 
 /* A parent weighs no less than its child, and is older: so it sorts before it. */
 static int heaviest_node_first(const void *left, const void *right, void *all)

@@ -41,10 +41,8 @@ static void add_row(struct adder *adder, struct weighted_stack row, double count
 static void add_site(struct adder *adder, const struct heap_site *site, double count, double bytes)
 {
 	const struct profile *profile = adder->profile;
-	double sampled = 0;
+	double sampled = vec_sum(part, &site->stacks, fmax(part->share, 0));
 
-	vec_for_each(part, &site->stacks)
-		sampled += fmax(part->share, 0);
 	if (!(sampled > 0 && isfinite(sampled))) {
 		struct weighted_stack row = {
 			.stack = &lost_frames,
@@ -83,9 +81,8 @@ static void add_live(const struct profile *profile, struct weighted_stacks *stac
 
 static const char *why_no_allocations(const struct profile *profile)
 {
-	vec_for_each(site, &profile->heap.sites)
-		if (site->count > 0)
-			return NULL;
+	if (vec_find(site, &profile->heap.sites, site->count > 0))
+		return NULL;
 	if (profile->heap.sites.len)
 		return "The sample gives shares but no bytes. --view heap has them as text, and "
 		       "--heap exact counts each call.";
@@ -98,9 +95,8 @@ static const char *why_nothing_live(const struct profile *profile)
 {
 	if (profile->heap.mode != HEAP_MODE_LIVE)
 		return "This profile did not follow frees. Take it with --heap live.";
-	vec_for_each(site, &profile->heap.sites)
-		if (site->live_count > 0)
-			return NULL;
+	if (vec_find(site, &profile->heap.sites, site->live_count > 0))
+		return NULL;
 	if (profile->heap.live_count == UNKNOWN_COUNT)
 		return "Live blocks were not counted. --view heap, as text, says why.";
 	return "No block that was allocated in the window is still live.";

@@ -46,14 +46,8 @@ struct writer {
 	struct frame_ids *of_frame;
 };
 
-static int compare_keys(const void *left, const void *right)
-{
-	const struct numbered *a = left, *b = right;
-
-	if (a->size != b->size)
-		return ASCENDING(a->size, b->size);
-	return a->key == b->key ? 0 : memcmp(a->key, b->key, a->size);
-}
+COMPARISON(compare_keys, struct numbered,
+	   ASCENDING(a->size, b->size) ?: (a->key == b->key ? 0 : memcmp(a->key, b->key, a->size)))
 
 /* The id of `key`, which is 0 for the caller to set if it is new. */
 static uint64_t *id_of(void **tree, const void *key, size_t size)

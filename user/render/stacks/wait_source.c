@@ -47,10 +47,8 @@ static void add_wait(struct adder *adder, const struct wait *wait)
 		profile_textf(&adder->stacks->labels, "[%s%s%s%.1024s]", wait->idle ? "idle " : "",
 			      enum_name(phase_names, wait->reason), *object ? " " : "", object);
 	struct weighted_stack row = of_target(adder, &lost_frames, leaf);
-	double sampled_s = 0;
+	double sampled_s = vec_sum(part, &wait->stacks, fmax(part->seconds, 0));
 
-	vec_for_each(part, &wait->stacks)
-		sampled_s += fmax(part->seconds, 0);
 	if (!(sampled_s > 0)) {
 		row.count = wait->count;
 		add_row(adder, row, wait->seconds);
@@ -111,9 +109,8 @@ static void add_all_time(const struct profile *profile, struct weighted_stacks *
 
 static const char *why_no_waits(const struct profile *profile)
 {
-	vec_for_each(wait, &profile->waits)
-		if (!wait->idle)
-			return NULL;
+	if (vec_find(wait, &profile->waits, !wait->idle))
+		return NULL;
 	if (!profile->waits.len && profile->time.blocked_s + profile->time.idle_s > 0)
 		return "This profile lists no waits. Take it again with this perfbpf.";
 	return "No wait held up any work. --view wall has the idle ones too.";

@@ -73,12 +73,7 @@ static double rank_of(const struct top_row *row, enum top_order order)
 	return isnan(ranks[order]) ? -1 : ranks[order];
 }
 
-static int by_rank(const void *left, const void *right)
-{
-	const struct top_row *a = left, *b = right;
-
-	return DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid);
-}
+COMPARISON(by_rank, struct top_row, DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid))
 
 static bool matches(const struct top_row *row, const char *filter)
 {

@@ -79,12 +79,8 @@ static void print_by_self(const struct page *page)
 				       function->self_ms_per_request);
 }
 
-static int by_total(const void *left, const void *right)
-{
-	const struct cpu_function *a = left, *b = right;
-
-	return DESCENDING(fmax(a->total_share, 0), fmax(b->total_share, 0));
-}
+COMPARISON(by_total, struct cpu_function,
+	   DESCENDING(fmax(a->total_share, 0), fmax(b->total_share, 0)))
 
 static void print_by_total(const struct page *page)
 {

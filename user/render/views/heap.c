@@ -48,11 +48,7 @@ static void print_table(const struct page *page, const char *title, const heap_s
 
 static double calls_in(const size_class_list *classes)
 {
-	double calls = 0;
-
-	vec_for_each(size, classes)
-		calls += fmax((double)size->count, 0);
-	return calls;
+	return vec_sum(size, classes, fmax((double)size->count, 0));
 }
 
 static void print_classes(const struct page *page)

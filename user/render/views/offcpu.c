@@ -195,13 +195,9 @@ static void print_waits(const struct page *page, const struct wait *top)
 
 static void print_idle(const struct page *page)
 {
-	double seconds = 0;
-	size_t count = 0;
+	double seconds = vec_sum(wait, &page->profile->waits, wait->idle ? wait->seconds : 0);
+	size_t count = (size_t)vec_sum(wait, &page->profile->waits, wait->idle);
 
-	vec_for_each(wait, &page->profile->waits) {
-		count += wait->idle;
-		seconds += wait->idle ? wait->seconds : 0;
-	}
 	if (count)
 		page_line(page, "Idle",
 			  "%s of waiting for work, in %zu place%s, is set aside; --view wall "

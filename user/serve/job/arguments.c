@@ -24,14 +24,6 @@ static pid_t parent_of(pid_t pid)
 	return (pid_t)procfs_number(pid, "status", "PPid");
 }
 
-static bool is_listed(const pid_list *pids, pid_t pid)
-{
-	vec_for_each(listed, pids)
-		if (*listed == pid)
-			return true;
-	return false;
-}
-
 /* Children come with their parent. Naming one that then exits would fail the profile. */
 int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *arguments,
 		       struct error *err)
@@ -41,7 +33,8 @@ int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *ar
 	for (size_t i = 0; i < pids->len && named < MAX_TARGET_PIDS; i++) {
 		pid_t parent = parent_of(pids->items[i]);
 
-		if (parent < 0 || (!no_children && parent > 0 && is_listed(pids, parent)))
+		if (parent < 0 ||
+		    (!no_children && parent > 0 && vec_find(listed, pids, *listed == parent)))
 			continue;
 		arguments_add(arguments, "--pid=%d", pids->items[i]);
 		named++;

@@ -29,12 +29,9 @@ void profiler_withdraw(struct profiler *profiler, const struct order *order)
 			*placed = profiler->orders.items[--profiler->orders.len];
 }
 
-static struct order *first_order(const struct profiler *profiler, enum order_state state)
+static bool any_waits(const struct profiler *profiler)
 {
-	vec_for_each(order, &profiler->orders)
-		if ((*order)->state == state)
-			return *order;
-	return NULL;
+	return vec_find(order, &profiler->orders, (*order)->state == ORDER_WAITING);
 }
 
 static void fail_orders(struct profiler *profiler, enum order_state state, const struct error *why)
@@ -125,7 +122,7 @@ static void poll_collection(struct profiler *profiler)
 		end_collection(profiler, now_s);
 		return;
 	}
-	if (!first_order(profiler, ORDER_WAITING)) {
+	if (!any_waits(profiler)) {
 		job_kill(&profiler->collection);
 		profiler->state = PROFILER_ABANDONING;
 	}
@@ -171,7 +168,7 @@ static void deliver(const struct job *rendering, struct order *order)
 /* One view at a time, since each holds the whole profile in memory. */
 static void render_views(struct profiler *profiler)
 {
-	const struct order *next;
+	struct order **next;
 
 	if (profiler->rendering.open) {
 		if (!job_has_ended(&profiler->rendering))
@@ -182,9 +179,9 @@ static void render_views(struct profiler *profiler)
 				deliver(&profiler->rendering, *order);
 		job_close(&profiler->rendering);
 	}
-	next = first_order(profiler, ORDER_COLLECTED);
+	next = vec_find(order, &profiler->orders, (*order)->state == ORDER_COLLECTED);
 	if (next)
-		start_rendering(profiler, next->view);
+		start_rendering(profiler, (*next)->view);
 	else
 		become_idle(profiler);
 }
@@ -199,7 +196,7 @@ void profiler_step(struct profiler *profiler)
 	}
 	if (profiler->state == PROFILER_RENDERING)
 		render_views(profiler);
-	if (profiler->state == PROFILER_IDLE && first_order(profiler, ORDER_WAITING))
+	if (profiler->state == PROFILER_IDLE && any_waits(profiler))
 		start_collection(profiler);
 }
 

@@ -79,14 +79,11 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 
 static struct monitored *find_service(struct recorder *recorder, const char *name)
 {
-	struct monitored *added;
+	struct monitored *service = vec_find(each, &recorder->services, text_is(each->name, name))
+					    ?: vec_push(&recorder->services);
 
-	vec_for_each(service, &recorder->services)
-		if (text_is(service->name, name))
-			return service;
-	added = vec_push(&recorder->services);
-	added->name = xstrdup(name);
-	return added;
+	service->name = service->name ?: xstrdup(name);
+	return service;
 }
 
 static void consider(struct recorder *recorder, const struct service *suspect, double seconds)

@@ -16,10 +16,8 @@ static const char *const measured_keys[] = {
 
 static bool is_measured(const struct key *key)
 {
-	for (size_t i = 0; i < ARRAY_LEN(measured_keys); i++)
-		if (fnmatch(measured_keys[i], key->text, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-			return true;
-	return false;
+	return array_find(pattern, measured_keys,
+			  fnmatch(*pattern, key->text, FNM_EXTMATCH | FNM_CASEFOLD) == 0);
 }
 
 int trigger_check_rules(const budget_list *rules, struct error *err)

@@ -13,21 +13,13 @@ static struct service_limit use_of(const struct usage *usage)
 	return (struct service_limit){ usage->used, usage->limit };
 }
 
-static bool any_lives(const struct service *service)
-{
-	vec_for_each(pid, &service->pids)
-		if (rlimits_of(*pid).fds > 0)
-			return true;
-	return false;
-}
-
 static void read_service(struct limits_reader *reader, struct service *service)
 {
 	struct limits now = { 0 };
 
 	limits_read(reader, service->pids.items, service->pids.len, &now);
 	/* Else the reader has fallen back on the cgroups of the service before. */
-	if (!any_lives(service))
+	if (!vec_find(pid, &service->pids, rlimits_of(*pid).fds > 0))
 		return;
 	service->limits[RESOURCE_MEMORY] =
 		now.cgroup_memory.limit > 0

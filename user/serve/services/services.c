@@ -13,10 +13,7 @@
 
 static struct service *find(const struct services *services, const char *name)
 {
-	vec_for_each(service, &services->all)
-		if (strcmp(service->name, name) == 0)
-			return service;
-	return NULL;
+	return vec_find(service, &services->all, strcmp(service->name, name) == 0);
 }
 
 static char *label_of(const char *name)
@@ -165,11 +162,8 @@ static void forget_dead(struct services *services, double grace_s)
 
 static void add_loss(struct services *services, const struct named_count *loss)
 {
-	struct loss_total *total = NULL;
+	struct loss_total *total = vec_find(each, &services->lost, text_is(loss->name, each->name));
 
-	vec_for_each(each, &services->lost)
-		if (text_is(loss->name, each->name))
-			total = each;
 	if (!total) {
 		total = vec_push(&services->lost);
 		snprintf(total->name, sizeof(total->name), "%s", loss->name);
@@ -182,8 +176,6 @@ static void add_loss(struct services *services, const struct named_count *loss)
 
 void services_add(struct services *services, const struct profile *interval, double grace_s)
 {
-	int64_t self_bytes = interval->self_cost.rss_bytes;
-
 	services->seconds += interval->window.seconds;
 	vec_for_each(service, &services->all) {
 		service->cores = service->rss_bytes = NAN;
@@ -198,7 +190,7 @@ void services_add(struct services *services, const struct profile *interval, dou
 		add_loss(services, loss);
 	/* A new collector does not know what the last one's keepers used. */
 	services->self_cpu_s = fmax(services->self_cpu_s, interval->self_cost.cpu_s);
-	services->self_bytes = self_bytes == UNKNOWN_COUNT ? NAN : (double)self_bytes;
+	services->self_bytes = count_value(interval->self_cost.rss_bytes);
 }
 
 void services_change_collector(struct services *services)
