@@ -29,7 +29,7 @@ static int read_budgets(const struct gate_options *options, budget_list *budgets
 
 static int read_baseline(const struct gate_options *options, struct gate *gate, struct error *err)
 {
-	struct profile profile = { 0 };
+	AUTO_PROFILE struct profile profile = { 0 };
 
 	if (!options->baseline && !isnan(options->tolerance))
 		return fail(err, ERROR_USAGE,
@@ -41,7 +41,6 @@ static int read_baseline(const struct gate_options *options, struct gate *gate, 
 	gate->has_baseline = true;
 	gate->baseline = run_costs_of(&profile);
 	gate->tolerance = isnan(options->tolerance) ? DEFAULT_TOLERANCE : options->tolerance;
-	profile_free(&profile);
 	return 0;
 }
 

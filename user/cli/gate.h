@@ -24,6 +24,7 @@ struct gate {
 /* Reads the files and checks the keys. After a failure there is nothing to free. */
 int gate_open(const struct gate_options *options, struct gate *gate, struct error *err);
 void gate_free(struct gate *gate);
+#define AUTO_GATE __attribute__((cleanup(gate_free)))
 bool gate_is_empty(const struct gate *gate);
 /* Prints the results. Returns 0, STATUS_BROKEN, or -1 if some could not be checked. */
 int gate_apply(const struct gate *gate, const struct profile *profile, FILE *out, bool json,

@@ -49,34 +49,16 @@ const char *profile_text(struct profile *profile, const char *text)
 	return *kept;
 }
 
-__attribute__((format(printf, 2, 0))) static const char *
-formatted_text(struct profile *profile, const char *format, va_list args)
-{
-	AUTO_FREE char *text = NULL;
-
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	return profile_text(profile, must(text));
-}
-
 const char *profile_textf(struct profile *profile, const char *format, ...)
 {
-	const char *text;
+	AUTO_FREE char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	text = formatted_text(profile, format, args);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
 	va_end(args);
-	return text;
-}
-
-void profile_note(struct profile *profile, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	*vec_push(&profile->notes) = formatted_text(profile, format, args);
-	va_end(args);
+	return profile_text(profile, must(text));
 }
 
 void profile_unavailable(struct profile *profile, const char *path, const char *reason)

@@ -5,14 +5,15 @@
 
 /* A profile starts as all zeroes. */
 void profile_free(struct profile *profile);
+#define AUTO_PROFILE __attribute__((cleanup(profile_free)))
 
 /* A copy that lives as long as the profile, with invalid UTF-8 replaced. Equal texts share one. */
 const char *profile_text(struct profile *profile, const char *text);
 const char *profile_textf(struct profile *profile, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-void profile_note(struct profile *profile, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+#define profile_note(profile, ...)                                                                 \
+	(*vec_push(&(profile)->notes) = profile_textf(profile, __VA_ARGS__))
 /* Sets or replaces the reason why the value at the dotted `path` is null. */
 void profile_unavailable(struct profile *profile, const char *path, const char *reason);
 /* NULL if no reason is set for exactly that path. */
@@ -25,10 +26,10 @@ bool text_is(const char *text, const char *expected);
 
 /* Also of a wait reason. */
 const char *phase_name(int phase);
-/* Adds member by member. */
 /* NAN for UNKNOWN_COUNT. */
 double count_value(int64_t count);
 
+/* Adds member by member. */
 void time_split_add(struct time_split *sum, const struct time_split *part);
 
 /* Merges `bucket` into the one with the same from_ms, or inserts it in order. */

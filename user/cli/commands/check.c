@@ -20,31 +20,19 @@ static int check_usage(const struct options *options, struct error *err)
 	return 0;
 }
 
-static int check_file(const struct options *options, const struct gate *gate, struct error *err)
+int command_check(struct options *options, struct error *err)
 {
-	struct profile profile = { 0 };
-	int status;
+	AUTO_PROFILE struct profile profile = { 0 };
+	AUTO_GATE struct gate gate = { 0 };
 
-	if (gate_is_empty(gate))
+	if (check_usage(options, err) < 0 || gate_open(&options->gate, &gate, err) < 0)
+		return -1;
+	if (gate_is_empty(&gate))
 		return fail(err, ERROR_USAGE,
 			    "nothing to check. Give --budget 'KEY<VALUE', --budgets FILE or "
 			    "--baseline FILE.");
 	if (profile_load(options->operands.items[0], &profile, err) < 0)
 		return -1;
 	console_survive_write_errors();
-	status = gate_apply(gate, &profile, stdout, render_is_for_programs(&options->render), err);
-	profile_free(&profile);
-	return status;
-}
-
-int command_check(struct options *options, struct error *err)
-{
-	struct gate gate;
-	int status;
-
-	if (check_usage(options, err) < 0 || gate_open(&options->gate, &gate, err) < 0)
-		return -1;
-	status = check_file(options, &gate, err);
-	gate_free(&gate);
-	return status;
+	return gate_apply(&gate, &profile, stdout, render_is_for_programs(&options->render), err);
 }

@@ -38,15 +38,11 @@ static int diagnose(struct profile *profile, struct options *options, struct err
 
 int command_doctor(struct options *options, struct error *err)
 {
-	struct profile profile = { 0 };
-	int result;
+	AUTO_PROFILE struct profile profile = { 0 };
 
 	if (check_options(options, err) < 0 ||
-	    profile_load(options->operands.items[0], &profile, err) < 0)
+	    profile_load(options->operands.items[0], &profile, err) < 0 ||
+	    sources_map(&profile, &options->source, err) < 0)
 		return -1;
-	result = sources_map(&profile, &options->source, err);
-	if (result == 0)
-		result = diagnose(&profile, options, err);
-	profile_free(&profile);
-	return result;
+	return diagnose(&profile, options, err);
 }

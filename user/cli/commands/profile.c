@@ -80,7 +80,7 @@ static void state_cost(enum heap_mode mode)
 
 static void print_census(struct collector *collector, enum heap_mode mode)
 {
-	struct profile census = { 0 };
+	AUTO_PROFILE struct profile census = { 0 };
 	struct error ignored; /* stderr has failed, so there is nowhere to say it */
 
 	if (mode != HEAP_MODE_LIVE) {
@@ -90,7 +90,6 @@ static void print_census(struct collector *collector, enum heap_mode mode)
 	collector_census(collector, &census);
 	derive_heap(&census);
 	render_profile(stderr, &census, &(struct render_options){ .view = "live" }, &ignored);
-	profile_free(&census);
 }
 
 static enum window_end run_window(struct collector *collector, double duration_s,

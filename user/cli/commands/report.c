@@ -7,9 +7,8 @@
 
 int command_report(struct options *options, struct error *err)
 {
-	struct profile profile = { 0 };
+	AUTO_PROFILE struct profile profile = { 0 };
 	const char *path;
-	int result;
 
 	if (options->operands.len != 1)
 		return fail(err, ERROR_USAGE,
@@ -21,9 +20,7 @@ int command_report(struct options *options, struct error *err)
 
 	options->render.file = strcmp(path, "-") == 0 ? NULL : path;
 	console_survive_write_errors();
-	result = sources_map(&profile, &options->source, err);
-	if (result == 0)
-		result = console_report(&profile, options->render, err);
-	profile_free(&profile);
-	return result;
+	if (sources_map(&profile, &options->source, err) < 0)
+		return -1;
+	return console_report(&profile, options->render, err);
 }

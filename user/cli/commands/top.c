@@ -43,13 +43,11 @@ static int start_collector(struct top *top, struct error *err)
 
 static int take_interval(struct top *top, struct error *err)
 {
-	struct profile interval = { 0 };
+	AUTO_PROFILE struct profile interval = { 0 };
 
 	top->due_s = next_tick_s(collector_elapsed_s(top->collector), top->refresh_s);
-	if (collector_interval(top->collector, &interval, err) < 0) {
-		profile_free(&interval);
+	if (collector_interval(top->collector, &interval, err) < 0)
 		return -1;
-	}
 	analyze_profile(&interval);
 	top_show_interval(&top->view, &interval);
 	if (!collector_needs_restart(top->collector))

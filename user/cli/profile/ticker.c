@@ -53,7 +53,7 @@ static void write_line(struct ticker *ticker, const struct interval_line *line)
 
 void ticker_print(struct ticker *ticker, struct collector *collector)
 {
-	struct profile interval = { 0 };
+	AUTO_PROFILE struct profile interval = { 0 };
 	struct error err;
 
 	if (!ticker->every_s || ticker->write_errno)
@@ -69,7 +69,6 @@ void ticker_print(struct ticker *ticker, struct collector *collector)
 	} else {
 		console_say("%s The next line covers this interval too.", err.text);
 	}
-	profile_free(&interval);
 }
 
 bool ticker_holds_stdout(const struct ticker *ticker)

@@ -55,7 +55,7 @@ static void write_report(FILE *out, const struct job *job)
 {
 	static const char *const views[] = { "summary", "cpu", "offcpu" };
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", job->output);
-	struct profile profile = { 0 };
+	AUTO_PROFILE struct profile profile = { 0 };
 	struct error err;
 
 	if (!job_succeeded(job, &err) || profile_load(path, &profile, &err) < 0) {
@@ -66,7 +66,6 @@ static void write_report(FILE *out, const struct job *job)
 		render_profile(out, &profile, &(struct render_options){ .view = views[i] }, &err);
 		fputc('\n', out);
 	}
-	profile_free(&profile);
 }
 
 bool top_detail_poll(struct job *job, struct top_view *view)

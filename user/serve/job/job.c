@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -18,18 +17,6 @@
 #define OPENED PREFIX "profiling "
 #define LIFELINE_FD 3
 #define MESSAGES_BYTES 4096
-
-void arguments_add(argument_list *arguments, const char *format, ...)
-{
-	va_list args;
-	char *word;
-
-	va_start(args, format);
-	if (vasprintf(&word, format, args) < 0)
-		word = NULL;
-	va_end(args);
-	*vec_push(arguments) = must(word);
-}
 
 void arguments_free(argument_list *arguments)
 {

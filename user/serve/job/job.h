@@ -13,8 +13,7 @@
 
 typedef VEC(char *) argument_list;
 
-void arguments_add(argument_list *arguments, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+#define arguments_add(arguments, ...) (*vec_push(arguments) = xasprintf(__VA_ARGS__))
 void arguments_free(argument_list *arguments);
 
 /* All zeroes is no job. */
