@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyze/check/budget.h"
-#include "render/reports/gate.h"
+#include "render/reports/reports.h"
 #include "util/alloc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

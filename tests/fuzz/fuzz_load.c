@@ -6,8 +6,7 @@
 #include "profile/file/load.h"
 #include "profile/file/save.h"
 #include "render/render.h"
-#include "render/reports/curve.h"
-#include "render/reports/diff.h"
+#include "render/reports/reports.h"
 #include "util/alloc.h"
 
 static void render_all(const struct profile *profile)

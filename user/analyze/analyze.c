@@ -14,7 +14,6 @@
 #include "analyze/verdict/judge.h"
 #include "analyze/verdict/judge.h"
 #include "analyze/verdict/judge.h"
-#include "analyze/verdict/rows.h"
 #include "analyze/verdict/judge.h"
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"

@@ -4,7 +4,7 @@
 
 #include "cli/console.h"
 #include "profile/file/load.h"
-#include "render/reports/gate.h"
+#include "render/reports/reports.h"
 #include "util/alloc.h"
 #include "util/input.h"
 

@@ -3,6 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <stddef.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+
+#define STATUS_SIGNALED 128
 
 static volatile sig_atomic_t caught, forward_to, census_asked;
 
@@ -70,4 +77,18 @@ bool signals_take_census(void)
 void signals_stop_forwarding(void)
 {
 	forward_to = 0;
+}
+
+int child_wait(pid_t pid, struct error *err)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_PID, pid, &info, WEXITED | WNOWAIT | WNOHANG) == 0 && info.si_pid == 0)
+		console_say("the command (pid %d) is still running; waiting for it to exit", pid);
+	if (TEMP_FAILURE_RETRY(waitid(P_PID, pid, &info, WEXITED | WNOWAIT)) < 0)
+		return fail(err, ERROR_CANNOT_PROFILE, "cannot wait for the command: %s.",
+			    strerror(errno));
+	signals_stop_forwarding();
+	waitpid(pid, NULL, 0);
+	return info.si_code == CLD_EXITED ? info.si_status : STATUS_SIGNALED + info.si_status;
 }

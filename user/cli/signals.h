@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "util/error.h"
+
 /* Keeps SIGUSR1 from killing perfbpf, and leaves what a command inherits as it was. */
 void signals_catch_early(void);
 /*
@@ -16,3 +18,5 @@ bool signals_caught(void);
 bool signals_take_census(void);
 /* Call it before the command is reaped, as its PID can then become a stranger's. */
 void signals_stop_forwarding(void);
+/* Waits for the command, and says so if it still runs. Returns its status as in a shell, or -1. */
+int child_wait(pid_t pid, struct error *err);

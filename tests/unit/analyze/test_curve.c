@@ -2,7 +2,7 @@
 #include "tests/unit/served_profile.h"
 
 #include "analyze/compare/curve.h"
-#include "render/reports/curve.h"
+#include "render/reports/reports.h"
 #include "util/alloc.h"
 
 static const char *const files[] = { "a", "b", "c" };

@@ -9,7 +9,6 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
-#include "analyze/derive/serial.h"
 #include "analyze/laws.h"
 #include "analyze/words.h"
 #include "profile/waits.h"

@@ -4,7 +4,6 @@
 
 #include "profile/stacks.h"
 #include "util/alloc.h"
-#include "analyze/derive/functions.h"
 
 static void explain_times(struct profile *profile)
 {

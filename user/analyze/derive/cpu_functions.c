@@ -1,5 +1,5 @@
 /* The table of functions: one pass ranks them all, and a second details those that are kept. */
-#include "analyze/derive/functions.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The top functions of each process and thread. */
-#include "analyze/derive/functions.h"
+#include "analyze/derive/derive.h"
 
 #include "analyze/derive/tally.h"
 #include "profile/owners.h"

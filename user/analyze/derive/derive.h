@@ -1,6 +1,7 @@
-/* The steps that derive figures, in the order in which analyze_profile() takes them. */
+/* The steps that derive figures. analyze_profile() gives their order. */
 #pragma once
 
+#include "analyze/derive/frame_keys.h"
 #include "profile/profile.h"
 
 /* The rates of the target's counters and of each process's. It needs the requests' figures. */
@@ -14,3 +15,10 @@ void derive_capacity(struct profile *profile);
 void capacity_unavailable(struct profile *profile, const char *reason);
 /* From samples of stacks to functions. */
 void derive_cpu_profile(struct profile *profile);
+
+/* Lowers capacity.ceiling to that of a lock or of syncs to disk. Needs derive_paths(). */
+void limit_by_waits(struct profile *profile);
+
+/* The tables of functions, for a profile with at least one sample. */
+void derive_cpu_functions(struct profile *profile, const struct frame_key *keys);
+void derive_owners_functions(struct profile *profile, const struct frame_key *keys);

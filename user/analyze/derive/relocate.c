@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/derive/functions.h"
+#include "analyze/derive/derive.h"
 #include "analyze/words.h"
 #include "profile/fields.h"
 #include "profile/stacks.h"

@@ -1,5 +1,5 @@
 /* Resources that serve one request at a time, and so fill up before the CPUs do. */
-#include "analyze/derive/serial.h"
+#include "analyze/derive/derive.h"
 
 #include <math.h>
 #include <string.h>

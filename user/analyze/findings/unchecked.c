@@ -1,4 +1,4 @@
-#include "analyze/findings/unchecked.h"
+#include "analyze/findings/findings.h"
 
 #include "profile/stacks.h"
 #include "util/alloc.h"

@@ -11,3 +11,11 @@ void derive_verdict(struct profile *profile);
 void note_background_work(struct profile *profile);
 /* Compares the profile's figures with the second measurements in profile->evidence. */
 void derive_checks(struct profile *profile);
+
+/* The figures and the short verdict of each process and group. */
+void derive_rows(struct profile *profile);
+/* A process that is the whole target shares its verdict, which more evidence has gone into. */
+void align_lone_process(struct profile *profile);
+/* In place of the target's verdict, when that is many unrelated programs. It needs the rows. */
+void derive_machine_verdict(struct profile *profile);
+void derive_intervals(struct profile *profile);

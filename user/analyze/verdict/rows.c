@@ -1,4 +1,4 @@
-#include "analyze/verdict/rows.h"
+#include "analyze/verdict/judge.h"
 
 #include <math.h>
 

@@ -8,8 +8,7 @@
 #include "profile/file/load.h"
 #include "profile/file/save.h"
 #include "render/html/html.h"
-#include "render/reports/curve.h"
-#include "render/reports/diff.h"
+#include "render/reports/reports.h"
 #include "util/alloc.h"
 
 typedef int comparer(struct profile *profiles, const struct options *options, struct error *err);

@@ -1,10 +1,9 @@
 /* perfbpf doctor FILE. */
 #include "analyze/findings/findings.h"
-#include "analyze/findings/unchecked.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "profile/file/load.h"
-#include "render/reports/doctor.h"
+#include "render/reports/reports.h"
 
 static int check_options(const struct options *options, struct error *err)
 {

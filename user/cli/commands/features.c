@@ -4,7 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "collect/features/features.h"
-#include "render/reports/features.h"
+#include "render/reports/reports.h"
 
 /* Each is tried after those that it rests on, so the first that fails is the one to mend. */
 static int require_profiling(const struct feature_report *report, struct error *err)

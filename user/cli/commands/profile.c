@@ -8,7 +8,6 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/gate.h"
-#include "cli/profile/child.h"
 #include "cli/profile/progress.h"
 #include "cli/profile/ticker.h"
 #include "cli/signals.h"

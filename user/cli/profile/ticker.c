@@ -7,7 +7,7 @@
 #include "analyze/analyze.h"
 #include "cli/console.h"
 #include "profile/file/save.h"
-#include "render/reports/interval_lines.h"
+#include "render/reports/reports.h"
 
 #define LINES_PER_TITLES 20
 

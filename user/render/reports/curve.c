@@ -1,4 +1,4 @@
-#include "render/reports/curve.h"
+#include "render/reports/reports.h"
 
 #include <math.h>
 #include <string.h>

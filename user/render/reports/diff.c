@@ -1,4 +1,4 @@
-#include "render/reports/diff.h"
+#include "render/reports/reports.h"
 
 #include <ctype.h>
 #include <math.h>

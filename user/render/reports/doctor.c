@@ -1,4 +1,4 @@
-#include "render/reports/doctor.h"
+#include "render/reports/reports.h"
 
 #include <inttypes.h>
 #include <jansson.h>

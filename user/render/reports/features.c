@@ -1,4 +1,4 @@
-#include "render/reports/features.h"
+#include "render/reports/reports.h"
 
 #include <jansson.h>
 #include <string.h>

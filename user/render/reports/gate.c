@@ -1,4 +1,4 @@
-#include "render/reports/gate.h"
+#include "render/reports/reports.h"
 
 #include <jansson.h>
 #include <math.h>

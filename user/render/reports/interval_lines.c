@@ -1,4 +1,4 @@
-#include "render/reports/interval_lines.h"
+#include "render/reports/reports.h"
 
 #include "render/text/page.h"
 #include "util/alloc.h"
