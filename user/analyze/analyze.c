@@ -74,12 +74,6 @@ static void derive_limits(struct profile *profile)
 	}
 }
 
-static void judge_target(struct profile *profile)
-{
-	derive_verdict(profile);
-	align_lone_process(profile);
-}
-
 void analyze_profile(struct profile *profile)
 {
 	profile->cpu.utilization =
@@ -103,10 +97,12 @@ void analyze_profile(struct profile *profile)
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);
-	if (profile->target.kind == TARGET_SYSTEM)
+	if (profile->target.kind == TARGET_SYSTEM) {
 		derive_machine_verdict(profile);
-	else
-		judge_target(profile);
+	} else {
+		derive_verdict(profile);
+		align_lone_process(profile);
+	}
 	note_pauses(profile);
 	/* An idle server's housekeeping always outweighs its stray requests. */
 	if (profile->verdict.kind != VERDICT_IDLE)

@@ -14,14 +14,15 @@
 #define MAX_SAMPLE_HZ 10000
 #define MAX_MEMORY_LIMIT_TB 1024
 
+#define is_not(err, option, text, what, ...)                                                       \
+	fail(err, ERROR_USAGE, "%s: '%.80s' is not " what, option, text, ##__VA_ARGS__)
+
 static int add_pid(pid_list *pids, const char *option, const char *text, struct error *err)
 {
 	uint64_t pid;
 
 	if (!parse_integer(text, INT_MAX, &pid) || pid == 0)
-		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a PID. Write them like 4121 or 4121,4130.", option,
-			    text);
+		return is_not(err, option, text, "a PID. Write them like 4121 or 4121,4130.");
 	if (vec_find(known, pids, *known == (pid_t)pid))
 		return 0;
 	if (pids->len == MAX_TARGET_PIDS)
@@ -46,37 +47,32 @@ int read_duration(const char *option, const char *text, void *seconds, struct er
 {
 	if (parse_duration(text, seconds))
 		return 0;
-	return fail(err, ERROR_USAGE,
-		    "%s: '%.80s' is not a duration. Write it like 10, 2.5, 500ms or 5m, up to %dh.",
-		    option, text, MAX_DURATION_HOURS);
+	return is_not(err, option, text,
+		      "a duration. Write it like 10, 2.5, 500ms or 5m, up to %dh.",
+		      MAX_DURATION_HOURS);
 }
 
 int read_grace(const char *option, const char *text, void *seconds, struct error *err)
 {
 	if (parse_duration(text, seconds) && *(double *)seconds > 0)
 		return 0;
-	return fail(err, ERROR_USAGE,
-		    "%s: '%.80s' is not a duration above 0. Write it like 30s or 5m.", option,
-		    text);
+	return is_not(err, option, text, "a duration above 0. Write it like 30s or 5m.");
 }
 
 int read_interval(const char *option, const char *text, void *seconds, struct error *err)
 {
 	if (parse_duration(text, seconds) && *(double *)seconds >= LEAST_INTERVAL_S)
 		return 0;
-	return fail(
-		err, ERROR_USAGE,
-		"%s: '%.80s' is not an interval. Write it like 1, 500ms or 5m, from 100ms to %dh.",
-		option, text, MAX_DURATION_HOURS);
+	return is_not(err, option, text,
+		      "an interval. Write it like 1, 500ms or 5m, from 100ms to %dh.",
+		      MAX_DURATION_HOURS);
 }
 
 int read_period(const char *option, const char *text, void *seconds, struct error *err)
 {
 	if (parse_duration(text, seconds) && *(double *)seconds >= MIN_PERIOD_S)
 		return 0;
-	return fail(err, ERROR_USAGE,
-		    "%s: '%.80s' is not a duration of 1ms or more. Write it like 30s or 5m.",
-		    option, text);
+	return is_not(err, option, text, "a duration of 1ms or more. Write it like 30s or 5m.");
 }
 
 int read_frequency(const char *option, const char *text, void *hz, struct error *err)
@@ -84,9 +80,8 @@ int read_frequency(const char *option, const char *text, void *hz, struct error 
 	uint64_t number;
 
 	if (!parse_integer(text, MAX_SAMPLE_HZ, &number) || number == 0)
-		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a sampling rate. Give a whole number from 1 to %d.",
-			    option, text, MAX_SAMPLE_HZ);
+		return is_not(err, option, text,
+			      "a sampling rate. Give a whole number from 1 to %d.", MAX_SAMPLE_HZ);
 	*(unsigned int *)hz = (unsigned int)number;
 	return 0;
 }
@@ -140,10 +135,9 @@ int read_share(const char *option, const char *text, void *share, struct error *
 	double number = leading_number(text, &suffix) / 100;
 
 	if (!(number > 0 && number <= 1) || (*suffix && strcmp(suffix, "%") != 0))
-		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a percentage above 0 and up to 100. Write it like "
-			    "0.5 or 2%%.",
-			    option, text);
+		return is_not(err, option, text,
+			      "a percentage above 0 and up to 100. Write it like "
+			      "0.5 or 2%%.");
 	*(double *)share = number;
 	return 0;
 }
@@ -154,9 +148,7 @@ int read_tolerance(const char *option, const char *text, void *share, struct err
 	double percent = leading_number(text, &suffix);
 
 	if (!isfinite(percent) || (*suffix && strcmp(suffix, "%") != 0))
-		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a percentage. Write it like 10%% or 0.5%%.", option,
-			    text);
+		return is_not(err, option, text, "a percentage. Write it like 10%% or 0.5%%.");
 	if (!*suffix && percent > 0 && percent < 1)
 		return fail(err, ERROR_USAGE,
 			    "%s: '%.80s' could be a share or a percentage. Write %g%% or %g%%.",
@@ -188,10 +180,10 @@ int read_size(const char *option, const char *text, void *size, struct error *er
 
 	if (!(bytes >= 1 && bytes <= MAX_MEMORY_LIMIT_TB * bytes_per_unit("T")) ||
 	    (bytes == number && bytes != floor(bytes)))
-		return fail(err, ERROR_USAGE,
-			    "%s: '%.80s' is not a size. Write it like 512M, 1.5GB or a number of "
-			    "bytes, up to %dT.",
-			    option, text, MAX_MEMORY_LIMIT_TB);
+		return is_not(err, option, text,
+			      "a size. Write it like 512M, 1.5GB or a number of "
+			      "bytes, up to %dT.",
+			      MAX_MEMORY_LIMIT_TB);
 	*(int64_t *)size = (int64_t)bytes;
 	return 0;
 }

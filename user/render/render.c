@@ -125,13 +125,6 @@ const char *render_why_empty(const struct profile *profile, const struct render_
 	return source_of(choice.view, profile).why_empty(profile);
 }
 
-static void write_stacks(FILE *out, const struct profile *profile, struct choice choice)
-{
-	const struct stack_source source = source_of(choice.view, profile);
-
-	choice.format->write_stacks(out, profile, &source);
-}
-
 int render_profile(FILE *out, const struct profile *profile, const struct render_options *options,
 		   struct error *err)
 {
@@ -139,13 +132,16 @@ int render_profile(FILE *out, const struct profile *profile, const struct render
 
 	if (!choice.view)
 		return -1;
-	if (choice.format->write_all)
+	if (choice.format->write_all) {
 		choice.format->write_all(out, profile);
-	else if (choice.format->write_stacks)
-		write_stacks(out, profile, choice);
-	else
+	} else if (choice.format->write_stacks) {
+		const struct stack_source source = source_of(choice.view, profile);
+
+		choice.format->write_stacks(out, profile, &source);
+	} else {
 		choice.view->write_text(
 			&(struct page){ out, profile, options->colour, options->file });
+	}
 	if (ferror(out))
 		return fail(err, ERROR_USAGE, "cannot write the report: %s.", strerror(errno));
 	return 0;

@@ -48,8 +48,7 @@ static void source_close(struct source *source)
 {
 	if (!source)
 		return;
-	if (source->collector)
-		collector_close(source->collector);
+	collector_close(source->collector);
 	profile_free(&source->profile);
 	free(source);
 }
@@ -67,7 +66,7 @@ static struct source *source_open(const struct collect_options *collect, struct 
 
 static int read_interval(struct server *server, struct error *err)
 {
-	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t cpu_ns = thread_cpu_ns();
 	struct profile interval = { 0 };
 	int result = collector_interval(server->source->collector, &interval, err);
 
@@ -77,7 +76,7 @@ static int read_interval(struct server *server, struct error *err)
 		profiler_observe(&server->pprof.profiler, &interval);
 	}
 	profile_free(&interval);
-	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	cpu_ns = thread_cpu_ns() - cpu_ns;
 	service_limits_step(&server->limits, &server->services);
 
 	double due_ns = fmin(READ_EVERY_NS,
@@ -235,7 +234,7 @@ void server_close(struct server *server)
 	recorder_close(&server->recorder);
 	free(server->metrics);
 	source_close(server->source);
-	service_limits_free(&server->limits);
+	limits_reader_free(&server->limits.reader);
 	services_free(&server->services);
 	free(server->address);
 	free(server);

@@ -56,7 +56,7 @@ static int show_diff(struct profile *profiles, const struct options *options, st
 	if (wants(options, "json"))
 		shape_write_json(stdout, &diff_shape, &diff);
 	else if (wants(options, "html"))
-		write_html_diff(stdout, &diff);
+		write_html(stdout, "diff", &diff_shape, &diff);
 	else
 		write_text_diff(stdout, &diff, console_wants_colour());
 	shape_free(&diff_shape, &diff);
@@ -72,7 +72,7 @@ static int show_curve(struct profile *profiles, const struct options *options, s
 	if (result == 0 && wants(options, "json"))
 		shape_write_json(stdout, &curve_shape, &curve);
 	else if (result == 0 && wants(options, "html"))
-		write_html_curve(stdout, &curve);
+		write_html(stdout, "curve", &curve_shape, &curve);
 	else if (result == 0)
 		write_text_curve(stdout, &curve, console_wants_colour());
 	shape_free(&curve_shape, &curve);

@@ -9,22 +9,30 @@ struct expansion {
 	double frames, bytes;
 };
 
+/* One pass over a loaded profile. */
+struct walk {
+	const char *name;
+	const struct profile *profile;
+	struct expansion *sizes; /* of each stack */
+	struct expansion all;
+	struct error *err;
+};
+
 static bool in_range(int64_t index, size_t len)
 {
 	return index >= 0 && (uint64_t)index < len;
 }
 
-static int invalid(const char *name, const char *list, size_t index, const char *fault,
-		   struct error *err)
+static int invalid(const struct walk *walk, const char *list, size_t index, const char *fault)
 {
-	return fail(err, ERROR_USAGE,
-		    "%s is not a valid profile: \"%s[%zu]\" %s. Copy or save it again.", name, list,
-		    index, fault);
+	return fail(walk->err, ERROR_USAGE,
+		    "%s is not a valid profile: \"%s[%zu]\" %s. Copy or save it again.", walk->name,
+		    list, index, fault);
 }
 
-static int measure_stacks(const char *name, const struct profile *profile, struct expansion *sizes,
-			  struct error *err)
+static int measure_stacks(const struct walk *walk)
 {
+	const struct profile *profile = walk->profile;
 	AUTO_FREE size_t *name_bytes = xcalloc(profile->frames.len + 1, sizeof(*name_bytes));
 
 	for (size_t i = 0; i < profile->frames.len; i++)
@@ -32,10 +40,10 @@ static int measure_stacks(const char *name, const struct profile *profile, struc
 	for (size_t i = 0; i < profile->stacks.len; i++) {
 		vec_for_each(frame, &profile->stacks.items[i].frames) {
 			if (!in_range(*frame, profile->frames.len))
-				return invalid(name, "stacks", i,
-					       "names a frame that does not exist", err);
-			sizes[i].frames++;
-			sizes[i].bytes += (double)name_bytes[*frame];
+				return invalid(walk, "stacks", i,
+					       "names a frame that does not exist");
+			walk->sizes[i].frames++;
+			walk->sizes[i].bytes += (double)name_bytes[*frame];
 		}
 	}
 	return 0;
@@ -81,86 +89,75 @@ static const char *stray_wait_index(const struct profile *profile)
 	return NULL;
 }
 
-static int check_waits(const char *name, const struct profile *profile,
-		       const struct expansion *sizes, struct expansion *all, struct error *err)
+/* For the stack that row `index` of `list` names. */
+static int add_stack(struct walk *walk, const char *list, size_t index, int64_t stack)
 {
-	const char *stray = stray_wait_index(profile);
+	if (!in_range(stack, walk->profile->stacks.len))
+		return invalid(walk, list, index, "names a stack that does not exist");
+	walk->all.frames += walk->sizes[stack].frames;
+	walk->all.bytes += walk->sizes[stack].bytes;
+	return 0;
+}
+
+static int check_waits(struct walk *walk)
+{
+	const char *stray = stray_wait_index(walk->profile);
 
 	if (stray)
-		return fail(err, ERROR_USAGE,
+		return fail(walk->err, ERROR_USAGE,
 			    "%s is not a valid profile: \"%s\" names a wait that does not exist. "
 			    "Copy or save it again.",
-			    name, stray);
-	for (size_t i = 0; i < profile->waits.len; i++) {
-		const struct wait *wait = &profile->waits.items[i];
-		double leaf_bytes =
-			(double)(strlen(phase_name(wait->reason)) + strlen(wait->object));
+			    walk->name, stray);
+	for (size_t i = 0; i < walk->profile->waits.len; i++) {
+		const struct wait *wait = &walk->profile->waits.items[i];
+		size_t leaf_bytes = strlen(phase_name(wait->reason)) + strlen(wait->object);
 
-		vec_for_each(part, &wait->stacks) {
-			if (!in_range(part->stack, profile->stacks.len))
-				return invalid(name, "waits", i,
-					       "names a stack that does not exist", err);
-			all->frames += sizes[part->stack].frames + 1;
-			all->bytes += sizes[part->stack].bytes + leaf_bytes;
-		}
+		vec_for_each(part, &wait->stacks)
+			if (add_stack(walk, "waits", i, part->stack) < 0)
+				return -1;
+		walk->all.frames += (double)wait->stacks.len;
+		walk->all.bytes += (double)wait->stacks.len * (double)leaf_bytes;
 	}
 	return 0;
 }
 
-static int check_sites(const char *name, const struct profile *profile, const heap_site_list *sites,
-		       const struct expansion *sizes, struct expansion *all, struct error *err)
+static int check_sites(struct walk *walk, const char *key, const heap_site_list *sites)
 {
-	const char *key = sites == &profile->heap.sites ? "heap.sites" : "heap.mmaps";
-
-	for (size_t i = 0; i < sites->len; i++) {
-		vec_for_each(part, &sites->items[i].stacks) {
-			if (!in_range(part->stack, profile->stacks.len))
-				return invalid(name, key, i, "names a stack that does not exist",
-					       err);
-			all->frames += sizes[part->stack].frames;
-			all->bytes += sizes[part->stack].bytes;
-		}
-	}
+	for (size_t i = 0; i < sites->len; i++)
+		vec_for_each(part, &sites->items[i].stacks)
+			if (add_stack(walk, key, i, part->stack) < 0)
+				return -1;
 	return 0;
 }
 
-static int check_heap(const char *name, const struct profile *profile,
-		      const struct expansion *sizes, struct expansion *all, struct error *err)
+static int check_heap(struct walk *walk, const struct heap *heap)
 {
-	const struct heap *heap = &profile->heap;
-
 	for (size_t i = 0; i < heap->leaks.len; i++)
 		if (!in_range(heap->leaks.items[i], heap->sites.len))
-			return invalid(name, "heap.leaks", i, "names a site that does not exist",
-				       err);
-	if (check_sites(name, profile, &heap->sites, sizes, all, err) < 0)
-		return -1;
-	return check_sites(name, profile, &heap->mmaps, sizes, all, err);
+			return invalid(walk, "heap.leaks", i, "names a site that does not exist");
+	return check_sites(walk, "heap.sites", &heap->sites)
+		       ?: check_sites(walk, "heap.mmaps", &heap->mmaps);
 }
 
 int profile_check_stacks(const char *name, const struct profile *profile, struct error *err)
 {
 	AUTO_FREE struct expansion *sizes = xcalloc(profile->stacks.len + 1, sizeof(*sizes));
-	struct expansion all = { 0 };
+	struct walk walk = { name, profile, sizes, .err = err };
 
-	if (measure_stacks(name, profile, sizes, err) < 0 ||
-	    check_waits(name, profile, sizes, &all, err) < 0 ||
-	    check_heap(name, profile, sizes, &all, err) < 0)
+	if (measure_stacks(&walk) < 0 || check_waits(&walk) < 0 ||
+	    check_heap(&walk, &profile->heap) < 0)
 		return -1;
 	for (size_t i = 0; i < profile->cpu_profile.samples.len; i++) {
 		const struct cpu_sample *sample = &profile->cpu_profile.samples.items[i];
 
-		if (!in_range(sample->stack, profile->stacks.len))
-			return invalid(name, "cpu_profile.samples", i,
-				       "names a stack that does not exist", err);
+		if (add_stack(&walk, "cpu_profile.samples", i, sample->stack) < 0)
+			return -1;
 		if (sample->count < 0 || sample->count > PROFILE_MAX_SAMPLE_COUNT)
-			return invalid(name, "cpu_profile.samples", i,
-				       "should have a count from 0 to 10^12", err);
-		all.frames += sizes[sample->stack].frames;
-		all.bytes += sizes[sample->stack].bytes;
+			return invalid(&walk, "cpu_profile.samples", i,
+				       "should have a count from 0 to 10^12");
 	}
-	if (all.frames > PROFILE_MAX_SAMPLED_FRAMES ||
-	    all.bytes > PROFILE_MAX_SAMPLED_MB * BYTES_PER_MB)
+	if (walk.all.frames > PROFILE_MAX_SAMPLED_FRAMES ||
+	    walk.all.bytes > PROFILE_MAX_SAMPLED_MB * BYTES_PER_MB)
 		return fail(err, ERROR_USAGE,
 			    "cannot read %s: written out, its stacks pass the limit of %d frames "
 			    "or %d MB. Profile a shorter window.",

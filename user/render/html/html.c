@@ -31,7 +31,7 @@ static void write_data(FILE *out, const char *id, const char *json)
 	fputs("</script>\n", out);
 }
 
-static void write_page(FILE *out, const char *id, const struct shape *shape, const void *value)
+void write_html(FILE *out, const char *id, const struct shape *shape, const void *value)
 {
 	AUTO_FREE char *json = NULL;
 	size_t size;
@@ -66,7 +66,7 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 		waits[i] = profile->waits.items[i];
 		waits[i].stacks.len = 0;
 	}
-	write_page(out, "profile", &profile_shape, &shown);
+	write_html(out, "profile", &profile_shape, &shown);
 }
 
 static json_t *part_labels(const struct profile *profile, const struct request_path *path)
@@ -118,14 +118,4 @@ int write_html_profile(FILE *out, const struct profile *profile)
 	write_trimmed(out, profile);
 	write_data(out, "extras", extras);
 	return ferror(out) ? -1 : 0;
-}
-
-void write_html_diff(FILE *out, const struct diff *diff)
-{
-	write_page(out, "diff", &diff_shape, diff);
-}
-
-void write_html_curve(FILE *out, const struct curve *curve)
-{
-	write_page(out, "curve", &curve_shape, curve);
 }

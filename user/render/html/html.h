@@ -4,11 +4,10 @@
 #include <stdio.h>
 
 #include "profile/profile.h"
-#include "profile/results/curve.h"
-#include "profile/results/diff.h"
+#include "profile/shape.h"
 
 /* Returns -1 if `out` has had a write error. */
 int write_html_profile(FILE *out, const struct profile *profile);
 
-void write_html_diff(FILE *out, const struct diff *diff);
-void write_html_curve(FILE *out, const struct curve *curve);
+/* `id` tells the scripts what to draw: "diff" or "curve". */
+void write_html(FILE *out, const char *id, const struct shape *shape, const void *value);

@@ -109,7 +109,7 @@ static void forget_absent(struct recorder *recorder)
 
 	vec_for_each(service, &recorder->services) {
 		if (!service->present)
-			trigger_free(&service->trigger);
+			vec_free(&service->trigger.close_s);
 		if (!service->present && now_s >= service->quiet_until_s) {
 			free(service->name);
 			continue;
@@ -166,7 +166,7 @@ void recorder_close(struct recorder *recorder)
 	for (recorder_step(recorder); recorder->job.open; recorder_step(recorder))
 		usleep(POLL_US);
 	vec_for_each(service, &recorder->services) {
-		trigger_free(&service->trigger);
+		vec_free(&service->trigger.close_s);
 		free(service->name);
 	}
 	vec_free(&recorder->services);

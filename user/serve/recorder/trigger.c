@@ -150,8 +150,3 @@ char *trigger_judge(struct trigger *trigger, const budget_list *rules,
 	profile_free(&figures);
 	return reason;
 }
-
-void trigger_free(struct trigger *trigger)
-{
-	vec_free(&trigger->close_s);
-}

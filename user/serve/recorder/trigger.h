@@ -18,4 +18,3 @@ int trigger_check_rules(const budget_list *rules, struct error *err);
  */
 char *trigger_judge(struct trigger *trigger, const budget_list *rules,
 		    const struct service *service, double seconds, double patience_s);
-void trigger_free(struct trigger *trigger);

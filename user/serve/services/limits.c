@@ -56,8 +56,3 @@ void service_limits_step(struct service_limits *limits, struct services *service
 		limits->debt_s += (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / NS_PER_S;
 	}
 }
-
-void service_limits_free(struct service_limits *limits)
-{
-	limits_reader_free(&limits->reader);
-}

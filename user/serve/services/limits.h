@@ -4,7 +4,7 @@
 #include "collect/signals/limits/usage.h"
 #include "profile/results/service.h"
 
-/* All zeroes is a new one. */
+/* All zeroes is a new one. Only its reader needs freeing. */
 struct service_limits {
 	struct limits_reader reader;
 	double debt_s; /* CPU time that the readings have taken, and not yet earned */
@@ -13,4 +13,3 @@ struct service_limits {
 
 /* Reads those that are due, the longest due first, for as long as its allowance lasts. */
 void service_limits_step(struct service_limits *limits, struct services *services);
-void service_limits_free(struct service_limits *limits);
