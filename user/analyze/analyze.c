@@ -3,17 +3,10 @@
 #include <math.h>
 
 #include "analyze/derive/derive.h"
-#include "analyze/derive/derive.h"
-#include "analyze/derive/derive.h"
-#include "analyze/derive/derive.h"
 #include "analyze/derive/memory.h"
-#include "analyze/derive/derive.h"
 #include "analyze/derive/split.h"
 #include "analyze/findings/findings.h"
 #include "analyze/laws.h"
-#include "analyze/verdict/judge.h"
-#include "analyze/verdict/judge.h"
-#include "analyze/verdict/judge.h"
 #include "analyze/verdict/judge.h"
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"

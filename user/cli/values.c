@@ -136,8 +136,7 @@ int read_share(const char *option, const char *text, void *share, struct error *
 
 	if (!(number > 0 && number <= 1) || (*suffix && strcmp(suffix, "%") != 0))
 		return is_not(err, option, text,
-			      "a percentage above 0 and up to 100. Write it like "
-			      "0.5 or 2%%.");
+			      "a percentage above 0 and up to 100. Write it like 0.5 or 2%%.");
 	*(double *)share = number;
 	return 0;
 }
@@ -181,8 +180,7 @@ int read_size(const char *option, const char *text, void *size, struct error *er
 	if (!(bytes >= 1 && bytes <= MAX_MEMORY_LIMIT_TB * bytes_per_unit("T")) ||
 	    (bytes == number && bytes != floor(bytes)))
 		return is_not(err, option, text,
-			      "a size. Write it like 512M, 1.5GB or a number of "
-			      "bytes, up to %dT.",
+			      "a size. Write it like 512M, 1.5GB or a number of bytes, up to %dT.",
 			      MAX_MEMORY_LIMIT_TB);
 	*(int64_t *)size = (int64_t)bytes;
 	return 0;

@@ -81,11 +81,12 @@ const char *profile_why_unavailable(const struct profile *profile, const char *p
 void profile_lost(struct profile *profile, const char *name, int64_t count)
 {
 	const char *kept = profile_text(profile, name);
-	struct named_count *entry = vec_find(each, &profile->lost, text_is(each->name, kept))
-					    ?: vec_push(&profile->lost);
+	struct named_count *entry = vec_find(each, &profile->lost, text_is(each->name, kept));
 
-	entry->name = kept;
-	entry->count += count;
+	if (entry)
+		entry->count += count;
+	else
+		*vec_push(&profile->lost) = (struct named_count){ kept, count };
 }
 
 bool text_is(const char *text, const char *expected)

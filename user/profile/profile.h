@@ -12,6 +12,7 @@ const char *profile_text(struct profile *profile, const char *text);
 const char *profile_textf(struct profile *profile, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Adds a sentence for the reader; it takes what profile_textf() takes. */
 #define profile_note(profile, ...)                                                                 \
 	(*vec_push(&(profile)->notes) = profile_textf(profile, __VA_ARGS__))
 /* Sets or replaces the reason why the value at the dotted `path` is null. */

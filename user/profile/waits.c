@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "profile/stacks.h"
-#include "util/alloc.h"
 
 const struct wait *wait_at(const struct profile *profile, int64_t index)
 {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "profile/fields.h"
+#include "profile/shape.h"
 #include "util/alloc.h"
 
 #define AT(member) offsetof(struct counters, member)

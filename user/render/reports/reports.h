@@ -12,7 +12,6 @@
 #include "profile/results/gate.h"
 #include "render/text/page.h"
 
-
 /* Writes a curve as text, with a plot. */
 void write_text_curve(FILE *out, const struct curve *curve, bool colour);
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "profile/fields.h"
+#include "profile/shape.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 

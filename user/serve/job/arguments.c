@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "collect/kernel/procfs.h"
-#include "util/alloc.h"
 
 void arguments_add_settings(const struct collect_options *options, argument_list *arguments)
 {

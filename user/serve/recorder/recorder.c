@@ -79,10 +79,12 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 
 static struct monitored *find_service(struct recorder *recorder, const char *name)
 {
-	struct monitored *service = vec_find(each, &recorder->services, text_is(each->name, name))
-					    ?: vec_push(&recorder->services);
+	struct monitored *service = vec_find(each, &recorder->services, text_is(each->name, name));
 
-	service->name = service->name ?: xstrdup(name);
+	if (!service) {
+		service = vec_push(&recorder->services);
+		service->name = xstrdup(name);
+	}
 	return service;
 }
 
