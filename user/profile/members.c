@@ -17,21 +17,21 @@ static int by_group(const void *left, const void *right)
 	return compare_groups(*a, (*b)->group) ?: ASCENDING(*a, *b);
 }
 
-struct members members_of(const struct profile *profile)
+member_list members_of(const struct profile *profile)
 {
-	struct members members = { 0 };
+	member_list members = { 0 };
 
 	vec_for_each(process, &profile->processes)
-		*vec_push(&members.rows) = process;
-	vec_sort(&members.rows, by_group);
+		*vec_push(&members) = process;
+	vec_sort(&members, by_group);
 	return members;
 }
 
-struct member_run members_in(const struct members *members, const struct group *group)
+struct member_run members_in(const member_list *members, const struct group *group)
 {
-	const struct process *const *rows = members->rows.items;
-	size_t first = bisect(i, members->rows.len, compare_groups(rows[i], group->name) < 0);
-	size_t end = bisect(i, members->rows.len, compare_groups(rows[i], group->name) <= 0);
+	const struct process *const *rows = members->items;
+	size_t first = bisect(i, members->len, compare_groups(rows[i], group->name) < 0);
+	size_t end = bisect(i, members->len, compare_groups(rows[i], group->name) <= 0);
 
 	return (struct member_run){ first < end ? rows + first : NULL, end - first };
 }

@@ -3,15 +3,13 @@
 
 #include "profile/profile.h"
 
-struct members {
-	VEC(const struct process *) rows; /* by group, and within one in the profile's order */
-};
+/* By group, and within one in the profile's order. */
+typedef VEC(const struct process *) member_list;
 
 struct member_run {
 	const struct process *const *items;
 	size_t len;
 };
 
-/* Free it with vec_free(&members.rows). */
-struct members members_of(const struct profile *profile);
-struct member_run members_in(const struct members *members, const struct group *group);
+member_list members_of(const struct profile *profile);
+struct member_run members_in(const member_list *members, const struct group *group);

@@ -12,11 +12,8 @@ struct owner {
 	bool ambiguous;
 };
 
-struct owners {
-	VEC(struct owner) rows;
-};
+typedef VEC(struct owner) owner_list;
 
-/* Free it with vec_free(&owners.rows). */
-struct owners owners_of(const struct profile *profile);
+owner_list owners_of(const struct profile *profile);
 /* NULL if no row has these ids, or several have. */
-const struct owner *owners_find(const struct owners *owners, int64_t pid, int64_t tid);
+const struct owner *owners_find(const owner_list *owners, int64_t pid, int64_t tid);

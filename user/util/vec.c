@@ -18,3 +18,10 @@ void any_vec_free(struct any_vec *vec)
 	free(vec->items);
 	*vec = (struct any_vec){ 0 };
 }
+
+void strings_free(string_list *strings)
+{
+	vec_for_each(string, strings)
+		free(*string);
+	vec_free(strings);
+}

@@ -25,6 +25,8 @@ void any_vec_free(struct any_vec *vec);
 #define vec_push(vec)                                                                              \
 	((__typeof__((vec)->items))any_vec_push((struct any_vec *)(vec), sizeof((vec)->items[0])))
 #define vec_free(vec) any_vec_free((struct any_vec *)(vec))
+/* Frees a local one at the end of its scope: `items` is its first member. */
+#define AUTO_VEC AUTO_FREE
 #define vec_for_each(item, vec)                                                                    \
 	for (__typeof__((vec)->items[0]) *item = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
@@ -50,6 +52,11 @@ void any_vec_free(struct any_vec *vec);
 	})
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->len ? qsort((vec)->items, (vec)->len, sizeof((vec)->items[0]), compare) : (void)0)
+
+/* It owns its strings. */
+typedef VEC(char *) string_list;
+void strings_free(string_list *strings);
+#define AUTO_STRINGS __attribute__((cleanup(strings_free)))
 
 /* For comparison functions: negative when `a` sorts first. */
 #define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))

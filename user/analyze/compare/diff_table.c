@@ -23,10 +23,11 @@ typedef VEC(struct pair) pair_list;
 
 COMPARISON(by_name, struct entry, strcmp(a->name, b->name) ?: ASCENDING(a->side, b->side))
 
-COMPARISON(by_change, struct diff_row, DESCENDING(a->real, b->real) ?:
-	       DESCENDING(fmax(fabs(a->change), -1), fmax(fabs(b->change), -1)) ?:
-	       DESCENDING(fmax(fmax(a->before, a->after), -1), fmax(fmax(b->before, b->after), -1)) ?:
-	       strcmp(a->name, b->name))
+COMPARISON(by_change, struct diff_row,
+	   DESCENDING(a->real, b->real) ?:
+	   DESCENDING(fmax(fabs(a->change), -1), fmax(fabs(b->change), -1)) ?:
+	   DESCENDING(fmax(fmax(a->before, a->after), -1), fmax(fmax(b->before, b->after), -1)) ?:
+	   strcmp(a->name, b->name))
 
 /* Errors add up in full, as the sites of one function are seen in the same bursts. */
 static void pair_add(struct pair *pair, const struct entry *entry)
@@ -138,7 +139,7 @@ static const char *note_of(const struct comparison *comparison, const struct tab
 const struct diff_section *table_finish(const struct comparison *comparison, struct table *table)
 {
 	struct diff_section *section = vec_push(&comparison->diff->sections);
-	pair_list pairs = pair_up(table);
+	AUTO_VEC pair_list pairs = pair_up(table);
 	double limit = noise_limit(RISK / SECTIONS, pairs.len);
 	double least = table->least_of_total * larger_total(table);
 
@@ -155,7 +156,6 @@ const struct diff_section *table_finish(const struct comparison *comparison, str
 	}
 	if (!table->fixed)
 		vec_sort(&section->rows, by_change);
-	vec_free(&pairs);
 	vec_free(&table->entries);
 	return section;
 }

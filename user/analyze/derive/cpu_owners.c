@@ -45,19 +45,18 @@ static void list_functions(const struct profile *profile, const struct owner *ow
 
 void derive_owners_functions(struct profile *profile, const struct frame_key *keys)
 {
-	struct owners owners = owners_of(profile);
-	AUTO_FREE struct owner_count *counts = xcalloc(owners.rows.len + 1, sizeof(*counts));
+	AUTO_VEC owner_list owners = owners_of(profile);
+	AUTO_FREE struct owner_count *counts = xcalloc(owners.len + 1, sizeof(*counts));
 
 	vec_for_each(sample, &profile->cpu_profile.samples) {
 		const struct owner *process = owners_find(&owners, sample->pid, WHOLE_PROCESS);
 		const struct owner *thread = owners_find(&owners, sample->pid, sample->tid);
 
 		if (process)
-			count_sample(profile, keys, sample, &counts[process - owners.rows.items]);
+			count_sample(profile, keys, sample, &counts[process - owners.items]);
 		if (thread)
-			count_sample(profile, keys, sample, &counts[thread - owners.rows.items]);
+			count_sample(profile, keys, sample, &counts[thread - owners.items]);
 	}
-	for (size_t i = 0; i < owners.rows.len; i++)
-		list_functions(profile, &owners.rows.items[i], &counts[i]);
-	vec_free(&owners.rows);
+	for (size_t i = 0; i < owners.len; i++)
+		list_functions(profile, &owners.items[i], &counts[i]);
 }

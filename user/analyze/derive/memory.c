@@ -92,15 +92,13 @@ double forecast_hours(double used_mb, double limit_mb, double trend_mb_per_hour)
 
 static double rss_bytes_per_s(const struct memory *memory, double window_s)
 {
-	VEC(struct trend_point) points = { 0 };
-	double slope;
+	AUTO_VEC VEC(struct trend_point) points = { 0 };
 
 	vec_for_each(sample, &memory->samples)
 		if (sample->rss_bytes > 0)
 			*vec_push(&points) =
 				(struct trend_point){ sample->at_s, (double)sample->rss_bytes };
-	slope = trend_per_s(points.items, points.len);
-	vec_free(&points);
+	double slope = trend_per_s(points.items, points.len);
 	return slope * window_s < MIN_RSS_RISE_BYTES ? 0 : slope;
 }
 

@@ -57,7 +57,8 @@ static void drop_negligible(struct profile *profile)
 	profile->findings.len = kept;
 }
 
-COMPARISON(most_costly_first, struct finding, DESCENDING(a->cost, b->cost) ?: strcmp(a->id, b->id) ?: strcmp(a->text, b->text))
+COMPARISON(most_costly_first, struct finding,
+	   DESCENDING(a->cost, b->cost) ?: strcmp(a->id, b->id) ?: strcmp(a->text, b->text))
 
 void derive_findings(struct profile *profile)
 {

@@ -180,7 +180,7 @@ void find_lock_overhead(struct profile *profile)
 	if (!cpu_part_reaches(&part, OVERHEAD_SHARE))
 		return;
 
-	named_sums functions = rank_functions(profile, &marks);
+	AUTO_VEC named_sums functions = rank_functions(profile, &marks);
 	const char *advice =
 		functions.len && text_matches(functions.items[0].name, rwlock_functions)
 			? RWLOCK_ADVICE " Or take it less often."
@@ -190,5 +190,4 @@ void find_lock_overhead(struct profile *profile)
 	finding_at_frame(finding_add(profile, "lock_overhead", cost_of_cpu(profile, part.share),
 				     say_functions(profile, &functions, part.share), advice),
 			 part.hottest);
-	vec_free(&functions);
 }

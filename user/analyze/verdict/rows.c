@@ -93,7 +93,7 @@ static int64_t switches_of(struct member_run run)
 
 void derive_rows(struct profile *profile)
 {
-	struct members members = members_of(profile);
+	AUTO_VEC member_list members = members_of(profile);
 
 	vec_for_each(process, &profile->processes) {
 		process->verdict = derive_row(
@@ -111,7 +111,6 @@ void derive_rows(struct profile *profile)
 			profile_unavailable(profile, "groups.requests",
 					    "no requests were seen in that group");
 	}
-	vec_free(&members.rows);
 }
 
 void align_lone_process(struct profile *profile)

@@ -6,12 +6,11 @@
 #include "serve/job/arguments.h"
 #include "util/alloc.h"
 
-static int add_row(const struct top_view *view, bool of_machine, argument_list *arguments,
+static int add_row(const struct top_view *view, bool of_machine, string_list *arguments,
 		   struct error *err)
 {
 	const struct top_row *row = top_selected(view);
-	pid_list pids = { 0 };
-	int result;
+	AUTO_VEC pid_list pids = { 0 };
 
 	/* Any other group leaves out some of what is in its cgroup, or below it. */
 	if (row->group && of_machine &&
@@ -22,14 +21,12 @@ static int add_row(const struct top_view *view, bool of_machine, argument_list *
 	vec_for_each(process, &view->interval.processes)
 		if (row->group ? text_is(process->group, row->name) : process == row->process)
 			*vec_push(&pids) = (pid_t)process->pid;
-	result = arguments_add_pids(&pids, true, arguments, err);
-	vec_free(&pids);
-	return result;
+	return arguments_add_pids(&pids, true, arguments, err);
 }
 
 void top_detail_start(struct job *job, struct top_view *view, const struct collect_options *options)
 {
-	argument_list arguments = { 0 };
+	AUTO_STRINGS string_list arguments = { 0 };
 	AUTO_FREE char *text = NULL;
 	struct error err;
 
@@ -48,7 +45,6 @@ void top_detail_start(struct job *job, struct top_view *view, const struct colle
 		text = xasprintf("Profiling %s for %d s. Esc cancels.",
 				 figure_name(top_selected(view)->name).text, TOP_DETAIL_S);
 	top_show_text(view, text);
-	arguments_free(&arguments);
 }
 
 static void write_report(FILE *out, const struct job *job)

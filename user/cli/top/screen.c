@@ -35,7 +35,7 @@ static const char *const styles[TOP_STYLES] = {
 struct screen {
 	struct termios first_modes;
 	bool colour;
-	VEC(char *) shown; /* what drew each line, so that only changed ones are sent again */
+	string_list shown; /* what drew each line, so that only changed ones are sent again */
 };
 
 static volatile sig_atomic_t stop_asked, disturbed;
@@ -52,13 +52,6 @@ static void set_handler(int number, void (*handler)(int))
 {
 	if (signal(number, handler) == SIG_IGN && number == SIGTSTP)
 		signal(number, SIG_IGN);
-}
-
-static void forget_lines(struct screen *screen)
-{
-	vec_for_each(line, &screen->shown)
-		free(*line);
-	vec_free(&screen->shown);
 }
 
 static int enter(struct screen *screen)
@@ -81,7 +74,7 @@ static void leave(struct screen *screen)
 	dprintf(STDOUT_FILENO, MOVE ERASE_LINE LEAVE, (int)screen->shown.len, 1);
 	tcsetattr(STDIN_FILENO, TCSADRAIN, &screen->first_modes);
 	set_handler(SIGTSTP, SIG_DFL);
-	forget_lines(screen);
+	strings_free(&screen->shown);
 }
 
 int top_screen_check(struct error *err)
@@ -140,7 +133,7 @@ void top_screen_draw(struct screen *screen, struct top_view *view)
 	struct top_layout layout = top_layout_of(view);
 
 	if (screen->shown.len != (size_t)layout.lines)
-		forget_lines(screen);
+		strings_free(&screen->shown);
 	for (int line = 0; line < layout.lines; line++) {
 		char *text = line_of(&layout, line, screen->colour);
 
@@ -165,7 +158,7 @@ int top_screen_key(struct screen *screen)
 		raise(SIGTSTP);
 		enter(screen);
 	}
-	forget_lines(screen);
+	strings_free(&screen->shown);
 	return TOP_KEY_OTHER;
 }
 

@@ -43,14 +43,13 @@ static void print_request_time(const struct page *page)
 	const struct requests *requests = &page->profile->requests;
 	double mean_ms = requests->response_ms.mean;
 	const char *label = requests->unit == UNIT_ROUND_TRIPS ? "Round trip" : "A request";
-	path_part_list causes = list_causes(page->profile);
+	AUTO_VEC path_part_list causes = list_causes(page->profile);
 
 	if (!causes.len)
 		page_line(page, label, "where its time goes is unavailable");
 	for (size_t i = 0; i < causes.len && i < MAX_BARS; i++)
 		print_bar(page, i ? "" : label, label_of_part(page->profile, &causes.items[i]).text,
 			  causes.items[i].ms, causes.items[i].ms / mean_ms);
-	vec_free(&causes);
 	if (requests->queued_ms / mean_ms >= MIN_BAR_SHARE)
 		page_line(page, "",
 			  "%s of all that passes in the socket's queue, before the server reads it",

@@ -87,7 +87,7 @@ static size_t print_active(const struct page *page, struct member_run run, size_
 }
 
 /* The groups that are idle, or those that are not, as far as `rows` reach. */
-static void print_top_groups(const struct page *page, const struct members *members, bool idle,
+static void print_top_groups(const struct page *page, const member_list *members, bool idle,
 			     size_t *rows, size_t *processes)
 {
 	size_t left =
@@ -112,7 +112,7 @@ static void print_top_groups(const struct page *page, const struct members *memb
 void section_ranking(const struct page *page)
 {
 	const struct profile *profile = page->profile;
-	struct members members = members_of(profile);
+	AUTO_VEC member_list members = members_of(profile);
 	size_t rows = SUMMARY_ROWS, shown = 0;
 
 	print_titles(page);
@@ -123,13 +123,12 @@ void section_ranking(const struct page *page)
 		fprintf(page->out, "Processes not shown: %zu. Groups in all: %zu.\n",
 			profile->processes.len - shown, profile->groups.len);
 	fputc('\n', page->out);
-	vec_free(&members.rows);
 }
 
 void section_processes(const struct page *page)
 {
 	const struct profile *profile = page->profile;
-	struct members members = members_of(profile);
+	AUTO_VEC member_list members = members_of(profile);
 	AUTO_FREE bool *listed = xcalloc(profile->processes.len + 1, sizeof(*listed));
 
 	print_titles(page);
@@ -146,5 +145,4 @@ void section_processes(const struct page *page)
 	for (size_t i = 0; i < profile->processes.len; i++)
 		if (!listed[i])
 			print_process(page, &profile->processes.items[i]);
-	vec_free(&members.rows);
 }

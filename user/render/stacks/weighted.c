@@ -20,7 +20,7 @@ struct weighted_stacks weighted_collect(const struct profile *profile,
 					const struct stack_source *source)
 {
 	struct weighted_stacks stacks = { 0 };
-	struct owners owners = owners_of(profile);
+	AUTO_VEC owner_list owners = owners_of(profile);
 
 	if (!source->why_empty(profile))
 		source->add(profile, &stacks);
@@ -36,7 +36,6 @@ struct weighted_stacks weighted_collect(const struct profile *profile,
 		row->process = process ? owner_name(process->process->name) : "";
 		row->thread = thread && thread->thread ? owner_name(thread->thread->name) : "";
 	}
-	vec_free(&owners.rows);
 	return stacks;
 }
 

@@ -73,7 +73,8 @@ static double rank_of(const struct top_row *row, enum top_order order)
 	return isnan(ranks[order]) ? -1 : ranks[order];
 }
 
-COMPARISON(by_rank, struct top_row, DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid))
+COMPARISON(by_rank, struct top_row,
+	   DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid))
 
 static bool matches(const struct top_row *row, const char *filter)
 {
@@ -144,9 +145,7 @@ void top_show_interval(struct top_view *view, struct profile *interval)
 
 void top_show_text(struct top_view *view, const char *text)
 {
-	vec_for_each(line, &view->text)
-		free(*line);
-	view->text.len = 0;
+	strings_free(&view->text);
 	view->text_line = view->text_column = 0;
 	while (*text) {
 		size_t length = strcspn(text, "\n");
@@ -260,8 +259,7 @@ enum top_action top_press(struct top_view *view, int key)
 
 void top_view_free(struct top_view *view)
 {
-	top_show_text(view, "");
-	vec_free(&view->text);
+	strings_free(&view->text);
 	vec_free(&view->rows);
 	profile_free(&view->interval);
 }

@@ -70,7 +70,7 @@ struct top_view {
 	VEC(struct top_row) rows;
 	long selected, first_shown;
 	bool follows;	  /* the selection stays with its row, once the user has moved it */
-	VEC(char *) text; /* the lines of the help or the detail */
+	string_list text; /* the lines of the help or the detail */
 	long text_line, text_column;
 };
 

@@ -84,7 +84,7 @@ COMPARISON(by_total, struct cpu_function,
 
 static void print_by_total(const struct page *page)
 {
-	VEC(struct cpu_function) sorted = { 0 };
+	AUTO_VEC VEC(struct cpu_function) sorted = { 0 };
 
 	vec_for_each(function, &page->profile->cpu_profile.functions)
 		if (!module_is_kernel(function->module))
@@ -95,7 +95,6 @@ static void print_by_total(const struct page *page)
 	for (size_t i = 0; i < sorted.len && i < TOTAL_ROWS; i++)
 		print_function(page, &sorted.items[i], sorted.items[i].total_share,
 			       sorted.items[i].total_s, sorted.items[i].total_ms_per_request);
-	vec_free(&sorted);
 }
 
 static void print_callers(const struct page *page, const char *label, const caller_list *callers)

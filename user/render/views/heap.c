@@ -21,7 +21,7 @@ static double count_share(const struct heap_site *site)
 static void print_table(const struct page *page, const char *title, const heap_site_list *sites,
 			bool by_bytes)
 {
-	site_ranking ranking = sites_ranked(sites, by_bytes ? bytes_share : count_share);
+	AUTO_VEC site_ranking ranking = sites_ranked(sites, by_bytes ? bytes_share : count_share);
 	bool counted = ranking.len && ranking.items[0]->count != UNKNOWN_COUNT;
 	const int widths[] = { 6, counted ? 14 : 0, counted ? 17 : 0,
 			       counted && page->profile->requests.seen ? 14 : 0 };
@@ -43,7 +43,6 @@ static void print_table(const struct page *page, const char *title, const heap_s
 			  site_label(site).text);
 	}
 	page_left_out(page, ranking.len, SITE_ROWS, "");
-	vec_free(&ranking);
 }
 
 static double calls_in(const size_class_list *classes)

@@ -102,7 +102,7 @@ static void print_classes(const struct page *page)
 
 static void print_census(const struct page *page)
 {
-	site_ranking ranking = sites_ranked(&page->profile->heap.sites, held);
+	AUTO_VEC site_ranking ranking = sites_ranked(&page->profile->heap.sites, held);
 
 	print_sites(page, &ranking);
 	print_classes(page);
@@ -116,7 +116,6 @@ static void print_census(const struct page *page)
 		print_sizes(page, site);
 		sites_stacks(page, site);
 	}
-	vec_free(&ranking);
 }
 
 void view_live(const struct page *page)

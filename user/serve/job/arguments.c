@@ -5,7 +5,7 @@
 
 #include "collect/kernel/procfs.h"
 
-void arguments_add_settings(const struct collect_options *options, argument_list *arguments)
+void arguments_add_settings(const struct collect_options *options, string_list *arguments)
 {
 	arguments_add(arguments, "--frequency=%u", options->cpu.sample_hz);
 	if (options->requests.marker)
@@ -24,7 +24,7 @@ static pid_t parent_of(pid_t pid)
 }
 
 /* Children come with their parent. Naming one that then exits would fail the profile. */
-int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *arguments,
+int arguments_add_pids(const pid_list *pids, bool no_children, string_list *arguments,
 		       struct error *err)
 {
 	size_t named = 0;
@@ -47,7 +47,7 @@ int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *ar
 }
 
 int arguments_add_target(const struct target_settings *target, const pid_list *members,
-			 argument_list *arguments, struct error *err)
+			 string_list *arguments, struct error *err)
 {
 	if (target->cgroup)
 		arguments_add(arguments, "--cgroup=%s", target->cgroup);

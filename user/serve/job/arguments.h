@@ -5,10 +5,10 @@
 #include "serve/job/job.h"
 
 /* The options that say how to measure. */
-void arguments_add_settings(const struct collect_options *options, argument_list *arguments);
+void arguments_add_settings(const struct collect_options *options, string_list *arguments);
 /* Adds -p for those of `pids` that still run. */
-int arguments_add_pids(const pid_list *pids, bool no_children, argument_list *arguments,
+int arguments_add_pids(const pid_list *pids, bool no_children, string_list *arguments,
 		       struct error *err);
 /* The whole target. `members` are its processes of late: those named with -p may have gone. */
 int arguments_add_target(const struct target_settings *target, const pid_list *members,
-			 argument_list *arguments, struct error *err);
+			 string_list *arguments, struct error *err);

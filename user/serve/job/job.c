@@ -18,13 +18,6 @@
 #define LIFELINE_FD 3
 #define MESSAGES_BYTES 4096
 
-void arguments_free(argument_list *arguments)
-{
-	vec_for_each(word, arguments)
-		free(*word);
-	vec_free(arguments);
-}
-
 double job_clock_s(void)
 {
 	return (double)monotonic_ns() / NS_PER_S;
@@ -65,7 +58,7 @@ static _Noreturn void become_job(const struct job *job, char **argv, int input, 
 	_exit(ERROR_CANNOT_PROFILE);
 }
 
-int job_start(struct job *job, const argument_list *arguments, int input, double seconds,
+int job_start(struct job *job, const string_list *arguments, int input, double seconds,
 	      struct error *err)
 {
 	AUTO_FREE char **argv = xcalloc(arguments->len + 2, sizeof(*argv));

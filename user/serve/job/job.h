@@ -11,10 +11,7 @@
 /* What a child may take to start or to finish, before it is held to be stuck. */
 #define JOB_PATIENCE_S 60
 
-typedef VEC(char *) argument_list;
-
 #define arguments_add(arguments, ...) (*vec_push(arguments) = xasprintf(__VA_ARGS__))
-void arguments_free(argument_list *arguments);
 
 /* All zeroes is no job. */
 struct job {
@@ -29,7 +26,7 @@ struct job {
 
 double job_clock_s(void);
 /* `input` is a file, which the child reads from its start. `seconds` is what the work takes. */
-int job_start(struct job *job, const argument_list *arguments, int input, double seconds,
+int job_start(struct job *job, const string_list *arguments, int input, double seconds,
 	      struct error *err);
 /* Never waits. */
 bool job_has_ended(struct job *job);

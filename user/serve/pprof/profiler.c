@@ -53,7 +53,7 @@ static void become_idle(struct profiler *profiler)
 
 static void start_collection(struct profiler *profiler)
 {
-	argument_list arguments = { 0 };
+	AUTO_STRINGS string_list arguments = { 0 };
 	struct error why;
 
 	arguments_add(&arguments, "--json");
@@ -68,7 +68,6 @@ static void start_collection(struct profiler *profiler)
 		profiler->state = PROFILER_STARTING;
 	else
 		fail_orders(profiler, ORDER_WAITING, &why);
-	arguments_free(&arguments);
 }
 
 /* The window lasts until all have had what they asked for, or one can wait no longer. */
@@ -139,7 +138,7 @@ static void poll_collection(struct profiler *profiler)
 
 static void start_rendering(struct profiler *profiler, const char *view)
 {
-	argument_list arguments = { 0 };
+	AUTO_STRINGS string_list arguments = { 0 };
 	struct error why;
 
 	arguments_add(&arguments, "report");
@@ -149,7 +148,6 @@ static void start_rendering(struct profiler *profiler, const char *view)
 	profiler->view = view;
 	if (job_start(&profiler->rendering, &arguments, profiler->collection.output, 0, &why) < 0)
 		fail_orders(profiler, ORDER_COLLECTED, &why);
-	arguments_free(&arguments);
 }
 
 static void deliver(const struct job *rendering, struct order *order)

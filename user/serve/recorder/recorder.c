@@ -61,7 +61,7 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 {
 	const struct record_options *options = &recorder->options;
 	const pid_list pids = { suspect->pids.items, suspect->pids.len, 0 };
-	argument_list arguments = { 0 };
+	AUTO_STRINGS string_list arguments = { 0 };
 	struct error why;
 
 	recorder->path = folder_new_path(options->folder, suspect->name);
@@ -74,7 +74,6 @@ static void start(struct recorder *recorder, const struct service *suspect, cons
 		    0 ||
 	    job_start(&recorder->job, &arguments, JOB_NO_INPUT, options->duration_s, &why) < 0)
 		conclude(recorder, &why);
-	arguments_free(&arguments);
 }
 
 static struct monitored *find_service(struct recorder *recorder, const char *name)
