@@ -40,11 +40,6 @@ const char *words_share(struct profile *profile, double share)
 	return share < 0.01 ? "under 1%" : profile_textf(profile, "%.0f%%", share * 100);
 }
 
-const char *words_unit(const struct profile *profile)
-{
-	return profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
-}
-
 const char *words_thread(const struct thread *thread)
 {
 	return thread->name && *thread->name ? thread->name : "an unnamed thread";

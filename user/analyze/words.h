@@ -6,8 +6,6 @@
 const char *words_ms(struct profile *profile, double ms);
 const char *words_s(struct profile *profile, double seconds);
 const char *words_share(struct profile *profile, double share);
-/* "request" or "round trip". */
-const char *words_unit(const struct profile *profile);
 const char *words_thread(const struct thread *thread);
 /* "name (file.c:12)", or the name alone. */
 const char *words_site(struct profile *profile, const char *function, const char *file,

@@ -94,6 +94,11 @@ bool text_is(const char *text, const char *expected)
 	return strcmp(text ?: "", expected ?: "") == 0;
 }
 
+const char *unit_name(const struct profile *profile)
+{
+	return profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
+}
+
 const char *phase_name(int phase)
 {
 	return phase_names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];

@@ -25,6 +25,8 @@ void profile_lost(struct profile *profile, const char *name, int64_t count);
 /* NULL reads as "". */
 bool text_is(const char *text, const char *expected);
 
+/* "request" or "round trip". */
+const char *unit_name(const struct profile *profile);
 /* Also of a wait reason. */
 const char *phase_name(int phase);
 /* NAN for UNKNOWN_COUNT. */

@@ -263,7 +263,7 @@ int curve_of_profiles(struct profile *profiles, const char *const *files, size_t
 {
 	*curve = (struct curve){ .target = text_or_empty(profiles->target.name),
 				 .source = count > 1 ? "profiles" : "intervals",
-				 .unit = words_unit(profiles),
+				 .unit = unit_name(profiles),
 				 .base_ms = INFINITY };
 	if (gather(profiles, files, count, curve, err) < 0)
 		return -1;

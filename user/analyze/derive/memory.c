@@ -141,6 +141,6 @@ void note_pauses(struct profile *profile)
 		profile_note(profile,
 			     "Collector pauses overlap %zu of the %zu slowest %ss, for %s of their "
 			     "time.",
-			     overlapped, profile->requests.slowest.len, words_unit(profile),
+			     overlapped, profile->requests.slowest.len, unit_name(profile),
 			     words_share(profile, paused_ms / response_ms));
 }

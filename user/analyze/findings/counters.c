@@ -84,7 +84,7 @@ static void explain_access(struct profile *profile, struct finding *finding)
 		profile_textf(profile, "%s By the functions' names, %s of the samples are %s.",
 			      finding->text, words_share(profile, most.share), likeliest->reading);
 	finding->advice = likeliest->advice;
-	finding_at_frame(finding, most.hottest);
+	finding_at(finding, most.hottest);
 }
 
 void find_cache_misses(struct profile *profile)

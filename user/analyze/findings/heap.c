@@ -73,10 +73,10 @@ void find_allocation_churn(struct profile *profile)
 
 	/* Freeing can cost as much, but the line to change is the one that allocates. */
 	if (site)
-		finding_at_site(finding, site);
+		finding_at(finding, site);
 	else
-		finding_at_frame(finding, cpu_part_under(profile, allocating_functions).hottest
-						  ?: part.hottest);
+		finding_at(finding,
+			   cpu_part_under(profile, allocating_functions).hottest ?: part.hottest);
 }
 
 static const char *say_leak_gain(struct profile *profile, double mb_per_hour, double hours)
@@ -122,11 +122,10 @@ static void add_leaking_site(struct profile *profile, const struct heap_site *si
 			      words_site(profile, site->function, site->file, site->line),
 			      site->growth_bytes_per_s);
 
-	finding_at_site(add_leak(profile, site->growth_bytes_per_s * S_PER_HOUR / BYTES_PER_MB, 1,
-				 text,
-				 "Free these blocks on every path, or put a bound on the cache or "
-				 "the queue that keeps them."),
-			site);
+	finding_at(add_leak(profile, site->growth_bytes_per_s * S_PER_HOUR / BYTES_PER_MB, 1, text,
+			    "Free these blocks on every path, or put a bound on the cache or "
+			    "the queue that keeps them."),
+		   site);
 }
 
 static bool has_collector(const struct profile *profile)

@@ -67,13 +67,13 @@ void find_saturated_thread(struct profile *profile)
 		"of the target's %.3g cores went unused.",
 		words_name(profile, thread->name, "without a name"), others,
 		words_share(profile, fmin(thread->time.on_cpu_s / window_s, 1)), in_flight,
-		words_unit(profile), spare, cores);
+		unit_name(profile), spare, cores);
 
-	finding_at_frame(
-		finding_add(profile, "saturated_thread", 1 - count / fmin(cores, in_flight), text,
-			    "Spread the work: more workers, one instance for each core, or "
-			    "a pool for the costly part. Or make its hottest code cheaper."),
-		cpu_part_where(profile, is_of_thread, thread).hottest);
+	finding_at(finding_add(profile, "saturated_thread", 1 - count / fmin(cores, in_flight),
+			       text,
+			       "Spread the work: more workers, one instance for each core, or "
+			       "a pool for the costly part. Or make its hottest code cheaper."),
+		   cpu_part_where(profile, is_of_thread, thread).hottest);
 }
 
 static const char *advise_on_quota(const struct cpu_use *cpu)

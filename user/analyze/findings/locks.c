@@ -101,9 +101,9 @@ void find_lock_contention(struct profile *profile)
 			      words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
 			      words_waker(profile, worst), say_how_often(profile, count), hold);
 
-	finding_at_wait(finding_add(profile, "lock_contention", cost, text,
-				    contention_advice(profile, worst)),
-			worst);
+	finding_at(finding_add(profile, "lock_contention", cost, text,
+			       contention_advice(profile, worst)),
+		   worst);
 }
 
 /* The outermost lock function; without one, as in a stripped library, the kernel's futex call. */
@@ -187,7 +187,7 @@ void find_lock_overhead(struct profile *profile)
 			: "Take the lock less often: once for a batch of work, or give each thread "
 			  "its own data and merge it later.";
 
-	finding_at_frame(finding_add(profile, "lock_overhead", cost_of_cpu(profile, part.share),
-				     say_functions(profile, &functions, part.share), advice),
-			 part.hottest);
+	finding_at(finding_add(profile, "lock_overhead", cost_of_cpu(profile, part.share),
+			       say_functions(profile, &functions, part.share), advice),
+		   part.hottest);
 }

@@ -46,7 +46,7 @@ static void find_in_tail(struct profile *profile, double paused_share)
 	double cost = paused_share / fmin(requests->in_flight, 1);
 	const char *text = profile_textf(
 		profile, "%s They are %s of the time of the %zu slowest %ss.", say_pauses(profile),
-		words_share(profile, share), requests->slowest.len, words_unit(profile));
+		words_share(profile, share), requests->slowest.len, unit_name(profile));
 	struct finding *finding =
 		finding_add(profile, "gc_pauses", fmax(cost, MIN_COST), text, advice);
 

@@ -63,7 +63,7 @@ void find_sync_per_request(struct profile *profile)
 	if (!worst || calls < fmax(often, MIN_CALLS) || cost < SYNC_COST)
 		return;
 	cost = fmin(cost + cost_of_cpu(profile, cpu_part_in_syscalls(profile, syncs).share), 1);
-	finding_at_wait(
+	finding_at(
 		finding_add(profile, "sync_per_request", cost,
 			    profile_textf(profile, "It %s %s (%s), which takes %s of the time.",
 					  counted > 0 ? "syncs" : "sleeps in a sync",
@@ -113,10 +113,10 @@ static void find_connections(struct profile *profile, const struct direction *di
 		direction->advice);
 
 	/* Each place is better than the one before, if it is known. */
-	finding_at_frame(finding, part.hottest);
+	finding_at(finding, part.hottest);
 	if (opener && opener->line > 0)
-		finding_at_wait(finding, opener);
-	finding_at_frame(finding, cpu_part_in_syscalls(profile, direction->opens).hottest);
+		finding_at(finding, opener);
+	finding_at(finding, cpu_part_in_syscalls(profile, direction->opens).hottest);
 }
 
 void find_connection_per_request(struct profile *profile)

@@ -72,7 +72,7 @@ const char *say_how_often(struct profile *profile, double count)
 		count / (per_request ? (double)profile->requests.count : profile->window.seconds);
 
 	return profile_textf(profile, rate < 9.95 ? "%.1f times a %s" : "%.0f times a %s", rate,
-			     per_request ? words_unit(profile) : "second");
+			     per_request ? unit_name(profile) : "second");
 }
 
 static const char *say_gain(struct profile *profile, double cost)
@@ -82,7 +82,7 @@ static const char *say_gain(struct profile *profile, double cost)
 
 	if (cost_is_per_request(profile))
 		return profile_textf(profile, "At most %s of a %s's time: %s of %s.", share,
-				     words_unit(profile), words_ms(profile, cost * response_ms),
+				     unit_name(profile), words_ms(profile, cost * response_ms),
 				     words_ms(profile, response_ms));
 	if (cost > MAX_FACTOR_COST)
 		return profile_textf(profile, "At most %s of the threads' active time.", share);
@@ -102,27 +102,9 @@ struct finding *finding_add(struct profile *profile, const char *id, double cost
 	return finding;
 }
 
-static void place(struct finding *finding, const char *function, const char *file, int64_t line)
+void finding_place(struct finding *finding, const char *function, const char *file, int64_t line)
 {
 	finding->function = text_or_empty(function);
 	finding->file = text_or_empty(file);
 	finding->line = line > 0 ? line : 0;
-}
-
-void finding_at_frame(struct finding *finding, const struct frame *frame)
-{
-	if (frame)
-		place(finding, frame->function, frame->file, frame->line);
-}
-
-void finding_at_wait(struct finding *finding, const struct wait *wait)
-{
-	if (wait)
-		place(finding, wait->function, wait->file, wait->line);
-}
-
-void finding_at_site(struct finding *finding, const struct heap_site *site)
-{
-	if (site)
-		place(finding, site->function, site->file, site->line);
 }

@@ -26,10 +26,15 @@ double cost_of_cpu(const struct profile *profile, double cpu_share);
 struct finding *finding_add(struct profile *profile, const char *id, double cost, const char *text,
 			    const char *advice);
 
-/* Each leaves the finding where it is if given NULL. */
-void finding_at_frame(struct finding *finding, const struct frame *frame);
-void finding_at_wait(struct finding *finding, const struct wait *wait);
-void finding_at_site(struct finding *finding, const struct heap_site *site);
+void finding_place(struct finding *finding, const char *function, const char *file, int64_t line);
+/* At a frame, a wait or an allocation site. It leaves the finding where it is if given NULL. */
+#define finding_at(finding, place)                                                                 \
+	({                                                                                         \
+		__auto_type finding_ = (finding);                                                  \
+		__auto_type place_ = (place);                                                      \
+		if (place_)                                                                        \
+			finding_place(finding_, place_->function, place_->file, place_->line);     \
+	})
 /* At the line of own code that has the most CPU samples. */
 void finding_at_hottest(const struct profile *profile, struct finding *finding);
 

@@ -66,7 +66,7 @@ struct cpu_part cpu_part_where(const struct profile *profile, sample_filter *fil
 
 void finding_at_hottest(const struct profile *profile, struct finding *finding)
 {
-	finding_at_frame(finding, cpu_part_where(profile, NULL, NULL).hottest);
+	finding_at(finding, cpu_part_where(profile, NULL, NULL).hottest);
 }
 
 bool cpu_part_reaches(const struct cpu_part *part, double share)

@@ -88,7 +88,7 @@ static struct finding *add_waste(struct profile *profile, const char *id, const 
 	struct finding *finding =
 		finding_add(profile, id, cost_of_cpu(profile, waste->cpu_share), text, advice);
 
-	finding_at_frame(finding, waste->place);
+	finding_at(finding, waste->place);
 	return finding;
 }
 

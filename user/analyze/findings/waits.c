@@ -30,7 +30,7 @@ static const struct wait *largest_wait(const struct profile *profile, int phase,
 static const char *say_wait(struct profile *profile, int phase, const struct wait *wait,
 			    double cost, bool per_request)
 {
-	const char *whole = per_request ? profile_textf(profile, "a %s's time", words_unit(profile))
+	const char *whole = per_request ? profile_textf(profile, "a %s's time", unit_name(profile))
 					: "the threads' active time";
 	const char *text = profile_textf(profile, "Waits %s take %s of %s.", words_wait(phase),
 					 words_share(profile, cost), whole);
@@ -52,7 +52,7 @@ static struct finding *add_wait(struct profile *profile, const char *id, int pha
 	struct finding *finding = finding_add(
 		profile, id, cost, say_wait(profile, phase, wait, cost, per_request), advice);
 
-	finding_at_wait(finding, wait);
+	finding_at(finding, wait);
 	return finding;
 }
 
@@ -145,7 +145,7 @@ static void add_blocked_threads(struct profile *profile)
 		finding_add(profile, "long_wait", fmax(cost, MIN_COST),
 			    say_wait(profile, phase, wait, cost, false), other_waits[phase].advice);
 
-	finding_at_wait(finding, wait);
+	finding_at(finding, wait);
 	finding->gain = profile_textf(profile, "At most %s of the threads' active time.",
 				      words_share(profile, cost));
 }

@@ -54,12 +54,12 @@ void note_background_work(struct profile *profile)
 		profile_note(profile,
 			     "CPU per %s exceeds the response time (D > R) because other threads "
 			     "computed beside the requests: %s.",
-			     words_unit(profile), list_workers(profile, &others));
+			     unit_name(profile), list_workers(profile, &others));
 	else if (serving.by_name.len)
 		profile_note(profile,
 			     "CPU per %s exceeds the response time (D > R) because the serving "
 			     "threads also computed between requests, or in parallel: %s.",
-			     words_unit(profile), list_workers(profile, &serving));
+			     unit_name(profile), list_workers(profile, &serving));
 	vec_free(&serving.by_name);
 	vec_free(&others.by_name);
 }

@@ -29,7 +29,7 @@ static const char *say_wait(struct profile *profile, const struct breakdown *bre
 		return profile_textf(profile, "Its threads waited %s%s and computed for %s.", wait,
 				     why, words_ms(profile, running_ms));
 	/* Running time beyond D is that of the requests ahead in the queue. */
-	return profile_textf(profile, "Each %s waits %s%s and computes %s.", words_unit(profile),
+	return profile_textf(profile, "Each %s waits %s%s and computes %s.", unit_name(profile),
 			     wait, why,
 			     words_ms(profile, fmin(running_ms, profile->requests.demand_ms)));
 }
@@ -106,7 +106,7 @@ static const char *say_busy(struct profile *profile, const struct breakdown *bre
 	return profile_textf(profile,
 			     "Each %s takes %s, and for %s of that the server is computing%s%s. "
 			     "Faster code will help.%s%s",
-			     words_unit(profile), words_ms(profile, breakdown->total_ms), share,
+			     unit_name(profile), words_ms(profile, breakdown->total_ms), share,
 			     behind_others ? ", mostly for those ahead in the queue" : "", runnable,
 			     say_top_function(profile), say_load(profile));
 }
@@ -188,7 +188,7 @@ static const char *say_throttled(struct profile *profile, const struct breakdown
 	if (breakdown->per_request)
 		each = profile_textf(profile, " That is %s of each %s's %s.",
 				     words_ms(profile, breakdown_ms(breakdown, VERDICT_THROTTLED)),
-				     words_unit(profile), words_ms(profile, breakdown->total_ms));
+				     unit_name(profile), words_ms(profile, breakdown->total_ms));
 	if (!subject_fills_its_cores(&breakdown->subject))
 		advice = profile_textf(
 			profile,
@@ -262,7 +262,7 @@ static const char *say_idle(struct profile *profile)
 
 	if (profile->requests.seen)
 		load = profile_textf(profile, "Only %" PRId64 " %s%s came", count,
-				     words_unit(profile), count == 1 ? "" : "s");
+				     unit_name(profile), count == 1 ? "" : "s");
 	return profile_textf(profile,
 			     "%s, and the target used %s of one core. Its threads sleep or wait "
 			     "for work. Profile it while it is under load.",

@@ -19,7 +19,8 @@ bool section_rates(const struct page *page)
 		list_add(&list, "IPC %s", figure_number(counters->ipc).text);
 	if (isfinite(counters->instructions_per_request))
 		list_add(&list, "%s instructions a %s",
-			 figure_number(counters->instructions_per_request).text, page_unit(page));
+			 figure_number(counters->instructions_per_request).text,
+			 unit_name(page->profile));
 	else if (counters->instructions > 0)
 		list_add(&list, "%s instructions", figure_count(counters->instructions).text);
 	if (!list.shown && counters->cycles > 0)

@@ -111,7 +111,7 @@ void section_heap_totals(const struct page *page)
 			       figure_calls(heap->count, heap->count_error).text,
 			       figure_allocated(heap->bytes, heap->bytes_error).text);
 	if (isfinite(heap->per_request))
-		page_line(page, "", "per %s: allocations %s, %s", page_unit(page),
+		page_line(page, "", "per %s: allocations %s, %s", unit_name(page->profile),
 			  figure_number(heap->per_request).text,
 			  figure_bytes(heap->bytes_per_request).text);
 	if (heap->observed > 0)
@@ -135,7 +135,7 @@ static void print_top_site(const struct page *page, const char *label, const str
 
 	if (isfinite(site->bytes_per_request))
 		amount = figure_format(", %s per %s", figure_bytes(site->bytes_per_request).text,
-				       page_unit(page));
+				       unit_name(page->profile));
 	else if (site->bytes != UNKNOWN_COUNT)
 		amount = figure_format(", %s",
 				       figure_allocated(site->bytes, site->bytes_error).text);

@@ -24,7 +24,7 @@ static void print_path(const struct page *page, const char *label, const struct 
 	fputc('\n', page->out);
 	page_paragraph(page, label, 2, "%s over %s %s%s; top cause: %s, %s",
 		       figure_ms(path->response_ms).text, figure_count(path->count).text,
-		       page_unit(page), path->count == 1 ? "" : "s",
+		       unit_name(page->profile), path->count == 1 ? "" : "s",
 		       label_of_part(page->profile, &path->cause).text,
 		       figure_share(path->cause.ms / path->response_ms).text);
 	for (size_t i = 0; i < path->parts.len && i < MAX_PARTS; i++) {

@@ -234,12 +234,7 @@ void page_verdict(const struct page *page, int max_lines, const char *text)
 		    "%s", text);
 }
 
-const char *page_unit(const struct page *page)
-{
-	return page->profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
-}
-
 struct figure page_per_unit(const struct page *page)
 {
-	return figure_format("per %s", page_unit(page));
+	return figure_format("per %s", unit_name(page->profile));
 }

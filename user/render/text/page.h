@@ -58,7 +58,5 @@ void page_title(const struct page *page);
 void page_verdict(const struct page *page, int max_lines, const char *text);
 /* Whether the target is the whole machine. */
 bool page_is_machine(const struct page *page);
-/* "request" or "round trip". */
-const char *page_unit(const struct page *page);
 /* "per request" or "per round trip". */
 struct figure page_per_unit(const struct page *page);

@@ -39,7 +39,7 @@ static void print_headline(const struct page *page)
 	}
 
 	AUTO_FREE char *text =
-		list.shown ? xasprintf("A %s takes %s: %s.", page_unit(page),
+		list.shown ? xasprintf("A %s takes %s: %s.", unit_name(page->profile),
 				       figure_ms(mean_ms).text, list.text)
 			   : xasprintf("Its threads were blocked for %s, waited %s for a CPU and "
 				       "computed for %s.",
@@ -162,7 +162,7 @@ static void print_wait(const struct page *page, const struct wait *wait, int num
 	if (wait->ms_per_request > 0)
 		page_line(page, "  gain",
 			  "it takes %s of a %s; without it, R would be %s (a bound)",
-			  figure_ms(wait->ms_per_request).text, page_unit(page),
+			  figure_ms(wait->ms_per_request).text, unit_name(page->profile),
 			  figure_ms(wait->response_without_ms).text);
 }
 

@@ -30,8 +30,9 @@ static struct figure describe_count(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 	const struct port *port = requests->ports.len == 1 ? requests->ports.items : NULL;
-	struct figure seen = figure_format("%s %s%s seen", figure_count(requests->count).text,
-					   page_unit(page), requests->count == 1 ? "" : "s");
+	struct figure seen =
+		figure_format("%s %s%s seen", figure_count(requests->count).text,
+			      unit_name(page->profile), requests->count == 1 ? "" : "s");
 
 	if (!port)
 		return seen;
@@ -77,7 +78,7 @@ static void print_laws(const struct page *page)
 	const struct profile *profile = page->profile;
 	const struct requests *requests = &profile->requests;
 	const struct distribution *response = &requests->response_ms;
-	struct figure demand = figure_format("D  CPU per %s", page_unit(page));
+	struct figure demand = figure_format("D  CPU per %s", unit_name(page->profile));
 
 	if (!requests->seen) {
 		print_utilization(page);
@@ -94,7 +95,8 @@ static void print_laws(const struct page *page)
 				figure_ms(response->max).text));
 	print_law(page, demand.text, figure_ms(requests->demand_ms), "", (struct figure){ "" });
 	print_law(page, "N  in flight", figure_number(requests->in_flight), "",
-		  figure_format("%ss inside the server at once, on average", page_unit(page)));
+		  figure_format("%ss inside the server at once, on average",
+				unit_name(page->profile)));
 	print_utilization(page);
 	print_law(page,
 		  profile->capacity.limited_by == CEILING_WAIT ? "   ceiling" : "   CPU ceiling",
