@@ -22,12 +22,10 @@
 static bool add(elf_file_vec *files, struct elf_file *file)
 {
 	bool fits = file && file->header.e_machine == files->items[0]->header.e_machine;
-	bool wanted = fits && files->len < LIBRARY_LIMIT;
 
-	vec_for_each(known, files)
-		if (wanted && (*known)->device == file->device && (*known)->inode == file->inode)
-			wanted = false;
-	if (wanted)
+	if (fits && files->len < LIBRARY_LIMIT &&
+	    !vec_find(known, files,
+		      (*known)->device == file->device && (*known)->inode == file->inode))
 		*vec_push(files) = file;
 	else
 		elf_file_close(file);
@@ -134,16 +132,24 @@ static void add_interpreter(elf_file_vec *files)
 		add_path(files, path->d_buf);
 }
 
-void libraries_append(elf_file_vec *files)
+elf_file_vec program_and_libraries(const char *program)
 {
+	struct elf_file *first = elf_file_adopt(regular_file_open(program), program);
+	elf_file_vec files = { 0 };
+
+	if (!first)
+		return files;
+	*vec_push(&files) = first;
+
 	const char *preload = getenv("LD_PRELOAD"), *name;
 	AUTO_FREE char *preloaded = xstrdup(preload ? preload : "");
 	AUTO_FREE char *system = system_directories();
 
 	for (char *rest = preloaded; (name = strtok_r(rest, ": ", &rest));)
-		add_library(files, name, files->items[0], system);
-	for (size_t i = 0; i < files->len; i++)
-		for (int index = 0; (name = next_string(files->items[i], DT_NEEDED, &index));)
-			add_library(files, name, files->items[i], system);
-	add_interpreter(files);
+		add_library(&files, name, files.items[0], system);
+	for (size_t i = 0; i < files.len; i++)
+		for (int index = 0; (name = next_string(files.items[i], DT_NEEDED, &index));)
+			add_library(&files, name, files.items[i], system);
+	add_interpreter(&files);
+	return files;
 }

@@ -6,8 +6,7 @@
 typedef VEC(struct elf_file *) elf_file_vec;
 
 /*
- * `files` holds the program. Appends LD_PRELOAD's files and, breadth first, everything that
- * DT_NEEDED names, as the dynamic linker would under this environment, and then that linker.
- * Missing ones are left out.
+ * The program, LD_PRELOAD's files, breadth first everything that DT_NEEDED names, as the dynamic
+ * linker would under this environment, and then that linker. Missing ones are left out.
  */
-void libraries_append(elf_file_vec *files);
+elf_file_vec program_and_libraries(const char *program);

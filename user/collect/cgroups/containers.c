@@ -30,17 +30,14 @@ static const struct {
 	{ CONTAINER_STATE_RUNC, "/run/{runc,containerd/runc/*}/*", "state.json" },
 };
 
-const struct container *containers_find(const container_vec *containers, const char *id)
+struct container *containers_find(const container_vec *containers, const char *id)
 {
-	vec_for_each(container, containers)
-		if (id && !strcmp(container->id, id))
-			return container;
-	return NULL;
+	return id ? vec_find(container, containers, !strcmp(container->id, id)) : NULL;
 }
 
 static struct container *record(container_vec *containers, const char *id)
 {
-	struct container *container = (struct container *)containers_find(containers, id);
+	struct container *container = containers_find(containers, id);
 
 	if (container)
 		return container;
@@ -187,9 +184,7 @@ void containers_free(container_vec *containers)
 		free(container->name);
 		free(container->pod);
 		free(container->pod_namespace);
-		vec_for_each(folder, &container->folders)
-			free(*folder);
-		vec_free(&container->folders);
+		strings_free(&container->folders);
 	}
 	vec_free(containers);
 }

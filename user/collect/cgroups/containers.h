@@ -8,7 +8,7 @@
 struct container {
 	char *id;
 	char *name, *pod, *pod_namespace; /* each NULL if no runtime tells it */
-	VEC(char *) folders;		  /* of its cgroups, if runc tells them */
+	string_list folders;		  /* of its cgroups, if runc tells them */
 };
 
 typedef VEC(struct container) container_vec;
@@ -27,7 +27,7 @@ container_vec containers_read(void);
 void containers_parse(container_vec *containers, enum container_state format, const char *id,
 		      FILE *file);
 /* NULL if no runtime tells of it, or `id` is NULL. */
-const struct container *containers_find(const container_vec *containers, const char *id);
+struct container *containers_find(const container_vec *containers, const char *id);
 /* The id of the container whose topmost cgroup is `folder`, for the caller to free; or NULL. */
 char *containers_id_at(const container_vec *containers, const char *folder);
 /* "POD/NAME", "NAME" or the short id, for the caller to free. */

@@ -38,14 +38,6 @@ static bool selects(const char *file, const char *path)
 	       (after_prefix(name, "lib") && has_stem(name + strlen("lib"), file));
 }
 
-static struct searched_file *recall(struct marker_search *search, const struct elf_file *elf)
-{
-	vec_for_each(file, &search->files)
-		if (file->device == elf->device && file->inode == elf->inode)
-			return file;
-	return NULL;
-}
-
 /* Whose root holds a file's debug file. */
 struct origin {
 	pid_t pid;
@@ -72,7 +64,8 @@ static int search_file(struct marker_search *search, struct elf_file *elf, struc
 
 	if (!elf)
 		return 0;
-	file = recall(search, elf);
+	file = vec_find(seen, &search->files,
+			seen->device == elf->device && seen->inode == elf->inode);
 	if (!file) {
 		file = vec_push(&search->files);
 		file->device = elf->device;
@@ -141,16 +134,16 @@ int marker_search_process(struct marker_search *search, pid_t pid, struct search
 int marker_search_program(struct marker_search *search, const char *program,
 			  struct searched_file **found, struct error *err)
 {
-	const char *file = search->spec->file, *path = is_path(file) ? file : program;
-	struct elf_file *first = elf_file_adopt(regular_file_open(path), path);
-	elf_file_vec files = { 0 };
-	int result = 0;
+	const char *file = search->spec->file;
 
 	*found = NULL;
-	if (!first || is_path(file))
-		return search_file(search, first, (struct origin){ 0, true }, found, err);
-	*vec_push(&files) = first;
-	libraries_append(&files);
+	if (is_path(file))
+		return search_file(search, elf_file_adopt(regular_file_open(file), file),
+				   (struct origin){ 0, true }, found, err);
+
+	elf_file_vec files = program_and_libraries(program);
+	int result = 0;
+
 	vec_for_each(elf, &files) {
 		if (!result && !*found && selects(file, (*elf)->path))
 			result = search_file(search, *elf, (struct origin){ 0, elf == files.items },

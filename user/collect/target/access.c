@@ -50,11 +50,9 @@ struct access_denials access_check(const struct thread_table *threads)
 
 void access_report(const struct access_denials *denials, struct profile *profile)
 {
-	bool in_kernel = false;
-
-	vec_for_each(frame, &profile->frames)
-		in_kernel |= frame->module && !strcmp(frame->module, "[kernel]");
-	if (in_kernel && !access_to_kernel_symbols())
+	if (vec_find(frame, &profile->frames,
+		     frame->module && !strcmp(frame->module, "[kernel]")) &&
+	    !access_to_kernel_symbols())
 		profile_note(profile, "Kernel functions have no names: /proc/kallsyms needs %s.",
 			     privileges_held(CAPABILITY(SYSLOG)) ? "kernel.kptr_restrict below 2"
 								 : "CAP_SYSLOG");

@@ -32,9 +32,8 @@ static int fail_no_process(pid_t pid, struct error *err)
 
 static int add_root(struct target *target, pid_t pid, struct error *err)
 {
-	vec_for_each(root, &target->roots)
-		if (root->pid == pid)
-			return 0;
+	if (vec_find(root, &target->roots, root->pid == pid))
+		return 0;
 
 	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 

@@ -39,10 +39,7 @@ const struct thread_row *thread_table_thread(const struct thread_table *threads,
 {
 	const struct member *member = thread_table_find(threads, process_id);
 
-	for (size_t i = 0; member && i < member->threads.len; i++)
-		if (member->threads.items[i].totals.tid == tid)
-			return &member->threads.items[i];
-	return NULL;
+	return member ? vec_find(row, &member->threads, row->totals.tid == tid) : NULL;
 }
 
 struct listed_ids thread_table_listed_ids(const struct thread_table *threads, __u64 process_id,

@@ -35,15 +35,12 @@ static void plan_marker(const struct elf_file *file, const char *provider, const
 	vec_for_each(site, &sites) {
 		const struct usdt_argument *first = &site->first_argument;
 		union pause_cookie cookie = { 0 };
-		bool is_repeat = false;
 
 		cookie.roles = first->place ? roles : roles & ~(PAUSE_NUMBER | PAUSE_NAME);
 		cookie.argument = argument_in[first->place];
 		cookie.register_word = first->register_word;
 		cookie.number = first->number;
-		vec_for_each(probe, probes)
-			is_repeat |= probe->offset == site->offset;
-		if (cookie.roles && !is_repeat)
+		if (cookie.roles && !vec_find(probe, probes, probe->offset == site->offset))
 			*vec_push(probes) = (struct uprobe){ site->offset, site->semaphore_offset,
 							     cookie.word };
 	}

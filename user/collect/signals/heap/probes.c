@@ -5,7 +5,6 @@
 
 #include "binary/disasm/instructions.h"
 #include "binary/elf/libraries.h"
-#include "binary/elf/regular_file.h"
 #include "runtimes/runtimes.h"
 
 #define MAX_ATTACHMENTS 256 /* each takes a thread of the keeper */
@@ -122,14 +121,9 @@ int heap_probes_attach(struct heap_probes *probes, const struct process_space *p
 
 int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *program)
 {
-	struct elf_file *executable = elf_file_adopt(regular_file_open(program), program);
-	elf_file_vec files = { 0 };
+	elf_file_vec files = program_and_libraries(program);
 	int attached = 0;
 
-	if (!executable)
-		return 0;
-	*vec_push(&files) = executable;
-	libraries_append(&files);
 	vec_for_each(file, &files) {
 		struct module *module = module_create((*file)->path, *file, -1, &runtime_hooks);
 

@@ -101,13 +101,12 @@ static void add_stacks(const struct table *table, struct heap_site *row, const s
 			thread_table_listed_ids(table->threads, sampled->process_id, sampled->tid);
 		double calls = fmin((double)sampled->weight,
 				    (double)site->counts.count + 1 - (double)sampled->weight);
-		struct heap_stack *found = NULL;
+		struct heap_stack *found = vec_find(
+			known, &row->stacks,
+			known->stack == stack && known->pid == ids.pid && known->tid == ids.tid);
 
 		if (stack == NO_INDEX || calls <= 0)
 			continue;
-		vec_for_each(known, &row->stacks)
-			if (known->stack == stack && known->pid == ids.pid && known->tid == ids.tid)
-				found = known;
 		if (!found) {
 			found = vec_push(&row->stacks);
 			*found = (struct heap_stack){ ids.pid, ids.tid, stack, 0 };

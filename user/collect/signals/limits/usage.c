@@ -196,19 +196,11 @@ static void read_machine(struct limits *limits)
 		    "the machine");
 }
 
-static struct user *find_user(const user_list *users, long long uid)
-{
-	vec_for_each(user, users)
-		if (user->uid == uid)
-			return user;
-	return NULL;
-}
-
 /* RLIMIT_NPROC does not bind root. */
 static void note_user(user_list *users, pid_t pid, double limit)
 {
 	long long uid = procfs_number(pid, "status", "Uid");
-	struct user *user = find_user(users, uid);
+	struct user *user = vec_find(known, users, known->uid == uid);
 
 	if (user)
 		user->limit = fmin(user->limit, limit);
@@ -225,8 +217,8 @@ static void read_users(const user_list *users, struct usage *tasks)
 		return;
 	for (const struct dirent *entry; (entry = readdir(proc));) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		struct user *user =
-			pid > 0 ? find_user(users, procfs_number(pid, "status", "Uid")) : NULL;
+		long long uid = pid > 0 ? procfs_number(pid, "status", "Uid") : -1;
+		struct user *user = vec_find(known, users, known->uid == uid);
 
 		if (user)
 			user->tasks += fmax((double)procfs_number(pid, "status", "Threads"), 0);

@@ -97,13 +97,13 @@ bool wakers_add(struct wait *wait, const struct wait_sample *sample, double seco
 		struct stack_names *names, struct profile *profile)
 {
 	struct stack stack = stack_names_read(names, stack_names_past_hooks(names, sample->node));
-	struct waker waker = identify(sample, &stack, profile), *row = NULL;
+	struct waker waker = identify(sample, &stack, profile);
+	struct waker *row =
+		vec_find(known, &wait->wakers,
+			 known->name == waker.name && known->function == waker.function &&
+				 known->in_target == waker.in_target);
 
 	vec_free(&stack.frames);
-	vec_for_each(known, &wait->wakers)
-		if (known->name == waker.name && known->function == waker.function &&
-		    known->in_target == waker.in_target)
-			row = known;
 	if (!row) {
 		row = vec_push(&wait->wakers);
 		*row = waker;
