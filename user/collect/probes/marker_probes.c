@@ -32,7 +32,7 @@ static void add_probe(uprobe_vec *probes, uint64_t offset, uint64_t semaphore, u
 static const char *plan_function(const struct elf_file *file, const function_vec *functions,
 				 const struct function *function, uprobe_vec *probes)
 {
-	call_site_vec sites = { 0 };
+	AUTO_VEC call_site_vec sites = { 0 };
 	uint64_t roles = 0;
 	const char *doubt;
 
@@ -43,7 +43,6 @@ static const char *plan_function(const struct elf_file *file, const function_vec
 	doubt = call_sites_find(file, functions, function, &sites);
 	vec_for_each(site, &sites)
 		add_probe(probes, site->offset, 0, role_of_site[site->kind] | roles);
-	vec_free(&sites);
 	return doubt;
 }
 
@@ -52,7 +51,7 @@ static int plan_functions(const char *name, const struct elf_file *file, uprobe_
 			  struct error *err)
 {
 	const struct function *previous = NULL;
-	function_vec functions = { 0 };
+	AUTO_VEC function_vec functions = { 0 };
 	const char *doubt = NULL;
 	int namesakes = 0;
 
@@ -69,7 +68,6 @@ static int plan_functions(const char *name, const struct elf_file *file, uprobe_
 		if (doubt)
 			break;
 	}
-	vec_free(&functions);
 	if (doubt)
 		return fail(err, ERROR_USAGE,
 			    "cannot probe %.200s safely: %s. Name a function that calls it, or use "
@@ -81,12 +79,11 @@ static int plan_functions(const char *name, const struct elf_file *file, uprobe_
 static bool plan_marker(const struct elf_file *file, const char *provider, const char *name,
 			enum marker_role role, uprobe_vec *probes)
 {
-	usdt_site_vec sites = { 0 };
+	AUTO_VEC usdt_site_vec sites = { 0 };
 
 	usdt_find(file, provider, name, &sites);
 	vec_for_each(site, &sites)
 		add_probe(probes, site->offset, site->semaphore_offset, role);
-	free(sites.items);
 	return sites.len > 0;
 }
 

@@ -141,7 +141,7 @@ int marker_search_program(struct marker_search *search, const char *program,
 		return search_file(search, elf_file_adopt(regular_file_open(file), file),
 				   (struct origin){ 0, true }, found, err);
 
-	elf_file_vec files = program_and_libraries(program);
+	AUTO_VEC elf_file_vec files = program_and_libraries(program);
 	int result = 0;
 
 	vec_for_each(elf, &files) {
@@ -151,7 +151,6 @@ int marker_search_program(struct marker_search *search, const char *program,
 		else
 			elf_file_close(*elf);
 	}
-	vec_free(&files);
 	return result;
 }
 

@@ -70,13 +70,12 @@ static int open_rings(struct map_events *events, const cpu_vec *cpus)
 struct map_events *map_events_open(struct error *err)
 {
 	struct map_events *events = xcalloc(1, sizeof(*events));
-	cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
+	AUTO_VEC cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
 
 	events->map_fd = -1;
 
 	int result = cpus.len ? open_rings(events, &cpus) : -ENODEV;
 
-	vec_free(&cpus);
 	if (!result)
 		return events;
 	if (!perf_fail_if_refused(err))

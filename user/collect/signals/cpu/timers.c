@@ -138,13 +138,11 @@ static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, cons
 int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
 		     struct error *err)
 {
-	cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
-	int result = start_timers(timers, bpf, &cpus, hz, err);
+	AUTO_VEC cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
 
-	if (!result && timers->event)
-		result = start_event(timers, bpf, &cpus, hz, err);
-	vec_free(&cpus);
-	return result;
+	if (start_timers(timers, bpf, &cpus, hz, err))
+		return -1;
+	return timers->event ? start_event(timers, bpf, &cpus, hz, err) : 0;
 }
 
 void cpu_timers_set_rate(const struct cpu_timers *timers, struct perfbpf_bpf *bpf,

@@ -27,7 +27,7 @@ static const struct gc_markers *known_markers(const struct marker_spec *spec)
 static void plan_marker(const struct elf_file *file, const char *provider, const char *name,
 			unsigned int roles, uprobe_vec *probes)
 {
-	usdt_site_vec sites = { 0 };
+	AUTO_VEC usdt_site_vec sites = { 0 };
 
 	usdt_find(file, provider, name, &sites);
 	if (roles == PAUSE_NAME && sites.len > NAMING_SITE_LIMIT)
@@ -44,7 +44,6 @@ static void plan_marker(const struct elf_file *file, const char *provider, const
 			*vec_push(probes) = (struct uprobe){ site->offset, site->semaphore_offset,
 							     cookie.word };
 	}
-	vec_free(&sites);
 }
 
 void pause_probes_plan(const struct marker_spec *spec, const struct elf_file *file,

@@ -67,7 +67,7 @@ static int attach_module(struct heap_probes *probes, struct module *module,
 {
 	struct attachment attachment = { pid, module->file->device, module->file->inode };
 	size_t known = probes->attached.keys.len;
-	uprobe_vec uprobes = { 0 };
+	AUTO_VEC uprobe_vec uprobes = { 0 };
 
 	if (plan->obstacle || !plan->probes.len)
 		return 0;
@@ -87,7 +87,6 @@ static int attach_module(struct heap_probes *probes, struct module *module,
 	int result = keeper_attach_uprobes(probes->keeper, probes->bpf->progs.on_heap_call,
 					   module->file->fd, &uprobes, pid);
 
-	vec_free(&uprobes);
 	probes->was_attached |= !result;
 	if (!result || result == -ESRCH || result == KEEPER_DECLINED)
 		return !result;
@@ -121,7 +120,7 @@ int heap_probes_attach(struct heap_probes *probes, const struct process_space *p
 
 int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *program)
 {
-	elf_file_vec files = program_and_libraries(program);
+	AUTO_VEC elf_file_vec files = program_and_libraries(program);
 	int attached = 0;
 
 	vec_for_each(file, &files) {
@@ -129,7 +128,6 @@ int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *
 
 		attached += attach_module(probes, module, plan_of(probes, module, true), pid);
 	}
-	vec_free(&files);
 	return attached;
 }
 

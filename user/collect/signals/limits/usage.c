@@ -231,7 +231,7 @@ static void read_users(const user_list *users, struct usage *tasks)
 void limits_read(struct limits_reader *reader, const pid_t *pids, size_t count,
 		 struct limits *limits)
 {
-	user_list users = { 0 };
+	AUTO_VEC user_list users = { 0 };
 
 	read_machine(limits);
 	find_cgroups(reader, pids, count);
@@ -250,7 +250,6 @@ void limits_read(struct limits_reader *reader, const pid_t *pids, size_t count,
 			note_user(&users, pids[i], rlimits.tasks);
 	}
 	read_users(&users, &limits->tasks);
-	vec_free(&users);
 }
 
 void limits_reader_free(struct limits_reader *reader)

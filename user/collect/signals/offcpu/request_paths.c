@@ -85,7 +85,7 @@ static int by_bucket(const void *left, const void *right)
 static void report_buckets(const struct perfbpf_bpf *bpf, const struct wait_indexes *indexes,
 			   struct profile *profile)
 {
-	share_vec shares = { 0 };
+	AUTO_VEC share_vec shares = { 0 };
 
 	map_walk(bpf->maps.bucket_causes, take_share, &shares);
 	vec_sort(&shares, by_bucket);
@@ -100,7 +100,6 @@ static void report_buckets(const struct perfbpf_bpf *bpf, const struct wait_inde
 				add_parts(&profile->requests.waits, bucket, run, end - first,
 					  indexes, profile);
 	}
-	vec_free(&shares);
 }
 
 static void add_slow_request(const struct slow_record *record, __u64 window_start_ns,
