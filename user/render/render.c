@@ -32,11 +32,11 @@ struct choice {
 static const struct view views[] = { VIEWS(VIEW_ROW) };
 
 static const struct format formats[] = {
-	{ .name = "text", .default_view = "summary" },
-	{ .name = "json", .default_view = "summary", .write_all = profile_write_json },
-	{ .name = "folded", .default_view = "cpu", .write_stacks = write_folded },
-	{ .name = "pprof", .default_view = "cpu", .write_stacks = write_pprof, .binary = true },
-	{ .name = "html", .default_view = "summary", .write_all = write_html_profile },
+	[FORMAT_TEXT] = { "text", .default_view = "summary" },
+	[FORMAT_JSON] = { "json", "summary", .write_all = profile_write_json },
+	[FORMAT_FOLDED] = { "folded", "cpu", .write_stacks = write_folded },
+	[FORMAT_PPROF] = { "pprof", "cpu", .write_stacks = write_pprof, .binary = true },
+	[FORMAT_HTML] = { "html", "summary", .write_all = write_html_profile },
 };
 
 static struct figure with_name(struct figure names, const char *name)
@@ -44,16 +44,25 @@ static struct figure with_name(struct figure names, const char *name)
 	return figure_format("%s%s%s", names.text, *names.text ? ", " : "", name);
 }
 
-static const struct format *find_format(const char *name, struct error *err)
+enum output_format render_format(const struct render_options *options)
+{
+	const struct format *format =
+		options->format ? array_find(each, formats, text_is(each->name, options->format))
+				: formats;
+
+	return format ? format - formats : FORMAT_UNKNOWN;
+}
+
+static const struct format *find_format(const struct render_options *options, struct error *err)
 {
 	struct figure names = { "" };
 
-	for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-		if (!name || text_is(formats[i].name, name))
-			return &formats[i];
+	if (render_format(options) != FORMAT_UNKNOWN)
+		return &formats[render_format(options)];
+	for (size_t i = 0; i < ARRAY_LEN(formats); i++)
 		names = with_name(names, formats[i].name);
-	}
-	fail(err, ERROR_USAGE, "unknown format '%s'. --format takes one of: %s.", name, names.text);
+	fail(err, ERROR_USAGE, "unknown format '%s'. --format takes one of: %s.", options->format,
+	     names.text);
 	return NULL;
 }
 
@@ -85,7 +94,7 @@ static const struct view *find_view(const struct format *format, const char *nam
 /* After a failure it has no view. */
 static struct choice choose(const struct render_options *options, struct error *err)
 {
-	struct choice choice = { find_format(options->format, err), NULL };
+	struct choice choice = { find_format(options, err), NULL };
 
 	if (!choice.format)
 		return choice;
@@ -107,7 +116,7 @@ int render_check(const struct render_options *options, struct error *err)
 
 bool render_is_for_programs(const struct render_options *options)
 {
-	return options->format && !text_is(options->format, "text");
+	return render_format(options) != FORMAT_TEXT;
 }
 
 static struct stack_source source_of(const struct view *view, const struct profile *profile)

@@ -7,6 +7,15 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
+enum output_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_HTML,
+	FORMAT_UNKNOWN,
+};
+
 struct render_options {
 	const char *format, *view; /* NULL: "text", and the format's default view */
 	bool colour;
@@ -14,6 +23,7 @@ struct render_options {
 	const char *file; /* the saved profile's path, or NULL */
 };
 
+enum output_format render_format(const struct render_options *options);
 /* Fails, naming the choices, when there is no such format and view, or the output is unfit. */
 int render_check(const struct render_options *options, struct error *err);
 /* Whether the format is for programs, which nothing else may be mixed into. */

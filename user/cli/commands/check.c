@@ -1,6 +1,4 @@
 /* perfbpf check FILE. */
-#include <string.h>
-
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/gate.h"
@@ -8,15 +6,15 @@
 
 static int check_usage(const struct options *options, struct error *err)
 {
-	const char *format = options->render.format;
+	enum output_format format = render_format(&options->render);
 
 	if (options->operands.len != 1)
 		return fail(err, ERROR_USAGE,
 			    "check takes one saved profile, and one --budget for each budget: "
 			    "perfbpf check FILE --budget 'KEY<VALUE'.");
-	if (format && strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
+	if (format != FORMAT_TEXT && format != FORMAT_JSON)
 		return fail(err, ERROR_USAGE, "check has no format '%.80s'. Use text or json.",
-			    format);
+			    options->render.format);
 	return 0;
 }
 

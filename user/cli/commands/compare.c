@@ -13,14 +13,15 @@
 
 typedef int comparer(struct profile *profiles, const struct options *options, struct error *err);
 
-static bool wants(const struct options *options, const char *format)
+static bool wants(const struct options *options, enum output_format format)
 {
-	return strcmp(options->render.format ?: "text", format) == 0;
+	return render_format(&options->render) == format;
 }
 
 static int check_usage(const char *command, const struct options *options, struct error *err)
 {
-	if (!wants(options, "text") && !wants(options, "json") && !wants(options, "html"))
+	if (!wants(options, FORMAT_TEXT) && !wants(options, FORMAT_JSON) &&
+	    !wants(options, FORMAT_HTML))
 		return fail(err, ERROR_USAGE, "%s has no format '%.80s'. Use text, json or html.",
 			    command, options->render.format);
 	if (vec_sum(path, &options->operands, strcmp(*path, "-") == 0) > 1)
@@ -53,9 +54,9 @@ static int show_diff(struct profile *profiles, const struct options *options, st
 	(void)err;
 	diff.before.file = options->operands.items[0];
 	diff.after.file = options->operands.items[1];
-	if (wants(options, "json"))
+	if (wants(options, FORMAT_JSON))
 		shape_write_json(stdout, &diff_shape, &diff);
-	else if (wants(options, "html"))
+	else if (wants(options, FORMAT_HTML))
 		write_html(stdout, "diff", &diff_shape, &diff);
 	else
 		write_text_diff(stdout, &diff, console_wants_colour());
@@ -69,9 +70,9 @@ static int show_curve(struct profile *profiles, const struct options *options, s
 	int result = curve_of_profiles(profiles, (const char *const *)options->operands.items,
 				       options->operands.len, &curve, err);
 
-	if (result == 0 && wants(options, "json"))
+	if (result == 0 && wants(options, FORMAT_JSON))
 		shape_write_json(stdout, &curve_shape, &curve);
-	else if (result == 0 && wants(options, "html"))
+	else if (result == 0 && wants(options, FORMAT_HTML))
 		write_html(stdout, "curve", &curve_shape, &curve);
 	else if (result == 0)
 		write_text_curve(stdout, &curve, console_wants_colour());

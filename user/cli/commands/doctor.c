@@ -12,7 +12,7 @@ static int check_options(const struct options *options, struct error *err)
 	if (options->operands.len != 1)
 		return fail(err, ERROR_USAGE,
 			    "doctor takes one saved profile: perfbpf doctor FILE.");
-	if (render_is_for_programs(render) && !text_is(render->format, "json"))
+	if (render_is_for_programs(render) && render_format(render) != FORMAT_JSON)
 		return fail(err, ERROR_USAGE,
 			    "doctor writes text or json. For the others, use perfbpf report.");
 	return sources_check(&options->source, err);

@@ -1,5 +1,4 @@
 /* perfbpf features. */
-#include <string.h>
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
@@ -19,17 +18,16 @@ static int require_profiling(const struct feature_report *report, struct error *
 
 int command_features(struct options *options, struct error *err)
 {
-	const char *format = options->render.format ?: "text";
-	bool json = strcmp(format, "json") == 0;
+	bool json = render_format(&options->render) == FORMAT_JSON;
 	struct feature_report report;
 
 	if (options->operands.len || options->rest)
 		return fail(
 			err, ERROR_USAGE,
 			"features takes no target or file: perfbpf features [--json] [--require].");
-	if (!json && strcmp(format, "text") != 0)
+	if (!json && render_is_for_programs(&options->render))
 		return fail(err, ERROR_USAGE, "features has no format '%.80s'. Use text or json.",
-			    format);
+			    options->render.format);
 
 	console_survive_write_errors();
 	features_try(&report);

@@ -17,7 +17,7 @@ int ticker_open(struct ticker *ticker, double every_s, const struct render_optio
 	*ticker = (struct ticker){ .every_s = every_s, .due_s = every_s };
 	if (!ticker->every_s)
 		return 0;
-	ticker->json = text_is(render->format, "json");
+	ticker->json = render_format(render) == FORMAT_JSON;
 	if (!ticker->json && render_is_for_programs(render))
 		return fail(err, ERROR_USAGE,
 			    "-i prints text or JSON lines, not %s. Save the profile with -o, and "
