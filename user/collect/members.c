@@ -50,7 +50,7 @@ int members_visit(struct collector *collector, enum pass pass, struct error *err
 
 	int fd = bpf_iter_create(bpf_link__fd(bpf->links.visit_tasks));
 	AUTO_FCLOSE FILE *stream = fd < 0 ? NULL : must(fdopen(fd, "r"));
-	VEC(struct thread_report) reports = { 0 };
+	AUTO_VEC VEC(struct thread_report) reports = { 0 };
 	struct thread_report report;
 
 	/* Read first and looked at later, so that the pass is over as soon as can be. */
@@ -61,7 +61,6 @@ int members_visit(struct collector *collector, enum pass pass, struct error *err
 
 	vec_for_each(each, &reports)
 		take_report(collector, each, pass);
-	vec_free(&reports);
 	if (failure)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot list the kernel's tasks: %s. Run with -v for libbpf's reason.",

@@ -34,12 +34,8 @@ static int rank(const struct cgroup_place *place)
 	return has_controller(place, "name=systemd") ? 2 : 3;
 }
 
-static int places_by_rank(const void *left, const void *right)
-{
-	const struct cgroup_place *a = left, *b = right;
-
-	return ASCENDING(rank(a), rank(b)) ?: ASCENDING(a->hierarchy, b->hierarchy);
-}
+COMPARISON(places_by_rank, struct cgroup_place,
+	   ASCENDING(rank(a), rank(b)) ?: ASCENDING(a->hierarchy, b->hierarchy))
 
 /* Lines are "ID:CONTROLLERS:PATH". The kernel allows no newline in a cgroup's name. */
 cgroup_place_vec cgroup_places_parse(FILE *file)

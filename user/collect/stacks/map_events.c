@@ -92,12 +92,8 @@ int map_events_fd(const struct map_events *events)
 	return perf_buffer__epoll_fd(events->rings);
 }
 
-static int by_time(const void *left, const void *right)
-{
-	const struct map_event *a = left, *b = right;
-
-	return ASCENDING(a->time_ns, b->time_ns) ?: ASCENDING(a->kind, b->kind);
-}
+COMPARISON(by_time, struct map_event,
+	   ASCENDING(a->time_ns, b->time_ns) ?: ASCENDING(a->kind, b->kind))
 
 static void refill(struct map_events *events)
 {

@@ -125,12 +125,8 @@ void groups_add(group_drafts *groups, const struct member *member, struct proces
 		histogram_add(&draft->histogram, bucket);
 }
 
-static int groups_by_cpu(const void *left, const void *right)
-{
-	const struct group *a = left, *b = right;
-
-	return DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: strcmp(a->name, b->name);
-}
+COMPARISON(groups_by_cpu, struct group,
+	   DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: strcmp(a->name, b->name))
 
 void groups_report(group_drafts *groups, struct profile *profile)
 {

@@ -73,11 +73,7 @@ uint64_t backoff_ns(uint64_t last_ns, uint64_t first_ns, uint64_t longest_ns)
 
 double pacer_cost_s(const struct pacer *pacer)
 {
-	double total_s = 0;
-
-	vec_for_each(rate, &pacer->rates)
-		total_s += rate->cost_s;
-	return total_s;
+	return vec_sum(rate, &pacer->rates, rate->cost_s);
 }
 
 /* NULL if none that can be lowered costs more than `least_s`. */

@@ -44,26 +44,11 @@ static struct pause_tally *tally_of(struct pause_log *log, const struct pause_ev
 	return memcpy(vec_push(&log->kinds), &fresh, sizeof(fresh));
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct pause_span *a = left, *b = right;
+COMPARISON(longest_first, struct pause_span, DESCENDING(a->ns, b->ns))
 
-	return DESCENDING(a->ns, b->ns);
-}
+COMPARISON(earliest_first, struct pause_span, ASCENDING(a->start_ns, b->start_ns))
 
-static int earliest_first(const void *left, const void *right)
-{
-	const struct pause_span *a = left, *b = right;
-
-	return ASCENDING(a->start_ns, b->start_ns);
-}
-
-static int most_time_first(const void *left, const void *right)
-{
-	const struct pause_kind *a = left, *b = right;
-
-	return DESCENDING(a->total_ms, b->total_ms);
-}
+COMPARISON(most_time_first, struct pause_kind, DESCENDING(a->total_ms, b->total_ms))
 
 void pause_log_add(struct pause_log *log, const struct pause_event *event)
 {

@@ -227,12 +227,8 @@ static struct heap_site finish(struct draft *draft, const struct draft *all, boo
 	return *row;
 }
 
-static int drafts_by_bytes(const void *left, const void *right)
-{
-	const struct draft *a = left, *b = right;
-
-	return DESCENDING(a->seen_bytes, b->seen_bytes) ?: DESCENDING(a->seen_count, b->seen_count);
-}
+COMPARISON(drafts_by_bytes, struct draft,
+	   DESCENDING(a->seen_bytes, b->seen_bytes) ?: DESCENDING(a->seen_count, b->seen_count))
 
 static void add_to_all(struct draft *all, const struct draft *draft)
 {

@@ -49,21 +49,18 @@ static void sample(struct signal_instance *self, size_t most)
 {
 	struct limits_state *state = self->state;
 	pid_t command = target_command_pid(&self->window->target);
-	pid_list living = window_living_pids(self->window);
+	AUTO_VEC pid_list living = window_living_pids(self->window);
 	size_t first = living.len > most && state->next < living.len ? state->next : 0;
 	size_t count = MIN(living.len - first, most);
 
 	/* Until its exec, the command has perfbpf's descriptors. */
-	if (state->met_target || (living.len && !(command && memory_is_forked(command)))) {
-		state->met_target = true;
-		state->next = first + count;
-		state->next_ns =
-			monotonic_ns() + MAX(SAMPLE_EVERY_NS, living.len * EVERY_NS_PER_PROCESS);
-		limits_read(&state->reader, count ? living.items + first : NULL, count,
-			    &state->closest);
-		deep_stacks_find_limits(&state->stacks);
-	}
-	vec_free(&living);
+	if (!state->met_target && (!living.len || (command && memory_is_forked(command))))
+		return;
+	state->met_target = true;
+	state->next = first + count;
+	state->next_ns = monotonic_ns() + MAX(SAMPLE_EVERY_NS, living.len * EVERY_NS_PER_PROCESS);
+	limits_read(&state->reader, count ? living.items + first : NULL, count, &state->closest);
+	deep_stacks_find_limits(&state->stacks);
 }
 
 static uint64_t step(struct signal_instance *self, uint64_t now_ns)

@@ -128,12 +128,8 @@ static void forget_cgroups(struct limits_reader *reader)
 	vec_free(&reader->cgroups);
 }
 
-static int compare_cgroups(const void *left, const void *right)
-{
-	const struct limited_cgroup *a = left, *b = right;
-
-	return ASCENDING(a->controller, b->controller) ?: strcmp(a->folder, b->folder);
-}
+COMPARISON(compare_cgroups, struct limited_cgroup,
+	   ASCENDING(a->controller, b->controller) ?: strcmp(a->folder, b->folder))
 
 /* Those of the processes, and all above them. */
 static void find_cgroups(struct limits_reader *reader, const pid_t *pids, size_t count)

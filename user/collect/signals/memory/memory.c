@@ -212,14 +212,13 @@ static void forget_residents(struct memory_state *state, uint64_t round, size_t 
 
 static void sample(struct memory_state *state, uint64_t now_ns)
 {
-	pid_list living = window_living_pids(state->window);
+	AUTO_VEC pid_list living = window_living_pids(state->window);
 
 	if (!state->round++)
 		state->first_ns = now_ns;
 	state->living.len = 0;
 	vec_for_each(pid, &living)
 		read_process(state, *pid);
-	vec_free(&living);
 	forget_residents(state, state->round, state->living.len + REMEMBERED_EXITS);
 	/* A command that has yet to start is looked at again soon. */
 	state->next_ns = now_ns + (state->residents ? state->interval_ns : FIRST_INTERVAL_NS / 10);

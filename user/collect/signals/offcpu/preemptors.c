@@ -18,20 +18,15 @@ static bool add_preemptor(const void *key, const void *value, void *context)
 	return false;
 }
 
-static int by_share(const void *left, const void *right)
-{
-	return DESCENDING(((const struct preemptor *)left)->share,
-			  ((const struct preemptor *)right)->share);
-}
+COMPARISON(by_share, struct preemptor, DESCENDING(a->share, b->share))
 
 void preemptors_report(const struct perfbpf_bpf *bpf, struct profile *profile)
 {
-	double total = 0;
-
 	map_walk(bpf->maps.preemptors, add_preemptor, profile);
 	vec_sort(&profile->preemptors, by_share);
-	vec_for_each(preemptor, &profile->preemptors)
-		total += preemptor->share;
+
+	double total = vec_sum(preemptor, &profile->preemptors, preemptor->share);
+
 	vec_for_each(preemptor, &profile->preemptors)
 		preemptor->share /= total;
 	if (profile->preemptors.len > MAX_PREEMPTORS)

@@ -56,13 +56,8 @@ static uint32_t group_of(const struct wait_sample *sample)
 	return 2U * sample->subject.cause + (sample->subject.kind == SNAPSHOT_WAKE);
 }
 
-static int by_group_then_weight(const void *left, const void *right)
-{
-	const struct wait_sample *a = left, *b = right;
-
-	return ASCENDING(group_of(a), group_of(b))
-		       ?: ASCENDING(a->subject.weight, b->subject.weight);
-}
+COMPARISON(by_group_then_weight, struct wait_sample,
+	   ASCENDING(group_of(a), group_of(b)) ?: ASCENDING(a->subject.weight, b->subject.weight))
 
 void wait_samples_sort(struct wait_samples *samples)
 {

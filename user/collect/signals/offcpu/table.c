@@ -279,13 +279,8 @@ static void finish(const struct merge *merge, struct draft *draft)
 	vec_free(&draft->causes);
 }
 
-static int blocked_then_largest(const void *left, const void *right)
-{
-	const struct draft *a = left, *b = right;
-
-	return ASCENDING(a->wait.idle, b->wait.idle)
-		       ?: DESCENDING(a->sum.total_ns, b->sum.total_ns);
-}
+COMPARISON(blocked_then_largest, struct draft,
+	   ASCENDING(a->wait.idle, b->wait.idle) ?: DESCENDING(a->sum.total_ns, b->sum.total_ns))
 
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
 		       const struct thread_table *threads, struct stack_names *names,

@@ -61,12 +61,8 @@ static int by_source(const struct bucket_key *a, const struct bucket_key *b)
 	return ASCENDING(a->process_id, b->process_id) ?: ASCENDING(a->endpoint, b->endpoint);
 }
 
-static int by_source_then_time(const void *left, const void *right)
-{
-	const struct gain *a = left, *b = right;
-
-	return by_source(&a->key, &b->key) ?: ASCENDING(a->key.bucket, b->key.bucket);
-}
+COMPARISON(by_source_then_time, struct gain,
+	   by_source(&a->key, &b->key) ?: ASCENDING(a->key.bucket, b->key.bucket))
 
 static void drop_negative_sums(struct bucket *bucket)
 {

@@ -144,12 +144,8 @@ static void add_port(const struct endpoint_row *row, const struct perfbpf_bpf *b
 	port->response_ms = histogram_distribution(&row->histogram);
 }
 
-static int ports_by_count(const void *left, const void *right)
-{
-	const struct port *a = left, *b = right;
-
-	return DESCENDING(a->count, b->count) ?: ASCENDING(a->port, b->port);
-}
+COMPARISON(ports_by_count, struct port,
+	   DESCENDING(a->count, b->count) ?: ASCENDING(a->port, b->port))
 
 void request_table_report(const struct request_table *table, const struct perfbpf_bpf *bpf,
 			  struct profile *profile)

@@ -46,12 +46,8 @@ static void add_results(struct profile *profile, struct syscall_total *row,
 		row->last_error = profile_text(profile, strerror((int)sum->last_errno));
 }
 
-static int syscalls_by_count(const void *left, const void *right)
-{
-	const struct syscall_total *a = left, *b = right;
-
-	return DESCENDING(a->count, b->count) ?: DESCENDING(a->total_s, b->total_s);
-}
+COMPARISON(syscalls_by_count, struct syscall_total,
+	   DESCENDING(a->count, b->count) ?: DESCENDING(a->total_s, b->total_s))
 
 void syscall_table_report(const struct perfbpf_bpf *bpf, const __u64 unfinished_ns[SYSCALL_SLOTS],
 			  bool sees_every_entry, struct profile *profile)

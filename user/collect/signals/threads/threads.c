@@ -41,19 +41,11 @@ static struct time_split time_of(const struct wait_rules *rules, const struct th
 	return time;
 }
 
-static int threads_by_cpu(const void *left, const void *right)
-{
-	const struct thread *a = left, *b = right;
+COMPARISON(threads_by_cpu, struct thread,
+	   DESCENDING(a->time.on_cpu_s, b->time.on_cpu_s) ?: ASCENDING(a->tid, b->tid))
 
-	return DESCENDING(a->time.on_cpu_s, b->time.on_cpu_s) ?: ASCENDING(a->tid, b->tid);
-}
-
-static int processes_by_cpu(const void *left, const void *right)
-{
-	const struct process *a = left, *b = right;
-
-	return DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: ASCENDING(a->pid, b->pid);
-}
+COMPARISON(processes_by_cpu, struct process,
+	   DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: ASCENDING(a->pid, b->pid))
 
 static void add_counts(struct counters *counters, const struct thread_row *row)
 {
