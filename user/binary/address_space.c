@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "util/bisect.h"
+
 static void add_part(struct address_space *space, const struct code_range *whole, uint64_t start,
 		     uint64_t end)
 {
@@ -39,14 +41,6 @@ void address_space_free(struct address_space *space)
 	vec_free(&space->ranges);
 }
 
-static int compare_with_range(const void *key, const void *item)
-{
-	const struct code_range *range = item;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < range->start ? -1 : address >= range->end;
-}
-
 static uint64_t link_time_address(const struct elf_file *file, uint64_t offset)
 {
 	vec_for_each(segment, &file->segments)
@@ -58,11 +52,11 @@ static uint64_t link_time_address(const struct elf_file *file, uint64_t offset)
 bool address_space_locate(const struct address_space *space, uint64_t address,
 			  struct code_location *location)
 {
-	const struct code_range *range = NULL;
+	const struct code_range *ranges = space->ranges.items;
+	size_t end = bisect(i, space->ranges.len, ranges[i].start <= address);
+	const struct code_range *range =
+		end && address < ranges[end - 1].end ? &ranges[end - 1] : NULL;
 
-	if (space->ranges.len)
-		range = bsearch(&address, space->ranges.items, space->ranges.len, sizeof(*range),
-				compare_with_range);
 	*location = (struct code_location){ range ? range->module : NULL, address };
 	if (!range || !range->module)
 		return range != NULL;

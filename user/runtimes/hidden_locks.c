@@ -38,10 +38,7 @@ bool stack_takes_lock(const struct profile *profile, const struct stack *stack)
 
 static bool was_seen(const struct hidden_locks *locks, const struct thread *thread)
 {
-	vec_for_each(tid, &locks->tids)
-		if (*tid == thread->tid)
-			return true;
-	return false;
+	return vec_find(tid, &locks->tids, *tid == thread->tid);
 }
 
 void hidden_locks_apply(struct hidden_locks *locks, struct profile *profile)

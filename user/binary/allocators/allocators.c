@@ -60,7 +60,7 @@ static void plan_allocator(const struct module *module, const function_vec *func
 
 void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
 {
-	function_vec functions = { 0 };
+	AUTO_VEC function_vec functions = { 0 };
 
 	*plan = (struct heap_plan){ 0 };
 	if (!module->file || is_dynamic_linker(module))
@@ -77,7 +77,6 @@ void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
 	}
 	if (plan->obstacle)
 		vec_free(&plan->probes);
-	vec_free(&functions);
 }
 
 void heap_plan_free(struct heap_plan *plan)

@@ -31,10 +31,8 @@ static bool is_entry(const struct allocator_code *code, uint64_t address,
 
 	if (import)
 		return heap_call_of(import->name, &call) && call != HEAP_MMAP;
-	vec_for_each(entry, &code->entries)
-		if (entry->address == address)
-			return entry->call != HEAP_MMAP;
-	return false;
+	return vec_find(entry, &code->entries,
+			entry->address == address && entry->call != HEAP_MMAP);
 }
 
 /*
@@ -80,16 +78,14 @@ static void note_helper(struct allocator_code *code, const struct runtime_hooks 
 	if (!address || helpers->len == HELPER_LIMIT || bodies_find(&code->bodies, address) ||
 	    (named && is_wrapper_symbol(named->name, runtimes)))
 		return;
-	vec_for_each(helper, helpers)
-		if (*helper == address)
-			return;
-	*vec_push(helpers) = address;
+	if (!vec_find(helper, helpers, *helper == address))
+		*vec_push(helpers) = address;
 }
 
 void calls_add_internal(struct allocator_code *code, const struct runtime_hooks *runtimes,
 			struct heap_plan *plan)
 {
-	address_vec helpers = { 0 };
+	AUTO_VEC address_vec helpers = { 0 };
 
 	for (size_t i = 0; i < code->bodies.count; i++) {
 		vec_for_each(call, &code->bodies.items[i].instructions) {
@@ -102,7 +98,6 @@ void calls_add_internal(struct allocator_code *code, const struct runtime_hooks 
 	}
 	vec_for_each(helper, &helpers)
 		search_helper(code, *helper, plan);
-	vec_free(&helpers);
 }
 
 /* From the frame's end. False if the value is anywhere else, or too far away. */
@@ -155,7 +150,7 @@ void calls_add_wrappers(struct module *module, const function_vec *functions,
 	uint64_t previous = 0, decoded_bytes = 0;
 
 	vec_for_each(function, functions) {
-		instruction_vec instructions = { 0 };
+		AUTO_VEC instruction_vec instructions = { 0 };
 		struct call_rule rule;
 
 		if (function->address == previous || function->is_resolver || !function->size ||
@@ -171,17 +166,12 @@ void calls_add_wrappers(struct module *module, const function_vec *functions,
 			if (call->is_call &&
 			    wrapper_rule(module, call->address + call->size, &rule))
 				add_call(module->file, call->address + call->size, rule, plan);
-		vec_free(&instructions);
 	}
 }
 
-static int by_key_internal_first(const void *left, const void *right)
-{
-	const struct known_call *a = left, *b = right;
-
-	return memcmp(&a->key, &b->key, sizeof(a->key))
-		       ?: DESCENDING(a->rule.internal, b->rule.internal);
-}
+COMPARISON(by_key_internal_first, struct known_call,
+	   memcmp(&a->key, &b->key, sizeof(a->key))
+		   ?: DESCENDING(a->rule.internal, b->rule.internal))
 
 void calls_drop_repeats(struct heap_plan *plan)
 {

@@ -10,9 +10,8 @@
 
 static void add_entry(struct allocator_code *code, uint64_t address, enum heap_call call)
 {
-	vec_for_each(entry, &code->entries)
-		if (entry->address == address)
-			return;
+	if (vec_find(entry, &code->entries, entry->address == address))
+		return;
 	if (code->entries.len < ENTRY_LIMIT)
 		*vec_push(&code->entries) = (struct heap_entry){ address, call };
 	else
@@ -39,7 +38,7 @@ static uint64_t loaded_function(const struct allocator_code *code, const struct 
 static void add_implementations(struct allocator_code *code, const struct function *resolver,
 				enum heap_call call)
 {
-	instruction_vec instructions = { 0 };
+	AUTO_VEC instruction_vec instructions = { 0 };
 	bool found = false;
 
 	if (resolver->size <= RESOLVER_LIMIT_BYTES &&
@@ -59,7 +58,6 @@ static void add_implementations(struct allocator_code *code, const struct functi
 	if (!found)
 		code->obstacle =
 			"an allocation function is an IFUNC whose implementations cannot be found";
-	vec_free(&instructions);
 }
 
 const struct import *allocator_import(const struct allocator_code *code,
@@ -130,10 +128,10 @@ void allocator_code_free(struct allocator_code *code)
 
 static bool is_memset(const struct allocator_code *code, const struct import *import)
 {
-	vec_for_each(function, code->bodies.functions)
-		if (function->address == import->resolver && function_is_named(function, "memset"))
-			return true;
-	return strcmp(import->name, "memset") == 0;
+	return strcmp(import->name, "memset") == 0 ||
+	       vec_find(function, code->bodies.functions,
+			function->address == import->resolver &&
+				function_is_named(function, "memset"));
 }
 
 /* glibc's calloc ends in a jump to memset, which returns its first argument. */

@@ -212,25 +212,9 @@ bool symbol_matches(const char *pattern, const char *symbol)
 	return *pattern == '*' || (!*pattern && (!*symbol || *symbol == '@' || *symbol == '.'));
 }
 
-static bool matches_any(const char *const *patterns, size_t count, const char *symbol)
-{
-	for (size_t i = 0; i < count; i++)
-		if (patterns[i][0] == symbol[0] && symbol_matches(patterns[i], symbol))
-			return true;
-	return false;
-}
-
-static bool find_member(const struct member *members, size_t count, const char *symbol,
-			enum heap_call *call)
-{
-	for (size_t i = 0; symbol && i < count; i++) {
-		if (symbol_matches(members[i].name, symbol)) {
-			*call = members[i].call;
-			return true;
-		}
-	}
-	return false;
-}
+/* The first letters are compared in place, since every symbol of a module comes here. */
+#define matches_any(patterns, symbol)                                                              \
+	array_find(pattern, patterns, **pattern == *(symbol) && symbol_matches(*pattern, symbol))
 
 /* Placement new, and overloads that take an arena, have other parameters. */
 static bool is_operator(const char *symbol, enum heap_call *call)
@@ -241,16 +225,23 @@ static bool is_operator(const char *symbol, enum heap_call *call)
 	if (!of_new && !of_delete)
 		return false;
 	*call = of_new ? HEAP_MALLOC : HEAP_FREE;
-	return matches_any(operator_parameters, ARRAY_LEN(operator_parameters),
-			   of_new ?: of_delete + (*of_delete == 'm'));
+	symbol = of_new ?: of_delete + (*of_delete == 'm');
+	return matches_any(operator_parameters, symbol);
 }
 
 static bool is_member(const char *symbol, enum heap_call *call)
 {
-	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
-		if (find_member(family, ARRAY_LEN(family), after_prefix(symbol, prefixes[i]), call))
-			return true;
-	return find_member(others, ARRAY_LEN(others), symbol, call);
+	const struct member *member = NULL;
+
+	for (size_t i = 0; !member && i < ARRAY_LEN(prefixes); i++) {
+		const char *rest = after_prefix(symbol, prefixes[i]);
+
+		member = rest ? array_find(each, family, symbol_matches(each->name, rest)) : NULL;
+	}
+	member = member ?: array_find(each, others, symbol_matches(each->name, symbol));
+	if (member)
+		*call = member->call;
+	return member;
 }
 
 bool heap_call_of(const char *symbol, enum heap_call *call)
@@ -267,7 +258,7 @@ bool is_wrapper_symbol(const char *symbol, const struct runtime_hooks *runtimes)
 	if (runtimes->is_allocation_wrapper(symbol))
 		return true;
 	if (after_prefix(symbol, "_ZN"))
-		return matches_any(mangled_wrappers, ARRAY_LEN(mangled_wrappers), symbol);
+		return matches_any(mangled_wrappers, symbol);
 	if (after_prefix(symbol, "_Z"))
 		return is_operator(symbol, &call) && call == HEAP_MALLOC;
 	if (after_prefix(symbol, "_RNv")) {
@@ -280,7 +271,7 @@ bool is_wrapper_symbol(const char *symbol, const struct runtime_hooks *runtimes)
 		name += strspn(name, "0123456789");
 		symbol = name + (*name == '_');
 	}
-	return matches_any(wrappers, ARRAY_LEN(wrappers), symbol);
+	return matches_any(wrappers, symbol);
 }
 
 bool is_heap_symbol(const char *symbol, const void *runtimes)
@@ -291,10 +282,8 @@ bool is_heap_symbol(const char *symbol, const void *runtimes)
 		return true;
 	if (after_prefix(symbol, "_ZN"))
 		return false;
-	for (size_t i = 0; i < ARRAY_LEN(allocator_marks); i++)
-		if (symbol_matches(allocator_marks[i].symbol, symbol))
-			return true;
-	return heap_call_of(symbol, &call) || symbol_matches("memset", symbol);
+	return array_find(mark, allocator_marks, symbol_matches(mark->symbol, symbol)) ||
+	       heap_call_of(symbol, &call) || symbol_matches("memset", symbol);
 }
 
 /* A mark is not enough: a program may have a stand-in for mallctl, or its own tc_malloc. */
@@ -323,9 +312,8 @@ bool is_allocation_wrapper(const char *function, const struct runtime_hooks *run
 	const char *method = strrchr(name, ':');
 	enum heap_call call;
 
-	if (matches_any(standard_allocators, ARRAY_LEN(standard_allocators), name))
+	if (matches_any(standard_allocators, name))
 		return method && strcmp(method, ":allocate") == 0;
-	return matches_any(source_wrappers, ARRAY_LEN(source_wrappers), name) ||
-	       is_wrapper_symbol(name, runtimes) ||
+	return matches_any(source_wrappers, name) || is_wrapper_symbol(name, runtimes) ||
 	       (heap_call_of(name, &call) && call != HEAP_FREE);
 }

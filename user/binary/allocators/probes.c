@@ -16,12 +16,9 @@ static void add_probe(const struct elf_file *file, const struct instruction *at,
 	if (!at->can_probe || !elf_file_offset(file, at->address, 1, PF_X, &offset)) {
 		plan->obstacle = "an allocation function begins or ends with an instruction that "
 				 "the kernel cannot probe";
-		return;
+	} else if (!vec_find(probe, &plan->probes, probe->offset == offset)) {
+		*vec_push(&plan->probes) = (struct heap_probe){ offset, cookie };
 	}
-	vec_for_each(probe, &plan->probes)
-		if (probe->offset == offset)
-			return;
-	*vec_push(&plan->probes) = (struct heap_probe){ offset, cookie };
 }
 
 /* The first emulated instruction of the straight run, if it still sees the call as it was made. */
@@ -58,25 +55,15 @@ static const struct instruction *cheap_place(const instruction_vec *run, union h
 	return NULL;
 }
 
-/* Newer kernels rewrite a probed nop into a system call, which a seccomp filter may forbid. */
-static const struct instruction *first_place(const instruction_vec *run)
-{
-	vec_for_each(instruction, run)
-		if (!instruction->is_nop)
-			return instruction;
-	return NULL;
-}
-
 static bool is_passed_once(struct allocator_code *code, const struct heap_entry *entry,
 			   uint64_t place)
 {
 	struct bodies *bodies = &code->bodies;
 	size_t count = bodies->count;
 	const struct body *body = bodies_follow(bodies, entry->address);
-	bool once = body && !bodies_join(bodies, entry->address, place);
+	bool once = body && !bodies_join(bodies, entry->address, place) &&
+		    !vec_find(instruction, &body->instructions, instruction->flow == FLOW_SWITCH);
 
-	for (size_t i = 0; once && i < body->instructions.len; i++)
-		once = body->instructions.items[i].flow != FLOW_SWITCH;
 	/* mmap is no part of the allocator's code. */
 	if (bodies->count > count)
 		vec_free(&bodies->items[--bodies->count].instructions);
@@ -97,14 +84,15 @@ static void probe_entry(struct allocator_code *code, const struct heap_entry *en
 	union heap_cookie cookie = { .call = entry->call,
 				     .function = function_id(file, entry->address) };
 	const struct instruction *place;
-	instruction_vec run = { 0 };
+	AUTO_VEC instruction_vec run = { 0 };
 
 	/* Fewer bytes are left at the end of a segment. */
 	for (size_t size = ENTRY_RUN_BYTES; size && !run.len; size /= 2)
 		instructions_decode(file, entry->address, size, &run);
 	place = cheap_place(&run, &cookie);
 	if (!place || !is_passed_once(code, entry, place->address)) {
-		place = first_place(&run);
+		/* Newer kernels turn a probed nop into a system call, which seccomp may forbid. */
+		place = vec_find(instruction, &run, !instruction->is_nop);
 		cookie.call = entry->call;
 		cookie.pushed_bytes = 0;
 		cookie.frame_is_linked = false;
@@ -113,7 +101,6 @@ static void probe_entry(struct allocator_code *code, const struct heap_entry *en
 		add_probe(file, place, cookie, plan);
 	else
 		plan->obstacle = "the start of an allocation function cannot be disassembled";
-	vec_free(&run);
 }
 
 void allocator_probe_entries(struct allocator_code *code, struct heap_plan *plan)
@@ -128,10 +115,8 @@ void allocator_probe_returns(struct allocator_code *code, struct heap_plan *plan
 	bool has_exits[BODY_LIMIT] = { 0 };
 
 	vec_for_each(entry, &code->entries)
-		if (entry->call != HEAP_FREE && entry->call != HEAP_MMAP)
-			plan->obstacle =
-				plan->obstacle
-					?: allocator_mark_exits(code, entry->address, has_exits);
+		if (!plan->obstacle && entry->call != HEAP_FREE && entry->call != HEAP_MMAP)
+			plan->obstacle = allocator_mark_exits(code, entry->address, has_exits);
 	for (size_t i = 0; i < code->bodies.count; i++) {
 		vec_for_each(instruction, &code->bodies.items[i].instructions) {
 			if (plan->probes.len >= PROBE_LIMIT)

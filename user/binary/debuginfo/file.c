@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "binary/debuginfo/mini.h"
 #include "binary/debuginfo/search.h"
 #include "util/alloc.h"
 
@@ -17,10 +16,7 @@ static const char *const needed_sections[] = {
 
 static bool is_needed(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_LEN(needed_sections); i++)
-		if (strcmp(name, needed_sections[i]) == 0)
-			return true;
-	return false;
+	return array_find(needed, needed_sections, strcmp(name, *needed) == 0);
 }
 
 static bool libdw_may_read(const char *name)

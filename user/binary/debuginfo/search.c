@@ -1,12 +1,13 @@
 #include "binary/debuginfo/search.h"
 
 #include <limits.h>
+#include <lzma.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "binary/debuginfo/mini.h"
 #include "binary/debuginfo/server.h"
 #include "binary/elf/regular_file.h"
 #include "util/alloc.h"
@@ -14,6 +15,8 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define CHECKSUM_LIMIT_BYTES (1 << 30)
+#define UNPACKED_LIMIT_BYTES (64u << 20)
+#define DECODER_LIMIT_BYTES (80u << 20) /* xz -9 needs 65 MB */
 
 struct wanted {
 	const struct module *module;
@@ -78,13 +81,11 @@ static struct elf_file *try_path(const struct wanted *wanted, const char *path)
 
 static struct elf_file *try_build_id(const struct wanted *wanted)
 {
-	AUTO_FREE char *path = NULL;
+	const char *id = wanted->build_id;
+	AUTO_FREE char *path =
+		id[0] ? xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2) : NULL;
 
-	if (!wanted->build_id[0])
-		return NULL;
-	path = xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", wanted->build_id,
-			 wanted->build_id + 2);
-	return try_path(wanted, path);
+	return path ? try_path(wanted, path) : NULL;
 }
 
 static struct elf_file *try_server(const struct wanted *wanted)
@@ -158,6 +159,37 @@ struct elf_file *debug_file_search_shared(const struct module *module, const str
 	build_id_to_hex(name + strlen(name) + 1, id_bytes, build_id);
 	path = xasprintf("%.*s%s", name[0] == '/' ? 0 : folder_length(own_path), own_path, name);
 	return try_path(&wanted, path) ?: try_build_id(&wanted) ?: try_server(&wanted);
+}
+
+static bool unpack(const Elf_Data *packed, int fd)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, DECODER_LIMIT_BYTES, 0);
+	uint8_t block[1 << 16];
+
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	while (result == LZMA_OK && stream.total_out < UNPACKED_LIMIT_BYTES) {
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		result = lzma_code(&stream, LZMA_FINISH);
+		if (write(fd, block, stream.next_out - block) != stream.next_out - block)
+			result = LZMA_MEM_ERROR;
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END;
+}
+
+struct elf_file *debug_file_unpack_mini(const struct elf_file *file)
+{
+	Elf_Data *packed = elf_file_section_named(file, ".gnu_debugdata", NULL);
+	int fd = packed ? memfd_create("minidebuginfo", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0 && !unpack(packed, fd)) {
+		close(fd);
+		return NULL;
+	}
+	return elf_file_adopt_any(fd, file->path);
 }
 
 bool debug_file_attach_symbols(struct elf_file *file, int root_fd)

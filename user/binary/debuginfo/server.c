@@ -48,28 +48,22 @@ int debug_file_download(const char *build_id)
 {
 	const char *urls = secure_getenv("DEBUGINFOD_URLS"); /* not with file capabilities */
 	char path[PATH_MAX] = { 0 };			     /* in the client's cache */
-	int ends[2], result;
-	pid_t pid;
+	pid_t pid = 0;
 
 	if (!urls || !*urls)
 		return -1;
-	if (pipe2(ends, O_CLOEXEC)) {
-		obstacle = errno;
-		return -1;
-	}
-	result = start_client(build_id, ends[1], &pid);
-	close(ends[1]);
 
-	AUTO_CLOSE int output = ends[0];
+	AUTO_CLOSE int output = memfd_create("path", MFD_CLOEXEC);
+	int result = output < 0 ? errno : start_client(build_id, output, &pid);
 
 	if (result) {
 		obstacle = result;
 		return -1;
 	}
-
-	ssize_t size = TEMP_FAILURE_RETRY(read(output, path, sizeof(path) - 1));
-
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+
+	ssize_t size = pread(output, path, sizeof(path) - 1, 0);
+
 	if (size <= 0 || path[size - 1] != '\n')
 		return -1;
 	path[size - 1] = '\0';

@@ -2,6 +2,7 @@
 
 #include "binary/disasm/imports.h"
 #include "binary/elf/function_starts.h"
+#include "util/bisect.h"
 
 #define BODY_LIMIT_BYTES (1u << 20)
 #define TOTAL_LIMIT_BYTES (2u << 20)
@@ -13,30 +14,19 @@ bool body_holds(const struct body *body, uint64_t address)
 	return address - body->address < body->size;
 }
 
-static int by_address(const void *address, const void *instruction)
-{
-	return ASCENDING(*(const uint64_t *)address,
-			 ((const struct instruction *)instruction)->address);
-}
-
 bool body_starts_instruction(const struct body *body, uint64_t address)
 {
-	return bsearch(&address, body->instructions.items, body->instructions.len,
-		       sizeof(struct instruction), by_address);
-}
+	const struct instruction *items = body->instructions.items;
+	size_t at = bisect(i, body->instructions.len, items[i].address < address);
 
-static bool body_has_computed_jump(const struct body *body)
-{
-	vec_for_each(instruction, &body->instructions)
-		if (instruction->flow == FLOW_SWITCH || instruction->flow == FLOW_INDIRECT)
-			return true;
-	return false;
+	return at < body->instructions.len && items[at].address == address;
 }
 
 /* A probe overwrites a byte, which would corrupt data, or an instruction that began earlier. */
 static const char *doubt_about(struct body *body)
 {
-	bool may_use_labels = body_has_computed_jump(body);
+	bool may_use_labels = vec_find(jump, &body->instructions,
+				       jump->flow == FLOW_SWITCH || jump->flow == FLOW_INDIRECT);
 
 	vec_for_each(instruction, &body->instructions) {
 		uint64_t target = instruction->target, reference = instruction->reference;
@@ -77,10 +67,7 @@ const char *bodies_add(struct bodies *bodies, uint64_t address, uint64_t size)
 
 struct body *bodies_find(struct bodies *bodies, uint64_t address)
 {
-	for (size_t i = 0; i < bodies->count; i++)
-		if (body_holds(&bodies->items[i], address))
-			return &bodies->items[i];
-	return NULL;
+	return find_among(body, bodies->items, bodies->count, body_holds(body, address));
 }
 
 /* Up to the first instruction that nothing runs on from, and that no near branch leads past. */
@@ -91,7 +78,7 @@ static uint64_t swept_size(struct bodies *bodies, uint64_t start)
 
 	while (!size && decodes && end - start < SWEEP_LIMIT_BYTES &&
 	       bodies->decoded_bytes <= TOTAL_LIMIT_BYTES) {
-		instruction_vec step = { 0 };
+		AUTO_VEC instruction_vec step = { 0 };
 
 		instructions_decode(bodies->file, end, SWEEP_STEP_BYTES, &step);
 		bodies->decoded_bytes += SWEEP_STEP_BYTES;
@@ -107,7 +94,6 @@ static uint64_t swept_size(struct bodies *bodies, uint64_t start)
 			    (at->is_trap || (at->flow != FLOW_ON && at->flow != FLOW_BRANCH)))
 				size = end - start;
 		}
-		vec_free(&step);
 	}
 	return size;
 }

@@ -66,14 +66,6 @@ static const char *visit_all(struct walk *walk)
 	return doubt;
 }
 
-static bool has_exit(const call_site_vec *sites, size_t first)
-{
-	for (size_t i = first; i < sites->len; i++)
-		if (sites->items[i].kind == CALL_RETURN || sites->items[i].kind == CALL_ESCAPE)
-			return true;
-	return false;
-}
-
 const char *call_sites_find(const struct elf_file *file, const function_vec *functions,
 			    const struct function *function, call_site_vec *sites)
 {
@@ -85,10 +77,9 @@ const char *call_sites_find(const struct elf_file *file, const function_vec *fun
 		return "only x86-64 and arm64 code can be searched for its returns";
 	if (function->is_resolver)
 		return "it is an IFUNC, which only picks an implementation";
-	doubt = bodies_add(&walk.bodies, function->address, function->size);
-	if (!doubt)
-		doubt = visit_all(&walk);
-	if (!doubt && !has_exit(sites, first))
+	doubt = bodies_add(&walk.bodies, function->address, function->size) ?: visit_all(&walk);
+	if (!doubt && !find_among(site, sites->items + first, sites->len - first,
+				  site->kind == CALL_RETURN || site->kind == CALL_ESCAPE))
 		doubt = "it never returns";
 	bodies_free(&walk.bodies);
 	return doubt;

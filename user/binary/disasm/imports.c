@@ -34,10 +34,7 @@ static void read_section(const struct elf_file *file, const char *section, impor
 	}
 }
 
-static int by_slot(const void *left, const void *right)
-{
-	return ASCENDING(((const struct import *)left)->slot, ((const struct import *)right)->slot);
-}
+COMPARISON(by_slot, struct import, ASCENDING(a->slot, b->slot))
 
 void imports_read(const struct elf_file *file, import_vec *imports)
 {

@@ -26,11 +26,10 @@ bool instructions_decode(const struct elf_file *file, uint64_t address, size_t s
 bool instruction_decode(const struct elf_file *file, uint64_t address,
 			struct instruction *instruction)
 {
-	instruction_vec decoded = { 0 };
+	AUTO_VEC instruction_vec decoded = { 0 };
 
 	instructions_decode(file, address, LONGEST_INSTRUCTION_BYTES, &decoded);
 	if (decoded.len)
 		*instruction = decoded.items[0];
-	free(decoded.items);
 	return decoded.len;
 }

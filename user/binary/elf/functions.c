@@ -58,12 +58,8 @@ static void read_table(const struct elf_file *file, uint32_t table, name_filter 
 	}
 }
 
-static int by_address_then_size(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-
-	return ASCENDING(a->address, b->address) ?: ASCENDING(a->size, b->size);
-}
+COMPARISON(by_address_then_size, struct function,
+	   ASCENDING(a->address, b->address) ?: ASCENDING(a->size, b->size))
 
 void functions_read_some(const struct elf_file *file, name_filter wanted, const void *context,
 			 function_vec *functions)
@@ -106,10 +102,7 @@ bool function_is_named(const struct function *function, const char *name)
 
 const struct function *function_named(const function_vec *functions, const char *name)
 {
-	vec_for_each(function, functions)
-		if (function_is_named(function, name))
-			return function;
-	return NULL;
+	return vec_find(function, functions, function_is_named(function, name));
 }
 
 static bool has_name(const char *name, const void *wanted)
@@ -119,9 +112,8 @@ static bool has_name(const char *name, const void *wanted)
 
 bool elf_file_has_function(const struct elf_file *file, const char *name)
 {
-	function_vec functions = { 0 };
+	AUTO_VEC function_vec functions = { 0 };
 
 	functions_read_some(file, has_name, name, &functions);
-	free(functions.items);
 	return functions.len;
 }

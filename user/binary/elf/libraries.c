@@ -102,9 +102,7 @@ static const char *next_string(const struct elf_file *file, int64_t tag, int *in
 
 static const char *first_string(const struct elf_file *file, int64_t tag)
 {
-	int index = 0;
-
-	return next_string(file, tag, &index);
+	return next_string(file, tag, &(int){ 0 });
 }
 
 /* The order is that of ld.so(8). */

@@ -13,12 +13,7 @@ void range_index_add(range_index *index, uint64_t start, uint64_t end, size_t it
 			(struct indexed_range){ .start = start, .end = end, .item = item };
 }
 
-static int by_start(const void *left, const void *right)
-{
-	const struct indexed_range *a = left, *b = right;
-
-	return ASCENDING(a->start, b->start);
-}
+COMPARISON(by_start, struct indexed_range, ASCENDING(a->start, b->start))
 
 void range_index_sort(range_index *index)
 {

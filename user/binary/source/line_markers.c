@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/bisect.h"
+#include "util/prefix.h"
 
 #define BLANKS " \t"
 #define NO_MARKER (-1)
@@ -20,17 +21,13 @@ bool line_marker_prefix_is_valid(const char *prefix)
 /* Whether a comment's opening, and then only blanks, come just before `at`. */
 static bool starts_comment(const char *line, const char *at)
 {
-	static const char *const openings[] = { "//", "/*", "(*", "--", "#", ";", NULL };
+	static const char *const openings[] = { "//", "/*", "(*", "--", "#", ";" };
 
 	while (at > line && strchr(BLANKS, at[-1]))
 		at--;
-	for (const char *const *opening = openings; *opening; opening++) {
-		size_t length = strlen(*opening);
-
-		if ((size_t)(at - line) >= length && !memcmp(at - length, *opening, length))
-			return true;
-	}
-	return false;
+	return array_find(opening, openings,
+			  (size_t)(at - line) >= strlen(*opening) &&
+				  after_prefix(at - strlen(*opening), *opening));
 }
 
 /* Reads the ":42" that follows a prefix. */
@@ -53,16 +50,12 @@ static int32_t number_at(const char *at)
 
 static int32_t marker_in(const char *line, const char *prefix, size_t length)
 {
-	for (const char *at = line; (at = strchr(at, *prefix)); at++) {
-		if (strncmp(at, prefix, length) != 0 || !starts_comment(line, at))
-			continue;
+	int32_t number = NO_MARKER;
 
-		int32_t number = number_at(at + length);
-
-		if (number != NO_MARKER)
-			return number;
-	}
-	return NO_MARKER;
+	for (const char *at = line; number == NO_MARKER && (at = strchr(at, *prefix)); at++)
+		if (strncmp(at, prefix, length) == 0 && starts_comment(line, at))
+			number = number_at(at + length);
+	return number;
 }
 
 line_marker_list line_markers_of(const struct source_text *text, const char *prefix)

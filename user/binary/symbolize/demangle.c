@@ -121,9 +121,7 @@ char *demangle(const char *symbol)
 
 	/* Rust's legacy symbols are valid C++ symbols too, so Rust is tried first. */
 	if (is_mangled(stem))
-		name = demangle_rust(stem);
-	if (!name && is_mangled(stem))
-		name = run(cplus_demangle_v3_callback, stem);
+		name = demangle_rust(stem) ?: run(cplus_demangle_v3_callback, stem);
 	return name
 		       ?: xasprintf("%.*s%s", NAME_LIMIT_BYTES, stem,
 				    strlen(stem) > NAME_LIMIT_BYTES ? "..." : "");

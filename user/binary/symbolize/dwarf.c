@@ -101,11 +101,6 @@ static void free_names(void *data)
 	vec_free(&names->ranges);
 }
 
-struct dwarf_names *module_dwarf_names(struct module *module)
-{
-	return module_part(module, read_names, free_names);
-}
-
 static struct known_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry)
 {
 	struct known_unit *unit;
@@ -228,10 +223,11 @@ static uint64_t number_of(Dwarf_Die *entry, unsigned int name)
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) ? UINT64_MAX : number;
 }
 
-size_t dwarf_names_at(struct dwarf_names *names, uint64_t address, const char *symbol,
+size_t dwarf_names_at(struct module *module, uint64_t address, const char *symbol,
 		      struct source_frame *frames)
 {
-	struct known_unit *unit = unit_at(names, address);
+	struct dwarf_names *names = module_part(module, read_names, free_names);
+	struct known_unit *unit = names ? unit_at(names, address) : NULL;
 	const struct line_row *row = unit ? line_table_row(&unit->lines, address) : NULL;
 	struct source_frame frame = { 0 };
 	struct code_scope *scope = NULL;

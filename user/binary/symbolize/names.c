@@ -22,15 +22,10 @@ size_t module_names(struct module *module, uint64_t address, struct source_frame
 {
 	struct code_table *code = module_code_table(module);
 	size_t count = code ? code->names(code, address, frames) : 0;
-	struct dwarf_names *dwarf;
 	const char *symbol;
 
 	if (count || !module->file)
 		return count;
 	symbol = symbol_name_at(module, address) ?: plt_name_at(module, address);
-	dwarf = module_dwarf_names(module);
-	if (dwarf)
-		return drop_inlined_alias(frames, dwarf_names_at(dwarf, address, symbol, frames));
-	frames[0] = (struct source_frame){ .function = symbol };
-	return symbol ? 1 : 0;
+	return drop_inlined_alias(frames, dwarf_names_at(module, address, symbol, frames));
 }

@@ -20,8 +20,6 @@ struct stub {
 };
 
 struct plt_names {
-	const struct elf_file *file;
-	const struct instruction_set *set;
 	VEC(struct stub) stubs;
 	range_index ranges;
 	import_vec imports; /* read when a stub is first named */
@@ -35,17 +33,18 @@ static size_t step_bytes(const struct instruction_set *set, const GElf_Shdr *sec
 	return section->sh_entsize == SHORT_STUB_BYTES ? SHORT_STUB_BYTES : STUB_BYTES;
 }
 
-static void read_section(struct plt_names *stubs, const char *name)
+static void read_section(struct plt_names *stubs, const struct elf_file *file, const char *name)
 {
+	const struct instruction_set *set = instruction_set_of(file);
 	GElf_Shdr header;
-	Elf_Data *data = elf_file_section_named(stubs->file, name, &header);
-	size_t step = data ? step_bytes(stubs->set, &header) : 0;
+	Elf_Data *data = set ? elf_file_section_named(file, name, &header) : NULL;
+	size_t step = data ? step_bytes(set, &header) : 0;
 
 	for (size_t at = 0; data && at + step <= MIN(data->d_size, SECTION_LIMIT_BYTES);) {
 		struct code code = { (const uint8_t *)data->d_buf + at, data->d_size - at,
 				     header.sh_addr + at };
 		uint64_t slot;
-		size_t size = stubs->set->read_stub(code, &slot);
+		size_t size = set->read_stub(code, &slot);
 
 		if (size) {
 			range_index_add(&stubs->ranges, code.address,
@@ -61,10 +60,8 @@ static void *read_stubs(struct module *module)
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got" };
 	struct plt_names *stubs = xcalloc(1, sizeof(*stubs));
 
-	stubs->file = module->file;
-	stubs->set = instruction_set_of(module->file);
-	for (size_t i = 0; stubs->set && i < ARRAY_LEN(sections); i++)
-		read_section(stubs, sections[i]);
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++)
+		read_section(stubs, module->file, sections[i]);
 	range_index_sort(&stubs->ranges);
 	return stubs;
 }

@@ -6,10 +6,8 @@
 
 static bool has_data_at(const struct elf_file *file, uint64_t address)
 {
-	vec_for_each(segment, &file->segments)
-		if (segment->p_flags & PF_W && address - segment->p_vaddr < segment->p_memsz)
-			return true;
-	return false;
+	return vec_find(segment, &file->segments,
+			segment->p_flags & PF_W && address - segment->p_vaddr < segment->p_memsz);
 }
 
 /* Only code is followed as it is mapped, but a file's data keeps its distance from its code. */

@@ -96,15 +96,6 @@ static bool leaves(uint32_t word)
 	       (A64_IS(word, A64_BR) && (a64_source(word) == 16 || a64_source(word) == 17));
 }
 
-static bool is_new_branch(struct search *search, uint64_t address)
-{
-	for (size_t i = 0; i < search->branch_count; i++)
-		if (search->branches[i] == address)
-			return false;
-	search->branches[search->branch_count++] = address;
-	return true;
-}
-
 /* Returns whether the path leaves the function. */
 static bool follow(struct search *search, struct path *path)
 {
@@ -117,8 +108,11 @@ static bool follow(struct search *search, struct path *path)
 		if (leaves(word))
 			return true;
 		if (A64_IS(word, A64_BR) || A64_IS(word, A64_BRK) || A64_IS(word, A64_UDF) ||
-		    (target && !is_new_branch(search, path->pc)))
+		    (target && find_among(branch, search->branches, search->branch_count,
+					  *branch == path->pc)))
 			return false;
+		if (target)
+			search->branches[search->branch_count++] = path->pc;
 		if (target && !A64_IS(word, A64_B) && search->fork_count < FORK_LIMIT) {
 			search->forks[search->fork_count] = *path;
 			search->forks[search->fork_count++].pc = target;

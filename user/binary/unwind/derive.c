@@ -112,10 +112,7 @@ static void add_referenced(address_vec *starts, const struct elf_file *file,
 	}
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return ASCENDING(*(const uint64_t *)a, *(const uint64_t *)b);
-}
+COMPARISON(compare_addresses, uint64_t, ASCENDING(*a, *b))
 
 static void free_starts(void *starts)
 {
@@ -129,7 +126,7 @@ static void *search_starts(struct module *module)
 	address_vec *starts = xcalloc(1, sizeof(*starts));
 	const struct elf_file *file = module->file;
 	uint64_t bytes_left = SEARCH_LIMIT_BYTES;
-	function_vec functions = { 0 };
+	AUTO_VEC function_vec functions = { 0 };
 	size_t kept = 0;
 
 	vec_for_each(segment, &file->segments) {
@@ -145,7 +142,6 @@ static void *search_starts(struct module *module)
 	functions_read(file, &functions);
 	vec_for_each(function, &functions)
 		*vec_push(starts) = function->address;
-	vec_free(&functions);
 	vec_sort(starts, compare_addresses);
 	vec_for_each(address, starts)
 		if (!kept || starts->items[kept - 1] != *address)

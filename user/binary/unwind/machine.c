@@ -1,9 +1,9 @@
 #include "binary/unwind/machine.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/alloc.h"
+#include "util/bisect.h"
+#include "util/vec.h"
 
 #define REGISTER_RANGE(first, last) (REGISTER_BIT((last) + 1) - REGISTER_BIT(first))
 /* The usual limit of a stack: an address further above the copy is no part of it. */
@@ -38,10 +38,7 @@ static const struct machine machines[] = {
 
 const struct machine *machine_find(uint16_t id)
 {
-	for (size_t i = 0; i < ARRAY_LEN(machines); i++)
-		if (machines[i].id == id)
-			return &machines[i];
-	return NULL;
+	return array_find(machine, machines, machine->id == id);
 }
 
 enum outcome frame_register(const struct frame_state *state, uint64_t number, uint64_t *value)
@@ -58,33 +55,24 @@ void frame_set_register(struct frame_state *state, unsigned int number, uint64_t
 	state->known |= REGISTER_BIT(number);
 }
 
-static int compare_with_page(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key, page = *(const uint64_t *)item;
-
-	return address < page ? -1 : address - page >= SNAPSHOT_PAGE_BYTES;
-}
-
 enum outcome frame_read_word(const struct frame_state *state, uint64_t address, uint64_t *value)
 {
 	const struct snapshot *snapshot = state->snapshot;
-	size_t size = state->machine->word_bytes, offset;
-	const uint64_t *page;
-	uint64_t last;
+	const uint64_t *pages = snapshot->page_addresses;
+	size_t size = state->machine->word_bytes;
+	size_t end = bisect(i, snapshot->page_count, pages[i] <= address);
 
-	if (!snapshot->page_count)
-		return snapshot->cut ? OUTCOME_PAST_COPY : OUTCOME_UNKNOWN;
-	last = snapshot->page_addresses[snapshot->page_count - 1];
-	page = bsearch(&address, snapshot->page_addresses, snapshot->page_count, sizeof(*page),
-		       compare_with_page);
-	if (!page)
-		return address > last && address - last < STACK_REACH_BYTES ? OUTCOME_PAST_COPY
-									    : OUTCOME_UNKNOWN;
-	offset = address - *page;
-	if (offset + size > SNAPSHOT_PAGE_BYTES)
+	if (!end)
+		return !snapshot->page_count && snapshot->cut ? OUTCOME_PAST_COPY : OUTCOME_UNKNOWN;
+
+	uint64_t offset = address - pages[end - 1];
+
+	if (end == snapshot->page_count && offset >= SNAPSHOT_PAGE_BYTES &&
+	    offset < STACK_REACH_BYTES)
+		return OUTCOME_PAST_COPY;
+	if (offset > SNAPSHOT_PAGE_BYTES - size)
 		return OUTCOME_UNKNOWN;
-	offset += (size_t)(page - snapshot->page_addresses) * SNAPSHOT_PAGE_BYTES;
 	*value = 0;
-	memcpy(value, snapshot->pages + offset, size);
+	memcpy(value, snapshot->pages + (end - 1) * SNAPSHOT_PAGE_BYTES + offset, size);
 	return OUTCOME_FOUND;
 }

@@ -63,10 +63,8 @@ bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub)
 {
 	if (stub == endbr64.stub && matches(file, address, &endbr64))
 		address += endbr64.size;
-	for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
-		if (patterns[i].stub == stub && matches(file, address, &patterns[i]))
-			return true;
-	return false;
+	return array_find(pattern, patterns,
+			  pattern->stub == stub && matches(file, address, pattern));
 }
 
 /* The length of the x86 instruction `ff /2` without prefixes, or 0 if it is another. */
@@ -84,21 +82,15 @@ static size_t indirect_call_bytes(const uint8_t *code)
 	return size + (mod == 1);
 }
 
-static bool follows_arm_call(const struct elf_file *file, uint64_t return_address)
-{
-	uint32_t word;
-
-	return elf_file_read(file, return_address - A64_BYTES, sizeof(word), PF_X, &word) &&
-	       (A64_IS(word, A64_BL) || A64_IS(word, A64_BLR));
-}
-
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
 {
 	uint8_t code[LONGEST_CALL_BYTES + 1] = { 0 };
 	const uint8_t *end = code + LONGEST_CALL_BYTES;
+	uint32_t word;
 
 	if (file->header.e_machine == EM_AARCH64)
-		return follows_arm_call(file, return_address);
+		return elf_file_read(file, return_address - A64_BYTES, sizeof(word), PF_X, &word) &&
+		       (A64_IS(word, A64_BL) || A64_IS(word, A64_BLR));
 	if (!elf_file_read(file, return_address - LONGEST_CALL_BYTES, LONGEST_CALL_BYTES, PF_X,
 			   code))
 		return false;

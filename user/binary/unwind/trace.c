@@ -145,9 +145,8 @@ static void forget_written(const struct tracer *tracer, struct trace *trace)
 	cs_regs_access(tracer->capstone, tracer->insn, read, &read_count, written, &written_count);
 	for (size_t w = 0; w < written_count; w++)
 		for (size_t i = 0; i < TRACED_REGISTERS; i++)
-			for (size_t part = 0; part < ARRAY_LEN(traced[i].names); part++)
-				if (written[w] && written[w] == traced[i].names[part])
-					trace->registers[i].kind = TRACED_UNKNOWN;
+			if (written[w] && array_find(name, traced[i].names, *name == written[w]))
+				trace->registers[i].kind = TRACED_UNKNOWN;
 }
 
 static void execute(const struct tracer *tracer, struct trace *trace)

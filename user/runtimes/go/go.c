@@ -48,10 +48,10 @@ static void keep_share(double *phase_ms, double share)
  */
 static void correct_requests(struct profile *profile)
 {
-	double cpu_ms = profile->cpu.seconds * MS_PER_S, running_ms = 0;
+	double cpu_ms = profile->cpu.seconds * MS_PER_S;
+	double running_ms = vec_sum(bucket, &profile->requests.histogram.buckets,
+				    bucket->served_ms[PHASE_RUNNING]);
 
-	vec_for_each(bucket, &profile->requests.histogram.buckets)
-		running_ms += bucket->served_ms[PHASE_RUNNING];
 	if (running_ms <= LEAST_EXCESS * cpu_ms ||
 	    profile->cpu.seconds >= FULL_UTILIZATION * profile->cpu.cores * profile->window.seconds)
 		return;

@@ -187,9 +187,7 @@ static bool read_layout(struct search *search, const union module_data *data,
 	*layout = (struct go_layout){ .function_count = (uint32_t)header.function_count,
 				      .instruction_bytes = header.instruction_bytes,
 				      .text = data->text };
-	for (size_t i = 0; i < ARRAY_LEN(formats); i++)
-		if (formats[i].magic == header.magic)
-			layout->format = &formats[i];
+	layout->format = array_find(format, formats, format->magic == header.magic);
 	if (!layout->format || header.pointer_bytes != sizeof(uint64_t) ||
 	    header.function_count != data->index.length - 1 || !read_parts(&header, data, layout))
 		return false;
