@@ -21,7 +21,7 @@ static const char *add_site(struct walk *walk, const struct instruction *instruc
 
 static const char *visit_jump(struct walk *walk, const struct instruction *jump)
 {
-	struct instruction landing;
+	AUTO_VEC instruction_vec landing = { 0 };
 	const struct body *body;
 
 	if (jump->target == walk->bodies.items[0].address)
@@ -34,9 +34,10 @@ static const char *visit_jump(struct walk *walk, const struct instruction *jump)
 	if (jump->flow == FLOW_JUMP)
 		return add_site(walk, jump, CALL_ESCAPE);
 	/* Only its target tells that a branch was taken. */
-	if (!instruction_decode(walk->bodies.file, jump->target, &landing))
+	instructions_decode(walk->bodies.file, jump->target, LONGEST_INSTRUCTION_BYTES, &landing);
+	if (!landing.len)
 		return "it jumps to code that cannot be disassembled";
-	return add_site(walk, &landing, CALL_ESCAPE);
+	return add_site(walk, landing.items, CALL_ESCAPE);
 }
 
 static const char *visit(struct walk *walk, const struct instruction *instruction)

@@ -22,14 +22,3 @@ bool instructions_decode(const struct elf_file *file, uint64_t address, size_t s
 	return set && elf_file_read(file, address, size, PF_X, bytes) &&
 	       set->decode(file, (struct code){ bytes, size, address }, instructions);
 }
-
-bool instruction_decode(const struct elf_file *file, uint64_t address,
-			struct instruction *instruction)
-{
-	AUTO_VEC instruction_vec decoded = { 0 };
-
-	instructions_decode(file, address, LONGEST_INSTRUCTION_BYTES, &decoded);
-	if (decoded.len)
-		*instruction = decoded.items[0];
-	return decoded.len;
-}

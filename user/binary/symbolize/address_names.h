@@ -14,7 +14,5 @@ struct address_name {
 /* From /proc/kallsyms, which it leaves open. `names` are in ascending order of address. */
 void kernel_symbols_resolve(int fd, struct address_name *names, size_t count);
 
-/* The index of the first name at or above `address`; `count` if there is none. */
-size_t address_names_search(const struct address_name *names, size_t count, uint64_t address);
 /* Reads hex digits and the space after them. Returns what follows, or NULL. */
 const char *address_names_hex(const char *text, uint64_t *value);

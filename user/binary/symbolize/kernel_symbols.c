@@ -12,6 +12,7 @@
 #include "binary/symbolize/address_names.h"
 #include "util/alloc.h"
 #include "util/prefix.h"
+#include "util/bisect.h"
 
 #define LINE_LIMIT_BYTES 1024 /* KSYM_NAME_LEN is 512 */
 #define FUNCTION_LIMIT_BYTES (128 << 10)
@@ -42,7 +43,7 @@ static void offer(const char *line, const struct address_name *names, size_t cou
 	/* Without the right to see addresses, they all read as 0. */
 	if (!entry || !address || !entry[0] || entry[1] != ' ')
 		return;
-	i = address_names_search(names, count, address);
+	i = bisect(at, count, names[at].address < address);
 	/* Of aliases, the kernel lists first the one that it would print itself. */
 	if (i == count || address < nearest[i].address ||
 	    (address == nearest[i].address && nearest[i].symbol))

@@ -7,18 +7,12 @@
 #define FORK_LIMIT 16
 #define STORE_LIMIT 16
 
-/* In terms of the registers at the start of the trace. */
-struct value {
-	uint8_t base; /* or BASE_UNKNOWN */
-	bool in_memory;
-	int64_t offset;
-};
-
+/* Its values are in terms of the registers at the start of the trace. */
 struct path {
 	uint64_t pc;
-	struct value registers[A64_SP + 1];
+	struct value_rule registers[A64_SP + 1];
 	struct {
-		struct value place, value;
+		struct value_rule place, value;
 	} stores[STORE_LIMIT];
 	size_t store_count;
 };
@@ -30,9 +24,9 @@ struct search {
 	size_t fork_count, branch_count, steps;
 };
 
-static const struct value unknown = { .base = BASE_UNKNOWN };
+static const struct value_rule unknown = { .base = BASE_UNKNOWN };
 
-static struct value plus(struct value value, int64_t amount)
+static struct value_rule plus(struct value_rule value, int64_t amount)
 {
 	if (value.in_memory || value.base == BASE_UNKNOWN)
 		return unknown;
@@ -40,7 +34,7 @@ static struct value plus(struct value value, int64_t amount)
 	return value;
 }
 
-static struct value load(const struct path *path, struct value place)
+static struct value_rule load(const struct path *path, struct value_rule place)
 {
 	for (size_t i = path->store_count; i-- > 0;)
 		if (path->stores[i].place.base == place.base &&
@@ -52,11 +46,11 @@ static struct value load(const struct path *path, struct value place)
 
 static void run_access(struct path *path, const struct a64_access *access)
 {
-	struct value base = path->registers[access->base];
+	struct value_rule base = path->registers[access->base];
 	bool on_stack = access->base == A64_SP || access->base == A64_FP;
 
 	for (int i = 0; i < access->count; i++) {
-		struct value place = plus(base, access->offset + (int64_t)i * WORD_BYTES);
+		struct value_rule place = plus(base, access->offset + (int64_t)i * WORD_BYTES);
 		bool is_traced = on_stack && access->is_whole && place.base != BASE_UNKNOWN;
 		uint8_t number = access->registers[i];
 
@@ -125,19 +119,15 @@ static bool follow(struct search *search, struct path *path)
 
 static bool rule_from_return(const struct path *end, struct frame_rule *rule)
 {
-	struct value sp = plus(end->registers[A64_SP], 0);
+	struct value_rule sp = plus(end->registers[A64_SP], 0);
 
 	if (sp.base == BASE_UNKNOWN || end->registers[A64_LR].base == BASE_UNKNOWN)
 		return false;
-	rule->cfa = (struct value_rule){ .base = sp.base, .offset = sp.offset };
+	rule->cfa = sp;
 	rule->count = 0;
 	for (uint8_t number = FIRST_TRACED; number <= A64_LR; number++) {
-		const struct value *value = &end->registers[number];
-
-		rule->saved[rule->count++] = (struct value_rule){ .target = number,
-								  .base = value->base,
-								  .in_memory = value->in_memory,
-								  .offset = value->offset };
+		rule->saved[rule->count] = end->registers[number];
+		rule->saved[rule->count++].target = number;
 	}
 	return true;
 }

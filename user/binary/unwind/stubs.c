@@ -100,37 +100,24 @@ bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
 	return end[-DIRECT_CALL_BYTES] == 0xe8;
 }
 
-/* The stack pointer is at a ucontext, whose registers lie in this order. */
-static void add_x86_context(struct frame_rule *rule)
-{
-	static const uint8_t order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 };
-	const int64_t first_offset = 40;
-
-	for (int64_t i = 0; i < (int64_t)ARRAY_LEN(order); i++)
-		rule_add_saved(rule, order[i], BASE_CFA, first_offset + 8 * i);
-}
-
-/* The stack pointer is at a siginfo, followed by a ucontext with x0 to x30, sp and pc. */
-static void add_arm_context(struct frame_rule *rule)
-{
-	const int64_t first_offset = 128 + 184;
-
-	for (int64_t i = 0; i < SNAPSHOT_REGISTERS; i++)
-		rule_add_saved(rule, i, BASE_CFA, first_offset + 8 * i);
-}
-
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,
 		      struct frame_rule *rule)
 {
+	/* On x86-64 the stack pointer is at a ucontext, whose registers lie in this order. */
+	static const uint8_t order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 };
+	const struct machine *machine = machine_find(file->header.e_machine);
+	bool is_x86 = file->header.e_machine == EM_X86_64;
+	/* On arm64 it is at a siginfo, followed by a ucontext with x0 to x30, sp and pc. */
+	int64_t first_offset = is_x86 ? 40 : 128 + 184;
+
 	if (!stub_at(file, pc, STUB_SIGNAL_RETURN) &&
 	    !(interrupted && stub_at(file, pc, STUB_SIGNAL_RETURN_UNDER_WAY)))
 		return false;
 	rule->kind = RULE_SIGNAL;
-	rule->cfa = (struct value_rule){ .base = machine_find(file->header.e_machine)->sp };
+	rule->cfa = (struct value_rule){ .base = machine->sp };
 	rule->count = 0;
-	if (file->header.e_machine == EM_X86_64)
-		add_x86_context(rule);
-	else
-		add_arm_context(rule);
+	for (int64_t i = 0; i < (is_x86 ? (int64_t)ARRAY_LEN(order) : SNAPSHOT_REGISTERS); i++)
+		rule_add_saved(rule, is_x86 ? order[i] : i, BASE_CFA,
+			       first_offset + WORD_BYTES * i);
 	return true;
 }

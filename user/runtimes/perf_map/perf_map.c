@@ -10,6 +10,7 @@
 
 #include "runtimes/runtimes.h"
 #include "util/alloc.h"
+#include "util/bisect.h"
 
 #define MAP_LIMIT_BYTES (256 << 20)
 #define LINE_LIMIT_BYTES 1024 /* a longer line is cut */
@@ -42,7 +43,6 @@ static void parse_label(char *label, struct address_name *name)
 
 static void apply_entry(struct lookup *lookup, const char *line)
 {
-	char label[LINE_LIMIT_BYTES];
 	uint64_t start, size;
 	size_t i;
 
@@ -50,13 +50,11 @@ static void apply_entry(struct lookup *lookup, const char *line)
 	line = line ? address_names_hex(line, &size) : NULL;
 	if (!line || !*line || *line == '\n' || *line == '\r')
 		return;
-	i = next_unnamed(lookup, address_names_search(lookup->names, lookup->count, start));
+	i = next_unnamed(lookup, bisect(at, lookup->count, lookup->names[at].address < start));
 	for (; i < lookup->count && lookup->names[i].address - start < size;
 	     i = next_unnamed(lookup, i)) {
-		size_t length = strnlen(line, sizeof(label) - 1);
+		AUTO_FREE char *label = must(strndup(line, LINE_LIMIT_BYTES - 1));
 
-		memcpy(label, line, length);
-		label[length] = '\0';
 		label[strcspn(label, "\r\n")] = '\0';
 		parse_label(label, &lookup->names[i]);
 		lookup->skip[i] = i + 1;
