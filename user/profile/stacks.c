@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Shares are saved with 9 digits. Sums that differ by less are equal, so that their order holds. */
+#define SAVED_ROUNDING 2e-9
+
 /* Each list holds prefixes, and ends with NULL. */
 /* clang-format off */
 static const char *const system_modules[] = {
@@ -86,7 +89,7 @@ static size_t pick_top(const struct profile *profile, bool kernel, const struct 
 
 		if (module_is_kernel(function->module) != kernel || !(share > 0))
 			continue;
-		for (; at > 0 && share_with_kernel(top[at - 1]) < share; at--)
+		for (; at > 0 && share_with_kernel(top[at - 1]) < share - SAVED_ROUNDING; at--)
 			if (at < max)
 				top[at] = top[at - 1];
 		if (at < max)

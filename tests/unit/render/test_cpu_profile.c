@@ -277,6 +277,20 @@ static void test_wild_indexes_and_counts_are_refused(void **state)
 	expect_refusal(&p, "pass the limit");
 }
 
+static void test_equal_shares_keep_their_order_through_rounding(void **state)
+{
+	struct cpu_function functions[] = {
+		{ .module = "app", .self_share = 0.666666666 },
+		{ .module = "app", .self_share = 0.333333333, .kernel_share = 0.333333334 },
+	};
+	const struct profile p = { .cpu_profile.functions = { functions, 2, 2 } };
+	const struct cpu_function *top[2];
+
+	(void)state;
+	assert_int_equal(cpu_top_functions(&p, top, 2), 2);
+	assert_ptr_equal(top[0], &functions[0]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -289,6 +303,7 @@ int main(void)
 		cmocka_unit_test(test_pprof_is_gzipped_and_never_goes_to_a_terminal),
 		cmocka_unit_test(test_text_views_name_functions_within_their_columns),
 		cmocka_unit_test(test_a_profile_without_stacks_says_why),
+		cmocka_unit_test(test_equal_shares_keep_their_order_through_rounding),
 		cmocka_unit_test(test_wild_indexes_and_counts_are_refused),
 	};
 
