@@ -14,13 +14,14 @@
 #define OPERAND 1	      /* what getopt returns for one when its letters start with '-' */
 #define FIRST_LONG_CODE 0x100 /* plus the row */
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads */
 struct option_row {
 	enum option_group group;
 	char letter;
 	const char *name;
 	const char *value; /* its name in the help; NULL if the option takes none */
-	value_reader
-		*read; /* NULL: the member is a flag or a text, or with `adds` a list of texts */
+	/* NULL: the member is a flag or a text, or with `adds` a list of texts. */
+	value_reader *read;
 	size_t offset; /* of the member in struct options */
 	bool adds;
 	const char *help;

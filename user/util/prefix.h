@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 /* What follows `prefix`, or NULL if `text` does not begin with it. As strchr(), it drops const. */
-static inline char *after_prefix(const char *text, const char *prefix)
+__attribute__((nonnull)) static inline char *after_prefix(const char *text, const char *prefix)
 {
 	for (; *prefix; prefix++)
 		if (*prefix != *text++)

@@ -31,7 +31,8 @@ void any_vec_free(struct any_vec *vec);
 	for (__typeof__((vec)->items[0]) *item = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
 /* The first item that passes `test`, or NULL. */
-#define vec_find(item, vec, test) find_among(item, (vec)->items, (vec)->len, test)
+#define vec_find(item, vec, test)                                                                  \
+	find_among(item, (vec)->items, (vec)->items ? (vec)->len : 0, test)
 #define array_find(item, array, test) find_among(item, array, ARRAY_LEN(array), test)
 #define find_among(item, items, count, test)                                                       \
 	({                                                                                         \

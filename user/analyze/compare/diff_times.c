@@ -26,20 +26,20 @@ enum metric {
 #define ANY_BASIS (1 << PER_REQUEST | 1 << PER_SECOND | 1 << PER_RUN)
 
 static const struct headline {
-	enum metric metric;
 	const char *name;
+	enum metric metric;
 	enum diff_unit unit;
 	unsigned int bases;
 	bool of_requests;
 } headlines[] = {
-	{ ELAPSED, "elapsed time", DIFF_MS, 1 << PER_RUN, false },
-	{ CPU_TIME, "CPU time", DIFF_MS, 1 << PER_RUN | 1 << PER_SECOND, false },
-	{ THROUGHPUT, "X throughput", DIFF_PER_SECOND, ANY_BASIS, true },
-	{ RESPONSE, "R response time", DIFF_MS, ANY_BASIS, true },
-	{ MEDIAN, "R p50", DIFF_MS, ANY_BASIS, true },
-	{ TAIL, "R p99", DIFF_MS, ANY_BASIS, true },
-	{ DEMAND, "D CPU per request", DIFF_MS, ANY_BASIS, true },
-	{ UTILIZATION, "U utilization", DIFF_SHARE, ANY_BASIS, false },
+	{ "elapsed time", ELAPSED, DIFF_MS, 1 << PER_RUN, false },
+	{ "CPU time", CPU_TIME, DIFF_MS, 1 << PER_RUN | 1 << PER_SECOND, false },
+	{ "X throughput", THROUGHPUT, DIFF_PER_SECOND, ANY_BASIS, true },
+	{ "R response time", RESPONSE, DIFF_MS, ANY_BASIS, true },
+	{ "R p50", MEDIAN, DIFF_MS, ANY_BASIS, true },
+	{ "R p99", TAIL, DIFF_MS, ANY_BASIS, true },
+	{ "D CPU per request", DEMAND, DIFF_MS, ANY_BASIS, true },
+	{ "U utilization", UTILIZATION, DIFF_SHARE, ANY_BASIS, false },
 };
 
 static double requests_in(const struct interval *interval)
