@@ -15,10 +15,13 @@ void arguments_add_settings(const struct collect_options *options, string_list *
 			      (long long)options->memory_limit_bytes);
 }
 
-/* -1 if the process is gone or a zombie, which has no memory. */
+/* -1 if the process has exited. A main thread can be a zombie while the others run. */
 static pid_t parent_of(pid_t pid)
 {
-	if (pid <= 0 || procfs_number(pid, "status", "VmSize") < 0)
+	AUTO_FREE char *folder = xasprintf("/proc/%d", pid);
+	AUTO_FREE char *zombie = file_line(folder, "status", "State:\tZ");
+
+	if (pid <= 0 || (zombie && procfs_number(pid, "status", "Threads") <= 1))
 		return -1;
 	return (pid_t)procfs_number(pid, "status", "PPid");
 }
