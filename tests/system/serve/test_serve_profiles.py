@@ -56,13 +56,13 @@ def ask(server, path):
 
 
 def collecting_child(server):
-    """Once it has loaded its programs."""
+    """Once it has attached its hooks. Before that, it loads and closes programs on trial."""
 
-    def loaded():
-        return [pid for pid in children(server) if "anon_inode:bpf-prog" in open_files(pid)]
+    def attached():
+        return [pid for pid in children(server) if "anon_inode:bpf_link" in open_files(pid)]
 
-    wait_until(loaded, "a collection")
-    return loaded()[0]
+    wait_until(attached, "a collection")
+    return attached()[0]
 
 
 def open_files(pid):
