@@ -1,10 +1,10 @@
-#include "collect/cgroups/mounts.h"
 #include "collect/features/features.h"
 
 #include <bpf/btf.h>
 #include <errno.h>
 #include <string.h>
 
+#include "collect/cgroups/mounts.h"
 #include "collect/kernel/loader.h"
 #include "collect/kernel/perf_access.h"
 #include "collect/kernel/privileges.h"
