@@ -46,11 +46,14 @@ static void test_arm64_frame_pointers_lose_their_signatures_and_go_on_in_the_cha
 	address_space_free(&space);
 }
 
-static uint64_t random_word(unsigned int *seed, uint64_t code_bytes)
+/* Few addresses follow a call, so a walk gets deep only by those that were taken for one before. */
+static uint64_t random_word(unsigned int *seed, uint64_t code_bytes, uint64_t return_address)
 {
 	uint64_t value = rand_r(seed);
+	const uint64_t kinds[] = { CODE + value % code_bytes, STACK + value % WORDS * 8,
+				   return_address };
 
-	return rand_r(seed) % 2 ? CODE + value % code_bytes : STACK + value % WORDS * 8;
+	return kinds[rand_r(seed) % ARRAY_LEN(kinds)];
 }
 
 static void test_garbage_gives_only_frames_in_mapped_code(void **state)
@@ -58,32 +61,36 @@ static void test_garbage_gives_only_frames_in_mapped_code(void **state)
 	struct elf_file *file = must(elf_file_adopt(open("/proc/self/exe", O_RDONLY), "self"));
 	struct module *module = module_create("self", file, -1, &runtime_hooks);
 	struct address_space space = { 0 };
-	uint64_t words[WORDS], size = 1;
+	uint64_t words[WORDS], size = 1, return_address = CODE;
 	unsigned int seed = 1;
-	size_t deepest = 0;
+	size_t deep_walks = 0;
 
 	(void)state;
 	vec_for_each(segment, &file->segments)
 		if (segment->p_flags & PF_X)
 			size = segment->p_offset + segment->p_filesz;
 	address_space_map(&space, &(struct code_range){ CODE, CODE + size, 0, module });
-	for (int round = 0; round < 2000; round++) {
+	for (int round = 0; round < 5000; round++) {
 		struct snapshot snapshot = { file->header.e_machine, { 0 }, 1, &stack_address,
 					     (uint8_t *)words,	     false, 8, words };
 		struct code_location frames[4];
 		size_t count;
 
 		for (size_t i = 0; i < WORDS; i++)
-			words[i] = random_word(&seed, size);
+			words[i] = random_word(&seed, size, return_address);
 		for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
-			snapshot.registers[i] = random_word(&seed, size);
+			snapshot.registers[i] = random_word(&seed, size, return_address);
 		unwind(&space, &snapshot, frames, ARRAY_LEN(frames), &count);
 		assert_in_range(count, 1, ARRAY_LEN(frames));
 		for (size_t i = 1; i < count; i++)
 			assert_ptr_equal(frames[i].module, module);
-		deepest = count > deepest ? count : deepest;
+		if (count > 1)
+			return_address = CODE + frames[count - 1].address + 1;
+		if (round % 1000 == 0)
+			return_address = CODE; /* so that no one address takes over */
+		deep_walks += count > 2;
 	}
-	assert_true(deepest > 2);
+	assert_true(deep_walks > 0);
 	address_space_free(&space);
 	module_free(module);
 }
