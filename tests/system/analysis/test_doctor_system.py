@@ -133,14 +133,15 @@ def test_a_job_is_throttled_until_its_quota_is_raised():
     assert "throttling" not in ids(mended)
 
 
+@pytest.mark.timed
 def test_a_profile_of_the_machine_names_the_throttled_group():
+    """Beside other tests the job may not get to use up its quota, and is then rightly starved."""
     with cgroup("cpu") as quota, cgroup(name=quota.path[1:] + "-job") as group:
         quota.set_quota(0.2, 50_000)
         job = [*group.enter, *quota.enter, workload("batch"), "spin", 60_000]
         beside = ["sh", "-c", " ".join(map(shlex.quote, map(str, job))) + ' & exec "$@"', "sh"]
         profile = profile_of("-a", "-d", 1, under=[*NEW_PID_NAMESPACE, *beside])
-    (finding,) = [each for each in profile["findings"] if each["id"] == "throttling"]
-    assert quota.path[1:] in finding["text"]
+    assert quota.path[1:] in first(profile, "throttling")["text"]
 
 
 @pytest.mark.timed
