@@ -17,6 +17,7 @@ from .processes import TIMEOUT_S, run
 from .servers import HOST
 
 REPLY_END = b"ok\n"  # of every server in tests/workloads, and of the tests' nginx
+WRK_CONNECTIONS = 4
 
 
 @dataclass
@@ -126,8 +127,8 @@ def closed_loop(address, request, each, clients=1, reply_end=REPLY_END):
         return connected.run(request, each, reply_end)
 
 
-def wrk(url, seconds=1, connections=4, cpu=None):
-    """Returns the number of requests answered."""
+def wrk(url, seconds=1, connections=WRK_CONNECTIONS, cpu=None):
+    """Returns the number of replies read. It leaves up to one unread on each connection."""
     output = run("wrk", "-t1", f"-c{connections}", f"-d{seconds}s", url, cpu=cpu).stdout
     assert "Non-2xx" not in output and "Socket errors" not in output, output
     return int(re.search(r"(\d+) requests in", output)[1])

@@ -9,7 +9,15 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop, connect, http_get, redis_benchmark, round_trip, wrk
+from harness.loads import (
+    WRK_CONNECTIONS,
+    closed_loop,
+    connect,
+    http_get,
+    redis_benchmark,
+    round_trip,
+    wrk,
+)
 from harness.processes import CLIENT_CPU, SERVER_CPU, TIMEOUT_S, spawn, wait_until
 from harness.profiler import profile_of, profiling
 from harness.truth import assert_trustworthy, cpu_meter, cpu_s, descendants, settle
@@ -25,8 +33,13 @@ def measuring(server):
     assert_trustworthy(profile)
 
 
+def about(count):
+    """In a slow run, the replies that wrk leaves unread are over 1% of all."""
+    return approx(count, rel=0.01, abs=WRK_CONNECTIONS)
+
+
 def assert_plain_count(profile, count):
-    assert profile["requests"]["count"] == approx(count, rel=0.01)
+    assert profile["requests"]["count"] == about(count)
     assert profile.caveats == set()
 
 
@@ -47,7 +60,7 @@ def test_nginx_by_its_master_with_keep_alive(protocol):
         workers = descendants(nginx.pid)
         tls_url = f"https://{servers.HOST}:{nginx.ports['tls']}/"
         count = wrk(tls_url if protocol == "tls" else nginx.url(), cpu=CLIENT_CPU)
-    assert profile["requests"]["count"] == approx(count, rel=0.01)
+    assert profile["requests"]["count"] == about(count)
     assert profile.caveats <= ({"tls_handshakes"} if protocol == "tls" else set())
     assert [port["protocol"] for port in profile["requests"]["ports"]] == [protocol]
     assert profile.pids == {nginx.pid, *workers}
@@ -59,7 +72,7 @@ def test_nginx_as_a_proxy_does_not_count_upstream_round_trips():
         with servers.nginx(upstream, cpu=SERVER_CPU) as proxy, measuring(proxy) as profile:
             count = wrk(proxy.url("/proxy/"), cpu=CLIENT_CPU)
     assert_plain_count(profile, count)
-    assert profile["traffic"]["upstream_round_trips"] == approx(count, rel=0.01)
+    assert profile["traffic"]["upstream_round_trips"] == about(count)
 
 
 @pytest.mark.usefixtures("each_socket_path")
