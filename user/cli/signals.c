@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #define STATUS_SIGNALED 128
 
 static volatile sig_atomic_t caught, forward_to, census_asked;
+static int caught_fd = -1;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -19,6 +21,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 	(void)context;
 	caught = true;
+	eventfd_write(caught_fd, 1);
 	/* A terminal signals the whole process group, so the command has that one already. */
 	if (forward_to && info->si_code == SI_USER && info->si_pid != forward_to)
 		kill(forward_to, number);
@@ -64,6 +67,12 @@ void signals_catch(pid_t command)
 bool signals_caught(void)
 {
 	return caught;
+}
+
+int signals_open_fd(void)
+{
+	caught_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return caught_fd;
 }
 
 bool signals_take_census(void)

@@ -14,6 +14,11 @@ void signals_catch_early(void);
  */
 void signals_catch(pid_t command);
 bool signals_caught(void);
+/*
+ * A descriptor that is readable once one has been caught, or -1. A wait that polls it also ends for
+ * a signal that came just before the wait began.
+ */
+int signals_open_fd(void);
 /* Whether SIGUSR1, which is never passed on, has come since the last call. */
 bool signals_take_census(void);
 /* Call it before the command is reaped, as its PID can then become a stranger's. */

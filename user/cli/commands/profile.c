@@ -17,7 +17,7 @@
 #include "util/output.h"
 
 #define DEFAULT_DURATION_S 10
-#define TICK_S 0.2 /* between redraws; also the longest that a signal can go unnoticed */
+#define TICK_S 0.2 /* between redraws; also the longest that SIGUSR1 can go unnoticed */
 
 static int choose_target(struct options *options, struct error *err)
 {
@@ -217,6 +217,7 @@ int command_profile(struct options *options, struct error *err)
 		return -1;
 	if (options->note)
 		profile_note(&profile, "%s", options->note);
+	options->collect.wake_fd = signals_open_fd();
 	result = measure(&options->collect, options->duration_s, &ticker, &profile, &command, err);
 	if (result == 0) {
 		AUTO_FREE char *download_note = debug_file_download_note();
