@@ -36,8 +36,12 @@ def describe(profile):
 
 
 def only(profile, **members):
-    """The one wait with these members."""
+    """The one wait with these members.
+
+    Brief ones beside it do not count: a kernel thread may lock the memory map at any time.
+    """
     found = [wait for wait in profile["waits"] if members.items() <= wait.items()]
+    found = [wait for wait in found if wait["seconds"] >= 0.01 * seconds(found)]
     assert len(found) == 1, f"{len(found)} waits with {members}:\n{describe(profile)}"
     return found[0]
 
