@@ -12,6 +12,7 @@ import jsonschema
 
 from .paths import PERFBPF, SCHEMA
 from .processes import TIMEOUT_S, read_line, run, spawn
+from .truth import await_writes
 
 WINDOW_OPEN = "perfbpf: profiling"
 
@@ -79,6 +80,8 @@ def profiling(pids, *options, until_exit=False, under=()):
             profile.profiler = process
             yield profile
             if not until_exit:
+                if isinstance(pids, int):
+                    await_writes(pids)
                 process.send_signal(signal.SIGINT)
             stdout, stderr = process.communicate(timeout=TIMEOUT_S)
         profile.stdout, profile.stderr = stdout.decode(), opening + stderr.decode()

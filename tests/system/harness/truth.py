@@ -52,6 +52,32 @@ def settle(pid):
     wait_until(quiet, f"process {pid} to go quiet")
 
 
+def _ran_ns_if_runnable(tid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        if Path(f"/proc/{tid}/stat").read_bytes().rpartition(b")")[2].split()[0] == b"R":
+            return int(Path(f"/proc/{tid}/task/{tid}/schedstat").read_text().split()[0])
+    return None
+
+
+def await_writes(pid):
+    """A client can have its reply while the server is still held up inside the write.
+
+    So each runnable thread of a process with sockets must first sleep, or run for a millisecond.
+    """
+    threads = []
+    for process in pid, *descendants(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if any(file.is_socket() for file in Path(f"/proc/{process}/fd").iterdir()):
+                threads += thread_ids(process)
+    held = {tid: ns for tid in threads if (ns := _ran_ns_if_runnable(tid)) is not None}
+
+    def has_moved_on(tid):
+        ran_ns = _ran_ns_if_runnable(tid)
+        return ran_ns is None or ran_ns > held[tid] + 1_000_000
+
+    wait_until(lambda: all(map(has_moved_on, held)), f"process {pid} to end its writes")
+
+
 @contextmanager
 def cpu_meter(pid):
     """Sets `.seconds` to the CPU time that the process tree took during the block."""
