@@ -70,7 +70,7 @@ static bool begin_burst(struct heap_bursts *bursts)
 		return false;
 	}
 	bursts->counts = programs_read_counts(probes->bpf);
-	bursts->window->pacer.is_probing = true;
+	bursts->is_open = true;
 	bursts->began_ns = monotonic_ns();
 	probes->bpf->bss->heap_burst.pid = chosen->pid;
 	return true;
@@ -104,7 +104,7 @@ static double end_burst(struct heap_bursts *bursts, uint64_t *length_ns)
 	heap_sites_read(bursts->sites, probes->bpf, exposure);
 	bursts->open_ns += (double)*length_ns;
 	bursts->probing_ns += probing_ns;
-	bursts->window->pacer.is_probing = false;
+	bursts->is_open = false;
 	bursts->hits_paid += unpaid_hits;
 	return bursts->probe_ns * (double)unpaid_hits;
 }
@@ -124,7 +124,7 @@ static uint64_t take_step(struct heap_bursts *bursts, uint64_t now_ns)
 		bursts->plan = (struct bursts){ .length_ns = FIRST_BURST_NS, .spread = 1 };
 		return bursts_plan(&bursts->plan, now_ns, period_ns / 4);
 	}
-	if (!window->pacer.is_probing) {
+	if (!bursts->is_open) {
 		if (is_in_debt || !begin_burst(bursts))
 			return now_ns + period_ns / 2;
 		/* Other work could hold perfbpf up for many times a short burst's length. */
@@ -153,10 +153,6 @@ static uint64_t take_step(struct heap_bursts *bursts, uint64_t now_ns)
 /* A short burst lasts until perfbpf gets a CPU to end it, so that must not wait its turn. */
 uint64_t heap_bursts_step(struct heap_bursts *bursts, uint64_t now_ns)
 {
-	const struct pacer *pacer = &bursts->window->pacer;
-
-	if (pacer->requests_are_sampled)
-		return NEVER_NS;
 	if (now_ns < bursts->next_step_ns)
 		return bursts->next_step_ns;
 
@@ -166,14 +162,13 @@ uint64_t heap_bursts_step(struct heap_bursts *bursts, uint64_t now_ns)
 	bursts->next_step_ns = take_step(bursts, now_ns);
 	if (raised)
 		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	/* The timing of requests has waited for the burst's end, and gets a turn at once. */
-	return pacer->is_probing ? bursts->next_step_ns : now_ns;
+	return bursts->next_step_ns;
 }
 
 void heap_bursts_finish(struct heap_bursts *bursts)
 {
 	uint64_t length_ns;
 
-	if (bursts->window->pacer.is_probing)
+	if (bursts->is_open)
 		end_burst(bursts, &length_ns);
 }

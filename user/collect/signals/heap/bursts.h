@@ -13,6 +13,7 @@ struct heap_bursts {
 	double probe_ns;	    /* what one hit costs */
 	struct allowance allowance; /* in ns of the target's CPU time */
 	struct bursts plan;
+	bool is_open;
 	uint64_t began_ns, next_step_ns;
 	uint64_t attaching_ns; /* what the last burst took to begin */
 	uint64_t lease_ends_ns;
