@@ -11,6 +11,7 @@
 #define TASK_RUNNING 0x0
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_FROZEN 0x8000
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
 #define PF_IO_WORKER 0x10
@@ -32,10 +33,17 @@
 #define SOCK_SEQPACKET 5
 #define IPPROTO_TCP 6
 #define TCP_ESTABLISHED 1
-#define TCP_SYN_RECV 3
+#define TCP_SYN_SENT 2
+#define TCP_CLOSE 7
+#define TCP_CLOSE_WAIT 8
+#define TCP_LISTEN 10
+#define RCV_SHUTDOWN 1
+#define SHUTDOWN_MASK 3
+#define SOCK_NOSPACE 2
 #define MSG_PEEK 0x2
 #define MSG_ERRQUEUE 0x2000
 #define EAGAIN 11
+#define EPIPE 32
 #define EINPROGRESS 115
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
@@ -231,11 +239,16 @@ struct mm_struct {
 	struct file *exe_file;
 };
 
+struct sched_info {
+	unsigned long long last_arrival;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	struct thread_struct thread;
 	struct mm_struct *mm;
-	unsigned int in_execve : 1;
+	unsigned int in_execve : 1, frozen : 1;
+	struct sched_info sched_info;
 	unsigned int __state;
 	unsigned int flags, ptrace;
 	int on_cpu;
@@ -291,24 +304,66 @@ struct sock_common {
 };
 
 struct sk_buff_head {
+	struct sk_buff *next;
 	__u32 qlen;
+};
+
+struct wait_queue_head {
+	struct list_head head;
+};
+
+struct wait_queue_entry {
+	void *private;
+	struct list_head entry;
+};
+
+struct eventpoll {
+	struct wait_queue_head wq, poll_wait;
+};
+
+struct epitem {
+	struct eventpoll *ep;
+};
+
+struct eppoll_entry {
+	struct epitem *base;
+	struct wait_queue_entry wait;
+};
+
+struct socket_wq {
+	struct wait_queue_head wait;
 };
 
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	__u16 sk_type, sk_protocol;
-	__u32 sk_max_ack_backlog;
+	__u8 sk_shutdown;
+	int sk_err;
+	atomic_t sk_drops;
+	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	struct socket *sk_socket;
+	struct socket_wq *sk_wq;
 };
 
 struct socket {
+	unsigned long flags;
 	struct file *file;
 	struct sock *sk;
 };
 
+struct request_sock {
+	struct sock *sk;
+};
+
+struct request_sock_queue {
+	struct request_sock *rskq_accept_head, *rskq_accept_tail;
+};
+
 struct inet_connection_sock {
+	struct request_sock_queue icsk_accept_queue;
 	struct {
+		__u8 pingpong;
 		__u32 lrcvtime;
 	} icsk_ack;
 };
@@ -316,7 +371,7 @@ struct inet_connection_sock {
 struct tcp_sock {
 	struct inet_connection_sock inet_conn;
 	__u32 write_seq, snd_nxt, snd_una, rcv_nxt, copied_seq;
-	__u32 data_segs_in, data_segs_out, total_retrans;
+	__u32 data_segs_in, data_segs_out, lsndtime, snd_wnd, mss_cache;
 	__u64 bytes_sent, bytes_retrans, bytes_acked, bytes_received;
 	__u64 tcp_mstamp;
 };

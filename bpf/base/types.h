@@ -33,13 +33,14 @@ enum loss {
 	LOSS_HEAP_STACKS,
 	LOSS_LIVE_BLOCKS,
 	LOSS_COUNTER_READINGS,
+	LOSS_SURVEY_RECORDS,
 	LOSSES
 };
 
 enum tally {
-	/* Requests in flight: +1 on one CPU may meet its -1 on another, so only sums make sense. */
-	TALLY_IN_FLIGHT,
-	TALLY_IN_FLIGHT_SINCE_NS,  /* the sum of their start times */
+	/* Open calls of --request: +1 on one CPU may meet its -1 on another, so only sums make
+	 * sense. */
+	TALLY_MARKED_IN_FLIGHT,
 	TALLY_IN_FLIGHT_OFFSET_NS, /* see evidence.in_flight_offset_s */
 	TALLY_SYSCALL_HOOKS,	   /* for any process on the machine */
 	TALLY_TARGET_SYSCALL_HOOKS,
@@ -53,12 +54,13 @@ enum tally {
 	TALLY_UNASKED_WRITES,
 	TALLY_UPSTREAM_ROUND_TRIPS,
 	TALLY_CUT_AT_START,
-	TALLY_UNTIMED, /* requests that TCP counted */
-	TALLY_LONG_REQUESTS,
-	TALLY_ON_PATH_NS,
+	TALLY_NEVER_ANSWERED, /* abandoned, and then closed without a reply */
+	TALLY_PAUSES, /* a thread kept a request waiting for LEAST_PAUSE_NS, and answered none */
+	TALLY_PAUSES_NS,
 	TALLY_CPU_SAMPLES,
 	TALLY_WAIT_SNAPSHOTS,
-	/* Of one request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks gave its stamp's time. */
+	/* Of one timed request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks gave its stamp's time.
+	 */
 	TALLY_ARRIVALS_SAMPLED,
 	TALLY_ARRIVALS_COMPARED,
 	TALLY_ARRIVALS_AGREED,

@@ -1,30 +1,39 @@
 /* The CPU timer: stacks, and a second measure of CPU time and of the requests in flight. */
 #include "bpf/counters/counters.h"
 #include "bpf/cpu/types.h"
+#include "bpf/socket/slots.h"
 #include "bpf/stack/snapshot.h"
+
+/* A timer holds up its own CPU, which a server may be on, or its client. Several even that out. */
+#define IN_FLIGHT_CPUS 4
 
 /* Stacks come from a counter, not from the CPU timer. */
 const volatile bool samples_by_event = false;
+const volatile bool counts_marked_calls = false;
 struct sampler_control sampler_control SEC(".bss");
 
-static long add_in_flight(__u32 cpu, __s64 *sum)
+static long add_marked(__u32 cpu, __s64 *sum)
 {
 	__u32 first = 0;
 	const struct cpu_counts *counts = bpf_map_lookup_percpu_elem(&cpu_counts, &first, cpu);
 
 	if (counts)
-		*sum += counts->tallies[TALLY_IN_FLIGHT];
+		*sum += counts->tallies[TALLY_MARKED_IN_FLIGHT];
 	return 0;
 }
 
 static __always_inline void sample_in_flight(void)
 {
-	__s64 in_flight = 0;
+	__s64 marked = 0;
 
-	bpf_loop(settings.cpu_count, add_in_flight, &in_flight, 0);
-	sampler_control.in_flight_samples++;
-	sampler_control.in_flight_sum += in_flight;
-	sampler_control.in_flight_square_sum += in_flight * in_flight;
+	if (counts_marked_calls)
+		bpf_loop(settings.cpu_count, add_marked, &marked, 0);
+
+	__s64 in_flight = marked * IN_FLIGHT_UNIT + (__s64)count_in_flight();
+
+	atomic_add(&sampler_control.in_flight_samples, 1);
+	atomic_add(&sampler_control.in_flight_sum, in_flight);
+	atomic_add(&sampler_control.in_flight_square_sum, in_flight * in_flight);
 }
 
 static __always_inline void sample_stack(void *ctx, struct thread *thread)
@@ -43,7 +52,7 @@ int on_cpu_sample(void *ctx)
 
 	if (!window_is_open())
 		return 0;
-	if (bpf_get_smp_processor_id() == sampler_control.timer_cpu)
+	if (bpf_get_smp_processor_id() - sampler_control.timer_cpu < IN_FLIGHT_CPUS)
 		sample_in_flight();
 	if (!thread)
 		return 0;

@@ -10,17 +10,11 @@
 const volatile long marked_syscall = -1;
 const volatile long marked_compat_syscall = -1;
 
-/* Who makes a call. A goroutine may end one on another thread than it began it on. */
-struct caller {
-	__u64 process;
-	__u64 id; /* the thread's key, or the goroutine's address */
-};
-
-#define CALLER_OF(thread) ((struct caller){ (thread)->totals.process_id, (thread)->key })
+#define CALLER_OF(thread) ((struct caller_key){ (thread)->totals.process_id, (thread)->key })
 
 struct marked_call {
-	struct request request;
-	__u64 depth; /* of the stack at the entry */
+	struct request request; /* user space reads its start */
+	__u64 depth;		/* of the stack at the entry */
 	__u64 return_address;
 	bool restarting;
 };
@@ -33,13 +27,21 @@ struct frame {
 };
 
 /* The outermost open call of each caller. User space gives it its size when it is needed. */
-HASH_MAP(struct caller, struct marked_call, 1) marked_calls SEC(".maps");
+HASH_MAP(struct caller_key, struct marked_call, 1) marked_calls SEC(".maps");
 
 /* How many requests ended at a jump instead of a return. */
 MAP(ARRAY, __u32, __u64, 1) marked_escapes SEC(".maps");
 
+static __always_inline void change_in_flight(__s64 change)
+{
+	struct cpu_counts *counts = only_entry(&cpu_counts);
+
+	if (counts)
+		atomic_add(&counts->tallies[TALLY_MARKED_IN_FLIGHT], change);
+}
+
 /* Takes the place of a call that never ended. */
-static __always_inline struct marked_call *begin_call(const struct caller *caller,
+static __always_inline struct marked_call *begin_call(const struct caller_key *caller,
 						      struct thread *thread)
 {
 	struct marked_call *call = entry_or_loss(&marked_calls, caller, LOSS_REQUESTS);
@@ -47,19 +49,24 @@ static __always_inline struct marked_call *begin_call(const struct caller *calle
 
 	if (!call)
 		return NULL;
+	if (!call->request.start.reader)
+		change_in_flight(1);
 	request_abandon(&call->request, now_ns);
-	change_in_flight(1, now_ns);
-	request_take(&call->request, thread, now_ns, now_ns);
+	call->request.start = (struct request_start){ .arrived_ns = now_ns,
+						      .arrived_jiffy = this_jiffy(),
+						      .stamped = true };
+	request_take(&call->request, thread, now_ns);
 	return call;
 }
 
 /* Without a thread that answers it, the request is abandoned. */
-static __always_inline void end_call(const struct caller *caller, struct thread *thread)
+static __always_inline void end_call(const struct caller_key *caller, struct thread *thread)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
 
 	if (!call)
 		return;
+	change_in_flight(-1);
 	if (thread)
 		request_answer(&call->request, thread, bpf_ktime_get_ns());
 	else
@@ -99,7 +106,7 @@ static __always_inline bool is_inside(const struct marked_call *call, const stru
 	return search.found;
 }
 
-static __always_inline void enter_function(const struct caller *caller, struct thread *thread,
+static __always_inline void enter_function(const struct caller_key *caller, struct thread *thread,
 					   const struct frame *frame)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
@@ -116,7 +123,7 @@ static __always_inline void enter_function(const struct caller *caller, struct t
 }
 
 /* At a return and at a tail call, the stack pointer is what it was at the entry. */
-static __always_inline void leave_function(const struct caller *caller, struct thread *thread,
+static __always_inline void leave_function(const struct caller_key *caller, struct thread *thread,
 					   const struct frame *frame, __u64 roles)
 {
 	struct marked_call *call = bpf_map_lookup_elem(&marked_calls, caller);
@@ -147,7 +154,7 @@ int marked_function(struct pt_regs *regs)
 
 	__u64 roles = bpf_get_attach_cookie(regs);
 	struct frame frame = { regs->sp, -regs->sp, return_address_of(regs, regs->sp) };
-	struct caller caller = CALLER_OF(thread);
+	struct caller_key caller = CALLER_OF(thread);
 
 	/* Go moves a stack as it grows, so only the distance from its top is stable. */
 	if (roles & MARK_GOROUTINE) {

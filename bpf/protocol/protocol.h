@@ -40,9 +40,11 @@ struct protocol {
 
 	bool counts_round_trips; /* one may hold several requests, unseen */
 	bool multiplexed;
-	bool writes_only_replies; /* so every write after the first goes on with the reply */
-	bool go_reads_ahead;	  /* Go's server reads one byte, to notice a client that left */
-	bool wraps_others;	  /* so no later read changes the connection's protocol */
+	bool answers_all;	    /* unless it is a long poll, so silence is a fault */
+	bool has_blocking_commands; /* which wait for as long as the client likes */
+	bool writes_only_replies;   /* so every write after the first goes on with the reply */
+	bool go_reads_ahead;	    /* Go's server reads one byte, to notice a client that left */
+	bool wraps_others;	    /* so no later read changes the connection's protocol */
 
 	/* For a protocol with a handshake. The first replaces the usual sample of reads. */
 	bool (*wants_detection)(const struct handshake *handshake, long bytes);

@@ -1,4 +1,4 @@
-/* The steps of a request that are rare, or that markers take. */
+/* The steps that not every request takes. */
 #include "bpf/request/counting.h"
 
 HASH_MAP(struct bucket_cause_key, __u64[STAGES], 32768) bucket_causes SEC(".maps");
@@ -32,6 +32,42 @@ __global int add_phases(struct bucket *bucket, struct request *request, __s64 si
 	return request->path.causes[0].cause ? add_causes(request, sign) : 0;
 }
 
+static __always_inline void measure(struct request *request, struct thread *thread, __u64 now_ns)
+{
+	date_request(&request->start, now_ns);
+	request->answered_ns = max_u64(now_ns, request->start.read_ns);
+	request->key.process_id = thread->totals.process_id;
+	request->straight = thread->since_ns <= request->start.arrived_ns;
+	if (request->straight)
+		return;
+	forget_phases(request);
+	trace_path(request, thread, request->start.arrived_ns, now_ns);
+}
+
+int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __u32 is_apart)
+{
+	if (!request || !thread)
+		return 0;
+
+	struct stand_in *stand_in = stand_in_for(thread, &request->key);
+
+	measure(request, thread, now_ns);
+	if (!is_apart && stands_for(stand_in, &request->key))
+		request->extra_weight = take_untimed(stand_in);
+	else if (!is_apart)
+		settle_stand_in(stand_in);
+	record_request(request, 1);
+	if (!is_apart)
+		stand_in->key = request->key;
+	else
+		note_held_request(request, thread);
+	if (request->start.arrived_ns < window.start_ns) {
+		tally(TALLY_CUT_AT_START, 1);
+		tally(TALLY_IN_FLIGHT_OFFSET_NS, request->start.arrived_ns - window.start_ns);
+	}
+	return 0;
+}
+
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
 {
 	if (request && thread)
@@ -39,16 +75,37 @@ int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
 	return 0;
 }
 
-int request_extend(struct request *request, struct thread *thread, __u64 now_ns)
+/* Its later writes have made a slow request of one that was only counted. */
+static __always_inline void time_after_all(struct request *request, struct thread *thread,
+					   __u64 first_writer)
+{
+	struct thread *counter = value_at(&threads, first_writer);
+
+	if (!counter)
+		return;
+	atomic_add(&stand_in_for(counter, &request->key)->untimed, -1);
+	measure(request, thread, bpf_ktime_get_ns());
+	record_request(request, 1);
+	tally(TALLY_IN_FLIGHT_OFFSET_NS, request->start.read_ns - request->answered_ns);
+}
+
+int request_extend(struct request *request, struct thread *thread, __u64 first_writer)
 {
 	if (!request || !thread || !request->counted || !window_is_open())
 		return 0;
+	if (!request->start.read_ns) {
+		if (is_slow(request))
+			time_after_all(request, thread, first_writer);
+		return 0;
+	}
 
 	const struct request_start *start = &request->start;
-	__u64 from_ns = request->answered_ns;
+	__u64 from_ns = request->answered_ns, now_ns = bpf_ktime_get_ns();
 
 	if (now_ns <= from_ns)
 		return 0;
+	if (is_slow(request))
+		request->extra_weight = 0; /* the others stay where they are */
 	record_request(request, -1);
 	if (request->straight && thread->since_ns > from_ns) {
 		forget_phases(request);
@@ -68,7 +125,7 @@ int request_abandon(struct request *request, __u64 now_ns)
 {
 	if (!request || !request->start.reader)
 		return 0;
-	tally(TALLY_IN_FLIGHT_OFFSET_NS, in_window_ns(request->start.arrived_ns, now_ns));
+	tally(TALLY_IN_FLIGHT_OFFSET_NS, in_window_ns(arrival_of(&request->start, now_ns), now_ns));
 	release(request, NULL);
 	return 0;
 }

@@ -9,15 +9,17 @@
 
 #include "bpf/base/buckets.h"
 #include "bpf/heap/heap.h"
-#include "bpf/request/request.h"
+#include "bpf/request/sampling.h"
 
 HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 
 /* The first write of the reply. The request is counted here. */
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns);
-/* A later write: moves the request's end. */
-int request_extend(struct request *request, struct thread *thread, __u64 now_ns);
+/* A later write: moves the request's end. `first_writer` is the key of the thread that began it. */
+int request_extend(struct request *request, struct thread *thread, __u64 first_writer);
 int request_abandon(struct request *request, __u64 now_ns);
+/* `is_apart` if it was timed for what it is, and so may stand for no other. */
+int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __u32 is_apart);
 /* Counts a request whose beginning was not seen; its time gets no phases. */
 int request_count_partial(struct request *request, struct thread *thread);
 int add_phases(struct bucket *bucket, struct request *request, __s64 sign);
@@ -28,7 +30,9 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 	__u64 queued_ns = request->start.read_ns - request->start.arrived_ns;
 	__u64 served_ns = request->answered_ns - request->start.read_ns;
 
-	sign *= 1 + request->extra_weight;
+	__s64 untimed = sign * request->extra_weight;
+
+	sign += untimed;
 	request->key.bucket = bucket_of(queued_ns + served_ns, BUCKET_STEP_BITS);
 
 	/* Linux 6.1 takes no key from a global function's argument. */
@@ -42,6 +46,8 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 	__u64 *stage_ns = request->straight ? bucket->straight_ns : bucket->stage_ns;
 
 	atomic_add(&bucket->count, sign);
+	if (untimed)
+		atomic_add(&bucket->untimed, untimed);
 	atomic_add(&stage_ns[STAGE_QUEUED], sign * queued_ns);
 	atomic_add(&stage_ns[STAGE_SERVED], sign * served_ns);
 	if (queued_ns + served_ns > bucket->max_ns)
@@ -52,29 +58,42 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 		note_slow_request(request);
 }
 
-/* A loop that always holds some request would otherwise never get to show where it finds them. */
-static __always_inline bool could_bring_requests(const struct wait *wait)
+/*
+ * A loop that always holds some request would otherwise never get to show where it finds them.
+ * Between its poll and its read it may wait for a condition too, as Node does for its collector.
+ */
+static __always_inline bool could_bring_requests(const struct thread *thread)
 {
+	const struct wait *wait = &thread->wait;
+
+	if (thread->request_place & PLACE_POLL_SET &&
+	    !(wait->place & (PLACE_POLL_SET | PLACE_DESCRIPTOR)))
+		return false;
 	return wait->role == ROLE_FOR_WORK ||
 	       (wait->reason == WAIT_OTHER && class_of_slot(wait->slot) == CALL_EPOLL);
 }
 
-/* For a request that has been in flight since `arrived_ns` already. */
+/* The caller has set its arrival. `now_ns` is 0 to leave it untimed. */
 static __always_inline void request_take(struct request *request, struct thread *thread,
-					 __u64 arrived_ns, __u64 now_ns)
+					 __u64 now_ns)
 {
-	request->start = (struct request_start){ arrived_ns, now_ns, thread->key };
+	request->start.reader = thread->key;
+	request->start.read_jiffy = this_jiffy();
+	request->start.read_ns = 0;
+	if (now_ns)
+		date_request(&request->start, now_ns);
+	request->in_parts = false;
 	request->counted = false;
 	request->extra_weight = 0;
 	atomic_add(&thread->requests_held, 1);
-	if (thread->just_woken && could_bring_requests(&thread->wait))
+	if (thread->just_woken && could_bring_requests(thread))
 		thread->request_place = thread->wait.place;
 	thread->just_woken = false;
 	thread->totals.serves = true;
 	thread->helped = 0; /* what it does from now on is for its own request */
 	thread->helping = false;
 	thread->work_seq++;
-	if (heap_burst.pid == thread->totals.pid && now_ns < heap_burst.until_ns)
+	if (heap_burst.pid == thread->totals.pid && bpf_ktime_get_ns() < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 }
 
@@ -85,7 +104,6 @@ static __always_inline void release(struct request *request, struct thread *thre
 	if (thread && thread->requests_held > 0)
 		atomic_add(&thread->requests_held, -1);
 	request->start.reader = 0;
-	change_in_flight(-1, request->start.arrived_ns);
 }
 
 static __always_inline void forget_phases(struct request *request)
@@ -94,34 +112,42 @@ static __always_inline void forget_phases(struct request *request)
 	request->straight = false;
 }
 
+/* Many threads write the target's, so it is written only when it changes. */
+static __always_inline void note_reply(struct thread *thread)
+{
+	__u64 jiffy = bpf_jiffies64();
+
+	thread->totals.serves = true;
+	thread->just_woken = false;
+	if (jiffy == thread->totals.replied_jiffy)
+		return;
+	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >= LEAST_PAUSE_NS)
+		note_reply_gap(thread, bpf_ktime_get_ns());
+	thread->totals.replied_jiffy = jiffy;
+	if (request_control.replied_jiffy != jiffy)
+		request_control.replied_jiffy = jiffy;
+}
+
+/* `now_ns` may be 0, for the clock to be read only if that is needed. */
 static __always_inline void count_answer(struct request *request, struct thread *thread,
 					 __u64 now_ns)
 {
 	if (!request->start.reader)
 		return;
+	note_reply(thread);
 
-	__u64 arrived_ns = request->start.arrived_ns;
+	struct stand_in *stand_in = stand_in_for(thread, &request->key);
+	bool slow = is_slow(request);
+	bool is_apart = slow || (__s32)(thread->gap.to_jiffy - request->start.arrived_jiffy) >= 0;
 
-	thread->totals.serves = true;
-	thread->just_woken = false;
-	if (window_is_open()) {
-		request->answered_ns = max_u64(now_ns, request->start.read_ns);
-		request->key.process_id = thread->totals.process_id;
-		request->straight = thread->since_ns <= arrived_ns;
-		if (!request->straight) {
-			forget_phases(request);
-			trace_path(request, thread, arrived_ns, now_ns);
-		}
-		record_request(request, 1);
-		if (request->extra_weight) {
-			tally(TALLY_UNTIMED, request->extra_weight);
-			tally(TALLY_IN_FLIGHT_OFFSET_NS,
-			      (arrived_ns - now_ns) * request->extra_weight);
-		}
-		if (arrived_ns < window.start_ns) {
-			tally(TALLY_CUT_AT_START, 1);
-			tally(TALLY_IN_FLIGHT_OFFSET_NS, arrived_ns - window.start_ns);
-		}
+	if (!window_is_open()) {
+		request->counted = false;
+	} else if (request->start.read_ns || is_apart || !stands_for(stand_in, &request->key)) {
+		count_timed(request, thread, now_ns ?: bpf_ktime_get_ns(), is_apart);
+	} else {
+		atomic_add(&stand_in->untimed, 1);
+		request->counted = true;
 	}
+	request->was_quick = !slow;
 	release(request, thread);
 }

@@ -8,6 +8,8 @@
 
 #define MAX_HANDOVERS 8
 #define HELPER_MEMORY_NS NS_PER_S
+/* A thread that sleeps on for longer has chosen to leave the request unread. */
+#define LONGEST_WAKE_NS (1 * NS_PER_MS)
 
 /* Gives the time from `from_ns` up to the walk's position to `phase`, and moves back there. */
 static __always_inline void charge_phase(struct request *request, __u64 phase, __u64 from_ns)
@@ -115,8 +117,12 @@ __global int walk_interval(struct request *request, struct thread *thread, __u32
 	bool parked = unfinished ? thread->wait.parks : interval->parked;
 	__u32 phase = unfinished ? thread->wait.reason : interval->phase;
 
-	if (parked && walk->at_ns <= request->start.read_ns) {
+	bool unread = walk->at_ns <= request->start.read_ns;
+
+	if (parked && unread && walk->at_ns < walk->until_ns + LONGEST_WAKE_NS) {
 		phase = PHASE_RUNNABLE; /* it has arrived, and its thread is about to be woken */
+	} else if (parked && request->awaits_client) {
+		phase = walk->parked_phase = WAIT_NETWORK;
 	} else if (parked) {
 		phase = interval->upstream_open && walk->upstream_answered ? WAIT_NETWORK
 									   : PHASE_RUNTIME;

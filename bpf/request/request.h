@@ -4,11 +4,6 @@
 #include "bpf/request/types.h"
 #include "bpf/task/call.h"
 
-struct request_start {
-	__u64 arrived_ns, read_ns;
-	__u64 reader; /* the thread that read it; 0 unless the request is open */
-};
-
 /* Where the walk back along a request's path has come to. */
 struct walk {
 	__u64 at_ns, until_ns;
@@ -23,6 +18,9 @@ struct request {
 	__u64 answered_ns;
 	struct bucket_key key; /* the caller may set endpoint and protocol */
 	bool counted;
+	bool was_quick;	    /* the last one that was answered here */
+	bool awaits_client; /* the rest of its reply cannot be written until the client reads */
+	bool in_parts;	    /* it was read bit by bit, so its client set the pace */
 	__u32 extra_weight; /* the untimed requests that it stands in for */
 	bool straight;	    /* its thread ran all the way, and `path` is not filled */
 	struct walk walk;
@@ -30,20 +28,42 @@ struct request {
 	struct traced_path path;
 };
 
+extern struct request_control request_control;
 extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
 
 int note_slow_request(struct request *request);
 /* Adds the time from `from_ns` to `now_ns` to request->path.phase_ns. */
 int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __u64 now_ns);
+/* For a reply that ends a long time without one, or whose request arrived in such a time. */
+int note_reply_gap(struct thread *thread, __u64 now_ns);
+int note_held_request(struct request *request, struct thread *thread);
 
-/* Adds to the requests in flight, or with `change` -1 takes back what was added. */
-static __always_inline void change_in_flight(__s64 change, __u64 since_ns)
+/*
+ * TCP dates a segment in jiffies, which is right, and in microseconds, which any later segment
+ * moves, and on some kernels the read itself. The finer time is trusted if the two agree.
+ */
+static __always_inline __u64 checked_time(__u64 fine_ns, __u32 jiffy, __u64 now_ns)
 {
-	struct cpu_counts *counts = only_entry(&cpu_counts);
+	__u64 coarse_age_ns = ns_since_jiffy(jiffy),
+	      fine_age_ns = now_ns - min_u64(fine_ns, now_ns);
+	bool agree = fine_age_ns + settings.jiffy_ns >= coarse_age_ns &&
+		     fine_age_ns <= coarse_age_ns + settings.jiffy_ns;
 
-	/* The count that the window's end found is the one that is reported. */
-	if (!counts || window_has_closed())
+	return now_ns - min_u64(agree ? fine_age_ns : coarse_age_ns, now_ns);
+}
+
+static __always_inline __u64 arrival_of(const struct request_start *start, __u64 now_ns)
+{
+	return start->read_ns || start->stamped
+		       ? start->arrived_ns
+		       : checked_time(start->arrived_ns, start->arrived_jiffy, now_ns);
+}
+
+/* Makes it a timed request. If that is decided after its read, the read is dated to a jiffy. */
+static __always_inline void date_request(struct request_start *start, __u64 now_ns)
+{
+	if (start->read_ns)
 		return;
-	atomic_add(&counts->tallies[TALLY_IN_FLIGHT], change);
-	atomic_add(&counts->tallies[TALLY_IN_FLIGHT_SINCE_NS], change * since_ns);
+	start->arrived_ns = arrival_of(start, now_ns);
+	start->read_ns = max_u64(start->arrived_ns, now_ns - ns_since_jiffy(start->read_jiffy));
 }

@@ -6,13 +6,6 @@
 /* Each doubling of the response time has 16 buckets, so one is at most 6% wide. */
 #define BUCKET_STEP_BITS 4
 
-struct bucket_key {
-	__u64 process_id;
-	__u32 endpoint;
-	__u16 bucket;
-	__u16 protocol;
-};
-
 enum stage {
 	STAGE_QUEUED, /* before the first read */
 	STAGE_SERVED,
@@ -21,6 +14,7 @@ enum stage {
 
 struct bucket {
 	__u64 count, max_ns;
+	__u64 untimed;			/* of `count` */
 	__u64 straight_ns[STAGES];	/* of requests whose thread ran from arrival to reply */
 	__u64 stage_ns[STAGES];		/* of the others */
 	__u64 phase_ns[STAGES][PHASES]; /* as far back as their threads' histories reached */
@@ -56,4 +50,38 @@ struct slow_record {
 
 struct slow_records {
 	struct slow_record records[SLOWEST];
+};
+
+/* Every request notes the jiffies. The finer times are right only once `read_ns` is set. */
+struct request_start {
+	__u64 arrived_ns, read_ns;
+	__u64 reader; /* the thread that read it; 0 unless the request is open */
+	__u32 arrived_jiffy, read_jiffy;
+	bool stamped; /* a hook saw it arrive; else arrived_ns is TCP's word, or 0 */
+};
+
+#define LEAST_PAUSE_NS (50 * 1000 * 1000ULL)
+#define KEPT_PAUSES 2048
+
+/* A thread kept requests waiting, and answered none. Later replies amend the record. */
+struct pause {
+	__u64 from_ns, to_ns;
+	__u64 youngest_ns;
+	__u64 process_id;
+	__u32 tid;
+	__u32 requests;
+	__u32 quick_before; /* those that waited throughout, after a quick one on their connection
+			     */
+	__u16 cause;	    /* of the longest wait in `phase`, or 0 */
+	__u8 phase;
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
+struct request_control {
+	__u32 timing_gap_ns; /* a thread times one request in about this long; 0 for all */
+	__u32 slow_jiffies;  /* a request of this age is timed in any case */
+	/* Of the whole target: its last reply, and the last long time without any. */
+	__u64 replied_jiffy __own_cache_line;
+	__u64 silent_from_ns, silent_to_ns;
+	__u64 pause_count; /* so far */
 };

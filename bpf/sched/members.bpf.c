@@ -1,5 +1,6 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
 #include "bpf/offcpu/cause.h"
+#include "bpf/request/sampling.h"
 #include "bpf/sched/states.h"
 #include "bpf/task/cgroups.h"
 #include "bpf/task/ids.h"
@@ -205,6 +206,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
 		return 0;
 	set_traced(thread, false);
+	settle_untimed(thread);
 	if (!thread->reported && window.start_ns) {
 		struct thread_report *report = bpf_ringbuf_reserve(&exits, sizeof(*report), 0);
 		bool filling = bpf_ringbuf_query(&exits, BPF_RB_AVAIL_DATA) > WAKE_READER_BYTES;
@@ -309,6 +311,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	}
 	if (task_control.pass == PASS_FIND && thread->cgroups_key == cgroups_key(task))
 		return 0;
+	settle_untimed(thread);
 	fill_report(report, task, thread, bpf_ktime_get_ns());
 	if (task_control.pass == PASS_FIND && task_settings.scope == SCOPE_CGROUP &&
 	    !task->exit_state && !in_target_cgroup(address_in(&task))) {

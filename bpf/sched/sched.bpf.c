@@ -36,8 +36,6 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
 	}
-	if (thread->wait.role == ROLE_ON_PATH)
-		tally(TALLY_ON_PATH_NS, waited_ns);
 	enter_state(thread, THREAD_WAITING, THREAD_RUNNABLE, now_ns);
 	return waited_ns ? count_wait(thread, waited_ns) : 0;
 }

@@ -3,9 +3,6 @@
 #include "bpf/sched/states.h"
 #include "bpf/socket/connection.h"
 
-#define PLACE_POLL_SET (1ULL << 62)
-#define PLACE_DESCRIPTOR (2ULL << 62)
-
 /* A wait in the middle of some work. */
 static __always_inline void held_up(struct thread *thread, enum wait_reason reason)
 {

@@ -1,6 +1,7 @@
 /* The state of the target's stream sockets. It belongs to the socket, not to a descriptor. */
 #pragma once
 
+#include "bpf/offcpu/objects.h"
 #include "bpf/protocol/protocol.h"
 #include "bpf/request/request.h"
 #include "bpf/socket/types.h"
@@ -12,23 +13,15 @@ enum direction {
 	DIRECTION_PAIR,
 };
 
-/* See untimed.h. A member that the hooks write is written by a scan only while they rest. */
-struct untimed {
-	__u32 segments_in, segments_out; /* at the last scan */
-	__u32 replies;			 /* by TCP's counts */
-	__u32 counted, repeated;	 /* by the hooks, and by scans */
-	__s32 owed;			 /* for timed requests to stand in for */
-	bool has_baseline;		 /* the segments are set */
-	bool out_of_sync;		 /* the hooks have missed events since its last request */
-};
-
 struct connection {
 	struct connection_summary summary;
-	__u64 stamp_ns; /* when the oldest unread bytes came; others write only this */
+	__u64 stamp_ns; /* when the oldest unread bytes came; others write only these two */
+	__u32 stamp_jiffy;
+	__u32 slot; /* 1 more than its index in `slots`; 0 if it has none */
 	__u8 direction;
 	bool is_unix;
-	bool used; /* the target has used it, so its stamps count as requests in flight */
-	bool more_to_write;
+	bool used; /* the target has read or written it */
+	bool more_to_write, client_left;
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	struct handshake handshake;
 	__u32 round_trips, detected_at;
@@ -40,12 +33,16 @@ struct connection {
 	__u64 caller, caller_process; /* of an open upstream round trip */
 	__u64 peer;		      /* of an outbound one, as a key of `objects` */
 	__u64 called_ns;	      /* tells its round trip among the process's */
-	struct untimed untimed;
 	struct request_start overtaken;
 	struct request request;
 };
 
 HASH_MAP(__u64, struct connection, 131072) connections __weak SEC(".maps");
+
+/* Where the target accepts connections: only there are new ones stamped before their first read. */
+HASH_MAP(struct endpoint_key, struct endpoint, 4096) endpoints __weak SEC(".maps");
+
+extern struct socket_control socket_control;
 
 static __always_inline __u64 inode_of(struct sock *sk)
 {
@@ -73,6 +70,40 @@ static __always_inline struct connection *connection_of(struct sock *sk)
 static __always_inline bool is_unix(struct sock *sk)
 {
 	return BPF_CORE_READ(sk, __sk_common.skc_family) == AF_UNIX;
+}
+
+static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
+{
+	struct endpoint_key key = { (__u64)BPF_CORE_READ(sk, __sk_common.skc_net.net), 0 };
+
+	if (is_unix(sk))
+		key.endpoint = ENDPOINT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
+	else
+		key.endpoint = BPF_CORE_READ(sk, __sk_common.skc_num);
+	return key;
+}
+
+/* NULL unless the target accepts connections there. */
+static __always_inline struct endpoint *known_endpoint(struct sock *sk)
+{
+	struct endpoint_key key = endpoint_of(sk);
+
+	return bpf_map_lookup_elem(&endpoints, &key);
+}
+
+static __always_inline struct endpoint *note_endpoint(struct sock *sk)
+{
+	struct endpoint_key key = endpoint_of(sk);
+	struct endpoint *endpoint = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
+
+	if (endpoint && key.endpoint & ENDPOINT_UNIX)
+		read_unix_path(unix_address_of(sk), endpoint->path);
+	return endpoint;
+}
+
+static __always_inline bool is_one_way_inbound(const struct connection *connection)
+{
+	return connection->summary.noreply || connection->summary.one_way;
 }
 
 /*
@@ -113,6 +144,9 @@ static __always_inline enum direction direction_of(struct sock *sk)
 		return DIRECTION_NONE;
 	return tcp_was_accepted(sk) ? DIRECTION_INBOUND : DIRECTION_OUTBOUND;
 }
+
+/* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
+int forget_connection(struct connection *connection, __u64 key);
 
 /* Round trips to upstreams. `sk` is an address: global functions take no kernel types. */
 int upstream_write(struct connection *connection, struct thread *thread, __u64 sk);

@@ -4,10 +4,10 @@
 #include "bpf/socket/arrival.h"
 #include "bpf/socket/detect.h"
 #include "bpf/socket/pending.h"
-#include "bpf/socket/untimed.h"
 
 #define LARGE_WRITE_BYTES 4096
 #define RELAY_NS NS_PER_MS
+#define ONE_WAY_AFTER_NS NS_PER_S
 
 /* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
 static __always_inline __u32 write_seq_of(const struct connection *connection,
@@ -34,93 +34,136 @@ static __always_inline bool begins_request(struct connection *connection, long b
 	return !handshake->stage;
 }
 
+/* Bytes that come while a request is open. Returns whether they are more of it. */
+__global int continues_request(struct connection *connection, __u32 write_seq)
+{
+	if (!connection)
+		return false;
+
+	struct request *request = &connection->request;
+	bool is_stream = PROTOCOL_GET(protocol_of(connection), counts_round_trips) &&
+			 ns_since_jiffy(request->start.read_jiffy) > ONE_WAY_AFTER_NS;
+
+	if (is_one_way_inbound(connection) || is_stream) {
+		give_up_request(connection, bpf_ktime_get_ns());
+		connection->summary.one_way |= is_stream;
+		return false;
+	}
+	if (write_seq && connection->write_seq && write_seq != connection->write_seq) {
+		/* The reply is out, but its writer has not come to its tracepoint yet. */
+		abandon_overtaken(connection, bpf_ktime_get_ns());
+		connection->overtaken = request->start;
+		request->start.reader = 0;
+		return false;
+	}
+	connection->summary.unanswered_reads++;
+	request->in_parts |= this_jiffy() - request->start.read_jiffy > 1;
+	return true;
+}
+
+/* The timer that checks N knew nothing of this connection until its first read. */
+__global int note_unseen_wait(struct request *request)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (request)
+		tally(TALLY_IN_FLIGHT_OFFSET_NS,
+		      -in_window_ns(arrival_of(&request->start, now_ns), now_ns));
+	return 0;
+}
+
 static __always_inline void inbound_read(struct connection *connection, struct thread *thread,
 					 __u64 sk, struct sock *typed, long bytes)
 {
 	struct request *request = &connection->request;
+	__u32 stamp_jiffy = connection->stamp_jiffy;
 	__u64 stamp_ns =
 		connection->stamp_ns ? __sync_lock_test_and_set(&connection->stamp_ns, 0) : 0;
-	__u64 now_ns = bpf_ktime_get_ns();
 	__u32 write_seq = write_seq_of(connection, thread, (void *)sk);
 
 	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
 	if (!bytes) {
-		discard_stamp(stamp_ns, now_ns);
+		if (connection->is_unix &&
+		    BPF_CORE_READ((struct sock *)sk, sk_shutdown) == SHUTDOWN_MASK)
+			note_client_left(connection, sk);
 		return;
 	}
-	if (request->start.reader && connection->summary.noreply) {
-		give_up_request(connection, now_ns);
-	} else if (request->start.reader && write_seq && connection->write_seq &&
-		   write_seq != connection->write_seq) {
-		/* The reply is out, but its writer has not come to its tracepoint yet. */
-		abandon_overtaken(connection, now_ns);
-		connection->overtaken = request->start;
-		request->start.reader = 0;
-	}
-	if (request->start.reader || !begins_request(connection, bytes)) {
-		connection->summary.unanswered_reads += request->start.reader != 0;
-		discard_stamp(stamp_ns, now_ns);
+	if (request->start.reader && continues_request(connection, write_seq))
 		return;
-	}
+	if (!begins_request(connection, bytes))
+		return;
 	if (connection->began_with_reply)
 		request_count_partial(request, thread);
-	compare_arrival(connection, sk, stamp_ns, now_ns);
-	if (!counts_as_in_flight(stamp_ns)) {
-		stamp_ns = stamp_ns ?: estimate_arrival(connection, sk, typed, now_ns);
-		change_in_flight(1, stamp_ns);
-		tally(TALLY_IN_FLIGHT_OFFSET_NS, -in_window_ns(stamp_ns, now_ns));
-	}
+
+	__u64 now_ns = time_if_sampled(&thread->sampling);
+
+	if (now_ns)
+		compare_arrival(connection, sk, stamp_ns, now_ns);
+	if (stamp_ns)
+		request->start = (struct request_start){ .arrived_ns = stamp_ns,
+							 .arrived_jiffy = stamp_jiffy,
+							 .stamped = true };
+	else
+		read_arrival(&request->start, connection, sk, typed);
+	request->awaits_client = false;
+	request_take(request, thread, now_ns);
+	if (!stamp_ns && !connection->round_trips)
+		note_unseen_wait(request);
 	connection->began_with_reply = false;
 	connection->round_trips++;
-	connection->untimed.out_of_sync = false;
 	connection->summary.unanswered_reads = 1;
 	connection->write_seq = write_seq;
-	request_take(request, thread, stamp_ns, max_u64(stamp_ns, now_ns));
 }
 
 /* Whether a write after the first goes on with the reply, or is a message that nobody asked for. */
 static __always_inline bool continues_reply(const struct connection *connection,
-					    const struct thread *thread, __u64 now_ns)
+					    const struct thread *thread)
 {
 	return connection->more_to_write ||
 	       PROTOCOL_GET(protocol_of(connection), writes_only_replies) ||
 	       (connection->writer == thread->key &&
 		connection->writer_work_seq == thread->work_seq) ||
-	       now_ns - thread->relayed_ns < RELAY_NS;
+	       bpf_ktime_get_ns() - thread->relayed_ns < RELAY_NS;
 }
 
 /*
  * The request for a connection's first write was read before the hooks were there, or there was
  * none. It is counted if the client then sends another.
  */
-static __always_inline void note_first_write(struct connection *connection, struct sock *sk,
-					     __u64 now_ns)
+static __always_inline void note_first_write(struct connection *connection, struct sock *sk)
 {
 	struct request *request = &connection->request;
+	__u64 now_ns = bpf_ktime_get_ns();
 	struct tcp_sock *tcp = (void *)sk;
 	__u32 unread = BPF_CORE_READ(tcp, rcv_nxt) - BPF_CORE_READ(tcp, copied_seq);
 
 	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
 		return; /* a greeting */
 	connection->began_with_reply = window_is_open();
-	request->start.arrived_ns = estimate_arrival(connection, (__u64)sk, NULL, now_ns);
+	read_arrival(&request->start, connection, (__u64)sk, NULL);
+	request->start.arrived_ns = arrival_of(&request->start, now_ns);
 	request->start.read_ns = request->start.arrived_ns;
 	request->answered_ns = now_ns;
+}
+
+/* Set by a write that could not take all, until the client has made room. */
+static __always_inline bool is_full(struct sock *sk)
+{
+	return BPF_CORE_READ(sk, sk_socket, flags) & 1UL << SOCK_NOSPACE;
 }
 
 static __always_inline void inbound_write(struct connection *connection, struct thread *thread,
 					  __u64 sk, long bytes)
 {
-	if (connection->untimed.out_of_sync)
-		return;
+	struct request *request = &connection->request;
+
 	if (bytes <= 0) {
 		connection->more_to_write |= bytes == -EAGAIN;
+		request->awaits_client |= bytes == -EAGAIN;
+		if (bytes == -EPIPE && connection->is_unix)
+			note_client_left(connection, sk);
 		return;
 	}
-
-	struct request *request = &connection->request;
-	__u64 now_ns = bpf_ktime_get_ns();
-
 	if (connection->overtaken.reader) {
 		answer_overtaken(connection, thread);
 	} else if (request->start.reader &&
@@ -128,18 +171,16 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 		connection->write_seq = 0;
 		return;
 	} else if (request->start.reader) {
-		request->extra_weight = take_untimed(connection, now_ns);
-		if (now_ns - request->start.read_ns > LONGEST_SAMPLED_NS)
-			tally(TALLY_LONG_REQUESTS, 1);
-		count_answer(request, thread, now_ns);
+		count_answer(request, thread, 0);
 		connection->summary.unanswered_reads = 0;
+		connection->summary.one_way = false;
 	} else if (connection->handshake.stage) {
 		PROTOCOL_CALL(protocol_of(connection), handshake_write, (void)0,
 			      &connection->handshake);
 	} else if (!connection->writer) {
-		note_first_write(connection, (void *)sk, now_ns);
-	} else if (continues_reply(connection, thread, now_ns)) {
-		request_extend(request, thread, now_ns);
+		note_first_write(connection, (void *)sk);
+	} else if (continues_reply(connection, thread)) {
+		request_extend(request, thread, connection->writer);
 	} else {
 		tally(TALLY_UNASKED_WRITES, 1 + connection->began_with_reply);
 		request->counted = false; /* its reply is over */
@@ -149,4 +190,5 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 	connection->writer = thread->key;
 	connection->writer_work_seq = thread->work_seq;
 	connection->more_to_write = bytes >= LARGE_WRITE_BYTES;
+	request->awaits_client = connection->more_to_write && is_full((void *)sk);
 }

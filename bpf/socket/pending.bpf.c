@@ -1,5 +1,10 @@
 #include "bpf/socket/pending.h"
 
+#include "bpf/socket/state.h"
+
+/* A client that shuts down its half right behind the request still wants the reply. */
+#define LEAST_PATIENCE_NS (10 * NS_PER_MS)
+
 /* Makes the overtaken request the connection's own for a moment. Returns the one that was. */
 static __always_inline struct request_start recall_overtaken(struct connection *connection)
 {
@@ -18,7 +23,6 @@ int answer_overtaken(struct connection *connection, struct thread *thread)
 	struct request_start newer = recall_overtaken(connection);
 
 	request_answer(&connection->request, thread, newer.read_ns);
-	connection->untimed.counted++;
 	connection->request.start = newer;
 	connection->request.counted = false;
 	return 0;
@@ -44,8 +48,45 @@ int abandon_requests(struct connection *connection)
 
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	discard_stamp(__sync_lock_test_and_set(&connection->stamp_ns, 0), now_ns);
+	if (connection->client_left && !is_one_way_inbound(connection) &&
+	    (connection->request.start.reader || connection->stamp_ns))
+		tally(TALLY_NEVER_ANSWERED, 1);
 	abandon_overtaken(connection, now_ns);
 	give_up_request(connection, now_ns);
+	return 0;
+}
+
+static __always_inline __u64 waited_ns(const struct connection *connection, struct sock *sk)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (connection && is_one_way_inbound(connection))
+		return 0;
+	if (connection && connection->request.start.reader)
+		return open_for_ns(connection, now_ns);
+	if (has_unread_bytes(sk, is_unix(sk)))
+		return unread_for_ns(connection, sk, now_ns);
+	if (is_unix(sk) || (connection && connection->used))
+		return 0;
+
+	/* Nobody has accepted it, or its first request was read before the hooks were there. */
+	struct tcp_sock *tcp = (void *)sk;
+	bool waits = !BPF_CORE_READ(sk, sk_socket) ||
+		     (BPF_CORE_READ(tcp, data_segs_in) && !BPF_CORE_READ(tcp, data_segs_out));
+
+	return waits ? ns_since_received(tcp) : 0;
+}
+
+int note_client_left(struct connection *connection, __u64 address)
+{
+	struct sock *sk = (void *)address;
+	struct endpoint *endpoint = known_endpoint(sk);
+
+	if (!endpoint || !window_is_open() || (connection && connection->client_left))
+		return 0;
+	if (connection)
+		connection->client_left = true;
+	if (waited_ns(connection, sk) >= LEAST_PATIENCE_NS)
+		atomic_add(&endpoint->abandoned, 1);
 	return 0;
 }

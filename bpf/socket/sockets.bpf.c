@@ -1,41 +1,14 @@
 /* The hooks on sockets, and the table of connections. */
-#include "bpf/offcpu/objects.h"
 #include "bpf/socket/inbound.h"
+#include "bpf/socket/slots.h"
 
-/* Where the target accepts connections: only there are new ones stamped before their first read. */
-HASH_MAP(struct endpoint_key, char[UNIX_PATH_SIZE], 4096) endpoints SEC(".maps");
-
-static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
-{
-	struct endpoint_key key = { (__u64)BPF_CORE_READ(sk, __sk_common.skc_net.net), 0 };
-
-	if (is_unix(sk))
-		key.endpoint = ENDPOINT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
-	else
-		key.endpoint = BPF_CORE_READ(sk, __sk_common.skc_num);
-	return key;
-}
-
-static __always_inline __u32 note_endpoint(struct sock *sk)
-{
-	struct endpoint_key key = endpoint_of(sk);
-	char *path = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
-
-	if (path && key.endpoint & ENDPOINT_UNIX)
-		read_unix_path(unix_address_of(sk), path);
-	return key.endpoint;
-}
-
-__global int forget_connection(struct connection *connection, __u64 key)
+int forget_connection(struct connection *connection, __u64 key)
 {
 	if (!connection)
 		return 0;
 	if (connection->direction == DIRECTION_INBOUND) {
 		abandon_requests(connection);
-		if (timing_control.sampled)
-			settle_untimed(connection, key);
-		else if (scan_list.open && !connection->untimed.has_baseline)
-			atomic_add(&timing_control.scan.irregular, connection->untimed.counted);
+		free_slot(connection);
 	} else {
 		upstream_done(connection, NULL);
 	}
@@ -62,7 +35,7 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 	if (!connection)
 		return NULL;
 	if (!connection->direction && direction == DIRECTION_INBOUND)
-		add_to_scan_list(key);
+		take_slot(connection, key);
 	connection->direction = direction;
 	connection->is_unix = is_unix(sk);
 	return connection;
@@ -83,10 +56,14 @@ __global int note_first_use(__u64 address)
 		return 0;
 	if (connection->is_unix)
 		connection->inode = inode_of(sk);
-	if (direction == DIRECTION_INBOUND)
-		connection->request.key.endpoint = note_endpoint(sk);
-	else
+	if (direction == DIRECTION_INBOUND) {
+		note_endpoint(sk);
+		connection->request.key.endpoint = endpoint_of(sk).endpoint;
+		if (connection->is_unix && !socket_control.saw_unix)
+			socket_control.saw_unix = true;
+	} else {
 		connection->peer = describe_peer(address);
+	}
 	connection->request.socket = address;
 	connection->used = true;
 	return 0;
@@ -132,8 +109,7 @@ static __always_inline __u64 address_of(const struct sock *sk, struct thread *th
 SEC("?tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
-	struct thread *thread =
-		read_matters(result, flags) && !timing_control.untimed ? current_thread() : NULL;
+	struct thread *thread = read_matters(result, flags) ? current_thread() : NULL;
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, true) : 0;
 }
@@ -141,7 +117,7 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 SEC("?tp_btf/sock_send_length")
 int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
-	struct thread *thread = timing_control.untimed ? NULL : current_thread();
+	struct thread *thread = current_thread();
 
 	return thread ? socket_event(thread, address_of(sk, thread), sk, result, false) : 0;
 }
@@ -186,9 +162,7 @@ __global int prepare_for_stamp(__u64 address)
 	struct connection *connection = live_connection(sk);
 
 	if (!connection) {
-		struct endpoint_key key = endpoint_of(sk);
-
-		if (bpf_map_lookup_elem(&endpoints, &key) && direction_of(sk) == DIRECTION_INBOUND)
+		if (known_endpoint(sk) && direction_of(sk) == DIRECTION_INBOUND)
 			create_connection(sk, DIRECTION_INBOUND);
 	} else if (!connection->used && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
 		connection->stamp_ns = 0; /* it may be left from an earlier socket */
@@ -207,11 +181,8 @@ static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
 	if (!connection || connection->direction != DIRECTION_INBOUND || connection->stamp_ns)
 		return 0;
 
-	/* The low bit remembers whether this stamp was added to the requests in flight. */
-	__u64 stamp_ns = (bpf_ktime_get_ns() & ~1ULL) | connection->used;
-
-	if (!__sync_val_compare_and_swap(&connection->stamp_ns, 0, stamp_ns) && stamp_ns & 1)
-		change_in_flight(1, stamp_ns);
+	connection->stamp_jiffy = this_jiffy();
+	__sync_val_compare_and_swap(&connection->stamp_ns, 0, bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -238,20 +209,13 @@ int BPF_PROG(on_tcp_segment, struct sock *sk, struct sk_buff *skb)
 	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, ctx) : 0;
 }
 
-/* While timing is sampled, a connection may come and go between two bursts. */
+/* A FIN, or a reset. The server's own abort leaves no error in the socket. */
 SEC("?tp_btf/inet_sock_set_state")
 int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
 {
-	if (old_state != TCP_SYN_RECV || new_state != TCP_ESTABLISHED)
-		return 0;
-	prepare_for_stamp(address_in(ctx));
-
-	struct connection *connection = connection_at(sk);
-
-	if (!connection)
-		return 0;
-	connection->untimed.has_baseline = connection->untimed.out_of_sync = true;
-	connection->request.key.endpoint = sk->__sk_common.skc_num;
+	if (old_state == TCP_ESTABLISHED && sk->sk_max_ack_backlog &&
+	    (new_state == TCP_CLOSE_WAIT || (new_state == TCP_CLOSE && sk->sk_err)))
+		note_client_left(connection_at(sk), address_in(ctx));
 	return 0;
 }
 

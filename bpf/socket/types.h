@@ -17,37 +17,19 @@ struct endpoint_key {
 struct connection_summary {
 	__u32 unanswered_reads; /* of the open request */
 	bool noreply;		/* the client sends commands that get no answer */
+	bool one_way;		/* it has sent on for a long time since the last reply */
 };
 
-/* What a pass over the connections does, beside reading TCP's counts. */
-enum scan_step {
-	SCAN_BEGIN = 1,
-	SCAN_CHECK, /* compares them with the hooks' */
-	SCAN_PAUSE,
-	SCAN_RESUME, /* shares the gap's requests out among those to come */
-	SCAN_SETTLE, /* counts all that are not counted yet */
+#define CONNECTION_SLOTS 16384
+#define IN_FLIGHT_UNIT 64 /* also the size of the sample that counts them */
+
+struct endpoint {
+	__u64 abandoned; /* requests whose client left before the reply */
+	char path[UNIX_PATH_SIZE];
 };
 
-#define MAX_SCANNED 16384
-
-/* The keys of `connections`, since walking that table takes 2 ms even if it is empty. */
-struct scan_list {
-	bool open;   /* new connections are added */
-	__u32 count; /* passes MAX_SCANNED if some did not fit */
-	__u64 sockets[MAX_SCANNED];
-};
-
-struct scan {
-	__u32 step;
-	__u64 replies, irregular;
-};
-
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
-struct timing_control {
-	bool sampled;
-	bool untimed;		/* the socket hooks are, or are about to be, detached */
-	__u32 max_extra_weight; /* by one timed request */
-	struct scan scan __own_cache_line;
-	__u64 scanned_ns;
-	struct bucket_key model_key; /* for requests on a connection that was never timed */
+struct socket_control {
+	__u32 slots_made;
+	__u32 without_slot; /* connections that found none free */
+	bool saw_unix;	    /* an accepted Unix socket */
 };

@@ -25,6 +25,10 @@ enum thread_state {
 	THREAD_WAITING,
 };
 
+/* A place is one of these with a descriptor, or else the stack pointer. */
+#define PLACE_POLL_SET (1ULL << 62)
+#define PLACE_DESCRIPTOR (2ULL << 62)
+
 struct wait {
 	__u64 place;	    /* tells one poll set or waiting spot from another */
 	__u64 object, file; /* `file` is the address of an OBJECT_FILE */
@@ -53,6 +57,34 @@ struct allocation {
 	bool awaits_result;
 };
 
+#define STAND_INS 4 /* a power of two */
+
+/* The last request that a thread timed on some port, and those that it has only counted since. */
+struct stand_in {
+	struct bucket_key key;
+	__s32 untimed;
+};
+
+/* See request/sampling.h. */
+struct request_sampling {
+	__u32 skip;	 /* requests to read before the next one is timed */
+	__u32 most_skip; /* twice its mean */
+	__u32 reads;	 /* since `since_ns` */
+	__u64 since_ns;
+	struct stand_in stand_ins[STAND_INS];
+};
+
+/* The last long time in which a thread answered nothing. See request/pauses.bpf.c. */
+struct reply_gap {
+	__u64 from_ns, to_ns;
+	__u32 to_jiffy;
+	__u32 pause; /* 1 more than the number of its record; 0 if it has none */
+	/* Of the requests that arrived before its end, and have been answered since. */
+	__u32 requests, quick_before;
+	__u64 youngest_ns;	       /* the shortest wait in it */
+	__u64 waited_from_ns, read_ns; /* of the longest, if that makes it a pause; else 0 */
+};
+
 struct thread {
 	__u64 key;
 	__u64 since_ns; /* when `state` began */
@@ -68,6 +100,8 @@ struct thread {
 	__u64 helped;	     /* the thread that it helps */
 	__u64 last_helper, last_helped_ns;
 	__u64 relayed_ns; /* its last read from an upstream */
+	struct reply_gap gap;
+	struct request_sampling sampling;
 	__u64 syscall_entered_ns;
 	__u32 syscall_slot;
 	__u64 scratch;

@@ -25,8 +25,8 @@ enum call_class {
 	CALL_FILE_LOCK,
 	CALL_FILE_SYNC,
 	CALL_SPLICE,
-	CALL_ACCEPT,
-	CALL_EPOLL, /* argument 0 names the set */
+	CALL_ACCEPT, /* these wait for what any client may bring, up to CALL_SELECT */
+	CALL_EPOLL,  /* argument 0 names the set */
 	CALL_POLL,
 	CALL_SELECT,
 	CALL_FUTEX,
@@ -85,6 +85,14 @@ enum wait_role {
 
 #define PID_OF(process_id) ((__s32)((process_id) >> 32))
 
+/* Of a histogram of response times. */
+struct bucket_key {
+	__u64 process_id;
+	__u32 endpoint;
+	__u16 bucket;
+	__u16 protocol;
+};
+
 struct thread_totals {
 	__u64 process_id; /* unlike a pid, never reused */
 	__u32 pid, tid;
@@ -93,6 +101,7 @@ struct thread_totals {
 	__u64 throttled_ns; /* part of runnable_ns */
 	__s64 edge_ns; /* of the switches: what the kernel counts as running beyond running_ns */
 	__u64 switches, cpu_samples;
+	__u64 replied_jiffy; /* 0 until it has answered a request */
 	bool serves, runs_go;
 	__u64 wait_ns[WAIT_ROLES][WAIT_REASONS];
 };

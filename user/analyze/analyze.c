@@ -8,6 +8,7 @@
 #include "analyze/findings/findings.h"
 #include "analyze/laws.h"
 #include "analyze/verdict/judge.h"
+#include "profile/backlog.h"
 
 #define UNRELATED_PROGRAMS "the machine runs unrelated programs; see groups and processes"
 
@@ -18,7 +19,9 @@ static void explain_no_requests(struct profile *profile)
 
 	if (profile_why_unavailable(profile, "requests"))
 		return;
-	if (source == SOURCE_NONE || source == SOURCE_SOCKETS) {
+	if (profile->traffic.open_at_end > 0) {
+		reason = "requests were open, but none was answered in the window";
+	} else if (source == SOURCE_NONE || source == SOURCE_SOCKETS) {
 		reason = "no round trip was seen on an accepted socket; --request says what else "
 			 "a request is";
 		profile_note(profile, "If the target's work does not come through sockets, say "
@@ -40,7 +43,9 @@ static void derive_requests(struct profile *profile)
 	}
 	requests->per_second = law_throughput((double)requests->count, window_s);
 	requests->demand_ms = law_demand_ms(profile->cpu.seconds, (double)requests->count);
-	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean);
+	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean) +
+			      backlog_in_flight(&profile->backlog, window_s);
+	derive_response_errors(profile);
 	vec_for_each(port, &requests->ports)
 		port->per_second = law_throughput((double)port->count, window_s);
 	if (profile->target.kind == TARGET_SYSTEM) {
@@ -87,6 +92,7 @@ void analyze_profile(struct profile *profile)
 		capacity_unavailable(profile, UNRELATED_PROGRAMS);
 	else
 		derive_capacity(profile);
+	derive_pool(profile);
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);

@@ -169,3 +169,41 @@ const char *words_waker(struct profile *profile, const struct wait *wait)
 			     words_name(profile, waker->name, "another thread"),
 			     say_in(profile, waker->function, waker->file, waker->line));
 }
+
+static const char *say_doing(struct profile *profile, int phase, int64_t index, const char *where)
+{
+	const struct wait *wait = wait_at(profile, index);
+
+	if (wait) {
+		struct wait held_up = *wait;
+
+		held_up.idle = false; /* it may have had a request from before the window */
+		return profile_textf(profile, "waiting %s", words_cause(profile, &held_up));
+	}
+	if (phase == PHASE_RUNNING)
+		return profile_textf(profile, "computing%s", where);
+	if (phase == PHASE_RUNNABLE || phase == PHASE_THROTTLED)
+		return phase == PHASE_RUNNABLE ? "waiting for a CPU" : "waiting for CPU quota";
+	return profile_textf(profile, "in a wait %s",
+			     words_wait(phase >= 0 && phase <= PHASE_RUNTIME ? phase : WAIT_OTHER));
+}
+
+const char *words_thread_place(struct profile *profile, const struct thread_place *place)
+{
+	const char *where = say_in(profile, place->function, place->file, place->line);
+
+	/* A poll, or a read of its own client: what it waits for is not known. */
+	if (place->for_work && place->phase != WAIT_LOCK && *text_or_empty(place->syscall))
+		return profile_textf(profile, "waiting in %s%s%s",
+				     words_name(profile, place->syscall, ""),
+				     *where ? ", called" : "", where);
+	return say_doing(profile, place->phase, place->wait, where);
+}
+
+const char *words_stall(struct profile *profile, const struct stall *stall)
+{
+	if (stall->by_perfbpf)
+		return "held up by perfbpf's own probes";
+	return say_doing(profile, stall->phase, stall->wait,
+			 say_in(profile, stall->function, stall->file, stall->line));
+}

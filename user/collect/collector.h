@@ -15,7 +15,6 @@ struct collector {
 	uint64_t created_ns;
 	struct allowance scans; /* for tasks that have moved between cgroups */
 
-	bool own_intervals;
 	uint64_t next_interval_ns;
 	double interval_start_s;      /* in the window */
 	struct cpu_counts counts;     /* at that time */

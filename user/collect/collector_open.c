@@ -113,7 +113,7 @@ struct collector *collector_open(const struct collect_options *options, struct p
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
 	collector->profile = profile;
-	collector->own_intervals = options->own_intervals;
+	collector->window.shows_intervals = options->own_intervals;
 	collector->created_ns = monotonic_ns();
 	collector->window.endless = options->totals_only;
 	collector->window.pacer.max_overhead = options->max_overhead;

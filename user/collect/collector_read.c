@@ -24,6 +24,7 @@ static const char *const loss_names[LOSSES] = {
 	[LOSS_HEAP_STACKS] = "heap_stacks",
 	[LOSS_LIVE_BLOCKS] = "live_blocks",
 	[LOSS_COUNTER_READINGS] = "counter_readings",
+	[LOSS_SURVEY_RECORDS] = "survey_records",
 };
 
 static void report_losses(const struct window *window, const struct reading *reading)
@@ -51,7 +52,7 @@ static void cut_interval(struct collector *collector, uint64_t end_ns, struct pr
 	struct window *window = &collector->window;
 	const struct cpu_counts counts = programs_read_counts(window->bpf);
 	struct reading reading = { interval, &window->growth.threads, counts,
-				   .for_caller = collector->own_intervals };
+				   .for_caller = collector->window.shows_intervals };
 	double end_s = (double)(end_ns - window->bpf->bss->window.start_ns) / NS_PER_S;
 
 	for (int i = 0; i < TALLIES; i++)
@@ -108,7 +109,7 @@ uint64_t collector_step_intervals(struct collector *collector, uint64_t now_ns)
 {
 	uint64_t every_ns = collector->window.pacer.max_overhead ? PACED_INTERVAL_NS : INTERVAL_NS;
 
-	if (collector->own_intervals)
+	if (collector->window.shows_intervals)
 		return NEVER_NS;
 	if (!collector->next_interval_ns)
 		collector->next_interval_ns = collector->window.opened_ns + every_ns;
@@ -185,6 +186,7 @@ int collector_finish(struct collector *collector, struct error *err)
 	for_each_signal(each, collector, read)
 		each->signal->read(each, &reading);
 	stack_names_free(reading.names);
+	free(reading.wait_of_cause);
 	access_report(&window->denials, reading.profile);
 	pacer_report(&window->pacer, reading.profile);
 	read_costs(collector, &reading);

@@ -12,6 +12,8 @@ static const struct shape timestamp =
 	{ .kind = SHAPE_REAL, .size = sizeof(double), .timestamp = true };
 static const struct shape ceiling_cause_or_null =
 	{ .kind = SHAPE_ENUM, .size = sizeof(int), .names = ceiling_cause_names, .nullable = true };
+static const struct shape health_or_null =
+	{ .kind = SHAPE_ENUM, .size = sizeof(int), .names = health_names, .nullable = true };
 static const struct shape by_reason =
 	{ .kind = SHAPE_PHASES, .size = sizeof(double[WAIT_REASONS]) };
 static const struct shape by_phase = { .kind = SHAPE_PHASES, .size = sizeof(double[PHASES]) };
@@ -49,6 +51,56 @@ static const struct shape port = OBJECT(struct port,
 static const struct shape traffic = OBJECT(struct traffic,
 	SCALARS(pipelined, multiplexed, tls_handshakes, unanswered_reads, unasked_writes),
 	SCALARS(upstream_round_trips, cut_at_start, open_at_end, open_at_end_s),
+	SCALARS(arrived, refused, abandoned),
+);
+
+static const struct shape open_requests = OBJECT(struct open_requests,
+	SCALARS(count, old, oldest_s),
+);
+
+static const struct shape backlog = OBJECT_OR_NULL(struct backlog,
+	ROW(unaccepted, open_requests),
+	ROW(unread, open_requests),
+	ROW(held, open_requests),
+	ROW(parked, open_requests),
+	ROW(owed, open_requests),
+	ROW(doubtful, open_requests),
+	ROW(upstream, open_requests),
+	SCALARS(upstream_peer, open_s, connections, served, quiet_s, usual_s),
+	SCALARS(refused, abandoned, abandoning_s, stopped_s),
+);
+
+static const struct shape survey = OBJECT(struct survey,
+	SCALARS(at_s, unaccepted, unread, held, parked, upstream, connections, processes),
+);
+
+static const struct shape thread_place = OBJECT(struct thread_place,
+	SCALARS(pid, tid, name),
+	ROW_AS("reason", phase, ENUM(phase)),
+	SCALARS(wait, syscall, object, function, file, line),
+	SCALARS(seconds, has_request, serves, for_work, stopped),
+);
+
+static const struct shape hang = OBJECT_OR_NULL(struct hang,
+	SCALARS(since_s, waiting),
+	ROW(evidence, ENUM(hang_evidence)),
+	SCALARS(stopped),
+	ROW(threads, LIST(thread_place)),
+);
+
+static const struct shape stall = OBJECT(struct stall,
+	SCALARS(at_s, ms, requests),
+	ROW_AS("reason", phase, ENUM(phase)),
+	SCALARS(wait, function, file, line, pid, tid, open, by_perfbpf),
+);
+
+static const struct shape pool = OBJECT_OR_NULL(struct pool,
+	ROW(kind, ENUM(pool_kind)),
+	SCALARS(size, hold_ms, ceiling, queued),
+);
+
+static const struct shape slow_client = OBJECT(struct slow_client,
+	SCALARS(peer, seconds, unsent_bytes),
 );
 
 static const struct shape caveat = OBJECT(struct caveat,
@@ -94,6 +146,8 @@ static const struct shape requests = OBJECT_OR_NULL(struct requests,
 	ROW(unit, ENUM(request_unit)),
 	SCALARS(count, untimed, per_second, demand_ms, in_flight),
 	ROW(response_ms, distribution),
+	ROW(response_ms_error, distribution),
+	SCALARS(timed_from_ms),
 	ROW(split_ms, by_phase),
 	SCALARS(queued_ms),
 	ROW(path, request_paths),
@@ -113,10 +167,11 @@ static const struct shape capacity = OBJECT(struct capacity,
 const struct shape verdict_shape = OBJECT(struct verdict,
 	ROW(kind, ENUM(verdict_kind)),
 	SCALARS(text),
+	ROW(health, health_or_null),
 );
 
 static const struct shape check = OBJECT(struct check,
-	SCALARS(name, ours, independent, ok, text),
+	SCALARS(name, ours, independent, ok, text, tolerance),
 );
 
 static const struct shape evidence = OBJECT(struct evidence,
@@ -179,6 +234,7 @@ static const struct shape group = OBJECT(struct group,
 	ROW(requests, process_requests),
 	ROW(time, time_split),
 	ROW(verdict, verdict_shape),
+	ROW(backlog, backlog),
 );
 
 static const struct shape process = OBJECT(struct process,
@@ -187,6 +243,7 @@ static const struct shape process = OBJECT(struct process,
 	ROW(requests, process_requests),
 	ROW(time, time_split),
 	ROW(verdict, verdict_shape),
+	ROW(backlog, backlog),
 	ROW(counters, counters),
 	ROW(functions, LIST(top_function)),
 	ROW(memory, process_memory),
@@ -344,6 +401,13 @@ const struct shape profile_shape = OBJECT(struct profile,
 	SCALARS(quota_cores),
 	ROW(requests, requests),
 	ROW(traffic, traffic),
+	ROW(backlog, backlog),
+	ROW(surveys, LIST(survey)),
+	ROW(places, LIST(thread_place)),
+	ROW(hang, hang),
+	ROW(stalls, LIST(stall)),
+	ROW(pool, pool),
+	ROW(slow_clients, LIST(slow_client)),
 	ROW(capacity, capacity),
 	REQUIRED(time, time_split),
 	REQUIRED(verdict, verdict_shape),

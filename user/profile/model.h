@@ -117,8 +117,120 @@ struct traffic {
 	int64_t unanswered_reads, unasked_writes;
 	int64_t upstream_round_trips;
 	int64_t cut_at_start; /* counted requests that began before the window */
-	int64_t open_at_end;  /* requests that the window's end cut; not counted */
+	int64_t open_at_end;  /* requests that the window's end cut, read or not; not counted */
 	double open_at_end_s; /* how long those had been open, summed */
+	int64_t arrived;      /* in the window, whatever became of them */
+	int64_t refused;      /* attempts to connect that found a backlog full */
+	int64_t abandoned;    /* their client left before the reply */
+};
+
+#define OLD_S 1.0
+
+struct open_requests {
+	int64_t count;
+	int64_t old; /* of them, open for OLD_S or more */
+	double oldest_s;
+};
+
+/* What waited at the end of the window, by the state of the sockets. */
+struct backlog {
+	bool seen; /* false, and saved as null, unless it has accepted or listening sockets */
+	struct open_requests unaccepted, unread;
+	struct open_requests held;   /* read, and no thread is back at their sockets */
+	struct open_requests parked; /* read, and a thread waits for more */
+	/* Of the parked, those that no later request has overtaken, and: */
+	struct open_requests owed;     /* whose protocol promises a reply */
+	struct open_requests doubtful; /* that may or may not be waiting for one */
+	struct open_requests upstream; /* the target's own calls */
+	const char *upstream_peer;     /* of the oldest of those */
+	double open_s;		       /* the time of the first four inside the window, summed */
+	int64_t connections;
+	int64_t served; /* of them, with a reply in the last OLD_S */
+	double quiet_s; /* since the last reply; NAN if none is known */
+	double usual_s; /* p95 of R, when requests last completed */
+	int64_t refused, abandoned;
+	double abandoning_s; /* for how long clients have kept leaving */
+	double stopped_s;    /* by a signal, a debugger or a freezer; 0 if it runs */
+};
+
+/* The target at one moment. */
+struct survey {
+	double at_s;
+	int64_t unaccepted, unread, held, parked, upstream;
+	int64_t connections;
+	int64_t processes; /* that have any */
+};
+
+/* Where a thread was at the end of the window. */
+struct thread_place {
+	int64_t pid, tid;
+	const char *name;
+	int phase;
+	int64_t wait; /* or NO_WAIT */
+	const char *syscall, *object;
+	const char *function, *file;
+	int64_t line;
+	double seconds;	  /* for which it has been waiting there; NAN if it runs */
+	bool has_request; /* or it fell asleep when one came, before perfbpf did */
+	bool serves, for_work, stopped;
+};
+
+enum hang_evidence {
+	HANG_NONE,
+	HANG_STOPPED,
+	HANG_UNREAD,
+	HANG_HELD,
+	HANG_UPSTREAM,
+	HANG_SILENT,
+};
+ENUM_NAMES(hang_evidence, "", "stopped", "unread", "held", "upstream", "silent");
+
+/* Derived. */
+struct hang {
+	bool seen;	/* false: saved as null */
+	double since_s; /* from the start of the window; below 0 if it began earlier */
+	int64_t waiting;
+	enum hang_evidence evidence;
+	bool stopped;
+	VEC(struct thread_place) threads; /* the likeliest first */
+};
+
+/* A pause in service. */
+struct stall {
+	double at_s, ms;
+	int64_t requests; /* that it held up */
+	int phase;
+	int64_t wait; /* or NO_WAIT */
+	const char *function, *file;
+	int64_t line;
+	int64_t pid, tid;
+	bool open;	 /* the window ended first */
+	bool by_perfbpf; /* it was placing probes, or taking them out */
+};
+
+enum pool_kind {
+	POOL_NONE,
+	POOL_THREADS,
+	POOL_PROCESSES,
+	POOL_CONNECTIONS,
+	POOL_UPSTREAM,
+};
+ENUM_NAMES(pool_kind, "", "threads", "processes", "connections", "upstream connections");
+
+/* Derived: something of which requests need one each, and of which none is free. */
+struct pool {
+	bool seen; /* false: saved as null */
+	enum pool_kind kind;
+	int64_t size;
+	double hold_ms, ceiling;
+	double queued; /* requests that wait for one, on average */
+};
+
+/* A client that had no room for its reply. */
+struct slow_client {
+	const char *peer; /* empty for a Unix socket */
+	double seconds;
+	int64_t unsent_bytes; /* the most that waited in the socket */
 };
 
 struct caveat {
@@ -157,6 +269,8 @@ struct requests {
 	int64_t untimed; /* of them; timed ones stand in for these in every figure of time */
 	double per_second, demand_ms, in_flight; /* derived */
 	struct distribution response_ms;
+	struct distribution response_ms_error; /* derived: 95%, from the sampling; 0 without any */
+	double timed_from_ms;		       /* every request that took this long was timed */
 	double split_ms[PHASES]; /* derived: the mean request; sums to response_ms.mean */
 	double queued_ms;	 /* derived: the part of that mean spent before the first read */
 	struct {
@@ -196,11 +310,24 @@ enum verdict_kind {
 };
 ENUM_NAMES(verdict_kind, "", "busy", "blocked", "starved", "throttled", "idle");
 
+enum health {
+	HEALTH_UNKNOWN, /* saved as null; the verdict's text says what would settle it */
+	HEALTH_HEALTHY,
+	HEALTH_SATURATED,
+	HEALTH_OVERLOADED,
+	HEALTH_HUNG,
+	HEALTHS
+};
+ENUM_NAMES(health, "", "healthy", "saturated", "overloaded", "hung");
+
 /* Derived. */
 struct verdict {
 	enum verdict_kind kind;
 	const char *text;
+	enum health health;
 };
+
+#define TELLING_TOLERANCE 0.2 /* a check with a wider one proves little by passing */
 
 /* Derived. */
 struct check {
@@ -208,6 +335,7 @@ struct check {
 	double ours, independent;
 	bool ok;
 	const char *text;
+	double tolerance; /* the share of `ours` by which the two may differ */
 };
 
 /* Second measurements, which the checks compare with the first. */
@@ -218,12 +346,12 @@ struct evidence {
 	double sample_hz;
 	int64_t missed_switches; /* that no hook saw; the kernel's accounting stood in */
 	double steal_s;		 /* of the whole machine */
-	/* Requests between arrival and their first reply, sampled on a timer. */
+	/* Connections with unread bytes or an unanswered request, sampled on a timer. */
 	double in_flight_mean, in_flight_stddev;
 	int64_t in_flight_samples;
 	/*
-	 * Request-seconds that the timer sees and X * R does not (unanswered, or open at the end),
-	 * less those that only X * R has (after the first write, or before the window).
+	 * Request-seconds that the timer sees and N does not (never answered), less those that only
+	 * N has (after the first write, before the window, or on a connection not yet known).
 	 */
 	double in_flight_offset_s;
 };
@@ -284,6 +412,7 @@ struct process {
 	struct process_requests requests;
 	struct time_split time;
 	struct verdict verdict;
+	struct backlog backlog;
 	struct counters counters;
 	top_function_list functions;
 	struct {
@@ -312,6 +441,7 @@ struct group {
 	struct process_requests requests;
 	struct time_split time;
 	struct verdict verdict;
+	struct backlog backlog;
 };
 
 /* One stretch of the window, usually a second. They follow each other, and add up to it. */
@@ -608,6 +738,13 @@ struct profile {
 	double quota_cores; /* the tightest CPU quota; 0 when there is none */
 	struct requests requests;
 	struct traffic traffic;
+	struct backlog backlog;
+	VEC(struct survey) surveys;	 /* at most 256 */
+	VEC(struct thread_place) places; /* only if requests had been open for long */
+	struct hang hang;
+	VEC(struct stall) stalls; /* longest first */
+	struct pool pool;
+	VEC(struct slow_client) slow_clients; /* longest first */
 	struct capacity capacity;
 	struct time_split time;
 	struct verdict verdict;

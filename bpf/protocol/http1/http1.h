@@ -43,6 +43,7 @@ static const struct protocol http1_protocol = {
 	.matches = http1_matches,
 	.step = http1_step,
 	.is_interim_reply = http1_is_continue,
+	.answers_all = true,
 	.writes_only_replies = true,
 	.go_reads_ahead = true,
 };

@@ -38,4 +38,5 @@ static const struct protocol resp_protocol = {
 	.name = "resp",
 	.matches = resp_matches,
 	.step = resp_step,
+	.has_blocking_commands = true,
 };

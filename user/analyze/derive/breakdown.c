@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/laws.h"
 #include "util/units.h"
 
 #define IDLE_CORE_SHARE 0.02
@@ -31,7 +32,8 @@ struct subject subject_of_target(const struct profile *profile)
 		.time = &profile->time,
 		.switches = profile->counters.context_switches,
 		.requests = profile->requests.seen ? profile->requests.count : 0,
-		.in_flight = profile->requests.in_flight,
+		.in_flight = law_in_flight(profile->requests.per_second,
+					   profile->requests.response_ms.mean),
 	};
 }
 

@@ -12,7 +12,7 @@ struct subject {
 	const struct time_split *time;
 	int64_t switches;
 	int64_t requests;
-	double in_flight;
+	double in_flight; /* of those that completed */
 };
 
 /* The time being judged, in milliseconds: the mean request's, or the sum of the threads'. */

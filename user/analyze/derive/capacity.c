@@ -13,7 +13,7 @@
 #include "analyze/words.h"
 #include "profile/waits.h"
 
-struct pool {
+struct workers {
 	double threads, cpu_s;
 	bool has_spare; /* a member that served nothing */
 };
@@ -45,11 +45,11 @@ static bool serves_alone(const struct process *process, const struct thread *thr
 				 named_alike(words_thread(other), words_thread(thread)));
 }
 
-static struct pool pool_of(const struct profile *profile, const struct process *home,
-			   const struct thread *member)
+static struct workers pool_of(const struct profile *profile, const struct process *home,
+			      const struct thread *member)
 {
 	bool of_processes = serves_alone(home, member);
-	struct pool pool = { 0 };
+	struct workers pool = { 0 };
 
 	vec_for_each(process, &profile->processes) {
 
@@ -83,7 +83,7 @@ static void limit_by_threads(struct profile *profile)
 {
 	struct capacity *capacity = &profile->capacity;
 	const struct thread *limit = NULL;
-	struct pool limit_pool = { 0 };
+	struct workers limit_pool = { 0 };
 
 	vec_for_each(process, &profile->processes) {
 		vec_for_each(thread, &process->threads) {
@@ -92,7 +92,7 @@ static void limit_by_threads(struct profile *profile)
 			    !(ceiling_of(profile, thread->time.on_cpu_s, 1) < capacity->ceiling))
 				continue;
 
-			struct pool pool = pool_of(profile, process, thread);
+			struct workers pool = pool_of(profile, process, thread);
 			double ceiling = ceiling_of(profile, pool.cpu_s, pool.threads);
 
 			/* As many threads as cores: more of them would not help. */

@@ -22,3 +22,6 @@ void limit_by_waits(struct profile *profile);
 /* The tables of functions, for a profile with at least one sample. */
 void derive_cpu_functions(struct profile *profile, const struct frame_key *keys);
 void derive_owners_functions(struct profile *profile, const struct frame_key *keys);
+/* Needs the capacity, and may lower its ceiling. */
+void derive_pool(struct profile *profile);
+void derive_response_errors(struct profile *profile);

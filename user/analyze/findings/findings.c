@@ -1,5 +1,6 @@
 #include "analyze/findings/findings.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -33,6 +34,15 @@ static const struct explanation {
 	{ "saturated_thread", cpu_wasters, 0 },
 	{ "cpu_budget", cpu_wasters, 0 },
 	{ "memory_budget", (const char *const[]){ "leak", NULL }, EXPLAINS_FROM },
+	{ "long_wait", (const char *const[]){ "stall", "slow_clients", NULL }, EXPLAINS_FROM },
+	{ "slow_upstream", (const char *const[]){ "stall", "slow_clients", NULL }, 0.5 },
+	{ "saturated_thread", (const char *const[]){ "stall", NULL }, 0 },
+	{ "cpu_budget", (const char *const[]){ "stall", NULL }, 0 },
+	{ "stall", (const char *const[]){ "gc_pauses", "throttling", "starvation", NULL }, 0.5 },
+	/* Nothing else matters until these are dealt with. */
+	{ "*", (const char *const[]){ "overload", NULL }, 0 },
+	{ "*", (const char *const[]){ "pool_exhausted", NULL }, 0 },
+	{ "*", (const char *const[]){ "hung", NULL }, 0 },
 };
 /* clang-format on */
 
@@ -68,7 +78,7 @@ void derive_findings(struct profile *profile)
 	drop_negligible(profile);
 	for (size_t i = 0; i < ARRAY_LEN(explanations); i++)
 		vec_for_each(finding, &profile->findings)
-			if (text_is(finding->id, explanations[i].symptom))
+			if (!fnmatch(explanations[i].symptom, finding->id, 0))
 				rank_below_causes(profile, finding, &explanations[i]);
 	vec_sort(&profile->findings, most_costly_first);
 }

@@ -6,6 +6,11 @@
 /* They run in this order. The last takes the waits that no other rule has named. */
 /* clang-format off */
 #define RULES \
+	find_hang, \
+	find_overload, \
+	find_exhausted_pool, \
+	find_stalls, \
+	find_slow_clients, \
 	find_lock_contention, \
 	find_lock_overhead, \
 	find_allocation_churn, \

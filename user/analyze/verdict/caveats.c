@@ -2,11 +2,28 @@
 
 #include <inttypes.h>
 
+#include "analyze/words.h"
+#include "profile/backlog.h"
 #include "util/alloc.h"
 
 /* Less is the ordinary litter of a load: a client's opening handshake, a closed connection. */
 #define MIN_COUNT 2
 #define MIN_SHARE 0.01
+
+static void add_open_requests(struct profile *profile)
+{
+	struct open_requests open = backlog_open(&profile->backlog);
+
+	if (!profile->requests.seen || open.old <= 0)
+		return;
+	*vec_push(&profile->requests.caveats) = (struct caveat){
+		"open_requests",
+		profile_textf(profile,
+			      "R leaves out %" PRId64 " request%s still open, the oldest for %s.",
+			      open.count, open.count == 1 ? " that is" : "s that are",
+			      words_s(profile, open.oldest_s)),
+	};
+}
 
 void derive_caveats(struct profile *profile)
 {
@@ -42,6 +59,7 @@ void derive_caveats(struct profile *profile)
 			profile_textf(profile, "%" PRId64 " %s", rows[i].count, rows[i].text),
 		};
 	}
+	add_open_requests(profile);
 	if (requests->seen)
 		return;
 	/* `requests` is saved as null, and its caveats would go with it. */

@@ -6,13 +6,14 @@
 #include "profile/stacks.h"
 #include "util/units.h"
 
-#define KERNEL_TOLERANCE 0.02
+#define HOOKS_TOLERANCE 0.02
 /* The kernel brings a running thread's total up to date only at a tick. */
 #define TICK_S 0.01
 #define SAMPLING_TOLERANCE 0.1
+#define IN_FLIGHT_TOLERANCE 0.04
 #define SIGMAS 4
 /* Requests pile up or drain while the timer's own interrupt stalls a CPU for this long. */
-#define INTERRUPT_S 25e-6
+#define INTERRUPT_S 10e-6
 #define MIN_IN_FLIGHT_SAMPLES 10
 
 enum agreement {
@@ -21,46 +22,44 @@ enum agreement {
 	DISAGREES
 };
 
-/* The hooks' clock runs on while the hypervisor has the core, so steal only adds to ours. */
-static enum agreement compare_cpu(const struct evidence *evidence, double other_s,
-				  double tolerance_s)
+/* The hooks' clock runs on while the hypervisor has the core, and the kernel's count does not. */
+static enum agreement compare_cpu(const struct profile *profile, double other_s, double tolerance_s)
 {
-	double gap_s = evidence->hooks_cpu_s - other_s;
+	double gap_s = other_s - profile->cpu.seconds;
 
 	if (fabs(gap_s) <= tolerance_s)
 		return AGREES;
-	if (gap_s > 0 && gap_s <= tolerance_s + evidence->steal_s)
+	if (gap_s > 0 && gap_s <= tolerance_s + profile->evidence.steal_s)
 		return AGREES_BUT_FOR_STEAL;
 	return DISAGREES;
 }
 
-static enum agreement compare_with_kernel(const struct profile *profile)
+static double hooks_tolerance_s(const struct profile *profile)
 {
-	double kernel_s = profile->evidence.kernel_cpu_s;
-
-	return compare_cpu(&profile->evidence, kernel_s, KERNEL_TOLERANCE * kernel_s + TICK_S);
+	return HOOKS_TOLERANCE * profile->cpu.seconds + TICK_S;
 }
 
 static enum agreement compare_with_sampler(const struct profile *profile, double sampled_s)
 {
-	const struct evidence *evidence = &profile->evidence;
-	double cpu_s = fmax(evidence->hooks_cpu_s, sampled_s);
-	double sigma_s = sqrt(fmax(cpu_s * evidence->sample_hz, 1)) / evidence->sample_hz;
+	double hz = profile->evidence.sample_hz, cpu_s = fmax(profile->cpu.seconds, sampled_s);
+	double sigma_s = sqrt(fmax(cpu_s * hz, 1)) / hz;
 
-	return compare_cpu(evidence, sampled_s, SIGMAS * sigma_s + SAMPLING_TOLERANCE * cpu_s);
+	return compare_cpu(profile, sampled_s, SIGMAS * sigma_s + SAMPLING_TOLERANCE * cpu_s);
 }
 
 static void check_utilization(struct profile *profile)
 {
 	const struct evidence *evidence = &profile->evidence;
 
-	if (!isfinite(evidence->hooks_cpu_s) || !isfinite(evidence->kernel_cpu_s)) {
+	if (!isfinite(evidence->hooks_cpu_s) || !isfinite(profile->cpu.seconds)) {
 		profile_unavailable(profile, "checks.utilization",
 				    "CPU time could not be measured in two ways");
 		return;
 	}
 
-	enum agreement kernel = compare_with_kernel(profile), sampler = AGREES;
+	enum agreement hooks =
+		compare_cpu(profile, evidence->hooks_cpu_s, hooks_tolerance_s(profile));
+	enum agreement sampler = AGREES;
 	const char *sampler_text = "", *steal_text = "";
 
 	if (*text_or_empty(profile->cpu_profile.event)) {
@@ -71,7 +70,7 @@ static void check_utilization(struct profile *profile)
 		const char *link = "and";
 
 		sampler = compare_with_sampler(profile, sampled_s);
-		if ((sampler == DISAGREES) != (kernel == DISAGREES))
+		if ((sampler == DISAGREES) != (hooks == DISAGREES))
 			link = sampler == DISAGREES ? "but not with" : "but agrees with";
 		sampler_text = profile_textf(profile, " %s the sampler's (%s)", link,
 					     words_s(profile, sampled_s));
@@ -79,7 +78,7 @@ static void check_utilization(struct profile *profile)
 		profile_unavailable(profile, "checks.utilization.sampler",
 				    "no CPU samples were taken");
 	}
-	if (kernel == AGREES_BUT_FOR_STEAL || sampler == AGREES_BUT_FOR_STEAL)
+	if (hooks == AGREES_BUT_FOR_STEAL || sampler == AGREES_BUT_FOR_STEAL)
 		steal_text = profile_textf(profile,
 					   " The gap is steal time: the hypervisor took %s from "
 					   "this machine.",
@@ -87,14 +86,15 @@ static void check_utilization(struct profile *profile)
 
 	*vec_push(&profile->checks) = (struct check){
 		.name = "utilization",
-		.ours = evidence->hooks_cpu_s,
-		.independent = evidence->kernel_cpu_s,
-		.ok = kernel != DISAGREES && sampler != DISAGREES,
-		.text = profile_textf(profile, "CPU time (%s) %s with the kernel's (%s)%s.%s",
-				      words_s(profile, evidence->hooks_cpu_s),
-				      kernel == DISAGREES ? "disagrees" : "agrees",
-				      words_s(profile, evidence->kernel_cpu_s), sampler_text,
-				      steal_text),
+		.ours = profile->cpu.seconds,
+		.independent = evidence->hooks_cpu_s,
+		.tolerance = hooks_tolerance_s(profile) / fmax(profile->cpu.seconds, TICK_S),
+		.ok = hooks != DISAGREES && sampler != DISAGREES,
+		.text = profile_textf(
+			profile, "CPU time (%s) %s with the scheduler hooks' (%s)%s.%s",
+			words_s(profile, profile->cpu.seconds),
+			hooks == DISAGREES ? "disagrees" : "agrees",
+			words_s(profile, evidence->hooks_cpu_s), sampler_text, steal_text),
 	};
 }
 
@@ -123,13 +123,15 @@ static const char *why_no_littles_law(const struct profile *profile, double ours
 	return NULL;
 }
 
+/* It is the N of the report that is checked. The timer's count is corrected for what it cannot see.
+ */
 static void check_littles_law(struct profile *profile)
 {
 	const struct evidence *evidence = &profile->evidence;
-	double ours = profile->requests.in_flight +
-		      evidence->in_flight_offset_s / profile->window.seconds;
-	double sampled = evidence->in_flight_mean;
-	const char *obstacle = why_no_littles_law(profile, ours);
+	double shown = profile->requests.in_flight;
+	double offset = evidence->in_flight_offset_s / profile->window.seconds;
+	double counted = evidence->in_flight_mean - offset;
+	const char *obstacle = why_no_littles_law(profile, shown + offset);
 
 	if (obstacle) {
 		profile_unavailable(profile, "checks.littles_law", obstacle);
@@ -137,21 +139,25 @@ static void check_littles_law(struct profile *profile)
 	}
 
 	double one_sample = 1 / (double)evidence->in_flight_samples;
-	double tolerance = SIGMAS * in_flight_error(profile, ours) + one_sample +
+	/* The correction is no second measure, so it is allowed to be as wrong as R might be. */
+	double tolerance = SIGMAS * in_flight_error(profile, shown + offset) + one_sample +
 			   profile->requests.per_second * INTERRUPT_S +
-			   SAMPLING_TOLERANCE * fmax(ours, sampled);
-	bool ok = fabs(ours - sampled) <= tolerance;
-	bool differs = fabs(ours - profile->requests.in_flight) > SAMPLING_TOLERANCE * fabs(ours);
+			   IN_FLIGHT_TOLERANCE * shown + TELLING_TOLERANCE * fabs(offset);
+	bool ok = fabs(shown - counted) <= tolerance;
+	const char *weakness = "";
 
+	if (ok && tolerance >= TELLING_TOLERANCE * shown)
+		weakness = profile_textf(profile, " That would show only an error of over %s.",
+					 words_share(profile, tolerance / shown));
 	*vec_push(&profile->checks) = (struct check){
 		.name = "littles_law",
-		.ours = ours,
-		.independent = sampled,
+		.ours = shown,
+		.independent = counted,
 		.ok = ok,
 		.text = profile_textf(
-			profile, "The number in flight (%.2f%s) %s with a count on a timer (%.2f).",
-			fmax(ours, 0), differs ? " where a timer can see" : "",
-			ok ? "agrees" : "disagrees", sampled),
+			profile, "The number in flight (%.2f) %s with a count on a timer (%.2f).%s",
+			shown, ok ? "agrees" : "disagrees", fmax(counted, 0), weakness),
+		.tolerance = tolerance / shown,
 	};
 }
 

@@ -8,16 +8,21 @@
 #include "analyze/derive/split.h"
 #include "analyze/verdict/causes.h"
 #include "analyze/verdict/top_function.h"
+#include "analyze/verdict/hang.h"
+#include "analyze/verdict/incidents.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
-#define STUCK_SHARE 0.25 /* of the window */
 #define WHOLE_WINDOW 0.95
 #define NEAR_CEILING 0.85
 #define FAR_FROM_CEILING 0.5
+#define AT_CEILING 0.9
+#define QUEUED_SHARE 0.25 /* of R */
+#define LEADING_SHARE 0.5 /* of the requests' time */
+#define RECENT_INTERVALS 2
 
 /* "Each request waits 3.9 ms WHY and computes 40 µs." */
 static const char *say_wait(struct profile *profile, const struct breakdown *breakdown,
@@ -39,11 +44,11 @@ static const char *say_load(struct profile *profile)
 {
 	double load = profile->requests.per_second / profile->capacity.ceiling;
 
-	if (profile->capacity.wait != NO_WAIT)
+	if (profile->capacity.limited_by == CEILING_WAIT)
 		return "";
 	if (load >= NEAR_CEILING)
 		return " The server is at or near its CPU ceiling.";
-	if (load < FAR_FROM_CEILING)
+	if (load < FAR_FROM_CEILING && profile->verdict.health == HEALTH_HEALTHY)
 		return profile_textf(profile,
 				     " The server has room: it is at %s of its CPU ceiling.",
 				     words_share(profile, load));
@@ -119,6 +124,13 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 	const char *opening = say_wait(profile, breakdown, breakdown->blocked_ms, "");
 	const char *advice = "Faster code will not help.";
 
+	/* The queue for a pool is not a wait for whatever its members wait for. */
+	if (profile->pool.seen && breakdown->longest_wait == PHASE_RUNTIME)
+		return "";
+	if (profile->pool.seen)
+		return say_longest_wait(profile, breakdown);
+	if (breakdown->longest_wait == WAIT_NETWORK && slow_clients_share(profile) >= LEADING_SHARE)
+		return profile_textf(profile, "%s %s", say_slow_clients(profile), advice);
 	if (breakdown->longest_wait == PHASE_RUNTIME)
 		return profile_textf(
 			profile,
@@ -192,7 +204,8 @@ static void judge(struct profile *profile, struct breakdown breakdown)
 	};
 	enum verdict_kind kind = breakdown_kind(&breakdown);
 
-	profile->verdict = (struct verdict){ kind, say[kind](profile, &breakdown) };
+	profile->verdict.kind = kind;
+	profile->verdict.text = say[kind](profile, &breakdown);
 }
 
 /* CPU time that a request's own thread did not spend was spent by the child that it waited for. */
@@ -226,7 +239,7 @@ static void judge_requests(struct profile *profile, const struct subject *target
 			words_ms(profile, typical->parked_ms * (double)profile->requests.count),
 			typical->parked, profile->requests.count,
 			words_share(profile, parked_share));
-	else
+	else if (!*say_stalls(profile) && !profile->pool.seen)
 		profile->verdict.text =
 			profile_textf(profile, "%s%s", profile->verdict.text, say_tail(profile));
 }
@@ -246,40 +259,81 @@ static const char *say_idle(struct profile *profile)
 			     words_share(profile, profile->cpu.seconds / profile->window.seconds));
 }
 
-/* The requests that never ended outweigh those that did, and threads are blocked with them. */
-static bool is_stuck(const struct profile *profile)
+/* It is the end of the window that is judged. */
+static struct symptoms symptoms_of(const struct profile *profile, const struct subject *target)
 {
-	double window_s = profile->window.seconds;
-	double answered_s = profile->requests.seen ? profile->requests.in_flight * window_s : 0;
-	double stuck_s = fmin(profile->traffic.open_at_end_s, profile->time.blocked_s);
+	const struct requests *requests = &profile->requests;
+	double count = 0, seconds = 0, cpu_s = 0;
+	struct symptoms symptoms = { target, &profile->backlog,
+				     .piles_up = requests_pile_up(profile) };
 
-	return profile->traffic.open_at_end > 0 && stuck_s > STUCK_SHARE * window_s &&
-	       stuck_s > fmax(answered_s, profile->cpu.seconds);
+	for (size_t i = profile->intervals.len;
+	     i-- > 0 && profile->intervals.len - i <= RECENT_INTERVALS;) {
+		const struct interval *interval = &profile->intervals.items[i];
+
+		count += interval->requests.seen ? (double)interval->requests.count : 0;
+		seconds += interval->seconds;
+		cpu_s += interval->cpu.seconds;
+	}
+	symptoms.recent_per_s =
+		seconds > 0 ? count / seconds : (double)target->requests / target->window_s;
+
+	/* A limit of the CPU is one on the CPU time, whatever a request costs. */
+	double recent_load = profile->capacity.limited_by == CEILING_WAIT || !(seconds > 0)
+				     ? 1
+				     : cpu_s / seconds / (profile->cpu.seconds / target->window_s);
+
+	symptoms.at_ceiling = requests->per_second * fmax(recent_load, 1) >=
+			      AT_CEILING * profile->capacity.ceiling;
+	symptoms.queues = symptoms.at_ceiling ||
+			  requests->queued_ms >= QUEUED_SHARE * requests->response_ms.mean;
+	vec_for_each(process, &profile->processes)
+		servers_add(&symptoms.servers, process);
+	return symptoms;
 }
 
-static void judge_stuck(struct profile *profile, const struct subject *target)
+static const char *join(struct profile *profile, const char *first, const char *second)
 {
-	const struct traffic *traffic = &profile->traffic;
+	return profile_textf(profile, "%s%s%s", first, *first && *second ? " " : "", second);
+}
 
-	judge(profile, breakdown_of_threads(target));
-	profile->verdict.text = profile_textf(
-		profile, "The server is stuck: %" PRId64 " request%s had no reply after %s. %s",
-		traffic->open_at_end, traffic->open_at_end == 1 ? "" : "s",
-		words_s(profile, traffic->open_at_end_s / (double)traffic->open_at_end),
-		profile->verdict.text);
+static void judge_service(struct profile *profile, const struct subject *target)
+{
+	struct verdict *verdict = &profile->verdict;
+	struct typical_request typical;
+
+	if (subject_is_idle(target)) {
+		verdict->kind = VERDICT_IDLE;
+		verdict->text = say_idle(profile);
+	} else if (subject_serves(target) && split_typical(&profile->requests, &typical)) {
+		judge_requests(profile, target, &typical);
+	} else {
+		judge(profile, breakdown_of_threads(target));
+	}
+	if (stalls_share(profile) >= WORTH_A_MENTION)
+		verdict->text = join(profile, say_stalls(profile), verdict->text);
+	else
+		verdict->text = join(profile, verdict->text, say_stalls(profile));
+	verdict->text = join(profile, say_overload(profile),
+			     join(profile, say_pool(profile), verdict->text));
 }
 
 void derive_verdict(struct profile *profile)
 {
 	const struct subject target = subject_of_target(profile);
-	struct typical_request typical;
+	const struct symptoms symptoms = symptoms_of(profile, &target);
+	struct diagnosis diagnosis = diagnose(&symptoms);
 
-	if (is_stuck(profile))
-		judge_stuck(profile, &target);
-	else if (subject_is_idle(&target))
-		profile->verdict = (struct verdict){ VERDICT_IDLE, say_idle(profile) };
-	else if (subject_serves(&target) && split_typical(&profile->requests, &typical))
-		judge_requests(profile, &target, &typical);
-	else
-		judge(profile, breakdown_of_threads(&target));
+	if (diagnosis.health != HEALTH_HUNG)
+		find_hung_worker(profile, NULL, &diagnosis);
+	derive_hang(profile, &diagnosis);
+	profile->verdict = (struct verdict){ .health = diagnosis.health };
+	if (diagnosis.health != HEALTH_HUNG && diagnosis.health != HEALTH_UNKNOWN) {
+		judge_service(profile, &target);
+		return;
+	}
+	profile->verdict = verdict_of_hang(profile, &diagnosis);
+	profile->verdict.text = join(profile, profile->verdict.text, say_pool(profile));
+	if (diagnosis.health == HEALTH_UNKNOWN)
+		profile_unavailable(profile, "verdict.health", profile->verdict.text);
 }

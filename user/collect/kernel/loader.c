@@ -152,6 +152,7 @@ void programs_enable_sockets(struct perfbpf_bpf *bpf, const struct kernel_featur
 	bpf_program__set_autoload(bpf->progs.on_socket_syscall, !tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_tcp_segment, !tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_tcp_destroy, true);
+	bpf_program__set_autoload(bpf->progs.on_tcp_state, true);
 }
 
 bool hook_attach(struct bpf_link **link, const struct bpf_program *program)
@@ -200,7 +201,8 @@ int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 		{ HOOK(on_switch) },	     { HOOK(on_waking) },      { HOOK(on_fork) },
 		{ HOOK(on_cgroup_move) },    { HOOK(on_tcp_destroy) }, { HOOK(on_socket_write) },
 		{ HOOK(on_socket_syscall) }, { HOOK(on_socket_read) }, { HOOK(on_data_ready) },
-		{ HOOK(on_tcp_segment) },    { HOOK(visit_tasks) },
+		{ HOOK(on_tcp_segment) },    { HOOK(on_tcp_state) },   { HOOK(visit_tasks) },
+		{ HOOK(survey_tasks) },
 	};
 #undef HOOK
 

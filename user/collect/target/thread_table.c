@@ -1,6 +1,7 @@
 #include "collect/target/thread_table.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/kernel/counter_sums.h"
 #include "runtimes/runtimes.h"
@@ -96,6 +97,7 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
 	sum->totals.edge_ns += row->totals.edge_ns;
 	sum->totals.switches += row->totals.switches;
 	sum->totals.cpu_samples += row->totals.cpu_samples;
+	sum->totals.replied_jiffy = MAX(sum->totals.replied_jiffy, row->totals.replied_jiffy);
 	sum->totals.serves |= row->totals.serves;
 	for (int role = 0; role < WAIT_ROLES; role++)
 		for (int reason = 0; reason < WAIT_REASONS; reason++)

@@ -72,11 +72,6 @@ struct pacer {
 	double max_overhead;	/* a share of the target's CPU time; 0 for no limit */
 	VEC(struct rate) rates; /* one for each signal */
 	double excess_overhead; /* the highest that no lower rate could bring inside the limit */
-	/*
-	 * These two exclude each other. A request that is timed beside probes must not stand for
-	 * others, and a burst of probes is scaled by the requests that are seen in it.
-	 */
-	bool requests_are_sampled, is_probing;
 };
 
 double pacer_cost_s(const struct pacer *pacer);

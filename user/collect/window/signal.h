@@ -22,6 +22,7 @@ struct reading {
 	struct cpu_counts counts;
 	struct stack_names *names; /* not in an interval */
 	bool for_caller;	   /* an interval of collector_interval() */
+	int64_t *wait_of_cause;	   /* CAUSES indexes into profile->waits, once those are read */
 };
 
 /*

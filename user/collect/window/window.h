@@ -6,7 +6,7 @@
 #include "collect/kernel/loader.h"
 #include "collect/probes/marker_search.h"
 #include "collect/probes/outage.h"
-#include "collect/stacks/store.h"
+#include "collect/stacks/sample_log.h"
 #include "collect/target/access.h"
 #include "collect/target/target.h"
 #include "collect/window/growth.h"
@@ -25,11 +25,12 @@ struct window {
 	struct kernel_features features;
 	struct perfbpf_bpf *bpf;
 	struct pacer pacer;
-	uint64_t opened_ns; /* 0 until then */
-	bool endless;	    /* it gives only intervals, so nothing need be kept for its end */
-	bool needs_restart; /* a signal has run out of room */
-	bool traced;	    /* a debugger is attached, or has come and gone since the last step */
-	double busy_cores;  /* the target's use of CPU so far */
+	uint64_t opened_ns;   /* 0 until then */
+	bool endless;	      /* it gives only intervals, so nothing need be kept for its end */
+	bool shows_intervals; /* the caller takes them, with collector_interval() */
+	bool needs_restart;   /* a signal has run out of room */
+	bool traced;	      /* a debugger is attached, or has come and gone since the last step */
+	double busy_cores;    /* the target's use of CPU so far */
 	VEC(struct pollfd) polled; /* any of these brings the next step forward */
 
 	/* For the probes that an option keeps in throughout. Their loss ends the window. */
@@ -39,6 +40,7 @@ struct window {
 
 	/* Only while the signal of snapshots runs. */
 	struct stack_store stacks;
+	struct sample_log samples;
 	VEC(struct snapshot_listener) listeners;
 };
 

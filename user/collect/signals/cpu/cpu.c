@@ -47,6 +47,7 @@ static void take_snapshot(void *context, const struct stack_record *record)
 		samples->dropped += weight;
 		return;
 	}
+	sample_log_add(&self->window->samples, record, node);
 	if (index == samples->counts.len)
 		vec_push(&samples->counts);
 	samples->counts.items[index] += weight;
@@ -148,6 +149,7 @@ static void close_cpu(struct signal_instance *self)
 	struct cpu_samples *samples = self->state;
 
 	cpu_timers_stop(&samples->timers);
+	sample_log_free(&self->window->samples);
 	key_table_free(&samples->keys);
 	vec_free(&samples->counts);
 }

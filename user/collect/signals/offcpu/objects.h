@@ -5,8 +5,6 @@
 #include "collect/signals/offcpu/samples.h"
 #include "profile/profile.h"
 
-/* "127.0.0.1:80" or "[::1]:80"; empty for any other family. */
-const char *peer_text(const struct peer *peer, struct profile *profile);
 /* `sample` is one of the cause's waits, or NULL. */
 const char *object_text(const struct perfbpf_bpf *bpf, const struct cause *cause,
 			const struct wait_sample *sample, struct profile *profile);

@@ -45,6 +45,9 @@ static void read_waits(struct signal_instance *self, struct reading *reading)
 	wait_table_report(bpf, self->state, reading->threads, reading->names, indexes,
 			  reading->profile);
 	request_paths_report(bpf, indexes, reading->profile);
+	reading->wait_of_cause = xcalloc(CAUSES, sizeof(*reading->wait_of_cause));
+	for (size_t cause = 0; cause < CAUSES; cause++)
+		reading->wait_of_cause[cause] = indexes->of_cause[cause];
 }
 
 static void close_waits(struct signal_instance *self)

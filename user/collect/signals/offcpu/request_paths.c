@@ -4,7 +4,7 @@
 
 #include "collect/kernel/buckets.h"
 #include "collect/kernel/map_walk.h"
-#include "collect/signals/offcpu/objects.h"
+#include "collect/kernel/peers.h"
 #include "collect/signals/requests/table.h"
 #include "util/alloc.h"
 #include "util/units.h"

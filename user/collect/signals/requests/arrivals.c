@@ -4,6 +4,7 @@
 #include "util/units.h"
 
 #define CHECK_NS (40 * NS_PER_MS)
+/* Of timed requests, which are fewer than all from 10,000 a second on. */
 #define DETACH_ABOVE_PER_S 8000
 #define ATTACH_BELOW_PER_S 2000
 #define FEWEST_COMPARED 20
@@ -34,10 +35,4 @@ void arrivals_step(struct arrivals *arrivals, struct perfbpf_bpf *bpf, __u64 now
 		hook_detach(&bpf->links.on_data_ready);
 	else if (!agree || per_s < ATTACH_BELOW_PER_S)
 		hook_attach(&bpf->links.on_data_ready, bpf->progs.on_data_ready);
-}
-
-void arrivals_rest(struct arrivals *arrivals, const struct perfbpf_bpf *bpf, __u64 now_ns)
-{
-	*arrivals = (struct arrivals){ now_ns,
-				       programs_read_counts(bpf).tallies[TALLY_ARRIVALS_SAMPLED] };
 }

@@ -13,5 +13,3 @@ struct arrivals {
 };
 
 void arrivals_step(struct arrivals *arrivals, struct perfbpf_bpf *bpf, __u64 now_ns);
-/* In its place while requests are sampled, which makes their rate seem low. */
-void arrivals_rest(struct arrivals *arrivals, const struct perfbpf_bpf *bpf, __u64 now_ns);

@@ -1,21 +1,24 @@
 /* Requests: round trips on accepted sockets, or what --request marks. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "collect/kernel/map_walk.h"
 #include "collect/signals/requests/arrivals.h"
 #include "collect/signals/requests/growth.h"
 #include "collect/signals/requests/markers.h"
-#include "collect/signals/requests/timing.h"
 #include "collect/signals/requests/traffic.h"
 #include "collect/window/signal.h"
 
 #define TIMED_REQUEST_NS 1000.0
+#define UNTIMED_REQUEST_NS 300.0
+#define TIMING_GAP_NS (100 * NS_PER_US)
+#define SLOW_NS (8 * NS_PER_MS)
+#define LEAST_SLOW_JIFFIES 2	  /* one can pass in no time */
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */
 
 struct requests_state {
 	struct markers *markers; /* NULL for sockets */
 	struct arrivals arrivals;
-	struct timing timing;
 	struct request_table table;
 	struct request_growth growth;
 };
@@ -39,10 +42,16 @@ static void configure(struct signal_instance *self)
 		markers_configure(state->markers, window->bpf);
 	else
 		programs_enable_sockets(window->bpf, &window->features);
-	timing_configure(&state->timing, window->bpf,
-			 settings->timing == TIMING_MODE_AUTO
-				 ? !window->target.program
-				 : settings->timing == TIMING_MODE_SAMPLED);
+	window->bpf->rodata->counts_marked_calls = state->markers;
+
+	struct request_control *control = &window->bpf->bss->request_control;
+	bool sampled = settings->timing == TIMING_MODE_AUTO
+			       ? !window->target.program
+			       : settings->timing == TIMING_MODE_SAMPLED;
+
+	control->timing_gap_ns = sampled ? TIMING_GAP_NS : 0;
+	control->slow_jiffies =
+		MAX(SLOW_NS / window->bpf->rodata->settings.jiffy_ns, LEAST_SLOW_JIFFIES);
 }
 
 static int attach(struct signal_instance *self, struct error *err)
@@ -55,21 +64,9 @@ static int attach(struct signal_instance *self, struct error *err)
 static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
 	struct requests_state *state = self->state;
-	struct window *window = self->window;
 
-	if (timing_is_sampled(&state->timing) || !state->arrivals.checked_ns)
-		arrivals_rest(&state->arrivals, window->bpf, now_ns);
-	else
-		arrivals_step(&state->arrivals, window->bpf, now_ns);
-	return timing_step(&state->timing, &window->pacer, now_ns);
-}
-
-static void settle(struct signal_instance *self, enum pass pass)
-{
-	struct requests_state *state = self->state;
-
-	(void)pass;
-	timing_settle(&state->timing);
+	arrivals_step(&state->arrivals, self->window->bpf, now_ns);
+	return NEVER_NS;
 }
 
 /* They would be divided by a window that went on without them. False until that has closed. */
@@ -99,8 +96,13 @@ static void report(const struct signal_instance *self, const struct request_tabl
 		   struct profile *profile)
 {
 	const struct requests_state *state = self->state;
+	const struct perfbpf_bpf *bpf = self->window->bpf;
 
-	request_table_report(table, self->window->bpf, profile);
+	request_table_report(table, bpf, profile);
+	profile->requests.timed_from_ms =
+		profile->requests.untimed ? (double)bpf->bss->request_control.slow_jiffies *
+						    bpf->rodata->settings.jiffy_ns / NS_PER_MS
+					  : 0;
 	profile->requests.source = state->markers ? markers_source(state->markers) : SOURCE_SOCKETS;
 }
 
@@ -113,7 +115,6 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 	request_growth_take(&state->growth, window->bpf, reading->threads);
 	report(self, &state->growth.table, reading->profile);
 	request_table_free(&state->growth.table);
-	timing_report(&reading->counts, reading->profile);
 	/* Ports are never forgotten. */
 	if (window->endless)
 		window->needs_restart |=
@@ -122,12 +123,13 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	const __s64 *tallies = reading->counts.tallies;
-	__s64 timed = reading->profile->requests.count - tallies[TALLY_UNTIMED] +
-		      tallies[TALLY_UPSTREAM_ROUND_TRIPS];
+	const struct requests *requests = &reading->profile->requests;
+	__s64 timed = requests->count - requests->untimed +
+		      reading->counts.tallies[TALLY_UPSTREAM_ROUND_TRIPS];
 
 	(void)self;
-	return TIMED_REQUEST_NS * fmax((double)timed, 0);
+	return TIMED_REQUEST_NS * fmax((double)timed, 0) +
+	       UNTIMED_REQUEST_NS * (double)requests->untimed;
 }
 
 static void read_requests(struct signal_instance *self, struct reading *reading)
@@ -145,8 +147,6 @@ static void read_requests(struct signal_instance *self, struct reading *reading)
 	report(self, &state->table, profile);
 	if (state->markers)
 		markers_report(state->markers, window, profile);
-	timing_report(&reading->counts, profile);
-	timing_report_delay(&state->timing, profile);
 	traffic_report(window->bpf, &reading->counts, profile);
 }
 
@@ -166,7 +166,6 @@ const struct signal requests_signal = {
 	.attach = attach,
 	.step = step,
 	.take_exits = take_exits,
-	.settle = settle,
 	.read_interval = read_interval,
 	.cost_ns = cost_ns,
 	.read = read_requests,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/kernel/buckets.h"
 #include "collect/kernel/map_walk.h"
@@ -77,6 +78,7 @@ void request_table_add(struct request_table *table, struct thread_table *threads
 
 	struct endpoint_row *row = endpoint_row(table, key->endpoint);
 
+	table->untimed += MIN((int64_t)raw->untimed, bucket.count);
 	row->by_protocol[key->protocol] += bucket.count;
 	histogram_add(&row->histogram, &bucket);
 	histogram_add(&thread_table_member(threads, key->process_id)->histogram, &bucket);
@@ -118,7 +120,7 @@ static bool match_path(const void *key, const void *value, void *context)
 
 	if (((const struct endpoint_key *)key)->endpoint != search->endpoint)
 		return false;
-	memcpy(search->path, value, UNIX_PATH_SIZE);
+	memcpy(search->path, ((const struct endpoint *)value)->path, UNIX_PATH_SIZE);
 	if (!search->path[0])
 		search->path[0] = '@'; /* the abstract namespace, as ss spells it */
 	return false;
@@ -168,6 +170,7 @@ void request_table_report(const struct request_table *table, const struct perfbp
 	}
 	vec_sort(&requests->ports, ports_by_count);
 	requests->count = histogram_count(&requests->histogram);
+	requests->untimed = MAX(table->untimed, 0);
 	requests->seen = requests->count > 0;
 	requests->response_ms = histogram_distribution(&requests->histogram);
 	requests->unit = 2 * round_trips > requests->count ? UNIT_ROUND_TRIPS : UNIT_REQUESTS;
@@ -178,4 +181,5 @@ void request_table_free(struct request_table *table)
 	vec_for_each(row, &table->endpoints)
 		vec_free(&row->histogram.buckets);
 	vec_free(&table->endpoints);
+	table->untimed = 0;
 }

@@ -13,6 +13,7 @@ struct endpoint_row {
 
 struct request_table {
 	VEC(struct endpoint_row) endpoints;
+	int64_t untimed;
 };
 
 struct response_bucket request_bucket_convert(const struct bucket_key *key,

@@ -12,7 +12,8 @@ static bool add_unanswered(const void *key, const void *value, void *context)
 	struct traffic *traffic = context;
 
 	(void)key;
-	if (connection->unanswered_reads > most_reads_of_a_request || connection->noreply)
+	if (connection->unanswered_reads > most_reads_of_a_request || connection->noreply ||
+	    connection->one_way)
 		traffic->unanswered_reads += connection->unanswered_reads;
 	return false;
 }
@@ -23,20 +24,19 @@ static void report_in_flight(const struct perfbpf_bpf *bpf, const __s64 tallies[
 	const struct sampler_control *control = &bpf->bss->sampler_control;
 	struct evidence *evidence = &profile->evidence;
 	double samples = (double)control->in_flight_samples;
-	/* The two products wrap around; their difference does not. */
-	__s64 open_ns = (__s64)((__u64)tallies[TALLY_IN_FLIGHT] * bpf->bss->window.end_ns -
-				(__u64)tallies[TALLY_IN_FLIGHT_SINCE_NS]);
 
-	profile->traffic.open_at_end_s = (double)open_ns / NS_PER_S;
 	evidence->in_flight_samples = (int64_t)control->in_flight_samples;
-	evidence->in_flight_offset_s =
-		(double)(tallies[TALLY_IN_FLIGHT_OFFSET_NS] + open_ns) / NS_PER_S;
+	evidence->in_flight_offset_s = (double)tallies[TALLY_IN_FLIGHT_OFFSET_NS] / NS_PER_S;
 	evidence->in_flight_mean = evidence->in_flight_stddev = NAN;
-	if (!control->in_flight_samples)
+	if (!control->in_flight_samples || bpf->bss->socket_control.without_slot)
 		return;
-	evidence->in_flight_mean = (double)(__s64)control->in_flight_sum / samples;
-	evidence->in_flight_stddev = sqrt(fmax(0, (double)control->in_flight_square_sum / samples -
-							  pow(evidence->in_flight_mean, 2)));
+
+	double mean = (double)(__s64)control->in_flight_sum / samples;
+
+	evidence->in_flight_mean = mean / IN_FLIGHT_UNIT;
+	evidence->in_flight_stddev =
+		sqrt(fmax(0, (double)control->in_flight_square_sum / samples - mean * mean)) /
+		IN_FLIGHT_UNIT;
 }
 
 void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *counts,
@@ -51,7 +51,9 @@ void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *coun
 	traffic->unasked_writes = tallies[TALLY_UNASKED_WRITES];
 	traffic->upstream_round_trips = tallies[TALLY_UPSTREAM_ROUND_TRIPS];
 	traffic->cut_at_start = tallies[TALLY_CUT_AT_START];
-	traffic->open_at_end = tallies[TALLY_IN_FLIGHT];
+	/* The survey adds those that are still open, and those that were refused. */
+	traffic->arrived =
+		profile->requests.count - traffic->cut_at_start + tallies[TALLY_NEVER_ANSWERED];
 	map_walk(bpf->maps.connections, add_unanswered, traffic);
 	report_in_flight(bpf, tallies, profile);
 }

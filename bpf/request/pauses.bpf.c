@@ -1,0 +1,125 @@
+/*
+ * Pauses in service. A gap between two replies of a thread is a pause for as long as a request
+ * waited in it, which only the replies after it can tell, and those come in any order.
+ */
+#include "bpf/request/request.h"
+
+struct pause pauses[KEPT_PAUSES] SEC(".bss");
+
+PER_CPU(struct request) pause_walks SEC(".maps");
+
+/* The earliest that it can have been, so that no pause is taken for shorter than it was. */
+static __always_inline __u64 start_of_jiffy(__u64 jiffy, __u64 now_ns)
+{
+	return now_ns - min_u64((bpf_jiffies64() - jiffy + 1) * settings.jiffy_ns, now_ns);
+}
+
+int note_reply_gap(struct thread *thread, __u64 now_ns)
+{
+	if (!thread)
+		return 0;
+
+	__u64 silent_from_ns = start_of_jiffy(request_control.replied_jiffy, now_ns);
+
+	thread->gap = (struct reply_gap){
+		.from_ns = start_of_jiffy(thread->totals.replied_jiffy, now_ns),
+		.to_ns = now_ns,
+		.to_jiffy = this_jiffy(),
+		.youngest_ns = FOREVER_NS,
+	};
+	if (now_ns - silent_from_ns >= LEAST_PAUSE_NS) {
+		request_control.silent_from_ns = silent_from_ns;
+		request_control.silent_to_ns = now_ns;
+	}
+	return 0;
+}
+
+/* The longest phase of the walk, and the longest wait in it. */
+__global int name_cause(struct pause *pause, struct request *walked)
+{
+	__u64 phase_ns = 0, cause_ns = 0;
+
+	if (!pause || !walked)
+		return 0;
+	pause->phase = PHASE_RUNNING;
+	pause->cause = 0;
+	for (int phase = 0; phase < PHASES; phase++) {
+		__u64 ns = walked->path.phase_ns[STAGE_QUEUED][phase] +
+			   walked->path.phase_ns[STAGE_SERVED][phase];
+
+		if (ns > phase_ns) {
+			phase_ns = ns;
+			pause->phase = phase;
+		}
+	}
+	for (int i = 0; i < REQUEST_CAUSES; i++) {
+		const struct cause_share *share = &walked->path.causes[i];
+		__u64 ns = share->ns[STAGE_QUEUED] + share->ns[STAGE_SERVED];
+
+		if (share->phase == pause->phase && ns > cause_ns) {
+			cause_ns = ns;
+			pause->cause = share->cause;
+		}
+	}
+	return 0;
+}
+
+/* Others were served, and nothing stood behind it: that is a slow request, and no more. */
+static __always_inline bool held_up_service(const struct reply_gap *gap, __u64 from_ns)
+{
+	__u64 to_ns = min_u64(gap->to_ns, request_control.silent_to_ns);
+
+	return gap->requests > 1 ||
+	       to_ns >= max_u64(from_ns, request_control.silent_from_ns) + LEAST_PAUSE_NS;
+}
+
+static __always_inline struct pause *record_of(const struct reply_gap *gap)
+{
+	return &pauses[(gap->pause - 1) & (KEPT_PAUSES - 1)];
+}
+
+int note_held_request(struct request *request, struct thread *thread)
+{
+	struct request *walked = only_entry(&pause_walks);
+
+	if (!request || !thread || !walked || request->in_parts ||
+	    request->start.arrived_ns >= thread->gap.to_ns)
+		return 0;
+
+	struct reply_gap *gap = &thread->gap;
+	__u64 from_ns = max_u64(gap->from_ns, request->start.arrived_ns);
+	bool is_long = gap->to_ns - from_ns >= LEAST_PAUSE_NS;
+
+	gap->requests++;
+	gap->youngest_ns = min_u64(gap->youngest_ns, gap->to_ns - from_ns);
+	if (is_long && !gap->waited_from_ns) {
+		tally(TALLY_PAUSES, 1);
+		tally(TALLY_PAUSES_NS, gap->to_ns - from_ns);
+	}
+	if (is_long && (!gap->waited_from_ns || from_ns < gap->waited_from_ns)) {
+		gap->waited_from_ns = from_ns;
+		gap->read_ns = request->start.read_ns;
+	}
+	gap->quick_before += is_long && request->was_quick;
+	if (!gap->pause && gap->waited_from_ns && held_up_service(gap, gap->waited_from_ns)) {
+		gap->pause = __sync_fetch_and_add(&request_control.pause_count, 1) + 1;
+		*record_of(gap) = (struct pause){ .to_ns = gap->to_ns,
+						  .process_id = thread->totals.process_id,
+						  .tid = thread->totals.tid };
+	}
+
+	struct pause *pause = record_of(gap);
+
+	if (!gap->pause || pause->to_ns != gap->to_ns)
+		return 0;
+	pause->requests = gap->requests;
+	pause->quick_before = gap->quick_before;
+	pause->youngest_ns = gap->youngest_ns;
+	if (pause->from_ns == gap->waited_from_ns)
+		return 0;
+	pause->from_ns = walked->start.arrived_ns = gap->waited_from_ns;
+	walked->start.read_ns = gap->read_ns;
+	__builtin_memset(&walked->path, 0, sizeof(walked->path));
+	trace_path(walked, thread, pause->from_ns, pause->to_ns);
+	return name_cause(pause, walked);
+}

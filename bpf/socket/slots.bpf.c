@@ -1,0 +1,97 @@
+#include "bpf/socket/slots.h"
+
+#include "bpf/socket/state.h"
+
+struct socket_control socket_control SEC(".bss");
+__u64 slots[CONNECTION_SLOTS] SEC(".bss");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_STACK);
+	__uint(max_entries, CONNECTION_SLOTS);
+	__type(value, __u32);
+} free_slots SEC(".maps");
+
+int take_slot(struct connection *connection, __u64 address)
+{
+	__u32 index = CONNECTION_SLOTS;
+
+	if (!connection)
+		return 0;
+	if (bpf_map_pop_elem(&free_slots, &index))
+		index = socket_control.slots_made < CONNECTION_SLOTS
+				? __sync_fetch_and_add(&socket_control.slots_made, 1)
+				: CONNECTION_SLOTS;
+	if (index >= CONNECTION_SLOTS) {
+		socket_control.without_slot++;
+		return 0;
+	}
+	slots[bounded(index, CONNECTION_SLOTS)] = address;
+	connection->slot = index + 1;
+	return 0;
+}
+
+int free_slot(struct connection *connection)
+{
+	__u32 index = connection ? __sync_lock_test_and_set(&connection->slot, 0) - 1 : ~0U;
+
+	if (index >= CONNECTION_SLOTS)
+		return 0;
+	slots[bounded(index, CONNECTION_SLOTS)] = 0;
+	bpf_map_push_elem(&free_slots, &index, 0);
+	return 0;
+}
+
+__global __u64 in_flight_at(__u32 index)
+{
+	struct sock *sk = (void *)slots[bounded(index, CONNECTION_SLOTS)];
+	const struct connection *connection = sk ? connection_of(sk) : NULL;
+
+	if (!connection || is_one_way_inbound(connection) || connection->handshake.stage)
+		return 0;
+	return connection->request.start.reader || has_unread_bytes(sk, connection->is_unix);
+}
+
+struct sample {
+	__u32 first, slots;
+	__u64 found;
+};
+
+static long add_in_flight(__u32 step, struct sample *sample)
+{
+	sample->found += in_flight_at((sample->first + step) % sample->slots);
+	return 0;
+}
+
+__u64 count_in_flight(void)
+{
+	struct sample sample = { .slots = min_u64(socket_control.slots_made, CONNECTION_SLOTS) };
+	__u32 size = min_u64(sample.slots, IN_FLIGHT_UNIT);
+
+	if (!size)
+		return 0;
+	sample.first = bpf_get_prandom_u32() % sample.slots;
+	bpf_loop(size, add_in_flight, &sample, 0);
+	return sample.found * sample.slots * IN_FLIGHT_UNIT / size;
+}
+
+__global int forget_if_closed(__u32 index)
+{
+	struct sock *sk = (void *)slots[bounded(index, CONNECTION_SLOTS)];
+	struct connection *connection = sk ? connection_at(sk) : NULL;
+
+	return connection && is_stale(connection, sk) ? forget_connection(connection, (__u64)sk)
+						      : 0;
+}
+
+static long visit_slot(__u32 index, void *unused)
+{
+	forget_if_closed(index);
+	return 0;
+}
+
+int forget_closed_unix_sockets(void)
+{
+	if (socket_control.saw_unix)
+		bpf_loop(min_u64(socket_control.slots_made, CONNECTION_SLOTS), visit_slot, NULL, 0);
+	return 0;
+}

@@ -1,0 +1,207 @@
+#include "analyze/verdict/health.h"
+
+#include <math.h>
+
+#include "profile/backlog.h"
+
+#define TIMES_USUAL 3	       /* a wait of this many usual response times is out of the ordinary */
+#define PATIENCE_UNKNOWN_S 1.5 /* where no request is known to have completed */
+#define BRIEF_S 0.25
+#define TOGETHER_S 0.25
+#define STRAY_PER_S 2 /* health checks, beside requests that are stuck */
+#define NEARLY_ALL 0.8
+#define SATURATED_SHARE 0.9
+#define QUEUED_PER_THREAD 1.25
+#define FEWEST_REFUSED 3
+#define REFUSED_SHARE 0.005
+#define FEWEST_ABANDONED 5
+#define ABANDONED_SHARE 0.01
+#define LEAST_ABANDONING_S 0.5 /* a load that ends abandons its last requests, all at once */
+
+void servers_add(struct servers *servers, const struct process *process)
+{
+	vec_for_each(thread, &process->threads) {
+		const struct time_split *time = &thread->time;
+
+		if (!thread->serves)
+			continue;
+		servers->count += fmax((double)thread->count, 1);
+		servers->on_cpu_s += time->on_cpu_s;
+		servers->idle_s += time->idle_s;
+		servers->life_s += time->on_cpu_s + time->runnable_s + fmax(time->throttled_s, 0) +
+				   time->blocked_s + time->idle_s;
+	}
+}
+
+static double patience_s(const struct backlog *backlog)
+{
+	return backlog->usual_s >= 0 ? fmax(OLD_S, TIMES_USUAL * backlog->usual_s)
+				     : PATIENCE_UNKNOWN_S;
+}
+
+static double unanswered_s(const struct backlog *backlog, struct open_requests open)
+{
+	return open.count > 0 ? fmin(open.oldest_s, backlog->quiet_s) : 0;
+}
+
+static struct open_requests unread_of(const struct backlog *backlog)
+{
+	return open_requests_sum(backlog->unaccepted, backlog->unread);
+}
+
+double open_pause_s(const struct backlog *backlog)
+{
+	double seconds =
+		unanswered_s(backlog, open_requests_sum(unread_of(backlog), backlog->held));
+
+	return backlog->seen && !(seconds < TIMES_USUAL * backlog->usual_s) ? seconds : 0;
+}
+
+static double stuck_s(const struct symptoms *symptoms, struct open_requests open)
+{
+	bool only_strays = symptoms->recent_per_s <= STRAY_PER_S &&
+			   (double)open.old >= fmax(2 * symptoms->recent_per_s, 2);
+
+	return only_strays ? open.oldest_s : unanswered_s(symptoms->backlog, open);
+}
+
+static bool keeps_being_left(const struct backlog *backlog)
+{
+	return backlog->abandoned >= FEWEST_ABANDONED &&
+	       backlog->abandoning_s >= LEAST_ABANDONING_S;
+}
+
+/* The server made those calls for these requests, or when it stopped answering. */
+static bool awaits_upstream(const struct backlog *backlog)
+{
+	double call_s = backlog->upstream.oldest_s;
+
+	return backlog->upstream.count > 0 && 2 * call_s >= fmin(backlog->parked.oldest_s, OLD_S) &&
+	       call_s <= fmax(backlog->parked.oldest_s, backlog->quiet_s) + TOGETHER_S;
+}
+
+static struct diagnosis hung(enum hang_evidence evidence, double seconds)
+{
+	return (struct diagnosis){ HEALTH_HUNG, .evidence = evidence, .seconds = seconds };
+}
+
+static struct diagnosis in_doubt(enum doubt doubt, enum hang_evidence evidence, double seconds)
+{
+	return (struct diagnosis){ HEALTH_UNKNOWN, doubt, evidence, .seconds = seconds };
+}
+
+/* Its threads are back at their sockets, so only the lack of any reply tells. */
+static struct diagnosis diagnose_parked(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	struct open_requests open = open_requests_sum(backlog->owed, backlog->doubtful);
+	double seconds = unanswered_s(backlog, open);
+
+	/* Clients that give up take their requests with them. */
+	if (open.count > 0 && keeps_being_left(backlog))
+		seconds = fmin(fmax(open.oldest_s, backlog->abandoning_s), backlog->quiet_s);
+	if (seconds < patience_s(backlog))
+		return (struct diagnosis){ .health = HEALTH_HEALTHY };
+	if (awaits_upstream(backlog))
+		return hung(HANG_UPSTREAM, seconds);
+	if (backlog->owed.count > 1 || keeps_being_left(backlog))
+		return hung(HANG_SILENT, seconds);
+	if ((double)open.count >= NEARLY_ALL * (double)backlog->connections)
+		return in_doubt(DOUBT_PARKED, HANG_SILENT, seconds);
+	return (struct diagnosis){ .health = HEALTH_HEALTHY };
+}
+
+static struct diagnosis diagnose_hang(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	const struct subject *subject = symptoms->subject;
+	double unread_s = stuck_s(symptoms, unread_of(backlog));
+	double held_s = stuck_s(symptoms, backlog->held), patience = patience_s(backlog);
+
+	if (backlog->stopped_s >= OLD_S)
+		return hung(HANG_STOPPED, backlog->stopped_s);
+	if (unread_s >= patience)
+		return hung(HANG_UNREAD, fmax(unread_s, held_s));
+	if (held_s >= patience && backlog_open(backlog).count == 1 &&
+	    2 * subject->cpu->seconds >= fmin(held_s, subject->window_s))
+		return in_doubt(DOUBT_LONE, HANG_HELD, held_s);
+	if (held_s >= patience)
+		return hung(HANG_HELD, held_s);
+	if (backlog->stopped_s >= BRIEF_S)
+		return in_doubt(DOUBT_BRIEF, HANG_STOPPED, backlog->stopped_s);
+	if (open_pause_s(backlog) >= BRIEF_S)
+		return in_doubt(DOUBT_BRIEF, unread_s > 0 ? HANG_UNREAD : HANG_HELD,
+				open_pause_s(backlog));
+	return diagnose_parked(symptoms);
+}
+
+static struct diagnosis diagnose_overload(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	struct open_requests unread = unread_of(backlog);
+	double served = (double)symptoms->subject->requests;
+	/* Clients also leave long polls, for which nothing queues and nothing works. */
+	bool is_behind = symptoms->queues || unread.count > 0 || backlog->held.count > 0 ||
+			 backlog->upstream.count > 0;
+	struct diagnosis diagnosis = {
+		.refuses = (double)backlog->refused >= fmax(FEWEST_REFUSED, REFUSED_SHARE * served),
+		.is_left = is_behind && keeps_being_left(backlog) &&
+			   (double)backlog->abandoned >= ABANDONED_SHARE * served,
+		.starves = unread.old > 1 && unread.oldest_s >= patience_s(backlog),
+	};
+
+	if (diagnosis.refuses || diagnosis.is_left || diagnosis.starves || symptoms->piles_up)
+		diagnosis.health = HEALTH_OVERLOADED;
+	return diagnosis;
+}
+
+static bool is_saturated(const struct symptoms *symptoms)
+{
+	const struct subject *subject = symptoms->subject;
+	const struct servers *servers = &symptoms->servers;
+
+	if (!subject_serves(subject))
+		return false;
+	if (symptoms->at_ceiling || subject->cpu->utilization >= SATURATED_SHARE ||
+	    subject_exhausts_its_quota(subject))
+		return true;
+	if (!(servers->life_s > 0) || servers->idle_s > (1 - SATURATED_SHARE) * servers->life_s)
+		return false;
+	return subject->in_flight >= QUEUED_PER_THREAD * servers->count ||
+	       servers->on_cpu_s >= SATURATED_SHARE * servers->count * subject->window_s;
+}
+
+struct diagnosis diagnose(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	struct diagnosis well = { .health = is_saturated(symptoms) ? HEALTH_SATURATED
+								   : HEALTH_HEALTHY };
+
+	if (!backlog->seen)
+		return well;
+
+	struct diagnosis hang = diagnose_hang(symptoms), overload = diagnose_overload(symptoms);
+
+	if (hang.health == HEALTH_HUNG)
+		return hang;
+	if (overload.health == HEALTH_OVERLOADED && symptoms->subject->requests > 0)
+		return overload;
+	if (hang.health == HEALTH_UNKNOWN)
+		return hang;
+	if (backlog->held.old > 1 && backlog->held.old >= backlog->served &&
+	    backlog->held.oldest_s >= patience_s(backlog))
+		return in_doubt(DOUBT_IN_PART, HANG_HELD, backlog->held.oldest_s);
+	return well;
+}
+
+void find_hung_worker(const struct profile *profile, const struct group *group,
+		      struct diagnosis *diagnosis)
+{
+	vec_for_each(process, &profile->processes) {
+		const struct backlog *backlog = &process->backlog;
+
+		if (process->verdict.health == HEALTH_HUNG && backlog->unread.old > 1 &&
+		    (!group || text_is(process->group, group->name)))
+			*diagnosis = hung(HANG_UNREAD, unanswered_s(backlog, backlog->unread));
+	}
+}

@@ -1,0 +1,47 @@
+/* Whether a target, a group or a process is well, by what waits for it at the end of the window. */
+#pragma once
+
+#include "analyze/derive/breakdown.h"
+
+/* The threads that serve. */
+struct servers {
+	double count, on_cpu_s, idle_s, life_s;
+};
+
+struct symptoms {
+	const struct subject *subject;
+	const struct backlog *backlog;
+	struct servers servers;
+	double recent_per_s; /* requests completed */
+	/* What only a whole profile of the target can tell. */
+	bool at_ceiling, piles_up, queues;
+};
+
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_BRIEF,   /* service has ceased, but not for long */
+	DOUBT_LONE,    /* one request computes, and nothing else is asked */
+	DOUBT_PARKED,  /* all requests are parked, as long polls would be */
+	DOUBT_IN_PART, /* many are held for long, while others are served */
+};
+
+struct diagnosis {
+	enum health health;
+	enum doubt doubt;		/* if the health is unknown */
+	enum hang_evidence evidence;	/* of a hang, or of the doubt */
+	double seconds;			/* for which that has held */
+	bool refuses, is_left, starves; /* the signs of an overload, beside piles_up */
+};
+
+void servers_add(struct servers *servers, const struct process *process);
+struct diagnosis diagnose(const struct symptoms *symptoms);
+/* For how long requests have waited while none was answered; 0 unless that is out of the ordinary.
+ */
+double open_pause_s(const struct backlog *backlog);
+/*
+ * Makes it a hang if a process of the group, or of the target for NULL, is hung with requests
+ * unread on several connections: the others' replies do not help those. It needs the processes'
+ * verdicts.
+ */
+void find_hung_worker(const struct profile *profile, const struct group *group,
+		      struct diagnosis *diagnosis);

@@ -1,0 +1,10 @@
+/* Questions about the requests that were open at the end of the window. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Those of all four states. */
+struct open_requests backlog_open(const struct backlog *backlog);
+struct open_requests open_requests_sum(struct open_requests a, struct open_requests b);
+/* What they add to N. */
+double backlog_in_flight(const struct backlog *backlog, double window_s);
