@@ -2,6 +2,34 @@
 groups:
   - name: perfbpf.alerts
     rules:
+      - alert: PerfbpfHung
+        expr: perfbpf_health{state="hung"} == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.service }} on {{ $labels.instance }} has requests waiting, and answers none.
+            Profile it with perfbpf before you restart it.
+
+      # The mean keeps one good scrape from starting the wait again.
+      - alert: PerfbpfOverloaded
+        expr: avg_over_time(perfbpf_health{state="overloaded"}[5m]) > 0.5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.service }} on {{ $labels.instance }} refuses requests, or its clients give up.
+
+      - alert: PerfbpfSaturated
+        expr: avg_over_time(perfbpf_health{state="saturated"}[10m]) > 0.8
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} is at its ceiling."
+
       # The mean keeps one quiet scrape from starting the wait again.
       - alert: PerfbpfBudgetNearLimit
         expr: avg_over_time(perfbpf_budget_used[5m]) / (perfbpf_budget_limit > 0) >= 0.8

@@ -74,3 +74,31 @@ tests:
           - exp_labels: {severity: warning, instance: b, job: perfbpf}
             exp_annotations:
               summary: perfbpf on b does not answer, so no other alert can fire there.
+
+  - interval: 1m
+    input_series:
+      - {series: 'perfbpf_health{instance="a",service="dead",state="hung"}', values: 0x24 1x5}
+      - {series: 'perfbpf_health{instance="a",service="blip",state="hung"}', values: 0x29 1}
+      - {series: 'perfbpf_health{instance="a",service="swamped",state="overloaded"}', values: 1x27 0 1 1}
+      - {series: 'perfbpf_health{instance="a",service="blip",state="overloaded"}', values: 0x27 1 0 1}
+      - {series: 'perfbpf_health{instance="a",service="full",state="saturated"}', values: 1x30}
+      - {series: 'perfbpf_health{instance="a",service="blip",state="saturated"}', values: 0x24 1x5}
+    alert_rule_test:
+      - alertname: PerfbpfHung
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, service: dead, state: hung}
+            exp_annotations:
+              summary: >-
+                dead on a has requests waiting, and answers none. Profile it with perfbpf before you
+                restart it.
+      - alertname: PerfbpfOverloaded
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, service: swamped, state: overloaded}
+            exp_annotations: {summary: "swamped on a refuses requests, or its clients give up."}
+      - alertname: PerfbpfSaturated
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: full, state: saturated}
+            exp_annotations: {summary: full on a is at its ceiling.}

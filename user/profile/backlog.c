@@ -1,7 +1,5 @@
 #include "profile/backlog.h"
 
-#include <math.h>
-
 /* A loaded profile can hold any counts. */
 static int64_t add_counts(int64_t a, int64_t b)
 {
@@ -25,4 +23,25 @@ struct open_requests backlog_open(const struct backlog *backlog)
 double backlog_in_flight(const struct backlog *backlog, double window_s)
 {
 	return backlog->seen && backlog->open_s > 0 ? backlog->open_s / window_s : 0;
+}
+
+void backlog_add(struct backlog *sum, const struct backlog *part)
+{
+	sum->seen |= part->seen;
+	sum->unaccepted = open_requests_sum(sum->unaccepted, part->unaccepted);
+	sum->unread = open_requests_sum(sum->unread, part->unread);
+	sum->held = open_requests_sum(sum->held, part->held);
+	sum->parked = open_requests_sum(sum->parked, part->parked);
+	sum->owed = open_requests_sum(sum->owed, part->owed);
+	sum->doubtful = open_requests_sum(sum->doubtful, part->doubtful);
+	sum->upstream = open_requests_sum(sum->upstream, part->upstream);
+	sum->open_s += part->open_s;
+	sum->connections += part->connections;
+	sum->served += part->served;
+	sum->quiet_s = fmin(sum->quiet_s, part->quiet_s);
+	sum->usual_s = fmax(sum->usual_s, part->usual_s);
+	sum->refused += part->refused;
+	sum->abandoned += part->abandoned;
+	sum->abandoning_s = fmax(sum->abandoning_s, part->abandoning_s);
+	sum->stopped_s = fmax(sum->stopped_s, part->stopped_s);
 }

@@ -1,6 +1,8 @@
 /* Questions about the requests that were open at the end of the window. */
 #pragma once
 
+#include <math.h>
+
 #include "profile/profile.h"
 
 /* Those of all four states. */
@@ -8,3 +10,5 @@ struct open_requests backlog_open(const struct backlog *backlog);
 struct open_requests open_requests_sum(struct open_requests a, struct open_requests b);
 /* What they add to N. */
 double backlog_in_flight(const struct backlog *backlog, double window_s);
+#define EMPTY_BACKLOG ((struct backlog){ .quiet_s = NAN, .usual_s = NAN })
+void backlog_add(struct backlog *sum, const struct backlog *part);

@@ -99,6 +99,13 @@ const char *unit_name(const struct profile *profile)
 	return profile->requests.unit == UNIT_ROUND_TRIPS ? "round trip" : "request";
 }
 
+const char *health_name(const struct profile *profile, const struct verdict *verdict)
+{
+	if (verdict->health == HEALTH_UNKNOWN && profile->backlog.seen)
+		return "unsure";
+	return enum_name(health_names, verdict->health);
+}
+
 const char *phase_name(int phase)
 {
 	return phase_names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];

@@ -27,6 +27,8 @@ bool text_is(const char *text, const char *expected);
 
 /* "request" or "round trip". */
 const char *unit_name(const struct profile *profile);
+/* "unsure" if it could not be told, and "" in a profile from before health was judged. */
+const char *health_name(const struct profile *profile, const struct verdict *verdict);
 /* Also of a wait reason. */
 const char *phase_name(int phase);
 /* NAN for UNKNOWN_COUNT. */

@@ -4,8 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "profile/backlog.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"
+#include "util/units.h"
 
 static bool is_ceiling(const struct budget_rule *rule)
 {
@@ -33,8 +35,59 @@ static bool is_estimate(const struct key *key, const struct profile *profile)
 {
 	if (fnmatch("heap.?(sites.)@(count|bytes|*per_request)", key->plain, FNM_EXTMATCH) == 0)
 		return profile->heap.mode == HEAP_MODE_SAMPLED;
+	if (fnmatch("requests.response_ms.*", key->plain, 0) == 0)
+		return profile->requests.untimed > 0;
 	return fnmatch("syscalls.*", key->plain, 0) == 0 &&
 	       profile->syscalls_mode == SYSCALLS_SAMPLED;
+}
+
+/* The share of the requests that may be slower than that figure of R; NAN for another key. */
+static double tail_share(const struct key *key)
+{
+	static const struct {
+		const char *key;
+		double share;
+	} tails[] = { { "requests.response_ms.mean", 0.05 },
+		      { "requests.response_ms.p50", 0.5 },
+		      { "requests.response_ms.p95", 0.05 },
+		      { "requests.response_ms.p99", 0.01 },
+		      { "requests.response_ms.max", 0 } };
+	__auto_type tail = array_find(each, tails, strcmp(each->key, key->plain) == 0);
+
+	return tail ? tail->share : NAN;
+}
+
+/* R is that of the requests that were answered, and timed. The others may have broken the limit. */
+static void doubt_response_time(struct budget_result *result, double tail,
+				const struct profile *profile)
+{
+	const struct requests *requests = &profile->requests;
+	const struct backlog *backlog = &profile->backlog;
+	struct open_requests open = open_requests_sum(
+		open_requests_sum(backlog->unaccepted, backlog->unread), backlog->held);
+	double allowed = tail * (double)requests->count;
+	bool is_hung = profile->verdict.health == HEALTH_HUNG;
+
+	if (is_hung)
+		open = backlog_open(backlog);
+	if (backlog->seen && open.oldest_s * MS_PER_S > result->limit &&
+	    (is_hung || !tail || (double)open.old > allowed)) {
+		result->outcome = OUTCOME_BROKEN;
+		result->note = xasprintf("a request had no reply after %.3g s", open.oldest_s);
+		return;
+	}
+	if (profile->verdict.health == HEALTH_OVERLOADED &&
+	    (double)backlog->refused + (double)backlog->abandoned > allowed)
+		result->note = xstrdup(
+			"the server is overloaded, and R leaves out those that it never answered");
+	else if (requests->untimed > 0 && !(requests->timed_from_ms > 0) && tail < 0.5)
+		result->note = xstrdup(
+			"this profile was timed in bursts, which miss stalls; take it again");
+	else if (requests->untimed > 0 && !tail && result->limit < requests->timed_from_ms)
+		result->note = xasprintf("requests under %.0f ms were sampled; use --timing exact",
+					 requests->timed_from_ms);
+	if (result->note)
+		result->outcome = OUTCOME_UNMEASURED;
 }
 
 static struct budget_result evaluate(const struct budget_rule *rule, const struct profile *profile)
@@ -53,6 +106,10 @@ static struct budget_result evaluate(const struct budget_rule *rule, const struc
 		result.outcome = OUTCOME_BROKEN;
 	else if (result.utilization >= ALERT_UTILIZATION)
 		result.outcome = OUTCOME_WARNING;
+	if (result.outcome != OUTCOME_BROKEN && is_ceiling(rule) && tail_share(&rule->key) >= 0)
+		doubt_response_time(&result, tail_share(&rule->key), profile);
+	if (result.note)
+		return result;
 	if (isinf(result.value))
 		result.note = xstrdup("at this rate the limit is never reached");
 	else if (is_estimate(&rule->key, profile))

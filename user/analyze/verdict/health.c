@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analyze/laws.h"
 #include "profile/backlog.h"
+#include "util/units.h"
 
 #define TIMES_USUAL 3	       /* a wait of this many usual response times is out of the ordinary */
 #define PATIENCE_UNKNOWN_S 1.5 /* where no request is known to have completed */
@@ -194,14 +196,42 @@ struct diagnosis diagnose(const struct symptoms *symptoms)
 	return well;
 }
 
-void find_hung_worker(const struct profile *profile, const struct group *group,
-		      struct diagnosis *diagnosis)
+void consider_worker(const struct process *process, struct diagnosis *diagnosis)
 {
-	vec_for_each(process, &profile->processes) {
-		const struct backlog *backlog = &process->backlog;
+	const struct backlog *backlog = &process->backlog;
+	double seconds = unanswered_s(backlog, backlog->unread);
 
-		if (process->verdict.health == HEALTH_HUNG && backlog->unread.old > 1 &&
-		    (!group || text_is(process->group, group->name)))
-			*diagnosis = hung(HANG_UNREAD, unanswered_s(backlog, backlog->unread));
-	}
+	if (diagnosis->health != HEALTH_HUNG && backlog->seen && backlog->unread.old > 1 &&
+	    seconds >= patience_s(backlog))
+		*diagnosis = hung(HANG_UNREAD, seconds);
+}
+
+void process_sum_add(struct process_sum *sum, const struct process *process)
+{
+	const struct process_requests *requests = &process->requests;
+
+	if (!sum->processes++)
+		sum->backlog = EMPTY_BACKLOG;
+	backlog_add(&sum->backlog, &process->backlog);
+	time_split_add(&sum->time, &process->time);
+	servers_add(&sum->servers, process);
+	consider_worker(process, &sum->of_workers);
+	if (!requests->seen)
+		return;
+	sum->requests += requests->count;
+	sum->request_s += (double)requests->count * requests->response_ms.mean / MS_PER_S;
+}
+
+enum health process_sum_health(const struct process_sum *sum, double window_s, double cores)
+{
+	const struct cpu_use cpu = { sum->time.on_cpu_s, cores,
+				     law_utilization(sum->time.on_cpu_s, window_s, cores) };
+	const struct subject subject = { window_s, &cpu, &sum->time, .requests = sum->requests,
+					 .in_flight = sum->request_s / window_s };
+
+	return sum->of_workers.health
+		       ?: diagnose(&(struct symptoms){ &subject, &sum->backlog, sum->servers,
+						       .recent_per_s =
+							       (double)sum->requests / window_s })
+				  .health;
 }

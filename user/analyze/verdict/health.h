@@ -38,10 +38,20 @@ struct diagnosis diagnose(const struct symptoms *symptoms);
 /* For how long requests have waited while none was answered; 0 unless that is out of the ordinary.
  */
 double open_pause_s(const struct backlog *backlog);
-/*
- * Makes it a hang if a process of the group, or of the target for NULL, is hung with requests
- * unread on several connections: the others' replies do not help those. It needs the processes'
- * verdicts.
+/* Makes it a hang if that process leaves several connections unread: others' replies do not help.
  */
-void find_hung_worker(const struct profile *profile, const struct group *group,
-		      struct diagnosis *diagnosis);
+void consider_worker(const struct process *process, struct diagnosis *diagnosis);
+
+/* Some processes, to be judged as one. All zeroes is a new one. */
+struct process_sum {
+	size_t processes;
+	struct backlog backlog;
+	struct time_split time;
+	struct servers servers;
+	int64_t requests;
+	double request_s;
+	struct diagnosis of_workers;
+};
+
+void process_sum_add(struct process_sum *sum, const struct process *process);
+enum health process_sum_health(const struct process_sum *sum, double window_s, double cores);

@@ -19,8 +19,7 @@ struct row {
 	const struct time_split *time;
 	int64_t switches;
 	struct backlog backlog;
-	struct servers servers;
-	const struct group *group; /* if it is one */
+	struct member_run members;
 };
 
 static void derive_laws(const struct row *row, double window_s)
@@ -80,6 +79,15 @@ static struct verdict say_state(struct profile *profile, const struct row *row,
 	return say(profile, &breakdown);
 }
 
+static struct servers servers_of(struct member_run run)
+{
+	struct servers servers = { 0 };
+
+	for (size_t i = 0; i < run.len; i++)
+		servers_add(&servers, run.items[i]);
+	return servers;
+}
+
 static struct verdict derive_row(struct profile *profile, const struct row *row)
 {
 	derive_laws(row, profile->window.seconds);
@@ -94,13 +102,13 @@ static struct verdict derive_row(struct profile *profile, const struct row *row)
 		.in_flight = law_in_flight(requests->per_second, requests->response_ms.mean),
 	};
 	struct diagnosis diagnosis =
-		diagnose(&(struct symptoms){ &subject, &row->backlog, row->servers,
+		diagnose(&(struct symptoms){ &subject, &row->backlog, servers_of(row->members),
 					     .recent_per_s = fmax(requests->per_second, 0) });
 	struct verdict verdict = say_state(profile, row, &subject);
 	int64_t open = backlog_open(&row->backlog).count;
 
-	if (row->group && diagnosis.health != HEALTH_HUNG)
-		find_hung_worker(profile, row->group, &diagnosis);
+	for (size_t i = 0; i < row->members.len; i++)
+		consider_worker(row->members.items[i], &diagnosis);
 	verdict.health = diagnosis.health;
 	if (!diagnosis.evidence)
 		return verdict;
@@ -130,15 +138,6 @@ static struct backlog backlog_of(const struct profile *profile, const struct pro
 	return backlog;
 }
 
-static struct servers servers_of(struct member_run run)
-{
-	struct servers servers = { 0 };
-
-	for (size_t i = 0; i < run.len; i++)
-		servers_add(&servers, run.items[i]);
-	return servers;
-}
-
 static int64_t switches_of(struct member_run run)
 {
 	int64_t switches = 0;
@@ -154,22 +153,25 @@ void derive_rows(struct profile *profile)
 	AUTO_VEC member_list members = members_of(profile);
 
 	vec_for_each(process, &profile->processes) {
-		struct row row = { &process->cpu, &process->requests, &process->time,
-				   process->counters.context_switches,
-				   .backlog = backlog_of(profile, process) };
+		const struct process *self = process;
 
-		servers_add(&row.servers, process);
-		process->verdict = derive_row(profile, &row);
+		process->verdict =
+			derive_row(profile, &(struct row){ &process->cpu,
+							   &process->requests,
+							   &process->time,
+							   process->counters.context_switches,
+							   backlog_of(profile, process),
+							   { &self, 1 } });
 		if (!process->requests.seen)
 			profile_unavailable(profile, "processes.requests",
 					    "no requests were seen in that process");
 	}
 	vec_for_each(group, &profile->groups) {
-		group->verdict = derive_row(
-			profile,
-			&(struct row){ &group->cpu, &group->requests, &group->time,
-				       switches_of(members_in(&members, group)), group->backlog,
-				       servers_of(members_in(&members, group)), group });
+		struct member_run run = members_in(&members, group);
+
+		group->verdict = derive_row(profile, &(struct row){ &group->cpu, &group->requests,
+								    &group->time, switches_of(run),
+								    group->backlog, run });
 		if (!group->requests.seen)
 			profile_unavailable(profile, "groups.requests",
 					    "no requests were seen in that group");

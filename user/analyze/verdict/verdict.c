@@ -324,8 +324,8 @@ void derive_verdict(struct profile *profile)
 	const struct symptoms symptoms = symptoms_of(profile, &target);
 	struct diagnosis diagnosis = diagnose(&symptoms);
 
-	if (diagnosis.health != HEALTH_HUNG)
-		find_hung_worker(profile, NULL, &diagnosis);
+	vec_for_each(process, &profile->processes)
+		consider_worker(process, &diagnosis);
 	derive_hang(profile, &diagnosis);
 	profile->verdict = (struct verdict){ .health = diagnosis.health };
 	if (diagnosis.health != HEALTH_HUNG && diagnosis.health != HEALTH_UNKNOWN) {

@@ -18,10 +18,14 @@ struct service {
 	int64_t requests;
 	int64_t responses[RESPONSE_BOUNDS + 1]; /* above the bound before, and up to this one */
 	double response_s;
+	int64_t refused, abandoned;
+	bool listens; /* or has accepted connections */
 	struct time_split time;
 
 	/* Of the last interval. */
 	double cores, rss_bytes; /* NAN if unknown */
+	enum health health;
+	struct open_requests open;
 	struct service_limit limits[SERVICE_LIMITS];
 	VEC(int) pids; /* of its living processes, busiest first */
 

@@ -70,6 +70,39 @@ static void print_durations(const struct series *series, const struct service *s
 	print_sample(series, "_count", NULL, NULL, (double)count);
 }
 
+/* Only of a server that is running. */
+static void print_health(const struct series *series, const struct service *service)
+{
+	if (!service->listens || isnan(service->cores))
+		return;
+	for (enum health health = HEALTH_HEALTHY; health < HEALTHS; health++)
+		print_sample(series, "", "state", health_names[health], service->health == health);
+}
+
+static void print_open(const struct series *series, const struct service *service)
+{
+	if (service->listens)
+		print_plain(series, (double)service->open.count);
+}
+
+static void print_oldest(const struct series *series, const struct service *service)
+{
+	if (service->listens)
+		print_plain(series, service->open.oldest_s);
+}
+
+static void print_refused(const struct series *series, const struct service *service)
+{
+	if (service->listens)
+		print_plain(series, (double)service->refused);
+}
+
+static void print_abandoned(const struct series *series, const struct service *service)
+{
+	if (service->listens)
+		print_plain(series, (double)service->abandoned);
+}
+
 static void print_cpu(const struct series *series, const struct service *service)
 {
 	print_plain(series, service->time.on_cpu_s);
@@ -125,6 +158,16 @@ static const struct family {
 	{ "perfbpf_requests_total", "counter", print_requests, "Requests answered." },
 	{ "perfbpf_request_duration_seconds", "histogram", print_durations,
 	  "Response time, from a request's arrival to its reply." },
+	{ "perfbpf_health", "gauge", print_health,
+	  "1 for the state that the service is in. All are 0 if that cannot be told." },
+	{ "perfbpf_open_requests", "gauge", print_open,
+	  "Requests without a reply yet: unaccepted, unread or read." },
+	{ "perfbpf_oldest_open_request_seconds", "gauge", print_oldest,
+	  "The age of the oldest of them." },
+	{ "perfbpf_refused_connections_total", "counter", print_refused,
+	  "Attempts to connect that found a backlog full." },
+	{ "perfbpf_abandoned_requests_total", "counter", print_abandoned,
+	  "Requests whose client left before the reply." },
 	{ "perfbpf_cpu_seconds_total", "counter", print_cpu, "CPU time." },
 	{ "perfbpf_cpu_cores", "gauge", print_cores,
 	  "Cores that the service may use, by affinity, cpuset and quota." },

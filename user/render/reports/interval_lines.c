@@ -15,7 +15,7 @@ void print_interval_titles(FILE *out)
 {
 	for (size_t i = 0; i < ARRAY_LEN(columns); i++)
 		fprintf(out, "%*s ", columns[i].width, columns[i].title);
-	fputs(" verdict\n", out);
+	fputs(" verdict, health\n", out);
 }
 
 static struct figure hundredths(double value)
@@ -49,7 +49,8 @@ void print_interval_line(FILE *out, const struct interval_line *line)
 		page_cell(&(struct page){ .out = out }, cells[i].text, columns[i].width);
 		fputc(' ', out);
 	}
-	fprintf(out, " %s", verdict_kind_names[line->verdict.kind]);
+	fprintf(out, " %s, %s", verdict_kind_names[line->verdict.kind],
+		line->verdict.health ? health_names[line->verdict.health] : "unsure");
 	if (line->lost)
 		fprintf(out, " (%s lost)", figure_count(line->lost).text);
 	fputc('\n', out);

@@ -1,3 +1,4 @@
+/* Where the time goes: by state, port, process, thread and syscall. */
 #include "render/sections/sections.h"
 
 #include <inttypes.h>
@@ -51,12 +52,11 @@ static void print_request_time(const struct page *page)
 		print_bar(page, i ? "" : label, label_of_part(page->profile, &causes.items[i]).text,
 			  causes.items[i].ms, causes.items[i].ms / mean_ms);
 	if (requests->queued_ms / mean_ms >= MIN_BAR_SHARE)
-		page_line(page, "",
-			  "%s of all that passes in the socket's queue, before the server reads it",
+		page_line(page, "", "%s of that passes in the socket, before the server reads it",
 			  figure_share(requests->queued_ms / mean_ms).text);
 }
 
-static void print_thread_time(const struct page *page)
+void section_threads(const struct page *page)
 {
 	const struct time_split *time = &page->profile->time;
 	struct figure throttled = { "" };
@@ -81,7 +81,7 @@ static void print_throttled_time(const struct page *page)
 		  time->on_cpu_s / active_s);
 }
 
-static void print_ports(const struct page *page)
+void section_ports(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 	struct list list = { 0 };
@@ -107,7 +107,7 @@ static void add_consumer(const struct page *page, struct list *list, const char 
 }
 
 /* The processes or, when there is only one, its threads. */
-static void print_busiest(const struct page *page)
+void section_busiest(const struct page *page)
 {
 	const struct process *processes = page->profile->processes.items;
 	size_t count = page->profile->processes.len;
@@ -127,7 +127,7 @@ static void print_busiest(const struct page *page)
 		page_list(page, count > 1 ? "Processes" : "Busiest", &list);
 }
 
-static void print_syscalls(const struct page *page)
+void section_syscalls(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct list list = { 0 };
@@ -138,26 +138,19 @@ static void print_syscalls(const struct page *page)
 	page_list(page, "Syscalls", &list);
 }
 
-/* The findings, or a blocked target's top wait, take the room of the lesser functions. */
-void section_breakdown(const struct page *page, size_t finding_lines)
+void section_request_time(const struct page *page)
 {
-	const struct wait *top = wait_largest(page->profile, ANY_REASON, true);
-	bool chained =
-		page->profile->verdict.kind == VERDICT_BLOCKED && top && *text_or_empty(top->chain);
-
 	if (page->profile->requests.seen)
 		print_request_time(page);
 	else if (page->profile->verdict.kind == VERDICT_THROTTLED &&
 		 page->profile->time.throttled_s > 0)
 		print_throttled_time(page);
-	if (chained)
+}
+
+void section_top_wait(const struct page *page)
+{
+	const struct wait *top = wait_largest(page->profile, ANY_REASON, true);
+
+	if (page->profile->verdict.kind == VERDICT_BLOCKED && top && *text_or_empty(top->chain))
 		page_paragraph(page, "Top wait", CHAIN_LINES, "%s", top->chain);
-	print_thread_time(page);
-	print_ports(page);
-	print_busiest(page);
-	section_functions(page, chained ? 1 : SUMMARY_FUNCTIONS - finding_lines);
-	print_syscalls(page);
-	section_memory(page);
-	section_allocations(page);
-	section_pauses(page);
 }

@@ -34,11 +34,11 @@ char *finding_headline(const struct finding *finding)
 			 placed ? figure_name(finding->function).text : "");
 }
 
-size_t section_findings(const struct page *page)
+void section_findings(const struct page *page)
 {
-	size_t count = page->profile->findings.len, i;
+	size_t count = page->profile->findings.len;
 
-	for (i = 0; i < count && i < SUMMARY_FINDINGS; i++) {
+	for (size_t i = 0; i < count && i < SUMMARY_FINDINGS; i++) {
 		const struct finding *finding = &page->profile->findings.items[i];
 		AUTO_FREE char *title = finding_headline(finding);
 		struct figure more = { "" };
@@ -48,5 +48,4 @@ size_t section_findings(const struct page *page)
 		page_styled(page, i ? "" : "Findings", STYLE_WARNING, 1, "%s%s%s", title,
 			    figure_place(finding->file, finding->line).text, more.text);
 	}
-	return i;
 }

@@ -7,12 +7,14 @@
 
 #define FEW_SAMPLES 100
 
-static void print_stacks(const struct page *page)
+void section_stacks(const struct page *page)
 {
 	const struct cpu_profile *cpu = &page->profile->cpu_profile;
 	/* Rounded down, so that 100% means every one. */
 	double percent = floor(cpu->whole_share * 1000 + 1e-6) / 10;
 
+	if (cpu->count <= 0)
+		return;
 	page_line(page, "Stacks", "%s%s of %s sampled stacks are whole%s",
 		  figure_number(percent).text, isfinite(percent) ? "%" : "",
 		  figure_count(cpu->count).text,
@@ -49,6 +51,4 @@ void section_functions(const struct page *page, size_t max)
 			  figure_name(page->profile->cpu_profile.event).text);
 	for (size_t i = 0; i < count; i++)
 		print_top_function(page, i || by_event ? "" : "Functions", top[i]);
-	if (page->profile->cpu_profile.count > 0)
-		print_stacks(page);
 }

@@ -24,12 +24,20 @@ static const struct resource_limit *limit_of(const struct page *page, enum resou
 static void print_limit(const struct page *page, const struct resource_limit *use)
 {
 	const struct resource_words *resource = &resources[use->resource];
-	AUTO_FREE char *owner = page_tail(use->owner, OWNER_COLUMNS);
+	AUTO_FREE char *owner =
+		page_tail(use->owner, OWNER_COLUMNS - (PAGE_COLUMNS - page_columns(page)) / 2);
 
 	page_styled(page, use->alert ? "ALERT" : "Limit", use->alert ? STYLE_WARNING : STYLE_BOLD,
 		    1, "%s at %s: %s of %s%s, in %s", resource->label,
 		    figure_share(use->utilization).text, resource->figure(use->used).text,
 		    resource->figure(use->limit).text, resource->unit, owner);
+}
+
+void section_alerts(const struct page *page)
+{
+	for (enum resource i = 0; i < RESOURCES; i++)
+		if (limit_of(page, i) && limit_of(page, i)->alert)
+			print_limit(page, limit_of(page, i));
 }
 
 void section_limits(const struct page *page)
@@ -42,13 +50,13 @@ void section_limits(const struct page *page)
 
 		if (!use)
 			continue;
-		if (use->alert)
-			print_limit(page, use);
 		alerted |= use->alert;
 		list_add(&list, "%s %s%s", resources[i].label, figure_share(use->utilization).text,
 			 list.shown ? "" : " used");
 	}
-	if (!alerted)
+	if (alerted)
+		section_alerts(page);
+	else
 		page_list(page, "Limits", &list);
 }
 

@@ -9,15 +9,25 @@
 #include "util/escape.h"
 
 #define NAME_COLUMNS 30
-#define SUMMARY_ROWS 14
+#define RANKED_ROWS 14
+#define SUMMARY_ROWS 8
 #define LEAST_PER_GROUP 2
 
 static void print_cells(const struct page *page, const char *name, const char *const *cells,
 			const char *verdict)
 {
-	page_row(page, name, NAME_COLUMNS, (const int[]){ 7, 7, 9, 5, 8, 8, 8 }, cells);
-	fprintf(page->out, "  %s\n",
-		*verdict ? figure_clip(verdict, strlen("throttled")).text : "-");
+	static const int wide[] = { 7, 7, 9, 5, 8, 8, 8 }, narrow[] = { 7, 0, 0, 5, 7, 7, 7 };
+
+	page_row(page, name, NAME_COLUMNS, page->columns ? narrow : wide, cells);
+	fprintf(page->out, " %s\n",
+		*verdict ? figure_clip(verdict, strlen("overloaded")).text : "-");
+}
+
+/* The health, where that is the news. */
+static const char *word_for(const struct verdict *verdict)
+{
+	return verdict->health > HEALTH_HEALTHY ? enum_name(health_names, verdict->health)
+						: enum_name(verdict_kind_names, verdict->kind);
 }
 
 static void print_titles(const struct page *page)
@@ -49,8 +59,7 @@ static void print_process(const struct page *page, const struct process *process
 
 	if (process->inner_pid > 0)
 		ids[1] = figure_id(process->inner_pid, UNKNOWN_COUNT);
-	print_row(page, name, ids, &process->cpu, &process->requests,
-		  enum_name(verdict_kind_names, process->verdict.kind));
+	print_row(page, name, ids, &process->cpu, &process->requests, word_for(&process->verdict));
 }
 
 static void print_group(const struct page *page, const struct group *group)
@@ -60,8 +69,7 @@ static void print_group(const struct page *page, const struct group *group)
 	AUTO_FREE char *tail = page_tail(group->name, NAME_COLUMNS - escaped_width(count));
 	AUTO_FREE char *name = xasprintf("%s%s", tail, count);
 
-	print_row(page, name, no_ids, &group->cpu, &group->requests,
-		  enum_name(verdict_kind_names, group->verdict.kind));
+	print_row(page, name, no_ids, &group->cpu, &group->requests, word_for(&group->verdict));
 }
 
 static bool is_idle(const struct verdict *verdict)
@@ -113,7 +121,7 @@ void section_ranking(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	AUTO_VEC member_list members = members_of(profile);
-	size_t rows = SUMMARY_ROWS, shown = 0;
+	size_t rows = page->columns ? SUMMARY_ROWS : RANKED_ROWS, shown = 0;
 
 	print_titles(page);
 	/* A blocked group may use less CPU than an idle one, and must not lose its place to it. */

@@ -1,28 +1,57 @@
 #include "render/sections/sections.h"
 
+#include <sys/param.h>
+
 #include "profile/stacks.h"
 #include "util/units.h"
 
-/* Caveats and notes share these lines, so that the summary stays on one screen. */
-#define REMARK_LINES 6
+#define MAX_REMARKS 12
+#define SUMMARY_REMARKS 2
 #define MAX_CHECKS 4
+
+static size_t print_caveats(const struct page *page, size_t max)
+{
+	const struct requests *requests = &page->profile->requests;
+
+	for (size_t i = 0; i < requests->caveats.len && i < max; i++)
+		page_styled(page, "Caveat", STYLE_WARNING, 3, "%s",
+			    text_or_empty(requests->caveats.items[i].text));
+	return MIN(requests->caveats.len, max);
+}
+
+static size_t print_notes(const struct page *page, size_t max)
+{
+	const struct profile *profile = page->profile;
+
+	for (size_t i = 0; i < profile->notes.len && i < max; i++)
+		page_paragraph(page, "Note", 3, "%s", text_or_empty(profile->notes.items[i]));
+	return MIN(profile->notes.len, max);
+}
+
+void section_caveats(const struct page *page)
+{
+	print_caveats(page, SUMMARY_REMARKS);
+}
+
+void section_notes(const struct page *page)
+{
+	print_notes(page, SUMMARY_REMARKS);
+}
 
 static void print_remarks(const struct page *page)
 {
-	const struct profile *profile = page->profile;
-	size_t caveats = profile->requests.caveats.len, count = caveats + profile->notes.len, i;
-	int lines = 0;
+	size_t shown = print_caveats(page, MAX_REMARKS);
 
-	for (i = 0; i < count && lines < REMARK_LINES; i++) {
-		if (i < caveats)
-			lines +=
-				page_styled(page, "Caveat", STYLE_WARNING, 3, "%s",
-					    text_or_empty(profile->requests.caveats.items[i].text));
-		else
-			lines += page_paragraph(page, "Note", 3, "%s",
-						text_or_empty(profile->notes.items[i - caveats]));
-	}
-	page_left_out(page, count, i, "");
+	shown += print_notes(page, MAX_REMARKS - shown);
+	page_left_out(page, page->profile->requests.caveats.len + page->profile->notes.len, shown,
+		      "");
+}
+
+void section_failed_checks(const struct page *page)
+{
+	vec_for_each(check, &page->profile->checks)
+		if (!check->ok)
+			page_styled(page, "FAILED", STYLE_BAD, 2, "%s", text_or_empty(check->text));
 }
 
 static void print_checks(const struct page *page)
@@ -44,15 +73,22 @@ static void print_checks(const struct page *page)
 		page_line(page, "Unchecked", "The number in flight: %s.", no_flight);
 }
 
-static void print_lost(const struct page *page)
+static struct list list_lost(const struct profile *profile)
 {
-	const struct profile *profile = page->profile;
 	struct list list = { 0 };
 
 	for (size_t i = 0; i < profile->lost.len; i++)
 		if (profile->lost.items[i].count)
 			list_add(&list, "%s %s", figure_name(profile->lost.items[i].name).text,
 				 figure_count(profile->lost.items[i].count).text);
+	return list;
+}
+
+static void print_lost(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	struct list list = list_lost(profile);
+
 	if (list.shown)
 		page_list(page, "Lost", &list);
 	else
@@ -86,4 +122,32 @@ void section_reliability(const struct page *page)
 	print_checks(page);
 	print_lost(page);
 	print_cost(page);
+}
+
+static const char *describe_checks(const struct profile *profile)
+{
+	if (!profile->checks.len)
+		return "Unchecked.";
+	if (vec_find(check, &profile->checks, !check->ok))
+		return "A check FAILED.";
+	if (vec_find(check, &profile->checks, check->tolerance >= TELLING_TOLERANCE))
+		return "Rough checks pass.";
+	return "Checks pass.";
+}
+
+void section_trust(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	struct list lost = list_lost(profile);
+	double overhead = profile->self_cost.target_overhead;
+	struct figure cost = { "" };
+
+	if (overhead >= 0)
+		cost = figure_format(" Cost: ~%s of its CPU.", figure_share(overhead).text);
+	page_paragraph(page, "Trust", 2, "%s%s%s%s%s", describe_checks(profile),
+		       lost.shown ? " Lost: " : "", lost.text,
+		       lost.shown	   ? "."
+		       : profile->lost.len ? " Nothing was lost."
+					   : "",
+		       cost.text);
 }

@@ -8,28 +8,46 @@
 
 /* "Lock contention in put", for the caller to free. */
 char *finding_headline(const struct finding *finding);
-/* The top findings, a line each. Returns how many. */
-size_t section_findings(const struct page *page);
+/* The top findings, a line each. */
+void section_findings(const struct page *page);
 /* Every group and process. */
 void section_processes(const struct page *page);
 /* The rates of the hardware's counters. Returns whether any is known. */
 bool section_rates(const struct page *page);
-/* Where the time goes: by state, port, process, thread and syscall. */
-void section_breakdown(const struct page *page, size_t finding_lines);
-/* In place of the laws and the breakdown, for the whole machine: the top groups and processes. */
+/* X, R, D, N, U and the ceiling. */
+void section_laws(const struct page *page);
+/* In place of the laws, for the whole machine: the top groups and processes. */
 void section_ranking(const struct page *page);
-/* The top `max` functions, up to SUMMARY_FUNCTIONS, and the share of whole stacks. */
+/* The top `max` functions, up to SUMMARY_FUNCTIONS. */
 void section_functions(const struct page *page, size_t max);
+/* The share of whole stacks. */
+void section_stacks(const struct page *page);
 /* Caveats, notes and lost data, for the views that have no checks. */
 void section_remarks(const struct page *page);
 /* How far to trust the rest: caveats, notes, checks, lost data and perfbpf's own cost. */
 void section_reliability(const struct page *page);
+/* The last three of those, in a line or two. */
+void section_trust(const struct page *page);
+void section_next(const struct page *page);
 
 /* The critical paths of the mean request and of the slowest 1%. */
 void section_paths(const struct page *page);
 void section_slowest(const struct page *page);
 
 /* Each of these prints nothing if the profile has nothing for it. */
+void section_backlog(const struct page *page);
+void section_stalls(const struct page *page);
+void section_request_time(const struct page *page);
+void section_top_wait(const struct page *page);
+void section_threads(const struct page *page);
+void section_ports(const struct page *page);
+void section_busiest(const struct page *page);
+void section_syscalls(const struct page *page);
+void section_caveats(const struct page *page);
+void section_notes(const struct page *page);
+void section_failed_checks(const struct page *page);
+void section_doctor_step(const struct page *page);
+void section_alerts(const struct page *page);
 void section_memory(const struct page *page);
 /* The top leak, or else the top sites. */
 void section_allocations(const struct page *page);

@@ -64,7 +64,8 @@ struct figure label_of_site(const char *function, const char *file, int64_t line
 void print_bar(const struct page *page, const char *label, const char *cause, double ms,
 	       double share)
 {
-	int filled = (int)lround(fmin(fmax(share, 0), 1) * BAR_COLUMNS);
+	int filled = (int)lround(fmin(fmax(share, 0), 1) *
+				 (double)(BAR_COLUMNS - (PAGE_COLUMNS - page_columns(page))));
 
 	page_label(page, label, STYLE_BOLD);
 	page_cell(page, cause, -CAUSE_COLUMNS);

@@ -14,6 +14,11 @@
 #define MIN_PATH_COLUMNS 16
 #define MORE_COLUMNS sizeof(", 100,000 more")
 
+size_t page_columns(const struct page *page)
+{
+	return page->columns ?: PAGE_COLUMNS;
+}
+
 void page_cell(const struct page *page, const char *text, int columns)
 {
 	size_t width = escaped_width(text), room = (size_t)abs(columns);
@@ -77,9 +82,9 @@ void page_label(const struct page *page, const char *label, const char *style)
 }
 
 /* Breaks at a space, but not between a number and its unit. */
-static size_t line_bytes(const char *text)
+static size_t line_bytes(const char *text, size_t columns)
 {
-	size_t fit = escaped_fit(text, TEXT_COLUMNS);
+	size_t fit = escaped_fit(text, columns);
 
 	for (size_t at = fit; text[fit] && at > 0; at--)
 		if (text[at] == ' ' && (text[at - 1] < '0' || text[at - 1] > '9'))
@@ -87,28 +92,36 @@ static size_t line_bytes(const char *text)
 	return fit;
 }
 
+/* The first line begins in column `first`, which the caller has reached, and others in `indent`. */
+static int wrap(const struct page *page, const char *text, size_t first, size_t indent,
+		int max_lines)
+{
+	int lines = 0;
+
+	do {
+		size_t columns = page_columns(page) - (lines ? indent : first);
+		bool last = ++lines >= max_lines;
+		size_t bytes = last ? strlen(text) : line_bytes(text, columns);
+		AUTO_FREE char *line = must(strndup(text, bytes));
+		AUTO_FREE char *shown = escaped_clip(line, columns);
+
+		fprintf(page->out, "%*s%s\n", lines > 1 ? (int)indent : 0, "", shown);
+		text += bytes + strspn(text + bytes, " ");
+	} while (*text);
+	return lines;
+}
+
 int page_styled(const struct page *page, const char *label, const char *style, int max_lines,
 		const char *format, ...)
 {
 	char text[4096];
-	const char *rest = text;
-	int lines = 0;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	do {
-		bool last = ++lines >= max_lines;
-		size_t bytes = last ? strlen(rest) : line_bytes(rest);
-		AUTO_FREE char *line = must(strndup(rest, bytes));
-		AUTO_FREE char *shown = escaped_clip(line, TEXT_COLUMNS);
-
-		page_label(page, lines == 1 ? label : "", style);
-		fprintf(page->out, "%s\n", shown);
-		rest += bytes + strspn(rest + bytes, " ");
-	} while (*rest);
-	return lines;
+	page_label(page, label, style);
+	return wrap(page, text, LABEL_COLUMNS, LABEL_COLUMNS, max_lines);
 }
 
 void page_left_out(const struct page *page, size_t count, size_t shown, const char *what)
@@ -126,21 +139,30 @@ void list_add(struct list *list, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(item, sizeof(item), format, args);
 	va_end(args);
-	if (list->left_out || (list->shown && escaped_width(list->text) + escaped_width(item) >
-						      TEXT_COLUMNS - MORE_COLUMNS)) {
+	if (list->left_out || list->shown == ARRAY_LEN(list->ends) ||
+	    (list->shown &&
+	     escaped_width(list->text) + escaped_width(item) > TEXT_COLUMNS - MORE_COLUMNS)) {
 		list->left_out++;
 		return;
 	}
-	snprintf(list->text + len, sizeof(list->text) - len, "%s%s", list->shown++ ? ", " : "",
-		 item);
+	snprintf(list->text + len, sizeof(list->text) - len, "%s%s", list->shown ? ", " : "", item);
+	list->ends[list->shown++] = strlen(list->text);
 }
 
 void page_list(const struct page *page, const char *label, const struct list *list)
 {
-	if (list->left_out)
-		page_line(page, label, "%s, %zu more", list->text, list->left_out);
-	else if (list->shown)
-		page_line(page, label, "%s", list->text);
+	AUTO_FREE char *text = xstrdup(list->text);
+	size_t shown = list->shown, room = page_columns(page) - LABEL_COLUMNS;
+
+	while (shown > 1 &&
+	       escaped_width(text) +
+			       (shown < list->shown + list->left_out ? strlen(", 100 more") : 0) >
+		       room)
+		text[list->ends[--shown - 1]] = '\0';
+	if (shown < list->shown + list->left_out)
+		page_line(page, label, "%s, %zu more", text, list->shown + list->left_out - shown);
+	else if (shown)
+		page_line(page, label, "%s", text);
 }
 
 bool page_is_machine(const struct page *page)
@@ -183,11 +205,12 @@ static char *describe_processes(const struct page *page)
 static char *describe_window(const struct profile *profile)
 {
 	struct figure seconds = figure_s(profile->window.seconds);
+	const char *health = health_name(profile, &profile->verdict);
 
 	if (profile->cpu.cores == 0) /* a census has none */
 		return xstrdup(seconds.text);
-	return xasprintf("%s, %s %s", seconds.text, figure_number(profile->cpu.cores).text,
-			 profile->cpu.cores == 1 ? "core" : "cores");
+	return xasprintf("%s, %s %s%s%s", seconds.text, figure_number(profile->cpu.cores).text,
+			 profile->cpu.cores == 1 ? "core" : "cores", *health ? ": " : "", health);
 }
 
 void page_heading(const struct page *page)
@@ -195,18 +218,21 @@ void page_heading(const struct page *page)
 	const struct profile *profile = page->profile;
 	bool of_cgroup = profile->target.kind == TARGET_CGROUP;
 	bool named = !text_is(profile->target.cgroup, text_or_empty(profile->target.name));
-	struct figure name = figure_name(named || !of_cgroup ? profile->target.name : "cgroup");
+	const char *target = named || !of_cgroup ? text_or_empty(profile->target.name) : "cgroup";
 	const char *label = named ? "cgroup " : "";
 	AUTO_FREE char *processes = describe_processes(page);
 	AUTO_FREE char *window = describe_window(profile);
+	size_t columns = page_columns(page),
+	       rest = strlen(processes) + strlen(window) + strlen(" (), ");
+	size_t room = MAX(columns - MIN(rest, columns), MIN_PATH_COLUMNS / 2);
+	struct figure name = escaped_width(figure_name(target).text) > room
+				     ? figure_clip(target, room)
+				     : figure_name(target);
+	size_t taken = escaped_width(name.text) + rest + strlen(label) + strlen("; ");
 
 	styled_cell(page, name.text, 0, STYLE_BOLD);
-	if (of_cgroup) {
-		size_t taken = escaped_width(name.text) + strlen(processes) + strlen(window) +
-			       strlen(label) + strlen(" (; ), ");
-		AUTO_FREE char *path =
-			page_tail(profile->target.cgroup,
-				  PAGE_COLUMNS - MIN(taken, PAGE_COLUMNS - MIN_PATH_COLUMNS));
+	if (of_cgroup && taken + MIN_PATH_COLUMNS <= columns) {
+		AUTO_FREE char *path = page_tail(profile->target.cgroup, columns - taken);
 
 		fprintf(page->out, " (%s%s%s%s)", label, path, *processes ? "; " : "", processes);
 	} else if (*processes) {
@@ -223,15 +249,25 @@ void page_title(const struct page *page)
 
 void page_verdict(const struct page *page, int max_lines, const char *text)
 {
-	enum verdict_kind kind = page->profile->verdict.kind;
-	AUTO_FREE char *label =
-		escaped_clip(enum_name(verdict_kind_names, kind), LABEL_COLUMNS - 1);
-	bool healthy = kind == VERDICT_BUSY || kind == VERDICT_IDLE;
+	const struct verdict *verdict = &page->profile->verdict;
+	const char *health = health_name(page->profile, verdict);
+	AUTO_FREE char *kind =
+		escaped_clip(enum_name(verdict_kind_names, verdict->kind), LABEL_COLUMNS - 1);
+	const char *style = verdict->kind == VERDICT_BUSY || verdict->kind == VERDICT_IDLE
+				    ? STYLE_GOOD
+				    : STYLE_WARNING;
 
-	for (char *c = label; *c; c++)
+	for (char *c = kind; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
-	page_styled(page, *label ? label : "Verdict", healthy ? STYLE_GOOD : STYLE_BAD, max_lines,
-		    "%s", text);
+	if (*health && verdict->health != HEALTH_HEALTHY)
+		style = verdict->health >= HEALTH_OVERLOADED ? STYLE_BAD : STYLE_WARNING;
+
+	AUTO_FREE char *label =
+		xasprintf("%s%s%s.", *kind ? kind : "Verdict", *health ? ", " : "", health);
+
+	styled_cell(page, label, 0, style);
+	fputs("  ", page->out);
+	wrap(page, text, escaped_width(label) + 2, 2, max_lines);
 }
 
 struct figure page_per_unit(const struct page *page)

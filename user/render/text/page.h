@@ -23,14 +23,17 @@ struct page {
 	const struct profile *profile;
 	bool colour;
 	const char *file; /* the saved profile's path, or NULL */
+	size_t columns;	  /* 0 for PAGE_COLUMNS */
 };
 
 /* As many items as fit on one line, and a count of the rest. */
 struct list {
 	char text[8 * TEXT_COLUMNS];
 	size_t shown, left_out;
+	size_t ends[TEXT_COLUMNS]; /* of the items in `text` */
 };
 
+size_t page_columns(const struct page *page);
 /* Pads `text`, escaped, to `columns`; negative columns align it left, as in printf. */
 void page_cell(const struct page *page, const char *text, int columns);
 /* Each of the CELLS() after a space, aligned right. One whose width is 0 is left out. */
@@ -50,11 +53,11 @@ int page_styled(const struct page *page, const char *label, const char *style, i
 void page_left_out(const struct page *page, size_t count, size_t shown, const char *what);
 void list_add(struct list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void page_list(const struct page *page, const char *label, const struct list *list);
-/* The target, the window and the cores. */
+/* The target, the window, the cores and the health. */
 void page_heading(const struct page *page);
 /* The heading, and an empty line. */
 void page_title(const struct page *page);
-/* `text`, with the kind of verdict as its label. */
+/* `text`, after the kind of verdict and the health. */
 void page_verdict(const struct page *page, int max_lines, const char *text);
 /* Whether the target is the whole machine. */
 bool page_is_machine(const struct page *page);

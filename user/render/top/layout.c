@@ -21,6 +21,7 @@ enum column {
 	THROUGHPUT,
 	DEMAND,
 	RESPONSE,
+	HEALTH,
 	VERDICT,
 	STATES,
 	GROUP,
@@ -38,14 +39,15 @@ static const struct {
 	[THROUGHPUT] = { "X/s", 9, true },
 	[DEMAND] = { "D", 8, true },
 	[RESPONSE] = { "R", 8, true },
+	[HEALTH] = { "health", 10, false },
 	[VERDICT] = { "verdict", 9, false },
 	[STATES] = { "states", 12, false },
 	[GROUP] = { "group", 20, false },
 };
 
 /* A narrow screen keeps the first of these. */
-static const enum column by_worth[] = { UTILIZATION, VERDICT, THROUGHPUT, RESPONSE,
-					DEMAND,	     ID,      STATES,	  GROUP };
+static const enum column by_worth[] = { UTILIZATION, HEALTH, VERDICT, THROUGHPUT, RESPONSE,
+					DEMAND,	     ID,     STATES,  GROUP };
 
 static const enum column sorted_column[] = {
 	[TOP_BY_UTILIZATION] = UTILIZATION, [TOP_BY_THROUGHPUT] = THROUGHPUT,
@@ -164,7 +166,7 @@ static enum top_style style_of(const struct verdict *verdict)
 }
 
 static void put_row(struct top_layout *layout, const struct grid *grid, int line,
-		    const struct top_row *row, double window_s)
+		    const struct top_row *row, const struct profile *interval)
 {
 	const struct process_requests *requests = row->requests;
 	const struct figure cells[COLUMNS] = {
@@ -179,9 +181,12 @@ static void put_row(struct top_layout *layout, const struct grid *grid, int line
 	put_cell(layout, grid, line, NAME, TOP_PLAIN, row->name);
 	for (enum column i = ID; i <= RESPONSE; i++)
 		put_cell(layout, grid, line, i, TOP_PLAIN, cells[i].text);
+	put_cell(layout, grid, line, HEALTH,
+		 row->verdict->health >= HEALTH_OVERLOADED ? TOP_BLOCKED : TOP_PLAIN,
+		 health_name(interval, row->verdict));
 	put_cell(layout, grid, line, VERDICT, style_of(row->verdict),
 		 verdict_kind_names[row->verdict->kind]);
-	put_bar(layout, grid, line, row, window_s);
+	put_bar(layout, grid, line, row, interval->window.seconds);
 	if (row->process)
 		put_cell(layout, grid, line, GROUP, TOP_PLAIN, row->process->group);
 }
@@ -194,7 +199,7 @@ static void put_table(struct top_layout *layout, const struct top_view *view)
 	put_titles(layout, &grid, view);
 	for (int i = 0; i < shown; i++)
 		put_row(layout, &grid, BODY_LINE + i, &view->rows.items[view->first_shown + i],
-			view->interval.window.seconds);
+			&view->interval);
 	if (view->rows.len)
 		layout->selected_line = BODY_LINE + (int)(view->selected - view->first_shown);
 	else if (*view->filter)
@@ -223,8 +228,9 @@ static char *heading_of(const struct profile *interval)
 	AUTO_FREE char *lost =
 		all.lost ? xasprintf("   %s events lost", figure_count(all.lost).text) : NULL;
 
-	return xasprintf("perfbpf top   %s%s   U %s   X/s %s   over %s",
-			 figure_name(interval->target.name).text, lost ? lost : "",
+	return xasprintf("perfbpf top   %s: %s%s   U %s   X/s %s   over %s",
+			 figure_name(interval->target.name).text,
+			 health_name(interval, &interval->verdict), lost ? lost : "",
 			 figure_if(true, all.cpu.utilization, figure_share).text,
 			 figure_if(all.requests.seen, all.requests.per_second, figure_number).text,
 			 figure_s(all.seconds).text);

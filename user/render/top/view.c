@@ -14,22 +14,24 @@
 
 static const char order_keys[] = "uxdrwn"; /* as in enum top_order */
 
-static const char help[] = "u x d r     sort by U, X, D or R\n"
-			   "w n         sort by the time held up, or by name\n"
-			   "/           filter by name, pid, group or verdict; Esc clears it\n"
-			   "g Tab       switch between processes and groups\n"
-			   "Up Down     move; also k, j, PgUp, PgDn, Home and End\n"
-			   "Enter       profile this one, for its functions and waits\n"
-			   "Esc         cancel, or go back\n"
-			   "q           go back, or quit\n"
-			   "\n"
-			   "U           CPU use, of the cores that the row may use\n"
-			   "X/s         requests a second\n"
-			   "D           CPU time for each request\n"
-			   "R           mean response time\n"
-			   "states      # running   + waiting for a CPU   t out of quota\n"
-			   "            b blocked   . idle\n"
-			   "            A full bar is one thread's time, or more.\n";
+static const char help[] =
+	"u x d r     sort by U, X, D or R\n"
+	"w n         sort by the time held up, or by name\n"
+	"/           filter by name, pid, group, health or verdict; Esc clears it\n"
+	"g Tab       switch between processes and groups\n"
+	"Up Down     move; also k, j, PgUp, PgDn, Home and End\n"
+	"Enter       profile this one, for its functions and waits\n"
+	"Esc         cancel, or go back\n"
+	"q           go back, or quit\n"
+	"\n"
+	"U           CPU use, of the cores that the row may use\n"
+	"X/s         requests a second\n"
+	"D           CPU time for each request\n"
+	"R           mean response time\n"
+	"health      healthy, saturated, overloaded or hung; the last two come first\n"
+	"states      # running   + waiting for a CPU   t out of quota\n"
+	"            b blocked   . idle\n"
+	"            A full bar is one thread's time, or more.\n";
 
 static long clamp(long value, long least, long most)
 {
@@ -73,13 +75,20 @@ static double rank_of(const struct top_row *row, enum top_order order)
 	return isnan(ranks[order]) ? -1 : ranks[order];
 }
 
+/* A hung server uses no CPU, and would sink out of sight. */
+static int urgency_of(const struct top_row *row)
+{
+	return row->verdict->health >= HEALTH_OVERLOADED ? (int)row->verdict->health : 0;
+}
+
 COMPARISON(by_rank, struct top_row,
-	   DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid))
+	   DESCENDING(urgency_of(a), urgency_of(b)) ?: DESCENDING(a->rank, b->rank) ?: strcmp(a->name, b->name) ?: ASCENDING(a->pid, b->pid))
 
 static bool matches(const struct top_row *row, const char *filter)
 {
 	AUTO_FREE char *pid = row->pid ? xasprintf("%" PRId64, row->pid) : NULL;
 	const char *const texts[] = { row->name, pid, verdict_kind_names[row->verdict->kind],
+				      health_names[row->verdict->health],
 				      row->process ? row->process->group : NULL };
 
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)

@@ -8,6 +8,8 @@
 /* clang-format off */
 #define VIEWS(VIEW) \
 	VIEW(summary, NULL) \
+	VIEW(details, NULL) \
+	VIEW(stalls, NULL) \
 	VIEW(cpu, &cpu_source) \
 	VIEW(offcpu, &offcpu_source) \
 	VIEW(wall, &wall_source) \

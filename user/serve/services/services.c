@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/verdict/health.h"
+#include "profile/backlog.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/unicode.h"
@@ -89,8 +91,9 @@ static void add_process(struct service *service, const struct process *process)
 	*vec_push(&service->pids) = (int)process->pid;
 }
 
+/* `sums` has one for each service. */
 static void add_group(struct services *services, const struct profile *interval,
-		      const struct group *group)
+		      const struct group *group, struct process_sum *sums)
 {
 	double start_s = services->seconds - interval->window.seconds;
 	double cores[MAX_SERVICES + 1] = { 0 };
@@ -106,6 +109,7 @@ static void add_group(struct services *services, const struct profile *interval,
 		service->seen_s = services->seconds;
 		cores[service - services->all.items] += process->cpu.cores;
 		add_process(service, process);
+		process_sum_add(&sums[service - services->all.items], process);
 	}
 	vec_for_each(part, &interval->responses)
 		if (part->group == group->name && part->count > 0)
@@ -121,6 +125,15 @@ static void add_group(struct services *services, const struct profile *interval,
 				fmin(add_known(service->cores, fmin(cores[i], group->cpu.cores)),
 				     interval->cpu.cores);
 	}
+}
+
+static void judge(struct service *service, const struct process_sum *sum, double seconds)
+{
+	service->health = process_sum_health(sum, seconds, service->cores);
+	service->open = backlog_open(&sum->backlog);
+	service->listens |= sum->backlog.seen;
+	service->refused += sum->backlog.refused;
+	service->abandoned += sum->backlog.abandoned;
 }
 
 static void update_limits(struct service *service, double now_s)
@@ -176,13 +189,17 @@ static void add_loss(struct services *services, const struct named_count *loss)
 
 void services_add(struct services *services, const struct profile *interval, double grace_s)
 {
+	AUTO_FREE struct process_sum *sums = xcalloc(MAX_SERVICES + 1, sizeof(*sums));
+
 	services->seconds += interval->window.seconds;
 	vec_for_each(service, &services->all) {
 		service->cores = service->rss_bytes = NAN;
 		service->pids.len = 0;
 	}
 	vec_for_each(group, &interval->groups)
-		add_group(services, interval, group);
+		add_group(services, interval, group, sums);
+	for (size_t i = 0; i < services->all.len; i++)
+		judge(&services->all.items[i], &sums[i], interval->window.seconds);
 	forget_dead(services, grace_s);
 	vec_for_each(service, &services->all)
 		update_limits(service, services->seconds);

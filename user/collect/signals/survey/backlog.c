@@ -5,6 +5,7 @@
 
 #include "bpf/protocol/table.h"
 #include "collect/kernel/peers.h"
+#include "profile/backlog.h"
 
 /* Requests and replies that were under way together are this far apart at most. */
 #define TOGETHER_S 0.25
@@ -164,7 +165,7 @@ static owners_list list_owners(const struct reading *reading)
 	struct profile *profile = reading->profile;
 	owners_list list = { 0 };
 
-	profile->backlog = (struct backlog){ .quiet_s = NAN, .usual_s = NAN };
+	profile->backlog = EMPTY_BACKLOG;
 	vec_for_each(group, &profile->groups)
 		group->backlog = profile->backlog;
 	vec_for_each(process, &profile->processes) {

@@ -1,0 +1,108 @@
+/* Every pause in service with its cause, and where the threads are if the last has not ended. */
+#include "render/views/views.h"
+
+#include <inttypes.h>
+
+#include "profile/stacks.h"
+#include "profile/waits.h"
+#include "render/text/bars.h"
+
+#define VERDICT_LINES 8
+#define MAX_STALLS 30
+#define MAX_THREADS 20
+#define CAUSE_AT 33
+#define THREAD_COLUMNS 26
+
+static struct figure describe(const struct profile *profile, int phase, int64_t index,
+			      struct figure site)
+{
+	const struct wait *wait = wait_at(profile, index);
+	const char *object = wait ? path_tail(wait->object) : "";
+
+	return figure_format("%s%s%s%s%s%s",
+			     phase >= 0 && phase < PHASES ? label_of_phase(phase) : "waiting",
+			     *object ? " (" : "", figure_name(object).text, *object ? ")" : "",
+			     *site.text ? " in " : "", site.text);
+}
+
+static struct figure site_of(const char *function, const char *file, int64_t line)
+{
+	return *text_or_empty(function) ? label_of_site(function, file, line)
+					: (struct figure){ "" };
+}
+
+static void print_stall(const struct page *page, const struct stall *stall)
+{
+	struct figure cause = describe(page->profile, stall->phase, stall->wait,
+				       site_of(stall->function, stall->file, stall->line));
+
+	if (stall->by_perfbpf)
+		cause = (struct figure){ "perfbpf's own probes" };
+	page_cells(page, (const int[]){ 9, 10, 9 },
+		   CELLS(figure_format("%.2f s", stall->at_s).text,
+			 figure_format("%s%s", stall->open ? "> " : "", figure_ms(stall->ms).text)
+				 .text,
+			 figure_count(stall->requests).text));
+	fprintf(page->out, "  %s\n", figure_clip(cause.text, PAGE_COLUMNS - CAUSE_AT).text);
+}
+
+COMPARISON(earliest_first, struct stall, ASCENDING(a->at_s, b->at_s))
+
+static void print_stalls(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	AUTO_VEC VEC(struct stall) longest = { 0 };
+
+	if (!profile->stalls.len) {
+		page_line(page, "Stalls", "%s",
+			  *health_name(profile, &profile->verdict)
+				  ? "Service never paused for 50 ms."
+				  : "unavailable: take the profile again with this perfbpf.");
+		return;
+	}
+	for (size_t i = 0; i < profile->stalls.len && i < MAX_STALLS; i++)
+		*vec_push(&longest) = profile->stalls.items[i];
+	vec_sort(&longest, earliest_first);
+	page_cells(page, (const int[]){ 9, 10, 9 }, CELLS("at", "for", "requests"));
+	fputs("  cause\n", page->out);
+	vec_for_each(stall, &longest)
+		print_stall(page, stall);
+	page_left_out(page, profile->stalls.len, MAX_STALLS, ", all shorter");
+}
+
+static void print_threads(const struct page *page)
+{
+	const struct hang *hang = &page->profile->hang;
+
+	if (!hang->seen || !hang->threads.len)
+		return;
+	fputc('\n', page->out);
+	page_row(page, "thread", THREAD_COLUMNS, (const int[]){ 7 }, CELLS("for"));
+	fputs("  where it is\n", page->out);
+	for (size_t i = 0; i < hang->threads.len && i < MAX_THREADS; i++) {
+		const struct thread_place *place = &hang->threads.items[i];
+		struct figure where = describe(page->profile, place->phase, place->wait,
+					       site_of(place->function, place->file, place->line));
+
+		page_row(page,
+			 figure_format("%" PRId64 " %.64s", place->tid, text_or_empty(place->name))
+				 .text,
+			 THREAD_COLUMNS, (const int[]){ 7 },
+			 CELLS(figure_if(true, place->seconds, figure_s).text));
+		fprintf(page->out, "  %s\n",
+			figure_clip(where.text, PAGE_COLUMNS - THREAD_COLUMNS - 12).text);
+	}
+	page_left_out(page, hang->threads.len, MAX_THREADS, " threads");
+}
+
+void view_stalls(const struct page *page)
+{
+	page_title(page);
+	page_verdict(page, VERDICT_LINES, page->profile->verdict.text ?: "unavailable");
+	fputc('\n', page->out);
+	section_backlog(page);
+	print_stalls(page);
+	print_threads(page);
+	fputc('\n', page->out);
+	section_remarks(page);
+}
