@@ -24,6 +24,7 @@ class Server:
     pid: int
     port: int
     ports: dict = field(default_factory=dict)  # the others, by name
+    folder: Path = None  # of its files
 
     @property
     def address(self):
@@ -50,18 +51,18 @@ def _is_listening(port):
 
 
 @contextmanager
-def _daemon(port, *command, **options):
+def daemon(port, *command, **options):
     with spawn(*command, stdout=subprocess.DEVNULL, **options) as process:
         wait_until(lambda: process.poll() is not None or _is_listening(port), command[0])
         assert process.returncode is None, f"{command[0]} did not start"
         settle(process.pid)
-        yield Server(process.pid, port)
+        yield Server(process.pid, port, folder=options.get("cwd"))
 
 
 @contextmanager
-def _announcing(*command, cpu):
+def announcing(*command, cpu, **options):
     """A workload that picks its own port, and prints it."""
-    with spawn(*command, cpu=cpu, stdout=subprocess.PIPE) as process:
+    with spawn(*command, cpu=cpu, stdout=subprocess.PIPE, **options) as process:
         port = int(read_line(process.stdout))
         settle(process.pid)
         yield Server(process.pid, port)
@@ -69,12 +70,12 @@ def _announcing(*command, cpu):
 
 def known(style="threads", address=HOST, backlog=128, cpu=None):
     """The workload server.c, whose requests say what they cost."""
-    return _announcing(workload("server"), style, address, backlog, cpu=cpu)
+    return announcing(workload("server"), style, address, backlog, cpu=cpu)
 
 
 def waiting(file, cpu=None):
     """The workload waits.c, whose requests say what they wait for."""
-    return _announcing(workload("waits"), file, cpu=cpu)
+    return announcing(workload("waits"), file, cpu=cpu)
 
 
 def scripted(handler):
@@ -88,15 +89,15 @@ while True:
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         {handler}
 """
-    return _announcing(sys.executable, "-c", script, cpu=None)
+    return announcing(sys.executable, "-c", script, cpu=None)
 
 
 def go(cpu=None):
-    return _announcing(workload("http_go"), cpu=cpu)
+    return announcing(workload("http_go"), cpu=cpu)
 
 
 def node(cpu=None):
-    return _announcing("node", workload("http_node.js"), cpu=cpu)
+    return announcing("node", workload("http_node.js"), cpu=cpu)
 
 
 def java_command(name, *arguments):
@@ -104,11 +105,11 @@ def java_command(name, *arguments):
 
 
 def java(cpu=None):
-    return _announcing(*java_command("HttpJava"), cpu=cpu)
+    return announcing(*java_command("HttpJava"), cpu=cpu)
 
 
 def java_with_monitor():
-    return _announcing(*java_command("WaitsJava", "server"), cpu=None)
+    return announcing(*java_command("WaitsJava", "server"), cpu=None)
 
 
 @contextmanager
@@ -116,13 +117,13 @@ def redis(*options, cpu=None):
     (port,) = free_ports(1)
     with tempfile.TemporaryDirectory() as folder:
         command = ["redis-server", "--bind", HOST, "--port", port, "--dir", folder, "--save", ""]
-        with _daemon(port, *command, *options, cpu=cpu) as server:
+        with daemon(port, *command, *options, cpu=cpu) as server:
             yield server
 
 
 def memcached(cpu=None):
     (port,) = free_ports(1)
-    return _daemon(port, "memcached", "-l", HOST, "-p", port, "-U", 0, cpu=cpu, **NOBODY)
+    return daemon(port, "memcached", "-l", HOST, "-p", port, "-U", 0, cpu=cpu, **NOBODY)
 
 
 NGINX_CONFIG = """
@@ -171,7 +172,7 @@ def nginx(upstream=None, cpu=None, beside=None):
         Path(folder, "nginx.conf").write_text(config)
         program = shutil.which("nginx") or "/usr/sbin/nginx"
         command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-        with _daemon(port, *command, cpu=cpu, stop=signal.SIGTERM) as server:
+        with daemon(port, *command, cpu=cpu, stop=signal.SIGTERM) as server:
             wait_until(lambda: len(descendants(server.pid)) == 2, "nginx's workers")
             server.ports = {"tls": tls, "http2": http2}
             yield server
@@ -200,7 +201,7 @@ def postgres(*options, cpu=None):
         run(postgres_program("initdb"), "-D", folder, *setup, **owner)
         command = [postgres_program("postgres"), "-D", folder, "-h", HOST, "-p", port, "-k", ""]
         command += ["-c", "autovacuum=off", *options]
-        with _daemon(port, *command, cpu=cpu, stop=signal.SIGQUIT, **owner) as server:
+        with daemon(port, *command, cpu=cpu, stop=signal.SIGQUIT, **owner) as server:
             probe = postgres_client("pg_isready", server)
             wait_until(lambda: run(*probe, check=False).returncode == 0, "PostgreSQL")
             run(*postgres_client("pgbench", server, "-i", "-q"))

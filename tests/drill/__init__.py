@@ -1,0 +1,1 @@
+"""Incidents planted in real servers, and what perfbpf must say about each."""
