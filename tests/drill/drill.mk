@@ -13,4 +13,4 @@ workloads: $(DRILL_WORKLOADS)
 .PHONY: drill
 drill: $(BUILD)/perfbpf $(DRILL_WORKLOADS)
 	@PERFBPF=$(abspath $(PERFBPF)) PERFBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
-		PYTHONPATH=tests:tests/system $(PYTHON) -B -m drill $(DRILL_FLAGS)
+		PYTHONPATH=tests:tests/system $(PYTHON) -B -m drill $(value DRILL_FLAGS)

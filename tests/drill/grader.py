@@ -36,7 +36,7 @@ def lookup(value, path):
 
 
 def _words(value):
-    """A row's texts, its line as FILE:LINE and its pid, in the form that patterns are written for."""
+    """A row's texts, with its line as FILE:LINE and its process as `pid N`."""
     if isinstance(value, list):
         return "\n".join(map(_words, value))
     if not isinstance(value, dict):

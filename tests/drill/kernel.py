@@ -21,7 +21,10 @@ def _sockets(*selection):
 
 
 def listener(server):
-    """Its `unread` is the connections that wait to be accepted."""
+    """Its `unread` is the connections that wait to be accepted.
+
+    Its `drops` are refusals, unless it has TCP_DEFER_ACCEPT, which drops each handshake's last ACK.
+    """
     (found,) = _sockets("-l", f"sport = :{server.port}")
     return found
 

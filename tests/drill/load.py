@@ -1,10 +1,13 @@
 """Clients that keep their own record of every call, which is the drill's main ground truth."""
 
 import math
+import os
 import random
 import threading
 import time
 from dataclasses import dataclass
+
+from harness.processes import CLIENT_CPU
 
 
 @dataclass
@@ -30,7 +33,11 @@ class Load:
         self.ending = threading.Event()
 
     def _start(self, function, *arguments):
-        thread = threading.Thread(target=function, args=arguments, daemon=True)
+        def pinned():
+            os.sched_setaffinity(0, {CLIENT_CPU})  # of this thread alone
+            function(*arguments)
+
+        thread = threading.Thread(target=pinned, daemon=True)
         thread.start()
         self.threads.append(thread)
 

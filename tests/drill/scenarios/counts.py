@@ -65,7 +65,7 @@ def redis_syscalls_are_sampled(stage):
 def redis_is_at_its_ceiling(stage):
     """Twenty clients, which spend nearly all their time waiting for it."""
     redis = props.redis(stage)
-    script = ["EVAL", "for i = 1, 3000 do end", 0]
+    script = ["EVAL", "for i = 1, 10000 do end", 0]
     stage.start(props.benchmark(redis, "-n", 10**7, *script))
     with stage.window(redis) as window:
         before = cpu_s(redis.pid)

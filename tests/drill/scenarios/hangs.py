@@ -179,7 +179,7 @@ def nginx_log_pipe_fills(stage):
     invented=True,
 )
 def postgres_idle_transaction_holds_a_row(stage):
-    postgres = stage.start(servers.postgres())
+    postgres = props.postgres(stage)
     update = "UPDATE pgbench_branches SET bbalance = bbalance + 1"
     load = stage.load(Postgres, postgres, update).closed_loop(5, 0.02)
     time.sleep(0.2)
@@ -197,7 +197,7 @@ def postgres_idle_transaction_holds_a_row(stage):
 )
 def postgres_transactions_deadlock(stage):
     """Its own detector is set too late to help."""
-    postgres = stage.start(servers.postgres("-c", "deadlock_timeout=60s"))
+    postgres = props.postgres(stage, "-c", "deadlock_timeout=60s")
     load = stage.load(Postgres, postgres, "SELECT count(*) FROM pgbench_tellers")
     load.closed_loop(4, 0.01)
     first, second = [stage.connect(Postgres, postgres, "BEGIN") for _ in range(2)]

@@ -140,7 +140,7 @@ def apache_clients_half_close(stage):
 
 @lookalike(invented=True)
 def postgres_long_query_beside_quick_ones(stage):
-    postgres = stage.start(servers.postgres())
+    postgres = props.postgres(stage)
     load = stage.load(Postgres, postgres, "SELECT 1").closed_loop(4, 0.01)
     report = stage.connect(Postgres, postgres, "SELECT 1")
     with stage.window(postgres) as window:

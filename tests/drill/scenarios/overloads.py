@@ -71,6 +71,7 @@ def nginx_clients_give_up(stage):
     figures={
         "traffic.open_at_end": near("waiting", 0.85, 1.15),
         "traffic.arrived": near("arrived", 0.9, 1.1),
+        "traffic.refused": 0,
         "pool.size": 2,
     },
     invented=True,
@@ -83,7 +84,7 @@ def apache_queue_grows(stage):
     stage.truth["waiting"] = confirm("clients left waiting", load.waiting(window), 55)
     stage.truth["arrived"] = sum(window.start <= call.began <= window.end for call in load.calls)
     confirm("answers", len(load.ended(window)), 45, 62)
-    confirm("drops", kernel.listener(apache).drops, 0, 0)
+    confirm("connections not accepted, of 511", kernel.listener(apache).unread, 55, 200)
 
 
 @scenario(

@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import configured
+from harness import configured, servers
 from harness.paths import workload
 from harness.processes import CLIENT_CPU, SERVER_CPU, spawn
 
@@ -15,6 +15,11 @@ LEDGER_SOURCE = Path(__file__).parents[1] / "ledger.c"
 
 def redis(stage, config=""):
     return stage.start(configured.redis(config, cpu=SERVER_CPU))
+
+
+def postgres(stage, *options):
+    quiet = ["-c", "log_min_messages=panic"]
+    return stage.start(servers.postgres(*quiet, *options, under=configured.ON_DISK))
 
 
 def benchmark(server, *options, unix=False):

@@ -99,7 +99,7 @@ def memcached_is_stopped_twice(stage):
 
 @scenario(SERVING, "stall lock_contention", POSTGRES_LOCK, EVERY_STALL, invented=True)
 def postgres_migration_locks_a_table(stage):
-    postgres = stage.start(servers.postgres())
+    postgres = props.postgres(stage)
     load = stage.load(Postgres, postgres, "SELECT count(*) FROM pgbench_tellers")
     load.closed_loop(4, 0.005)
     admin = stage.connect(Postgres, postgres, "SET synchronous_commit = off")

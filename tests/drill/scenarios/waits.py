@@ -2,7 +2,7 @@
 
 import socket
 
-from harness import configured, servers
+from harness import configured
 
 from .. import kernel
 from ..protocols import Http, Mariadb, Postgres, Redis
@@ -53,7 +53,7 @@ def mariadb_plugin_holds_a_lock(stage):
 
 @scenario(SERVING, SYNC, r"fdatasync|pg_wal|issue_xlog_fsync")
 def postgres_commits_in_groups(stage):
-    postgres = stage.start(servers.postgres())
+    postgres = props.postgres(stage)
     admin = stage.connect(Postgres, postgres, "CREATE TABLE events (id int)")
     stage.load(Postgres, postgres, "INSERT INTO events VALUES (1)").closed_loop(12)
     stage.watch(postgres)
@@ -89,7 +89,7 @@ def nginx_client_reads_slowly(stage):
 @scenario(SERVING, "slow_clients", **THE_SLOW_CLIENT, invented=True)
 def postgres_client_fetches_slowly(stage):
     """Its query began before the window, and its backend blocks in the send."""
-    postgres = stage.start(servers.postgres())
+    postgres = props.postgres(stage)
     quick = stage.load(Postgres, postgres, "SELECT 1").closed_loop(2, 0.02)
     client = stage.connect(Postgres, postgres)
     client.send("SELECT * FROM pgbench_accounts, generate_series(1, 10)")

@@ -17,6 +17,7 @@ from .servers import HOST, NOBODY, daemon, free_ports
 from .truth import descendants, settle
 
 APACHE_MODULES = Path("/usr/lib/apache2/modules")
+ON_DISK = "/var/tmp"  # /tmp is often in memory, where nothing waits for a sync
 
 
 def _program(name):
@@ -27,8 +28,7 @@ def _program(name):
 
 @contextmanager
 def _folder():
-    """On a disk: /tmp is often in memory, where nothing waits for a sync."""
-    with tempfile.TemporaryDirectory(prefix="perfbpf-test-", dir="/var/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix="perfbpf-test-", dir=ON_DISK) as folder:
         os.chown(folder, NOBODY["user"], NOBODY["group"])
         yield Path(folder)
 

@@ -191,10 +191,10 @@ def postgres_client(name, server, *options):
 
 
 @contextmanager
-def postgres(*options, cpu=None):
-    """A new cluster with pgbench's tables at scale 1."""
+def postgres(*options, cpu=None, under=None):
+    """A new cluster with pgbench's tables at scale 1, in a temporary folder `under` this one."""
     (port,) = free_ports(1)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=under) as folder:
         os.chown(folder, NOBODY["user"], NOBODY["group"])
         owner = {"cwd": folder, **NOBODY}
         setup = ["-U", "postgres", "-A", "trust", "--no-sync", "--no-locale"]
