@@ -371,7 +371,7 @@ struct inet_connection_sock {
 struct tcp_sock {
 	struct inet_connection_sock inet_conn;
 	__u32 write_seq, snd_nxt, snd_una, rcv_nxt, copied_seq;
-	__u32 data_segs_in, data_segs_out, lsndtime, snd_wnd, mss_cache;
+	__u32 data_segs_in, data_segs_out, segs_out, lsndtime, snd_wnd, mss_cache;
 	__u64 bytes_sent, bytes_retrans, bytes_acked, bytes_received;
 	__u64 tcp_mstamp;
 };

@@ -124,6 +124,7 @@ __global int describe_inbound(struct survey_scratch *scratch, __u64 address)
 	record->progress = connection ? connection->round_trips : 0;
 	if (!record->is_unix) {
 		record->count = BPF_CORE_READ(tcp, data_segs_out);
+		record->bare_acks = BPF_CORE_READ(tcp, segs_out) - record->count;
 		record->progress = BPF_CORE_READ(tcp, copied_seq);
 		if (record->count) {
 			process->replied_ns = min_u64(process->replied_ns, ns_since_sent(tcp));

@@ -32,6 +32,7 @@ struct socket_record {
 	struct endpoint_key endpoint;
 	__u32 count; /* a listener's connections; unsent bytes; else segments sent */
 	__u32 drops;
+	__u32 bare_acks; /* each is a time that bytes came, and no reply followed within 40 ms */
 	struct peer peer;
 	__u8 attention, protocol;
 	bool has_entry; /* the timer that checks N can see it */

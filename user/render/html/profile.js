@@ -21,6 +21,11 @@ function verdictTone(kind) {
   return lookUp({ busy: "good", idle: "plain", "": "plain" }, kind, "bad");
 }
 
+function healthBanner({ kind, health, text }) {
+  const tone = health && health !== "healthy" ? "bad" : verdictTone(kind);
+  return banner([kind || "verdict", health].filter(Boolean).join(", "), tone, text || UNAVAILABLE);
+}
+
 function requestUnit({ requests }) {
   return requests && requests.unit === "round trips" ? "round trip" : "request";
 }
@@ -220,7 +225,7 @@ function profilePage(profile, extras) {
   const doubts = [...checks.filter((check) => !check.ok), ...requests ? requests.caveats : []];
   return [
     profileHeading(profile),
-    banner(verdict.kind || "verdict", verdictTone(verdict.kind), verdict.text || UNAVAILABLE),
+    healthBanner(verdict),
     lawTiles(profile),
     warnings(doubts.map((doubt) => doubt.text)),
     requests ? requestCards(profile, extras) : threadsCard(profile, extras),

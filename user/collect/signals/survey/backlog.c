@@ -10,6 +10,7 @@
 /* Requests and replies that were under way together are this far apart at most. */
 #define TOGETHER_S 0.25
 #define MANY_REPLIES 20
+#define FEW_BARE_ACKS 4 /* a connection's first requests get one in any case */
 
 static double seconds(uint64_t ns)
 {
@@ -105,6 +106,13 @@ static void add_open(struct open_requests *open, double age)
 	open->oldest_s = fmax(open->oldest_s, age);
 }
 
+/* For a request that was read before the hooks were there, so that its protocol is unknown. */
+static bool never_waited_before(const struct socket_record *socket)
+{
+	return !socket->was_read && socket->count >= MANY_REPLIES &&
+	       socket->bare_acks <= FEW_BARE_ACKS;
+}
+
 static void add_parked(struct backlog *backlog, const struct socket_record *socket, double age)
 {
 	bool is_first = !socket->count && !socket->is_unix;
@@ -114,7 +122,7 @@ static void add_parked(struct backlog *backlog, const struct socket_record *sock
 	if (age > backlog->quiet_s + TOGETHER_S ||
 	    (socket->was_read && !is_first && !socket->was_quick))
 		return;
-	if (PROTOCOL_GET(socket->protocol, answers_all))
+	if (PROTOCOL_GET(socket->protocol, answers_all) || never_waited_before(socket))
 		add_open(&backlog->owed, age);
 	else if (!is_first || !PROTOCOL_GET(socket->protocol, has_blocking_commands))
 		add_open(&backlog->doubtful, age);
