@@ -117,8 +117,6 @@ static __always_inline void note_reply(struct thread *thread)
 {
 	__u64 jiffy = bpf_jiffies64();
 
-	thread->totals.serves = true;
-	thread->just_woken = false;
 	if (jiffy == thread->totals.replied_jiffy)
 		return;
 	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >= LEAST_PAUSE_NS)
@@ -134,6 +132,8 @@ static __always_inline void count_answer(struct request *request, struct thread 
 {
 	if (!request->start.reader)
 		return;
+	thread->totals.serves = true;
+	thread->just_woken = false;
 	note_reply(thread);
 
 	struct stand_in *stand_in = stand_in_for(thread, &request->key);

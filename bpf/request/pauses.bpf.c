@@ -8,10 +8,15 @@ struct pause pauses[KEPT_PAUSES] SEC(".bss");
 
 PER_CPU(struct request) pause_walks SEC(".maps");
 
-/* The earliest that it can have been, so that no pause is taken for shorter than it was. */
+/*
+ * The earliest that it can have been, so that no pause is taken for shorter than it was. Nothing is
+ * known of the replies before the window.
+ */
 static __always_inline __u64 start_of_jiffy(__u64 jiffy, __u64 now_ns)
 {
-	return now_ns - min_u64((bpf_jiffies64() - jiffy + 1) * settings.jiffy_ns, now_ns);
+	__u64 ago_ns = (bpf_jiffies64() - jiffy + 1) * settings.jiffy_ns;
+
+	return max_u64(now_ns - min_u64(ago_ns, now_ns), min_u64(window.start_ns, now_ns));
 }
 
 int note_reply_gap(struct thread *thread, __u64 now_ns)
@@ -52,6 +57,7 @@ __global int name_cause(struct pause *pause, struct request *walked)
 			pause->phase = phase;
 		}
 	}
+	pause->parked = walked->walk.parked_phase && pause->phase == walked->walk.parked_phase;
 	for (int i = 0; i < REQUEST_CAUSES; i++) {
 		const struct cause_share *share = &walked->path.causes[i];
 		__u64 ns = share->ns[STAGE_QUEUED] + share->ns[STAGE_SERVED];
@@ -64,13 +70,14 @@ __global int name_cause(struct pause *pause, struct request *walked)
 	return 0;
 }
 
-/* Others were served, and nothing stood behind it: that is a slow request, and no more. */
-static __always_inline bool held_up_service(const struct reply_gap *gap, __u64 from_ns)
+/* From when on the whole target answered nothing either; 0 unless that was for long. */
+static __always_inline __u64 silent_from(const struct reply_gap *gap)
 {
-	__u64 to_ns = min_u64(gap->to_ns, request_control.silent_to_ns);
+	__u64 from_ns = max_u64(gap->waited_from_ns, request_control.silent_from_ns);
 
-	return gap->requests > 1 ||
-	       to_ns >= max_u64(from_ns, request_control.silent_from_ns) + LEAST_PAUSE_NS;
+	return min_u64(gap->to_ns, request_control.silent_to_ns) >= from_ns + LEAST_PAUSE_NS
+		       ? from_ns
+		       : 0;
 }
 
 static __always_inline struct pause *record_of(const struct reply_gap *gap)
@@ -101,7 +108,8 @@ int note_held_request(struct request *request, struct thread *thread)
 		gap->read_ns = request->start.read_ns;
 	}
 	gap->quick_before += is_long && request->was_quick;
-	if (!gap->pause && gap->waited_from_ns && held_up_service(gap, gap->waited_from_ns)) {
+	/* If others were served and nothing stood behind it, it is a slow request and no more. */
+	if (!gap->pause && gap->waited_from_ns && (gap->requests > 1 || silent_from(gap))) {
 		gap->pause = __sync_fetch_and_add(&request_control.pause_count, 1) + 1;
 		*record_of(gap) = (struct pause){ .to_ns = gap->to_ns,
 						  .process_id = thread->totals.process_id,
@@ -118,6 +126,7 @@ int note_held_request(struct request *request, struct thread *thread)
 	if (pause->from_ns == gap->waited_from_ns)
 		return 0;
 	pause->from_ns = walked->start.arrived_ns = gap->waited_from_ns;
+	pause->silent_from_ns = silent_from(gap);
 	walked->start.read_ns = gap->read_ns;
 	__builtin_memset(&walked->path, 0, sizeof(walked->path));
 	trace_path(walked, thread, pause->from_ns, pause->to_ns);

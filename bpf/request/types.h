@@ -66,6 +66,7 @@ struct request_start {
 /* A thread kept requests waiting, and answered none. Later replies amend the record. */
 struct pause {
 	__u64 from_ns, to_ns;
+	__u64 silent_from_ns; /* no other thread answered either; 0 unless that was for long */
 	__u64 youngest_ns;
 	__u64 process_id;
 	__u32 tid;
@@ -74,6 +75,7 @@ struct pause {
 			     */
 	__u16 cause;	    /* of the longest wait in `phase`, or 0 */
 	__u8 phase;
+	bool parked; /* the thread was free for other requests */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */

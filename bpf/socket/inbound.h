@@ -130,7 +130,8 @@ static __always_inline bool continues_reply(const struct connection *connection,
  * The request for a connection's first write was read before the hooks were there, or there was
  * none. It is counted if the client then sends another.
  */
-static __always_inline void note_first_write(struct connection *connection, struct sock *sk)
+static __always_inline void note_first_write(struct connection *connection, struct thread *thread,
+					     struct sock *sk)
 {
 	struct request *request = &connection->request;
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -139,6 +140,7 @@ static __always_inline void note_first_write(struct connection *connection, stru
 
 	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
 		return; /* a greeting */
+	note_reply(thread);
 	connection->began_with_reply = window_is_open();
 	read_arrival(&request->start, connection, (__u64)sk, NULL);
 	request->start.arrived_ns = arrival_of(&request->start, now_ns);
@@ -178,7 +180,7 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 		PROTOCOL_CALL(protocol_of(connection), handshake_write, (void)0,
 			      &connection->handshake);
 	} else if (!connection->writer) {
-		note_first_write(connection, (void *)sk);
+		note_first_write(connection, thread, (void *)sk);
 	} else if (continues_reply(connection, thread)) {
 		request_extend(request, thread, connection->writer);
 	} else {

@@ -217,6 +217,7 @@ __global int survey_file(__u64 address)
 		record->kind = describe_inbound(scratch, (__u64)sk);
 	} else if (direction == DIRECTION_OUTBOUND) {
 		record->kind = describe_outbound(scratch, (__u64)sk);
+		scratch->process.process.upstream += record->kind == RECORD_UPSTREAM;
 	}
 	if (record->kind == RECORD_PROCESS)
 		return 0;

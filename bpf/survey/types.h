@@ -57,6 +57,7 @@ struct thread_record {
 struct process_record {
 	__u64 replied_ns;  /* how long ago, on a connection that is still open; ~0 if never */
 	__u32 connections; /* accepted */
+	__u32 upstream;	   /* its own open calls */
 	__u32 served;	   /* of them, with a reply within LATELY_NS */
 };
 

@@ -43,6 +43,7 @@ static void read_process(void)
 	procfs_number(PID, "status", "Tgid");
 	procfs_own_pid(PID);
 	procfs_steal_s();
+	procfs_listen_overflows(PID);
 	procfs_clock_offset_ns();
 	memory_is_forked(PID);
 	memory_add_proportional(PID, bytes);

@@ -13,6 +13,7 @@
 #define NAME_COLUMNS 48
 #define OBJECT_COLUMNS 80
 #define NEARBY_FRAMES 8
+#define NAMED_CALLERS 3
 
 const char *words_ms(struct profile *profile, double ms)
 {
@@ -188,16 +189,40 @@ static const char *say_doing(struct profile *profile, int phase, int64_t index, 
 			     words_wait(phase >= 0 && phase <= PHASE_RUNTIME ? phase : WAIT_OTHER));
 }
 
+/* Without a line to go by, a function that many share says little without its callers. */
+static const char *say_callers(struct profile *profile, const struct wait *wait)
+{
+	const struct stack *stack = wait && wait->line <= 0 ? wait_main_stack(profile, wait) : NULL;
+	const struct frame *frame;
+	const char *text = "";
+	int named = -1;
+
+	for (size_t depth = 0;
+	     stack && named < NAMED_CALLERS && (frame = stack_frame(profile, stack, depth));
+	     depth++) {
+		if (named < 0 && text_is(frame->function, wait->function))
+			named = 0;
+		else if (named >= 0 && frame_is_own(frame) &&
+			 !strstr(text_or_empty(frame->function), "+0x"))
+			text = profile_textf(profile, "%s%s%s", text, named++ ? " < " : ", under ",
+					     words_name(profile, frame->function, ""));
+	}
+	return text;
+}
+
 const char *words_thread_place(struct profile *profile, const struct thread_place *place)
 {
 	const char *where = say_in(profile, place->function, place->file, place->line);
+	const char *callers = say_callers(profile, wait_at(profile, place->wait));
 
 	/* A poll, or a read of its own client: what it waits for is not known. */
-	if (place->for_work && place->phase != WAIT_LOCK && *text_or_empty(place->syscall))
-		return profile_textf(profile, "waiting in %s%s%s",
-				     words_name(profile, place->syscall, ""),
-				     *where ? ", called" : "", where);
-	return say_doing(profile, place->phase, place->wait, where);
+	if ((place->phase == WAIT_OTHER || (place->for_work && place->phase != WAIT_LOCK)) &&
+	    *text_or_empty(place->syscall) && !*text_or_empty(place->object))
+		return profile_textf(profile, "waiting in %s%s%s%s",
+				     words_name(profile, place->syscall, ""), *where ? "," : "",
+				     where, callers);
+	return profile_textf(profile, "%s%s", say_doing(profile, place->phase, place->wait, where),
+			     callers);
 }
 
 const char *words_stall(struct profile *profile, const struct stall *stall)

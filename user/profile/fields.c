@@ -72,6 +72,7 @@ static const struct shape backlog = OBJECT_OR_NULL(struct backlog,
 
 static const struct shape survey = OBJECT(struct survey,
 	SCALARS(at_s, unaccepted, unread, held, parked, upstream, connections, processes),
+	SCALARS(busy_threads),
 );
 
 static const struct shape thread_place = OBJECT(struct thread_place,

@@ -158,7 +158,8 @@ struct survey {
 	double at_s;
 	int64_t unaccepted, unread, held, parked, upstream;
 	int64_t connections;
-	int64_t processes; /* that have any */
+	int64_t processes;    /* that have any */
+	int64_t busy_threads; /* that serve, and are not free for another request */
 };
 
 /* Where a thread was at the end of the window. */

@@ -28,6 +28,11 @@ static double processes(const struct survey *survey)
 	return (double)survey->processes;
 }
 
+static double busy_threads(const struct survey *survey)
+{
+	return (double)survey->busy_threads;
+}
+
 static double upstream(const struct survey *survey)
 {
 	return (double)survey->upstream;
@@ -111,7 +116,7 @@ static struct workers workers_of(const struct profile *profile)
 }
 
 /* A server that accepts no more, whatever those that it has are doing. */
-static struct pool pool_of_connections(const struct profile *profile, const struct workers *workers)
+static struct pool pool_of_connections(const struct profile *profile)
 {
 	struct pool pool = level_of(profile, connections, unaccepted);
 	double size = (double)pool.size;
@@ -119,7 +124,7 @@ static struct pool pool_of_connections(const struct profile *profile, const stru
 	pool.kind = POOL_CONNECTIONS;
 	if (size > 1 && level_of(profile, processes, unaccepted).size == pool.size)
 		pool.kind = POOL_PROCESSES;
-	else if (size == workers->count)
+	else if (level_of(profile, busy_threads, unaccepted).size == pool.size)
 		pool.kind = POOL_THREADS;
 	return pool;
 }
@@ -129,7 +134,11 @@ static struct pool pool_of_workers(const struct profile *profile, const struct w
 				   double in_flight)
 {
 	const struct time_split *time = &workers->time;
-	bool waits = time->blocked_s - time->blocked_by_s[WAIT_LOCK] >= workers->taken_s / 2;
+	/* An event loop that waits for an upstream is blocked, and yet free. */
+	double busy = vec_sum(survey, &profile->surveys, (double)survey->busy_threads) /
+		      (double)profile->surveys.len;
+	bool waits = busy >= MOSTLY * workers->count &&
+		     time->blocked_s - time->blocked_by_s[WAIT_LOCK] >= workers->taken_s / 2;
 
 	if (!waits || workers->spare > fmax(workers->count / 2, 1) ||
 	    profile->capacity.wait != NO_WAIT)
@@ -169,7 +178,7 @@ void derive_pool(struct profile *profile)
 	const struct workers workers = workers_of(profile);
 	double in_flight = profile->requests.seen ? target.in_flight : 0;
 	const struct pool pools[] = {
-		pool_of_connections(profile, &workers),
+		pool_of_connections(profile),
 		pool_of_workers(profile, &workers, in_flight),
 		pool_of_calls(profile, in_flight),
 	};

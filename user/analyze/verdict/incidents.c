@@ -42,9 +42,26 @@ bool requests_pile_up(const struct profile *profile)
 	       fmin(middle - first, last - middle) >= EACH_STEP * growth;
 }
 
-static const char *say_count(struct profile *profile, int64_t count, const char *what)
+static const char *say_count(struct profile *profile, int64_t count, const char *one,
+			     const char *many)
 {
-	return count > 0 ? profile_textf(profile, "; %" PRId64 " %s", count, what) : "";
+	return count > 0
+		       ? profile_textf(profile, "; %" PRId64 " %s", count, count == 1 ? one : many)
+		       : "";
+}
+
+/* A server that cannot open a descriptor, or start a thread, leaves connections in its backlog. */
+static const char *say_shortage(struct profile *profile)
+{
+	const struct resource_limit *use =
+		vec_find(each, &profile->limits,
+			 (each->resource == RESOURCE_FDS || each->resource == RESOURCE_PIDS) &&
+				 each->used >= each->limit);
+
+	if (!use || profile->backlog.unaccepted.count <= 0)
+		return "";
+	return profile_textf(profile, " It has used up its %.0f %s.", use->limit,
+			     use->resource == RESOURCE_FDS ? "file descriptors" : "tasks");
 }
 
 const char *say_overload(struct profile *profile)
@@ -54,11 +71,13 @@ const char *say_overload(struct profile *profile)
 	if (profile->verdict.health != HEALTH_OVERLOADED)
 		return "";
 	return profile_textf(
-		profile, "%" PRId64 " requests came and %" PRId64 " were answered%s%s%s.",
+		profile, "%" PRId64 " requests came and %" PRId64 " were answered%s%s%s.%s",
 		traffic->arrived, profile->requests.count,
-		say_count(profile, traffic->refused, "attempts to connect were refused"),
-		say_count(profile, traffic->abandoned, "clients gave up"),
-		say_count(profile, traffic->open_at_end, "still wait"));
+		say_count(profile, traffic->refused, "attempt to connect was refused",
+			  "attempts to connect were refused"),
+		say_count(profile, traffic->abandoned, "client gave up", "clients gave up"),
+		say_count(profile, traffic->open_at_end, "still waits", "still wait"),
+		say_shortage(profile));
 }
 
 const char *say_pool(struct profile *profile)

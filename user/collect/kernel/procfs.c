@@ -155,3 +155,20 @@ char *procfs_program(pid_t pid)
 
 	return xstrdup(readlink(link, path, sizeof(path) - 1) > 0 ? basename(path) : "a process");
 }
+
+/* Each line of names is followed by one of their values. */
+long long procfs_listen_overflows(pid_t pid)
+{
+	AUTO_FCLOSE FILE *file = procfs_open(pid, "net/netstat");
+	AUTO_FREE char *names = NULL;
+	AUTO_FREE char *values = NULL;
+
+	while (next_line(file, &names) && next_line(file, &values)) {
+		char *names_left = names, *values_left = values, *name, *value;
+
+		while ((name = strsep(&names_left, " ")) && (value = strsep(&values_left, " ")))
+			if (!strcmp(name, "ListenOverflows"))
+				return strtoll(value, NULL, 10);
+	}
+	return -1;
+}

@@ -36,3 +36,5 @@ int64_t procfs_clock_offset_ns(void);
 pid_t procfs_own_pid(pid_t pid);
 /* The name of its executable, or "a process" if it is gone. The caller frees it. */
 char *procfs_program(pid_t pid);
+/* How often a listener's backlog was full, in the process's network namespace; -1 if unknown. */
+long long procfs_listen_overflows(pid_t pid);

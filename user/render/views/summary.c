@@ -62,35 +62,41 @@ enum worth {
 	WORTHS
 };
 
+enum scope {
+	ANY,
+	ONE_TARGET, /* not the whole machine */
+	ANSWERING,  /* and not hung: it would describe the time before */
+};
+
 /* In the order of the page. The lines go to those that are worth most, and each is whole or absent.
  */
 static const struct part {
 	void (*print)(const struct page *page);
 	enum worth worth;
-	bool of_machine; /* too */
+	enum scope scope;
 } parts[] = {
-	{ print_answer, ALWAYS, true },
-	{ section_findings, ALWAYS, true },
-	{ print_figures, ALWAYS, true },
-	{ section_backlog, EXPLAINING, false },
-	{ section_stalls, ALARMING, false },
-	{ section_request_time, EXPLAINING, false },
-	{ section_top_wait, FURTHER, false },
-	{ print_functions, EXPLAINING, false },
-	{ section_threads, FURTHER, false },
-	{ section_ports, FURTHER, false },
-	{ section_busiest, FURTHER, false },
-	{ print_leak, ALARMING, false },
-	{ print_growth, ALARMING, false },
-	{ print_allocations, QUALIFYING, false },
-	{ section_pauses, EXPLAINING, false },
-	{ section_alerts, ALARMING, true },
-	{ section_failed_checks, ALARMING, true },
-	{ section_caveats, QUALIFYING, true },
-	{ section_notes, FURTHER, true },
-	{ section_trust, ALWAYS, true },
-	{ section_next, ALWAYS, true },
-	{ section_doctor_step, EXPLAINING, true },
+	{ print_answer, ALWAYS, ANY },
+	{ section_findings, ALWAYS, ANY },
+	{ print_figures, ALWAYS, ANY },
+	{ section_backlog, EXPLAINING, ONE_TARGET },
+	{ section_stalls, ALARMING, ONE_TARGET },
+	{ section_request_time, EXPLAINING, ANSWERING },
+	{ section_top_wait, FURTHER, ANSWERING },
+	{ print_functions, EXPLAINING, ANSWERING },
+	{ section_threads, FURTHER, ONE_TARGET },
+	{ section_ports, FURTHER, ONE_TARGET },
+	{ section_busiest, FURTHER, ANSWERING },
+	{ print_leak, ALARMING, ONE_TARGET },
+	{ print_growth, ALARMING, ONE_TARGET },
+	{ print_allocations, QUALIFYING, ONE_TARGET },
+	{ section_pauses, EXPLAINING, ONE_TARGET },
+	{ section_alerts, ALARMING, ANY },
+	{ section_failed_checks, ALARMING, ANY },
+	{ section_caveats, QUALIFYING, ANY },
+	{ section_notes, FURTHER, ANY },
+	{ section_trust, ALWAYS, ANY },
+	{ section_next, ALWAYS, ANY },
+	{ section_doctor_step, EXPLAINING, ANY },
 };
 
 static char *render(const struct page *page, const struct part *part)
@@ -101,7 +107,8 @@ static char *render(const struct page *page, const struct part *part)
 
 	narrow.columns = SUMMARY_COLUMNS;
 	narrow.out = must(open_memstream(&text, &size));
-	if (part->of_machine || !page_is_machine(page))
+	if (part->scope == ANY ||
+	    (!page_is_machine(page) && !(part->scope == ANSWERING && page->profile->hang.seen)))
 		part->print(&narrow);
 	fclose(narrow.out);
 	return must(text);

@@ -32,11 +32,19 @@ static uint64_t length_ns(const struct pause *pause)
 	return pause->to_ns - pause->from_ns;
 }
 
+/* A thread that is free, or has nothing else to do, holds up service only if all others do. */
+static bool needs_silence(const struct pause *pause)
+{
+	return pause->parked || pause->requests <= 1;
+}
+
 /* Requests that are parked while the server idles have stalled only if nothing else explains it. */
 static bool holds_up_service(const struct pause *pause)
 {
-	return pause->from_ns && (pause->phase != PHASE_RUNTIME ||
-				  (pause->quick_before > 1 && pause->youngest_ns >= FRESH_NS));
+	if (!pause->from_ns || (needs_silence(pause) && !pause->silent_from_ns))
+		return false;
+	return pause->phase != PHASE_RUNTIME ||
+	       (pause->quick_before > 1 && pause->youngest_ns >= FRESH_NS);
 }
 
 COMPARISON(longest_pause_first, struct sampled_pause,
@@ -53,6 +61,8 @@ static void keep(struct stalls_state *state, const struct window *window, const 
 	struct sampled_pause *kept = vec_push(&state->pauses);
 
 	kept->pause = *pause;
+	if (needs_silence(pause))
+		kept->pause.from_ns = pause->silent_from_ns;
 	if (pause->phase == PHASE_RUNNING)
 		kept->samples = sample_log_find(&window->samples, pause->process_id, pause->tid,
 						pause->from_ns, pause->to_ns);
@@ -141,7 +151,9 @@ static void read_stalls(struct signal_instance *self, struct reading *reading)
 
 		if (stall) {
 			stall->requests += pause->requests;
-		} else if ((double)length_ns(pause) < least_ns) {
+		} else if ((double)length_ns(pause) < least_ns ||
+			   (pause->parked &&
+			    ms < TIMES_ORDINARY * profile->requests.response_ms.p50)) {
 			continue;
 		} else if (profile->stalls.len == MOST_STALLS) {
 			state->lost++;

@@ -33,6 +33,7 @@ static double quiet_s(const struct survey_records *records, uint64_t process_id)
 static bool is_held(const struct survey_records *records, const struct survey_record *record)
 {
 	const record_list threads = survey_records_of(&records->threads, record->process_id);
+	const record_list own = survey_records_of(&records->processes, record->process_id);
 	double lately_s = fmin(seconds(record->socket.age_ns), OLD_S) / 2;
 	double count = threads.len ? threads.items->thread.siblings : 0;
 
@@ -40,7 +41,8 @@ static bool is_held(const struct survey_records *records, const struct survey_re
 		return false;
 	if (record->socket.attention == ATTENTION_NONE) {
 		/* A proxy may take a socket out of its set while it waits for the upstream. */
-		if (count &&
+		if ((record->socket.was_read || (own.len && own.items->process.upstream)) &&
+		    count &&
 		    vec_sum(each, &threads, each->thread.polls && each->thread.for_work) >= count)
 			return false;
 		if (count != 1)

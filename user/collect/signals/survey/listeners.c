@@ -1,6 +1,9 @@
 #include "collect/signals/survey/listeners.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+#include "collect/kernel/procfs.h"
 
 #define SPELL_ENDS_AFTER_NS (5 * NS_PER_S)
 #define MOST_LISTENERS 4096
@@ -21,6 +24,23 @@ static void add_losses(struct listener *listener, struct listener_losses losses,
 	if (now_ns > listener->leaving_to_ns + SPELL_ENDS_AFTER_NS)
 		listener->leaving_from_ns = now_ns;
 	listener->leaving_to_ns = now_ns;
+}
+
+/*
+ * A listener also counts stray segments as drops, and with TCP_DEFER_ACCEPT one of every handshake.
+ * Only its network namespace counts overflows alone.
+ */
+static int64_t take_refusals(struct listener *listener, const struct survey_record *record)
+{
+	if (record->socket.drops <= listener->drops)
+		return 0;
+
+	int64_t drops = record->socket.drops - listener->drops, before = listener->overflows;
+
+	listener->overflows = procfs_listen_overflows(PID_OF(record->process_id));
+	return before < 0 || listener->overflows < before
+		       ? 0
+		       : MIN(drops, listener->overflows - before);
 }
 
 static void update(listener_list *listeners, const struct survey_record *record, uint64_t now_ns)
@@ -46,6 +66,8 @@ static void update(listener_list *listeners, const struct survey_record *record,
 		listener = vec_push(listeners);
 		listener->address = socket->address;
 		listener->endpoint = socket->endpoint;
+		listener->overflows =
+			socket->is_unix ? -1 : procfs_listen_overflows(PID_OF(record->process_id));
 	}
 	listener->process_id = record->process_id;
 	listener->drops = socket->drops;

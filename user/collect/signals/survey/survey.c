@@ -49,6 +49,9 @@ static void add_to_series(struct survey_state *state, const struct window *windo
 		.connections =
 			(int64_t)vec_sum(each, &records->processes, each->process.connections),
 		.processes = (int64_t)records->processes.len,
+		.busy_threads = (int64_t)vec_sum(
+			each, &records->threads,
+			each->thread.serves && !(each->thread.waits && each->thread.for_work)),
 	};
 	int64_t others = 0;
 	int64_t *const counts[] = { &others,	  &survey.unaccepted, &survey.unread,
