@@ -12,7 +12,7 @@ from ordeal import storming  # noqa: E402
 
 @pytest.fixture(scope="session", autouse=True)
 def room():
-    """Descriptors for every connection, and priority, without which timing is never sampled."""
+    """Descriptors for every connection, and priority, without which requests do not come fast."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     os.setpriority(os.PRIO_PROCESS, 0, -10)

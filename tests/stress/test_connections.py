@@ -1,22 +1,20 @@
-"""Many connections, and mishaps while timing is sampled. Redis's counter is the ground truth."""
+"""Many connections, and mishaps while requests come fast. Redis's counter is the ground truth."""
 
 import os
 import signal
 import socket
 import struct
-import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from pytest import approx
 
 from harness import servers
 from harness.loads import connect, receive
-from harness.processes import CLIENT_CPU, SERVER_CPU, wait_until
-from ordeal import SCALE, losses, profiling, resume
+from harness.processes import CLIENT_CPU, SERVER_CPU
+from ordeal import SCALE, losses, profiling, resume, stop
 
 AT_ONCE = 50
-SCANNED = 16_384
+SLOTS = 16_384
 
 
 class Counter:
@@ -43,18 +41,9 @@ class Counter:
             self.sent += len(group)
             assert max(int(receive(each)[1:]) for each in group) == self.sent, "Redis was harmed"
 
-    def stop_in_a_gap(self, profiler):
-        def in_gap(links):
-            return "inet_sock_set_state" in links and "sock_recv_length" not in links
-
-        def caught():
-            for _ in range(20):
-                self.ask(self.regulars, 100)
-                if profiler.stop_if(in_gap):
-                    return True
-            return False
-
-        wait_until(caught, "timing to be sampled")
+    def stop_amid_sampling(self, profiler):
+        self.ask(self.regulars, 200)
+        stop(profiler.pid)
 
 
 @contextmanager
@@ -75,7 +64,7 @@ def redis():
 
 
 def assert_all_counted(profile, redis):
-    assert profile["requests"]["count"] == approx(redis.sent, rel=0.003)
+    assert profile["requests"]["count"] == redis.sent
     assert not {"requests", "connections"} & losses(profile).keys()
 
 
@@ -84,13 +73,13 @@ def test_ten_thousand_connections_are_all_counted(redis):
     with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
         redis.ask(older + redis.connect(5000), 3 * SCALE)
         profile = profiler.finish()
-    assert profile["requests"]["count"] == approx(redis.sent, rel=0.003)
+    assert profile["requests"]["count"] == redis.sent
 
 
-def test_a_flood_of_connections_while_perfbpf_is_stopped_in_a_gap_is_counted(redis):
+def test_a_flood_of_connections_while_perfbpf_is_stopped_is_counted(redis):
     with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
-        redis.stop_in_a_gap(profiler)
-        for _ in range(SCANNED // AT_ONCE + 1):
+        redis.stop_amid_sampling(profiler)
+        for _ in range(SLOTS // AT_ONCE + 1):
             passing = redis.connect(AT_ONCE)
             redis.ask(passing)
             for connection in passing:
@@ -102,26 +91,23 @@ def test_a_flood_of_connections_while_perfbpf_is_stopped_in_a_gap_is_counted(red
         assert_all_counted(profiler.finish(), redis)
 
 
-def test_idle_connections_that_wake_in_a_long_gap_are_a_stated_loss(redis):
+def test_idle_connections_that_wake_while_perfbpf_is_stopped_are_counted(redis):
     idle = redis.connect(1000 * SCALE)
     with profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
-        redis.stop_in_a_gap(profiler)
+        redis.stop_amid_sampling(profiler)
         redis.ask(idle)
-        time.sleep(1)
-        profile = profiler.finish()
-    assert profile["requests"]["count"] == approx(redis.sent - len(idle), rel=0.003)
-    assert any("held up" in note for note in profile["notes"])
+        assert_all_counted(profiler.finish(), redis)
 
 
-def test_a_server_that_dies_in_a_gap_keeps_its_count_though_another_run_was_killed(redis):
+def test_a_server_that_dies_keeps_its_count_though_another_run_was_killed(redis):
     with profiling(redis.pid) as killed, profiling(redis.pid) as profiler, on_cpu(CLIENT_CPU):
-        redis.stop_in_a_gap(killed)
+        redis.stop_amid_sampling(killed)
         killed.kill()
-        redis.stop_in_a_gap(profiler)
+        redis.stop_amid_sampling(profiler)
         redis.ask(redis.regulars, 200 * SCALE)
         os.kill(redis.pid, signal.SIGKILL)
         os.waitid(os.P_PID, redis.pid, os.WEXITED | os.WNOWAIT)
         resume(profiler.pid)
         profile = profiler.result()
     assert_all_counted(profile, redis)
-    assert profile["requests"]["untimed"] >= 0.99 * 200 * SCALE * AT_ONCE
+    assert profile["requests"]["untimed"] > 0

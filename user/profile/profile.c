@@ -106,6 +106,15 @@ const char *health_name(const struct profile *profile, const struct verdict *ver
 	return enum_name(health_names, verdict->health);
 }
 
+const char *verdict_word(const struct profile *profile, const struct verdict *verdict)
+{
+	const char *health = health_name(profile, verdict);
+
+	return *health && verdict->health != HEALTH_HEALTHY
+		       ? health
+		       : enum_name(verdict_kind_names, verdict->kind);
+}
+
 const char *phase_name(int phase)
 {
 	return phase_names[phase >= 0 && phase < PHASES ? phase : WAIT_OTHER];

@@ -29,6 +29,8 @@ bool text_is(const char *text, const char *expected);
 const char *unit_name(const struct profile *profile);
 /* "unsure" if it could not be told, and "" in a profile from before health was judged. */
 const char *health_name(const struct profile *profile, const struct verdict *verdict);
+/* For one column: the health where that is the news, and else the kind. */
+const char *verdict_word(const struct profile *profile, const struct verdict *verdict);
 /* Also of a wait reason. */
 const char *phase_name(int phase);
 /* NAN for UNKNOWN_COUNT. */

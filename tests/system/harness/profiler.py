@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import signal
 import subprocess
 import tempfile
@@ -26,6 +27,17 @@ class Profile(dict):
     def process(self, pid):
         (row,) = [row for row in self["processes"] if row["pid"] == pid]
         return row
+
+    @property
+    def text(self):
+        return json.dumps(self)
+
+    def view(self, name="details"):
+        return run(PERFBPF, "report", "-", "--view", name, input=self.text, stdin=None).stdout
+
+    @property
+    def health(self):
+        return self["verdict"]["health"]
 
     @property
     def pids(self):
@@ -89,6 +101,14 @@ def profiling(pids, *options, until_exit=False, under=()):
         assert profile.status == 0, profile.stderr
         profile.update(parse_profile(saved.read_text()))
     print(profile.stdout)  # pytest shows it when the test fails
+    assert_fits_a_small_screen(profile.stdout)
+
+
+def assert_fits_a_small_screen(stdout):
+    """If it is a summary."""
+    lines = stdout.splitlines()
+    if len(lines) > 2 and re.match(r"[A-Z]+, \w+\.  ", lines[2]) and "\nTrust " in stdout:
+        assert len(lines) <= 24 and max(map(len, lines)) <= 80, stdout
 
 
 def await_window(process):

@@ -1,102 +1,88 @@
-"""Very cheap requests are all counted, though only some are timed."""
+"""Very cheap requests are all counted, though only some of the quick ones are timed."""
 
-import statistics
+import threading
 
 import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import redis_benchmark
+from harness.loads import closed_loop, connect, redis_benchmark, round_trip
 from harness.paths import workload
-from harness.processes import CLIENT_CPU, SERVER_CPU, run, wait_until
+from harness.processes import CLIENT_CPU, SERVER_CPU, run
 from harness.profiler import profiling
 from harness.truth import assert_trustworthy
 
 pytestmark = pytest.mark.timed
 
-MANY = 60_000
+MANY = 40_000
 
 
 @pytest.fixture
 def redis(public_dir):
-    with servers.redis("--unixsocket", public_dir / "socket", cpu=SERVER_CPU) as server:
+    options = "--unixsocket", public_dir / "socket", "--enable-debug-command", "yes"
+    with servers.redis(*options, cpu=SERVER_CPU) as server:
         yield server
 
 
-def is_sampling(profiler):
-    """The hook on TCP's states is attached only then."""
-    links = run("sh", "-c", f"cat /proc/{profiler.pid}/fdinfo/*", check=False).stdout
-    return "inet_sock_set_state" in links
-
-
-def load_until_sampled(profile, load):
-    """Sampling starts after a trial and a stall can end it, so the load lasts until it has held.
-
-    Returns what each call of `load` returned.
-    """
-    sampling, results = [], []
-
-    def has_held():
-        results.append(load())
-        sampling.append(is_sampling(profile.profiler))
-        return sampling[-2:] == [True, True]
-
-    wait_until(has_held, "timing to be sampled")
-    return results
-
-
-def sampled_profile(redis, *later_loads):
-    def load(count=MANY, *options):
-        redis_benchmark(redis, count, *options, cpu=CLIENT_CPU)
-        return 1 + count
-
+def test_every_request_is_counted_however_the_traffic_shifts(redis, public_dir):
+    """Each run of the benchmark first asks for the server's settings."""
+    over_unix = ["redis-benchmark", "-s", public_dir / "socket", "-t", "set", "-n", MANY]
     with profiling(redis.pid) as profile:
-        counts = load_until_sampled(profile, load) + [load(*later) for later in later_loads]
-    assert profile["requests"]["count"] == approx(sum(counts), rel=0.001)
-    assert profile["requests"]["untimed"] > MANY / 4
-    return profile
-
-
-def test_sampled_timing_counts_every_request(redis):
-    sampled = sampled_profile(redis)
-    assert any("--timing exact" in note for note in sampled["notes"])
-    assert sum(row["requests"]["count"] for row in sampled["intervals"] if row["requests"]) == (
-        approx(sampled["requests"]["count"], abs=1)
-    )
-    assert_trustworthy(sampled)
+        redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
+        run(*over_unix, cpu=CLIENT_CPU)
+        redis_benchmark(redis, 2000, "-k", 0, "-c", 4, cpu=CLIENT_CPU)
+    requests = profile["requests"]
+    counts = {port["port"]: port["count"] for port in requests["ports"]}
+    assert counts == {redis.port: 2 + MANY + 2000, 0: 1 + MANY}
+    assert requests["untimed"] > MANY / 2
+    in_intervals = sum(row["requests"]["count"] for row in profile["intervals"] if row["requests"])
+    assert in_intervals == approx(requests["count"], abs=1)
+    assert any("--timing exact" in note for note in profile["notes"])
+    assert requests["response_ms_error"]["mean"] > 0 and "~" in profile.stdout.split("\nR ")[1][:40]
+    assert not any(profile["lost"].values())
 
 
 def test_exact_timing_times_every_request(redis):
     with profiling(redis.pid, "--timing", "exact") as exact:
         redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
     assert (exact["requests"]["count"], exact["requests"]["untimed"]) == (1 + MANY, 0)
+    assert not any(exact["requests"]["response_ms_error"].values())
 
 
 def test_sampled_timing_gives_the_time_that_the_client_waited():
-    """The server is the slower side, so its queue is steady and holds nearly all of that time.
-
-    Redis and redis-benchmark take turns at being the slower, which moves R tenfold.
-    """
-
-    def mean_ms():
-        output = run(workload("client"), server.port, 16, 3000, "compute 10", cpu=CLIENT_CPU).stdout
-        return float(dict(map(str.split, output.splitlines()))["mean_ms"])
-
+    """The server is the slower side, so its queue is steady and holds nearly all of that time."""
     with servers.known("loop", cpu=SERVER_CPU) as server, profiling(server.pid) as profile:
-        waited_ms = statistics.fmean(load_until_sampled(profile, mean_ms))
+        output = run(workload("client"), server.port, 16, 3000, "compute 10", cpu=CLIENT_CPU).stdout
+    waited_ms = float(dict(map(str.split, output.splitlines()))["mean_ms"])
     requests = profile["requests"]
+    assert requests["count"] == 16 * 3000
     assert requests["untimed"] > requests["count"] / 4
-    assert 2 / 3 < requests["response_ms"]["p50"] / waited_ms < 3 / 2
+    assert 2 / 3 < requests["response_ms"]["mean"] / waited_ms < 1.05
+    assert_trustworthy(profile)
 
 
-def test_connections_that_come_and_go_between_bursts_are_counted(redis):
-    profile = sampled_profile(redis, (2000, "-c", 20), (1000, "-k", 0, "-c", 4))
-    assert not any(profile["lost"].values())
+def test_a_quiet_server_beside_a_busy_one_has_every_request_timed(redis):
+    with servers.known() as quiet, profiling([redis.pid, quiet.pid]) as profile:
+        load = threading.Thread(target=redis_benchmark, args=(redis, MANY))
+        load.start()
+        with connect(quiet.address) as connection:
+            for us in range(1000, 3000, 100):
+                round_trip(connection, b"sleep %d\n" % us)
+        load.join()
+    assert profile["requests"]["untimed"] > MANY / 4
+    times = profile.process(quiet.pid)["requests"]["response_ms"]
+    assert times["p50"] > 1.8 and times["max"] > 2.9
 
 
-def test_traffic_that_tcp_cannot_count_is_all_timed(redis, public_dir):
-    over_unix = ["redis-benchmark", "-s", public_dir / "socket", "-t", "set", "-n", MANY]
+def test_each_slow_request_stands_only_for_itself(redis):
+    """Five of them are far under 1%, even with the 50 that wait behind each."""
     with profiling(redis.pid) as profile:
-        run(*over_unix, cpu=CLIENT_CPU)
-    assert profile["requests"]["count"] == 1 + MANY
-    assert profile["requests"]["untimed"] == 0
+        load = threading.Thread(target=redis_benchmark, args=(redis, 2 * MANY))
+        load.start()
+        closed_loop(redis.address, b"DEBUG SLEEP 0.03\r\n", 5, reply_end=b"\r\n")
+        load.join()
+    buckets = profile["requests"]["histogram"]["buckets"]
+    assert 5 <= sum(row["count"] for row in buckets if row["to_ms"] > 30) <= 5 * 51 + 51
+    assert (
+        profile["requests"]["response_ms"]["p99"] < 25 < profile["requests"]["response_ms"]["max"]
+    )

@@ -104,24 +104,47 @@ static void test_verdicts_without_a_load(void **state)
 	expect_verdict(server(2, 1, WAIT_DISK, 0), VERDICT_IDLE, "Only 2");
 }
 
-static void test_each_check_fails_on_a_wrong_measurement(void **state)
+static void test_each_check_fails_if_the_figure_that_is_shown_is_off_by_a_fifth(void **state)
+{
+	(void)state;
+	expect_checks(syncing(), true, true, "agrees");
+	for (int sign = -1; sign <= 1; sign += 2) {
+		struct profile p = syncing();
+
+		p.cpu.seconds *= 1 + sign * 0.2;
+		expect_checks(p, false, true, "disagrees with the scheduler hooks");
+		p = syncing();
+		p.requests.response_ms.mean *= 1 + sign * 0.2;
+		expect_checks(p, true, false, "agrees");
+		p = syncing();
+		p.requests.count += sign * p.requests.count / 5;
+		expect_checks(p, true, false, "agrees");
+	}
+}
+
+static void test_a_second_measure_can_fail_a_check_unless_steal_explains_it(void **state)
 {
 	struct profile p = syncing();
 
 	(void)state;
-	expect_checks(syncing(), true, true, "agrees");
-	p.evidence.kernel_cpu_s = 4.7;
-	expect_checks(p, false, true, "disagrees with the kernel");
-	p = syncing();
 	p.evidence.cpu_samples /= 2;
 	expect_checks(p, false, true, "not with the sampler");
 	p = syncing();
-	p.evidence.in_flight_mean *= 1.3;
-	expect_checks(p, true, false, "agrees");
-	p = syncing();
-	p.evidence.kernel_cpu_s = 4.7;
+	p.evidence.hooks_cpu_s = 5.3;
 	p.evidence.steal_s = 0.3;
 	expect_checks(p, true, true, "steal");
+}
+
+static void test_a_check_that_could_not_see_a_fifth_says_so(void **state)
+{
+	struct profile p = syncing();
+
+	(void)state;
+	p.evidence.in_flight_samples = 20;
+	analyze_profile(&p);
+	assert_true(p.checks.items[1].ok && p.checks.items[1].tolerance > 0.2);
+	assert_contains(p.checks.items[1].text, "only an error of over");
+	profile_free(&p);
 }
 
 static void test_only_caveats_that_matter_are_raised(void **state)
@@ -175,7 +198,10 @@ int main(void)
 		cmocka_unit_test(test_own_threads_and_wakeups_are_not_starvation),
 		cmocka_unit_test(test_one_parked_request_does_not_decide),
 		cmocka_unit_test(test_verdicts_without_a_load),
-		cmocka_unit_test(test_each_check_fails_on_a_wrong_measurement),
+		cmocka_unit_test(
+			test_each_check_fails_if_the_figure_that_is_shown_is_off_by_a_fifth),
+		cmocka_unit_test(test_a_second_measure_can_fail_a_check_unless_steal_explains_it),
+		cmocka_unit_test(test_a_check_that_could_not_see_a_fifth_says_so),
 		cmocka_unit_test(test_only_caveats_that_matter_are_raised),
 		cmocka_unit_test(test_no_requests_leaves_nulls_and_notes),
 		cmocka_unit_test(test_the_ceiling_is_the_lowest_limit),

@@ -23,13 +23,6 @@ static void print_cells(const struct page *page, const char *name, const char *c
 		*verdict ? figure_clip(verdict, strlen("overloaded")).text : "-");
 }
 
-/* The health, where that is the news. */
-static const char *word_for(const struct verdict *verdict)
-{
-	return verdict->health > HEALTH_HEALTHY ? enum_name(health_names, verdict->health)
-						: enum_name(verdict_kind_names, verdict->kind);
-}
-
 static void print_titles(const struct page *page)
 {
 	print_cells(page, page->profile->groups.len ? "group, and its processes" : "process",
@@ -59,7 +52,8 @@ static void print_process(const struct page *page, const struct process *process
 
 	if (process->inner_pid > 0)
 		ids[1] = figure_id(process->inner_pid, UNKNOWN_COUNT);
-	print_row(page, name, ids, &process->cpu, &process->requests, word_for(&process->verdict));
+	print_row(page, name, ids, &process->cpu, &process->requests,
+		  verdict_word(page->profile, &process->verdict));
 }
 
 static void print_group(const struct page *page, const struct group *group)
@@ -69,7 +63,8 @@ static void print_group(const struct page *page, const struct group *group)
 	AUTO_FREE char *tail = page_tail(group->name, NAME_COLUMNS - escaped_width(count));
 	AUTO_FREE char *name = xasprintf("%s%s", tail, count);
 
-	print_row(page, name, no_ids, &group->cpu, &group->requests, word_for(&group->verdict));
+	print_row(page, name, no_ids, &group->cpu, &group->requests,
+		  verdict_word(page->profile, &group->verdict));
 }
 
 static bool is_idle(const struct verdict *verdict)

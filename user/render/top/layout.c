@@ -21,7 +21,6 @@ enum column {
 	THROUGHPUT,
 	DEMAND,
 	RESPONSE,
-	HEALTH,
 	VERDICT,
 	STATES,
 	GROUP,
@@ -39,15 +38,14 @@ static const struct {
 	[THROUGHPUT] = { "X/s", 9, true },
 	[DEMAND] = { "D", 8, true },
 	[RESPONSE] = { "R", 8, true },
-	[HEALTH] = { "health", 10, false },
-	[VERDICT] = { "verdict", 9, false },
+	[VERDICT] = { "verdict", 10, false },
 	[STATES] = { "states", 12, false },
 	[GROUP] = { "group", 20, false },
 };
 
 /* A narrow screen keeps the first of these. */
-static const enum column by_worth[] = { UTILIZATION, HEALTH, VERDICT, THROUGHPUT, RESPONSE,
-					DEMAND,	     ID,     STATES,  GROUP };
+static const enum column by_worth[] = { UTILIZATION, VERDICT, THROUGHPUT, RESPONSE,
+					DEMAND,	     ID,      STATES,	  GROUP };
 
 static const enum column sorted_column[] = {
 	[TOP_BY_UTILIZATION] = UTILIZATION, [TOP_BY_THROUGHPUT] = THROUGHPUT,
@@ -159,6 +157,8 @@ static void put_bar(struct top_layout *layout, const struct grid *grid, int line
 
 static enum top_style style_of(const struct verdict *verdict)
 {
+	if (verdict->health >= HEALTH_OVERLOADED)
+		return TOP_BLOCKED;
 	for (size_t i = 0; i < ARRAY_LEN(states); i++)
 		if (verdict->kind == states[i].verdict)
 			return states[i].style;
@@ -181,11 +181,8 @@ static void put_row(struct top_layout *layout, const struct grid *grid, int line
 	put_cell(layout, grid, line, NAME, TOP_PLAIN, row->name);
 	for (enum column i = ID; i <= RESPONSE; i++)
 		put_cell(layout, grid, line, i, TOP_PLAIN, cells[i].text);
-	put_cell(layout, grid, line, HEALTH,
-		 row->verdict->health >= HEALTH_OVERLOADED ? TOP_BLOCKED : TOP_PLAIN,
-		 health_name(interval, row->verdict));
 	put_cell(layout, grid, line, VERDICT, style_of(row->verdict),
-		 verdict_kind_names[row->verdict->kind]);
+		 verdict_word(interval, row->verdict));
 	put_bar(layout, grid, line, row, interval->window.seconds);
 	if (row->process)
 		put_cell(layout, grid, line, GROUP, TOP_PLAIN, row->process->group);

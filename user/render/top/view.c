@@ -28,7 +28,7 @@ static const char help[] =
 	"X/s         requests a second\n"
 	"D           CPU time for each request\n"
 	"R           mean response time\n"
-	"health      healthy, saturated, overloaded or hung; the last two come first\n"
+	"verdict     if healthy, where the time goes. Hung and overloaded rows lead.\n"
 	"states      # running   + waiting for a CPU   t out of quota\n"
 	"            b blocked   . idle\n"
 	"            A full bar is one thread's time, or more.\n";

@@ -58,8 +58,7 @@ static void update(listener_list *listeners, const struct survey_record *record,
 		add_losses(
 			listener,
 			(struct listener_losses){
-				socket->drops > listener->drops ? socket->drops - listener->drops
-								: 0,
+				take_refusals(listener, record),
 				is_first ? (int64_t)(socket->abandoned - listener->abandoned) : 0 },
 			now_ns);
 	} else {
