@@ -297,7 +297,6 @@ struct sock_common {
 	__be32 skc_daddr;
 	struct in6_addr skc_v6_daddr;
 	__be16 skc_dport;
-	__u16 skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
 	possible_net_t skc_net;
@@ -339,7 +338,6 @@ struct sock {
 	struct sk_buff_head sk_receive_queue;
 	__u16 sk_type, sk_protocol;
 	__u8 sk_shutdown;
-	int sk_err;
 	atomic_t sk_drops;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	struct socket *sk_socket;
@@ -350,6 +348,10 @@ struct socket {
 	unsigned long flags;
 	struct file *file;
 	struct sock *sk;
+};
+
+struct inet_sock {
+	__be16 inet_sport;
 };
 
 struct request_sock {

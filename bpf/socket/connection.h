@@ -6,6 +6,8 @@
 #include "bpf/request/request.h"
 #include "bpf/socket/types.h"
 
+#include <bpf/bpf_endian.h>
+
 enum direction {
 	DIRECTION_NONE,	   /* not a stream socket */
 	DIRECTION_INBOUND, /* accepted */
@@ -78,8 +80,8 @@ static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
 
 	if (is_unix(sk))
 		key.endpoint = ENDPOINT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
-	else
-		key.endpoint = BPF_CORE_READ(sk, __sk_common.skc_num);
+	else /* skc_num is cleared before a reset is traced */
+		key.endpoint = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
 	return key;
 }
 

@@ -209,12 +209,13 @@ int BPF_PROG(on_tcp_segment, struct sock *sk, struct sk_buff *skb)
 	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, ctx) : 0;
 }
 
-/* A FIN, or a reset. The server's own abort leaves no error in the socket. */
+/* A FIN, or a reset. The server's own close has shut the socket down by now. */
 SEC("?tp_btf/inet_sock_set_state")
 int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
 {
 	if (old_state == TCP_ESTABLISHED && sk->sk_max_ack_backlog &&
-	    (new_state == TCP_CLOSE_WAIT || (new_state == TCP_CLOSE && sk->sk_err)))
+	    (new_state == TCP_CLOSE_WAIT ||
+	     (new_state == TCP_CLOSE && sk->sk_shutdown != SHUTDOWN_MASK)))
 		note_client_left(connection_at(sk), address_in(ctx));
 	return 0;
 }

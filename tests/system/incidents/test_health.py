@@ -1,6 +1,7 @@
 """Hangs and stalls in small servers with known lines. tests/drill has them in real servers."""
 
 import os
+import select
 import signal
 import socket
 import struct
@@ -44,9 +45,12 @@ def check(profile, tmp_path, budget):
 def test_a_hang_from_before_the_window_names_the_threads_line(transport, public_dir):
     path = public_dir / "socket"
     with servers.known(address=path if transport == "unix" else servers.HOST) as server:
-        with waiting_clients(path if transport == "unix" else server.address, FOR_EVER, 3):
+        with waiting_clients(path if transport == "unix" else server.address, FOR_EVER, 3) as held:
+            poller = threading.Thread(target=select.select, args=(held, [], [], 3))
+            poller.start()
             time.sleep(0.2)
             profile = profile_of("-p", server.pid, "-d", 1.7)
+        poller.join()
     hang = profile["hang"]
     assert (profile.health, profile["verdict"]["kind"]) == ("hung", "blocked")
     assert (hang["evidence"], hang["waiting"]) == ("held", 3)
@@ -88,7 +92,7 @@ def test_a_handler_that_loses_its_requests_is_hung_and_one_request_is_a_doubt():
     script = "require('http').createServer(() => {}).listen(0, '127.0.0.1', function () {"
     script += " console.log(this.address().port) })"
     for count, health in (3, "hung"), (1, None):
-        with servers.announcing("node", "-e", script) as server, ExitStack() as stack:
+        with servers.announcing("node", "-e", script, cpu=None) as server, ExitStack() as stack:
             with profiling(server.pid) as profile:
                 stack.enter_context(waiting_clients(server.address, http_get(), count))
                 time.sleep(1.7)

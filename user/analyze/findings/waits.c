@@ -16,7 +16,8 @@ static const char *const sends[] = { "write*", "send*", "pwrite*", "splice", NUL
 /* The waits of unrelated programs have no common whole, and an idle one has nothing to gain. */
 static bool waits_matter(const struct profile *profile)
 {
-	return profile->target.kind != TARGET_SYSTEM && profile->verdict.kind != VERDICT_IDLE;
+	return profile->target.kind != TARGET_SYSTEM && profile->verdict.kind != VERDICT_IDLE &&
+	       !profile->hang.seen;
 }
 
 static const struct wait *largest_wait(const struct profile *profile, int phase, bool per_request)

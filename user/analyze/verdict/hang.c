@@ -62,6 +62,13 @@ static int suspicion_of(const struct profile *profile, const struct thread_place
 	return suspicion | (place->tid == place->pid ? IS_MAIN : 0);
 }
 
+/* In a process without the requests, such as a CGI script, but as many and held up themselves. */
+static bool works_for_them(const struct thread_place *place, int suspicion)
+{
+	return !(suspicion & IN_STUCK_PROCESS) && suspicion & MATCHES_COUNT && !place->for_work &&
+	       place->phase != WAIT_SLEEP;
+}
+
 struct suspects {
 	VEC(struct thread_place) threads;
 	size_t likeliest; /* the first so many */
@@ -79,19 +86,29 @@ static struct suspects suspects_of(const struct profile *profile)
 		most = suspicions[i] > most ? suspicions[i] : most;
 	}
 
-	/* Once a thread is known to have a request, nothing lesser tells them apart. */
-	int least = most & HAS_REQUEST ? most & -HAS_REQUEST : most;
+	bool by_hooks = most & HAS_REQUEST && most & SERVES;
+	/* Once threads are known to have requests, nothing lesser tells them apart. */
+	int least = by_hooks ? most & -HAS_REQUEST : most;
 
 	for (size_t i = 0; i < profile->places.len && suspects.threads.len < MOST_THREADS; i++)
-		if (suspicions[i] >= least)
+		if (suspicions[i] >= least ||
+		    works_for_them(&profile->places.items[i], suspicions[i]))
 			*vec_push(&suspects.threads) = profile->places.items[i];
 	suspects.likeliest = suspects.threads.len;
-	suspects.are_known =
-		most & (HAS_REQUEST | SERVES) || profile->places.len == suspects.likeliest;
+	suspects.are_known = most & SERVES || profile->places.len == suspects.likeliest ||
+			     (most & HAS_REQUEST && most & (MATCHES_COUNT | IS_MAIN));
 	for (size_t i = 0; i < profile->places.len && suspects.threads.len < MOST_THREADS; i++)
-		if (suspicions[i] < least && suspicions[i] & (SERVES | HAS_REQUEST))
+		if (suspicions[i] < least && suspicions[i] & SERVES &&
+		    !works_for_them(&profile->places.items[i], suspicions[i]))
 			*vec_push(&suspects.threads) = profile->places.items[i];
 	return suspects;
+}
+
+/* A wait that only looks like one for work says less than any other. */
+static double weight_of(const struct suspects *suspects, const struct thread_place *place)
+{
+	return count_alike(suspects->threads.items, suspects->likeliest, place) -
+	       place->for_work / 2.0;
 }
 
 /* The place that most of the likeliest are in, leaving out that of `other`. */
@@ -102,8 +119,7 @@ static const struct thread_place *commonest(const struct suspects *suspects,
 
 	for (size_t i = 0; i < suspects->likeliest; i++)
 		if (!(other && same_place(&places[i], other)) &&
-		    (!best || count_alike(places, suspects->likeliest, &places[i]) >
-				      count_alike(places, suspects->likeliest, best)))
+		    (!best || weight_of(suspects, &places[i]) > weight_of(suspects, best)))
 			best = &places[i];
 	return best;
 }

@@ -169,7 +169,13 @@ static bool is_saturated(const struct symptoms *symptoms)
 		return true;
 	if (!(servers->life_s > 0) || servers->idle_s > (1 - SATURATED_SHARE) * servers->life_s)
 		return false;
-	return subject->in_flight >= QUEUED_PER_THREAD * servers->count ||
+
+	/* An event loop that waits for an upstream is never idle either, but nothing queues for it.
+	 */
+	bool queues = symptoms->queues ||
+		      (symptoms->backlog->seen && unread_of(symptoms->backlog).count > 0);
+
+	return (queues && subject->in_flight >= QUEUED_PER_THREAD * servers->count) ||
 	       servers->on_cpu_s >= SATURATED_SHARE * servers->count * subject->window_s;
 }
 

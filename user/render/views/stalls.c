@@ -21,8 +21,8 @@ static struct figure describe(const struct profile *profile, int phase, int64_t 
 
 	return figure_format("%s%s%s%s%s%s",
 			     phase >= 0 && phase < PHASES ? label_of_phase(phase) : "waiting",
-			     *object ? " (" : "", figure_name(object).text, *object ? ")" : "",
-			     *site.text ? " in " : "", site.text);
+			     *object ? " (" : "", *object ? figure_name(object).text : "",
+			     *object ? ")" : "", *site.text ? " in " : "", site.text);
 }
 
 static struct figure site_of(const char *function, const char *file, int64_t line)

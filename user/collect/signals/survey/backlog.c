@@ -54,13 +54,21 @@ static bool is_held(const struct survey_records *records, const struct survey_re
 			seconds(each->thread.turned_ns) < lately_s);
 }
 
+/* One client that waits on a Unix socket may as well follow a stream of events. */
+static bool is_lone_guess(const struct survey_records *records, const struct survey_record *record)
+{
+	return record->socket.is_unix && !record->socket.was_read &&
+	       !vec_find(other, &records->sockets,
+			 other != record && other->kind == RECORD_UNANSWERED);
+}
+
 static enum request_state state_of_unanswered(const struct survey_records *records,
 					      const struct survey_record *record)
 {
 	const struct socket_record *socket = &record->socket;
 
 	if (is_held(records, record))
-		return REQUEST_HELD;
+		return is_lone_guess(records, record) ? REQUEST_PARKED : REQUEST_HELD;
 	if (socket->was_read)
 		return REQUEST_PARKED;
 	/* Some protocols let the client have the last word. The server then waits for more. */
