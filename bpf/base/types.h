@@ -59,11 +59,6 @@ enum tally {
 	TALLY_PAUSES_NS,
 	TALLY_CPU_SAMPLES,
 	TALLY_WAIT_SNAPSHOTS,
-	/* Of one timed request in ARRIVAL_SAMPLE_EVERY: whether TCP's clocks gave its stamp's time.
-	 */
-	TALLY_ARRIVALS_SAMPLED,
-	TALLY_ARRIVALS_COMPARED,
-	TALLY_ARRIVALS_AGREED,
 	TALLIES
 };
 

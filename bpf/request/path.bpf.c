@@ -9,7 +9,7 @@
 #define MAX_HANDOVERS 8
 #define HELPER_MEMORY_NS NS_PER_S
 /* A thread that sleeps on for longer has chosen to leave the request unread. */
-#define LONGEST_WAKE_NS (1 * NS_PER_MS)
+#define LONGEST_WAKE_NS (2ULL * settings.jiffy_ns)
 
 /* Gives the time from `from_ns` up to the walk's position to `phase`, and moves back there. */
 static __always_inline void charge_phase(struct request *request, __u64 phase, __u64 from_ns)

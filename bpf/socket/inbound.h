@@ -73,7 +73,7 @@ __global int note_unseen_wait(struct request *request)
 }
 
 static __always_inline void inbound_read(struct connection *connection, struct thread *thread,
-					 __u64 sk, struct sock *typed, long bytes)
+					 __u64 sk, long bytes)
 {
 	struct request *request = &connection->request;
 	__u32 stamp_jiffy = connection->stamp_jiffy;
@@ -97,14 +97,12 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 
 	__u64 now_ns = time_if_sampled(&thread->sampling);
 
-	if (now_ns)
-		compare_arrival(connection, sk, stamp_ns, now_ns);
 	if (stamp_ns)
 		request->start = (struct request_start){ .arrived_ns = stamp_ns,
 							 .arrived_jiffy = stamp_jiffy,
 							 .stamped = true };
 	else
-		read_arrival(&request->start, connection, sk, typed);
+		read_arrival(&request->start, connection, sk);
 	request->awaits_client = false;
 	request_take(request, thread, now_ns);
 	if (!stamp_ns && !connection->round_trips)
@@ -142,7 +140,7 @@ static __always_inline void note_first_write(struct connection *connection, stru
 		return; /* a greeting */
 	note_reply(thread);
 	connection->began_with_reply = window_is_open();
-	read_arrival(&request->start, connection, (__u64)sk, NULL);
+	read_arrival(&request->start, connection, (__u64)sk);
 	request->start.arrived_ns = arrival_of(&request->start, now_ns);
 	request->start.read_ns = request->start.arrived_ns;
 	request->answered_ns = now_ns;

@@ -69,8 +69,8 @@ __global int note_first_use(__u64 address)
 	return 0;
 }
 
-static __always_inline int socket_event(struct thread *thread, __u64 address, struct sock *typed,
-					long result, bool reads)
+static __always_inline int socket_event(struct thread *thread, __u64 address, long result,
+					bool reads)
 {
 	struct connection *connection = live_connection((void *)address);
 
@@ -81,7 +81,7 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, st
 	if (!connection)
 		return 0;
 	if (reads && connection->direction == DIRECTION_INBOUND)
-		inbound_read(connection, thread, address, typed, result);
+		inbound_read(connection, thread, address, result);
 	else if (connection->direction == DIRECTION_INBOUND)
 		inbound_write(connection, thread, address, result);
 	else if (reads)
@@ -111,7 +111,7 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
 	struct thread *thread = read_matters(result, flags) ? current_thread() : NULL;
 
-	return thread ? socket_event(thread, address_of(sk, thread), sk, result, true) : 0;
+	return thread ? socket_event(thread, address_of(sk, thread), result, true) : 0;
 }
 
 SEC("?tp_btf/sock_send_length")
@@ -119,7 +119,7 @@ int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
 	struct thread *thread = current_thread();
 
-	return thread ? socket_event(thread, address_of(sk, thread), sk, result, false) : 0;
+	return thread ? socket_event(thread, address_of(sk, thread), result, false) : 0;
 }
 
 /* Kernels before 6.3 lack the two tracepoints above. */
@@ -151,7 +151,7 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 	struct file *file = file_of_descriptor(task, fd);
 
 	if (file_type(file) == S_IFSOCK)
-		socket_event(thread, (__u64)sock_of_file(file), NULL, result, reads);
+		socket_event(thread, (__u64)sock_of_file(file), result, reads);
 	return 0;
 }
 

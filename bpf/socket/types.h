@@ -3,8 +3,6 @@
 
 #include "bpf/request/types.h"
 
-#define ARRIVAL_SAMPLE_EVERY 16
-
 /* An endpoint is a TCP port, or has this bit set for a Unix socket. Markers use 0. */
 #define ENDPOINT_UNIX 0x80000000U
 

@@ -31,6 +31,7 @@ static inline char *rendered(const struct profile *p, const char *view, const ch
 static inline int expect_text(const struct profile *p, const char *view, const char *words)
 {
 	AUTO_FREE char *text = rendered(p, view, NULL);
+	bool is_summary = strcmp(view, "summary") == 0;
 	int lines = 0;
 
 	if (!strstr(text, words))
@@ -38,6 +39,8 @@ static inline int expect_text(const struct profile *p, const char *view, const c
 	assert_contains(text, words);
 	assert_null(strpbrk(text, "\033\xff"));
 	for (char *rest = text, *line; (line = strsep(&rest, "\n")); lines++)
-		assert_in_range(escaped_width(line), 0, 100);
+		assert_in_range(escaped_width(line), 0, is_summary ? 80 : 100);
+	if (is_summary)
+		assert_in_range(lines - 1, 0, 24);
 	return lines;
 }

@@ -45,7 +45,6 @@ static void derive_requests(struct profile *profile)
 	requests->demand_ms = law_demand_ms(profile->cpu.seconds, (double)requests->count);
 	requests->in_flight = law_in_flight(requests->per_second, requests->response_ms.mean) +
 			      backlog_in_flight(&profile->backlog, window_s);
-	derive_response_errors(profile);
 	vec_for_each(port, &requests->ports)
 		port->per_second = law_throughput((double)port->count, window_s);
 	if (profile->target.kind == TARGET_SYSTEM) {
@@ -107,6 +106,7 @@ void analyze_profile(struct profile *profile)
 	if (profile->verdict.kind != VERDICT_IDLE)
 		note_background_work(profile);
 	derive_checks(profile);
+	derive_response_errors(profile);
 	note_syscalls_mode(profile);
 	derive_findings(profile);
 }

@@ -111,7 +111,7 @@ def test_a_finding_has_evidence_its_line_advice_and_a_gain(marked):
 def test_the_summary_names_the_top_finding_and_the_next_step(marked):
     text = run(PERFBPF, "report", marked.saved).stdout
     assert re.search(r"^Findings (.*\n)? +Lock contention in worker \(gen.c:9\)", text, re.M)
-    assert f"perfbpf doctor {marked.saved}\n" in text
+    assert re.search(rf"perfbpf doctor ({re.escape(str(marked.saved))}|FILE)$", text, re.M)
 
 
 def test_an_older_profile_gets_findings_without_root(marked, public_dir):

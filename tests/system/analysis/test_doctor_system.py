@@ -92,7 +92,7 @@ def test_a_server_that_stops_answering_has_a_finding():
             connection.sendall(b"sleep 30000000\n")
             time.sleep(0.5)
     assert profile["verdict"]["kind"] == "blocked"
-    first(profile, "long_wait", SLEEP)
+    first(profile, "stall", SLEEP)
 
 
 def run_before_others(group, pid):

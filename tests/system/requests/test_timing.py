@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop, connect, redis_benchmark, round_trip
+from harness.loads import closed_loop, connect, redis_benchmark, round_trip, wrk
 from harness.paths import workload
 from harness.processes import CLIENT_CPU, SERVER_CPU, run
 from harness.profiler import profiling
@@ -59,6 +59,15 @@ def test_sampled_timing_gives_the_time_that_the_client_waited():
     assert requests["untimed"] > requests["count"] / 4
     assert 2 / 3 < requests["response_ms"]["mean"] / waited_ms < 1.05
     assert_trustworthy(profile)
+
+
+def test_the_wait_in_the_socket_counts_at_any_rate():
+    """TCP's own clocks time it on a young connection, but a read moves them on an older one."""
+    with servers.nginx(cpu=SERVER_CPU) as nginx, profiling(nginx.pid) as profile:
+        wrk(nginx.url(), seconds=2, connections=32, cpu=CLIENT_CPU)
+    (check,) = [check for check in profile["checks"] if check["name"] == "littles_law"]
+    assert check["ours"] == profile["requests"]["in_flight"]
+    assert check["ours"] == approx(check["independent"], rel=0.2)
 
 
 def test_a_quiet_server_beside_a_busy_one_has_every_request_timed(redis):

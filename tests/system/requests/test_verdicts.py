@@ -133,7 +133,7 @@ def test_server_that_stops_answering_is_blocked(answered_first):
             connection.sendall(b"sleep 30000000\n")
             time.sleep(0.5)
     assert profile["verdict"]["kind"] == "blocked"
-    assert "stuck: 1 request had no reply" in profile["verdict"]["text"]
+    assert profile.health is None and "1 request waits" in profile["verdict"]["text"]
     assert profile["traffic"]["open_at_end_s"] == approx(0.5, rel=0.2)
 
 

@@ -90,7 +90,7 @@ def assert_named_by_the_map(profile, hot, outer):
 
 def assert_hint(profile, *words):
     (note,) = [note for note in profile["notes"] if all(word in note for word in words)]
-    assert words[0] in profile.stdout + profile.stderr, note
+    assert words[0] in profile.view(), note
     assert_share(samples(profile), lambda row: row.user and "+0x" in row.names[0], 0.7)
 
 

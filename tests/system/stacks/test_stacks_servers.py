@@ -26,7 +26,7 @@ def assert_reaches_the_entry(profile, through):
     assert_share(rows, lambda row: row.passes(through), 0.8)
     stated = profile["cpu_profile"]["whole_share"]
     assert stated == approx(share(rows, lambda row: row.whole), abs=0.005)
-    lines = [line for line in profile.stdout.splitlines() if re.search("whole|entry", line)]
+    lines = [line for line in profile.view().splitlines() if re.search("whole|entry", line)]
     percents = re.findall(r"([\d.]+) ?%", "\n".join(lines))
     assert approx(stated * 100, abs=1) in map(float, percents), profile.stdout
 

@@ -213,7 +213,7 @@ static void test_pprof_is_gzipped_and_never_goes_to_a_terminal(void **state)
 static void test_text_views_name_functions_within_their_columns(void **state)
 {
 	struct profile p = sampled();
-	AUTO_FREE char *summary = rendered(&p, "summary", "text");
+	AUTO_FREE char *summary = rendered(&p, "details", "text");
 	AUTO_FREE char *cpu = rendered(&p, "cpu", "text");
 
 	(void)state;

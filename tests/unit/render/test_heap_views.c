@@ -74,8 +74,8 @@ static void test_the_fastest_leak_leads_however_little_it_allocates(void **state
 	assert_float_equal(p.heap.sites.items[0].bytes_per_request, 896, 1e-6);
 	expect_text(&p, "live", "\n\nLeak       gush (a.c:7) grows by 2");
 	expect_text(&p, "summary", "Leak       gush");
-	expect_text(&p, "summary", "RSS 1 MB, peak 2 MB");
-	expect_text(&p, "summary", "pauses overlap 1 of the 2 slowest requests, for 50%");
+	expect_text(&p, "details", "RSS 1 MB, peak 2 MB");
+	expect_text(&p, "details", "pauses overlap 1 of the 2 slowest requests, for 50%");
 	expect_text(&p, "heap", "100%  main (m.c:3)");
 	expect_text(&p, "heap", "generation 2");
 	profile_free(&p);

@@ -21,7 +21,7 @@ static void test_summary_leads_with_the_verdict(void **state)
 	(void)state;
 	p.requests.unit = UNIT_ROUND_TRIPS;
 	analyze_profile(&p);
-	expect_report(p, "summary", "\n\nBLOCKED    Each round trip waits 3 ms");
+	expect_report(p, "summary", "\n\nBLOCKED, saturated.  Each round trip waits 3 ms");
 }
 
 static void test_a_crowd_of_hostile_names_fits_one_screen(void **state)

@@ -15,7 +15,7 @@ void print_interval_titles(FILE *out)
 {
 	for (size_t i = 0; i < ARRAY_LEN(columns); i++)
 		fprintf(out, "%*s ", columns[i].width, columns[i].title);
-	fputs(" verdict, health\n", out);
+	fputs(" health      verdict\n", out);
 }
 
 static struct figure hundredths(double value)
@@ -49,8 +49,9 @@ void print_interval_line(FILE *out, const struct interval_line *line)
 		page_cell(&(struct page){ .out = out }, cells[i].text, columns[i].width);
 		fputc(' ', out);
 	}
-	fprintf(out, " %s, %s", verdict_kind_names[line->verdict.kind],
-		line->verdict.health ? health_names[line->verdict.health] : "unsure");
+	fprintf(out, " %-10s  %s",
+		line->verdict.health ? health_names[line->verdict.health] : "unsure",
+		verdict_kind_names[line->verdict.kind]);
 	if (line->lost)
 		fprintf(out, " (%s lost)", figure_count(line->lost).text);
 	fputc('\n', out);

@@ -47,8 +47,8 @@ static const char *next_view(const struct profile *profile, bool *saved)
 		*saved = profile->waits.len || profile->preemptors.len;
 		return "offcpu";
 	}
-	*saved = true;
-	return "details";
+	*saved = profile->syscalls_mode != SYSCALLS_OFF;
+	return "syscalls";
 }
 
 /* A command is never wrapped, so that it can be pasted. The user knows a path that does not fit. */

@@ -89,26 +89,43 @@ static size_t print_active(const struct page *page, struct member_run run, size_
 	return 1;
 }
 
-/* The groups that are idle, or those that are not, as far as `rows` reach. */
-static void print_top_groups(const struct page *page, const member_list *members, bool idle,
+enum tier {
+	TIER_ILL,
+	TIER_ACTIVE,
+	TIER_IDLE,
+	TIERS
+};
+
+static enum tier tier_of(const struct verdict *verdict)
+{
+	if (verdict->health >= HEALTH_OVERLOADED)
+		return TIER_ILL;
+	return is_idle(verdict) ? TIER_IDLE : TIER_ACTIVE;
+}
+
+/* The groups of one tier, as far as `rows` reach. Where they are many, without their processes. */
+static void print_top_groups(const struct page *page, const member_list *members, enum tier tier,
 			     size_t *rows, size_t *processes)
 {
 	size_t left =
-		(size_t)vec_sum(group, &page->profile->groups, is_idle(&group->verdict) == idle);
+		(size_t)vec_sum(group, &page->profile->groups, tier_of(&group->verdict) == tier);
 
 	vec_for_each(group, &page->profile->groups) {
-		if (is_idle(&group->verdict) != idle || *rows < LEAST_PER_GROUP)
+		if (tier_of(&group->verdict) != tier || !*rows)
 			continue;
 
-		size_t share = MAX(*rows / MAX(left, 1), LEAST_PER_GROUP);
+		size_t share = MAX(*rows / left, tier == TIER_IDLE ? LEAST_PER_GROUP : 1);
 
 		print_group(page, group);
+		--*rows;
+		left--;
+		if (share < LEAST_PER_GROUP || !*rows)
+			continue;
 
 		size_t shown = print_active(page, members_in(members, group), share - 1);
 
-		*rows -= 1 + shown;
+		*rows -= shown;
 		*processes += shown;
-		left--;
 	}
 }
 
@@ -120,8 +137,8 @@ void section_ranking(const struct page *page)
 
 	print_titles(page);
 	/* A blocked group may use less CPU than an idle one, and must not lose its place to it. */
-	print_top_groups(page, &members, false, &rows, &shown);
-	print_top_groups(page, &members, true, &rows, &shown);
+	for (enum tier tier = 0; tier < TIERS; tier++)
+		print_top_groups(page, &members, tier, &rows, &shown);
 	if (shown < profile->processes.len)
 		fprintf(page->out, "Processes not shown: %zu. Groups in all: %zu.\n",
 			profile->processes.len - shown, profile->groups.len);

@@ -6,7 +6,6 @@
 #include "util/units.h"
 
 #define MAX_REMARKS 12
-#define SUMMARY_REMARKS 2
 #define MAX_CHECKS 4
 
 static size_t print_caveats(const struct page *page, size_t max)
@@ -30,12 +29,12 @@ static size_t print_notes(const struct page *page, size_t max)
 
 void section_caveats(const struct page *page)
 {
-	print_caveats(page, SUMMARY_REMARKS);
+	print_caveats(page, MAX_REMARKS);
 }
 
 void section_notes(const struct page *page)
 {
-	print_notes(page, SUMMARY_REMARKS);
+	print_notes(page, MAX_REMARKS);
 }
 
 static void print_remarks(const struct page *page)

@@ -8,11 +8,13 @@
 #define SUMMARY_LINES 24
 #define SUMMARY_COLUMNS 80
 #define VERDICT_LINES 7
+#define MACHINE_VERDICT_LINES 4
 
 static void print_answer(const struct page *page)
 {
 	page_title(page);
-	page_verdict(page, VERDICT_LINES, page->profile->verdict.text ?: "unavailable");
+	page_verdict(page, page_is_machine(page) ? MACHINE_VERDICT_LINES : VERDICT_LINES,
+		     page->profile->verdict.text ?: "unavailable");
 }
 
 static void print_figures(const struct page *page)
@@ -53,6 +55,16 @@ static void print_growth(const struct page *page)
 		section_memory(page);
 }
 
+static void print_more(const struct page *page)
+{
+	size_t remarks = page->profile->notes.len + page->profile->requests.caveats.len;
+
+	if (remarks > 1)
+		page_line(page, "", "--view details has the rest, and all %zu notes.", remarks);
+	else
+		page_line(page, "", "--view details has the rest.");
+}
+
 enum worth {
 	ALWAYS,
 	ALARMING,
@@ -68,7 +80,7 @@ enum scope {
 	ANSWERING,  /* and not hung: it would describe the time before */
 };
 
-/* In the order of the page. The lines go to those that are worth most, and each is whole or absent.
+/* In the order of the page. The lines go to those that are worth most.
  */
 static const struct part {
 	void (*print)(const struct page *page);
@@ -93,10 +105,11 @@ static const struct part {
 	{ section_alerts, ALARMING, ANY },
 	{ section_failed_checks, ALARMING, ANY },
 	{ section_caveats, QUALIFYING, ANY },
-	{ section_notes, FURTHER, ANY },
+	{ section_notes, EXPLAINING, ANY },
 	{ section_trust, ALWAYS, ANY },
 	{ section_next, ALWAYS, ANY },
-	{ section_doctor_step, EXPLAINING, ANY },
+	{ section_doctor_step, QUALIFYING, ANY },
+	{ print_more, ALWAYS, ANY },
 };
 
 static char *render(const struct page *page, const struct part *part)
@@ -123,6 +136,17 @@ static int lines_of(const char *text)
 	return lines;
 }
 
+/* Its label begins a line, and its other lines are indented. */
+static void drop_last_paragraph(char *text)
+{
+	char *start = text;
+
+	for (char *end = text; (end = strchr(end, '\n')) && *++end;)
+		if (*end != ' ')
+			start = end;
+	*start = '\0';
+}
+
 void view_summary(const struct page *page)
 {
 	char *texts[ARRAY_LEN(parts)];
@@ -133,8 +157,8 @@ void view_summary(const struct page *page)
 			if (parts[i].worth != worth)
 				continue;
 			texts[i] = render(page, &parts[i]);
-			if (lines_of(texts[i]) > left && worth != ALWAYS)
-				*texts[i] = '\0';
+			while (worth != ALWAYS && *texts[i] && lines_of(texts[i]) > left)
+				drop_last_paragraph(texts[i]);
 			left -= lines_of(texts[i]);
 		}
 	}

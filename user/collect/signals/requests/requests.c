@@ -3,14 +3,13 @@
 #include <sys/param.h>
 
 #include "collect/kernel/map_walk.h"
-#include "collect/signals/requests/arrivals.h"
 #include "collect/signals/requests/growth.h"
 #include "collect/signals/requests/markers.h"
 #include "collect/signals/requests/traffic.h"
 #include "collect/window/signal.h"
 
 #define TIMED_REQUEST_NS 1000.0
-#define UNTIMED_REQUEST_NS 300.0
+#define UNTIMED_REQUEST_NS 500.0
 #define TIMING_GAP_NS (100 * NS_PER_US)
 #define SLOW_NS (8 * NS_PER_MS)
 #define LEAST_SLOW_JIFFIES 2	  /* one can pass in no time */
@@ -18,7 +17,6 @@
 
 struct requests_state {
 	struct markers *markers; /* NULL for sockets */
-	struct arrivals arrivals;
 	struct request_table table;
 	struct request_growth growth;
 };
@@ -59,14 +57,6 @@ static int attach(struct signal_instance *self, struct error *err)
 	struct requests_state *state = self->state;
 
 	return state->markers ? markers_attach(state->markers, self->window, err) : 0;
-}
-
-static uint64_t step(struct signal_instance *self, uint64_t now_ns)
-{
-	struct requests_state *state = self->state;
-
-	arrivals_step(&state->arrivals, self->window->bpf, now_ns);
-	return NEVER_NS;
 }
 
 /* They would be divided by a window that went on without them. False until that has closed. */
@@ -164,7 +154,6 @@ const struct signal requests_signal = {
 	.open = open_requests,
 	.configure = configure,
 	.attach = attach,
-	.step = step,
 	.take_exits = take_exits,
 	.read_interval = read_interval,
 	.cost_ns = cost_ns,
