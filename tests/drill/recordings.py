@@ -27,7 +27,8 @@ def save(scenario, profile, truth):
             value = value.replace(private, public)
         return value
 
-    cgroups = {row["cgroup"] for row in profile["processes"]} - {"", "/", None}
+    rows = [*profile["processes"], *profile["groups"]]
+    cgroups = sorted({row["cgroup"] for row in rows} - {"", "/", None}, key=len, reverse=True)
     replacements = [(str(ROOT), "."), *((path, "/drill") for path in cgroups)]
     text = json.dumps(scrub({"truth": truth, "profile": profile}), separators=(",", ":"))
     FOLDER.mkdir(exist_ok=True)
