@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 /* The server passes arguments that none of these needs. It refuses a function without NAME_init. */
-#define SQL_FUNCTION(name)     \
-	bool name##_init(void) \
-	{                      \
-		return false;  \
-	}                      \
+#define SQL_FUNCTION(name)                                                                         \
+	bool name##_init(void)                                                                     \
+	{                                                                                          \
+		return false;                                                                      \
+	}                                                                                          \
 	long long name(void)
 
 static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER;
