@@ -8,9 +8,16 @@ $(BUILD)/workloads/ledger.so: tests/drill/ledger.c | $(BUILD)/workloads
 $(BUILD)/workloads/backend.js: tests/drill/backend.js | $(BUILD)/workloads
 	cp $< $@
 
-workloads: $(DRILL_WORKLOADS)
+REANALYZE_OBJECT := $(BUILD)/tests/drill/reanalyze.o
+$(BUILD)/workloads/reanalyze: $(REANALYZE_OBJECT) $(filter-out %/cli/main.o,$(OBJECTS)) \
+		| $(BUILD)/workloads
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+workloads: $(DRILL_WORKLOADS) $(BUILD)/workloads/reanalyze
 
 .PHONY: drill
 drill: $(BUILD)/perfbpf $(DRILL_WORKLOADS)
 	@PERFBPF=$(abspath $(PERFBPF)) PERFBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
 		PYTHONPATH=tests:tests/system $(PYTHON) -B -m drill $(value DRILL_FLAGS)
+
+-include $(REANALYZE_OBJECT:.o=.d)
