@@ -1,5 +1,6 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
 #include "bpf/offcpu/cause.h"
+#include "bpf/sched/own_stalls.h"
 #include "bpf/sched/preemptors.h"
 #include "bpf/sched/states.h"
 #include "bpf/syscalls/syscalls.h"
@@ -40,6 +41,15 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 	return waited_ns ? count_wait(thread, waited_ns) : 0;
 }
 
+/* No hook saw the wake, which raced with the switch. */
+static __always_inline void end_unseen_wait(struct thread *thread, __u64 now_ns)
+{
+	if (thread->wait.reason == WAIT_PAGE_FAULT && probes_are_changing())
+		end_own_stall(thread, now_ns);
+	else
+		end_wait(thread, now_ns);
+}
+
 /* Returns the part of the wait for the CPU that a quota caused. */
 static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 {
@@ -47,7 +57,7 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 	__u64 throttled_ns = 0;
 
 	if (thread->state == THREAD_WAITING)
-		end_wait(thread, now_ns);
+		end_unseen_wait(thread, now_ns);
 	if (interval->woken_ns != interval->off_ns)
 		charge_syscall(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
 	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS) {
@@ -125,7 +135,7 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread *
 	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
 	task_state = *(volatile unsigned int *)&task->__state;
 	if (task_state == TASK_WAKING || task_state == TASK_RUNNING)
-		end_wait(thread, now_ns + 1);
+		end_unseen_wait(thread, now_ns + 1);
 	return thread->wait.wants_stack;
 }
 
@@ -261,6 +271,12 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns(), began_ns = thread->since_ns;
+
+	if (is_own_stall(task, thread)) {
+		end_own_stall(thread, now_ns);
+		return 0;
+	}
+
 	struct thread *waker = deliberate_waker();
 
 	if (waker)

@@ -390,9 +390,19 @@ static const struct shape window = OBJECT(TYPE_OF(window),
 	ROW(ended_by, ENUM(window_end)),
 );
 
+static const struct shape own_stall_totals = OBJECT(struct own_stall_totals,
+	SCALARS(count, total_ms, max_ms),
+);
+
+static const struct shape probe_change = OBJECT(struct probe_change,
+	SCALARS(at_s, ms, cpu_ms, held_ms),
+);
+
 static const struct shape self_cost = OBJECT(TYPE_OF(self_cost),
 	SCALARS(cpu_s, rss_bytes, target_overhead, startup_s),
 	ROW_AS("thinned", lowered_rates, MAP(named_count)),
+	ROW(stalls, own_stall_totals),
+	ROW(probe_changes, LIST(probe_change)),
 );
 
 const struct shape profile_shape = OBJECT(struct profile,

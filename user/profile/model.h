@@ -691,6 +691,19 @@ struct pause_summary {
 	int64_t slowest_overlapped;   /* how many of requests.slowest have a pause_ms above 0 */
 };
 
+/* Waits of the target's threads for a kernel lock that perfbpf held. They count as runnable. */
+struct own_stall_totals {
+	int64_t count;
+	double total_ms, max_ms;
+};
+
+/* perfbpf placing the uprobes of one file, or removing them. Mostly it only waits for RCU. */
+struct probe_change {
+	double at_s, ms;
+	double cpu_ms;	/* at real-time priority, so it can preempt the target */
+	double held_ms; /* the longest that a thread of the target waited for it */
+};
+
 struct named_text {
 	const char *name, *text;
 };
@@ -768,6 +781,8 @@ struct profile {
 		double target_overhead; /* share of the target's CPU, derived from event counts */
 		double startup_s;	/* until the window opened */
 		VEC(struct named_count) lowered_rates; /* an object: signal to 1 in how many */
+		struct own_stall_totals stalls;
+		VEC(struct probe_change) probe_changes; /* oldest first; the 256 costliest */
 	} self_cost;
 	VEC(struct wait) waits;		  /* largest first, the idle ones after all others */
 	VEC(struct preemptor) preemptors; /* largest first */

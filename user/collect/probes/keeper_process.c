@@ -68,6 +68,31 @@ static int attach(struct link_request *request, int file_fd, struct links *links
 	return 0;
 }
 
+/* NULL for tracepoints, which take no lock of the target's. */
+static struct probe_change_times *begin_change(const struct keeper_process *keeper, bool of_uprobes)
+{
+	struct own_stalls *stalls = &keeper->bpf->bss->own_stalls;
+
+	if (!of_uprobes)
+		return NULL;
+
+	uint64_t index = __sync_fetch_and_add(&stalls->changes_begun, 1);
+	struct probe_change_times *change = &stalls->changes[index % PROBE_CHANGES];
+
+	*change =
+		(struct probe_change_times){ .from_ns = monotonic_ns(), .cpu_ns = thread_cpu_ns() };
+	return change;
+}
+
+static void end_change(const struct keeper_process *keeper, struct probe_change_times *change)
+{
+	if (!change)
+		return;
+	change->cpu_ns = thread_cpu_ns() - change->cpu_ns;
+	__sync_fetch_and_add(&keeper->bpf->bss->own_stalls.changes_cpu_ns, change->cpu_ns);
+	__atomic_store_n(&change->to_ns, monotonic_ns(), __ATOMIC_RELEASE);
+}
+
 static void answer(const struct keeper_process *keeper, int result)
 {
 	send(keeper->socket, &result, sizeof(result), MSG_NOSIGNAL);
@@ -82,15 +107,22 @@ static void *hold(void *context)
 	struct keeper_process *keeper = context;
 	int result = close_range(~0U, ~0U, CLOSE_RANGE_UNSHARE) ? -errno : 0;
 	int file_fd = keeper->file_fd;
+	bool of_uprobes = keeper->lease->request.uprobe_program;
 	struct links links = { 0 };
 
 	sem_post(&keeper->request_taken);
+
+	struct probe_change_times *change = begin_change(keeper, of_uprobes);
+
 	result = result ?: attach(&keeper->lease->request, file_fd, &links);
+	end_change(keeper, change);
 	answer(keeper, result);
 	while (!result && lease_wait(keeper->lease, NEVER_NS))
 		;
 	arm_killer(keeper, -1);
+	change = begin_change(keeper, of_uprobes);
 	links_close(&links);
+	end_change(keeper, change);
 	keeper->lease->holders--;
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+extern const struct signal own_stalls_signal;
 extern const struct signal snapshots_signal, requests_signal, syscalls_signal, counters_signal,
 	threads_signal, timeline_signal, resident_signal, memory_signal, limits_signal,
 	offcpu_signal, cpu_signal, survey_signal, stalls_signal, heap_signal, gc_signal,
@@ -29,6 +30,7 @@ const struct signal_row signal_table[] = {
 	{ .signal = &stalls_signal },
 	{ .signal = &heap_signal, SETTINGS(heap), .in_census = true },
 	{ .signal = &gc_signal, SETTINGS(pauses) },
+	{ .signal = &own_stalls_signal },
 	{ .signal = &runtimes_signal },
 	{ 0 },
 };
