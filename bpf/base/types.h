@@ -47,6 +47,8 @@ enum tally {
 	TALLY_MISSED_SWITCHES,
 	TALLY_COUNTER_READ_NS,
 	TALLY_HEAP_PROBES,
+	TALLY_HEAP_RUNS, /* a thread's first allocation in a burst, or after a wait */
+	TALLY_HEAP_OLDER_FREED,
 	TALLY_HEAP_REQUESTS, /* read by the process whose allocations were being counted */
 	TALLY_PIPELINED,
 	TALLY_TLS_HANDSHAKES,

@@ -13,6 +13,7 @@ struct heap_burst heap_burst SEC(".bss");
 
 #define MAX_WRAPPERS 4
 #define MAP_ANONYMOUS 0x20
+#define ADDRESS_BITS 48
 #define ABSURD_BYTES (1ULL << 47) /* such a call fails */
 
 HASH_MAP(struct call_key, struct call_rule, 16384) call_rules SEC(".maps");
@@ -21,6 +22,7 @@ HASH_MAP(__u64, struct site_counts, 32768) heap_sites SEC(".maps");
 /* User space gives it its size when it is needed. */
 HASH_MAP(__u64, struct live_block, 1) live_blocks SEC(".maps");
 
+/* Returns whether the block was known. */
 __global int release_block(__u64 process_id, __u64 address)
 {
 	__u64 key = mix(mix(0, process_id), address);
@@ -35,7 +37,17 @@ __global int release_block(__u64 process_id, __u64 address)
 
 	if (!bpf_map_delete_elem(&live_blocks, &key) && site)
 		atomic_add(&site->live_bytes, -block.bytes);
-	return 0;
+	return 1;
+}
+
+/* `delete` passes its block on to `free`, which must not count again. */
+static __always_inline void note_free(struct thread *thread, __u64 address)
+{
+	if (!address || !track_blocks)
+		return;
+	if (!release_block(thread->totals.process_id, address) && address != thread->last_freed)
+		tally(TALLY_HEAP_OLDER_FREED, 1);
+	thread->last_freed = address;
 }
 
 static __always_inline void keep_block(struct thread *thread, const struct pt_regs *regs)
@@ -49,7 +61,8 @@ static __always_inline void keep_block(struct thread *thread, const struct pt_re
 	if (call->result_at)
 		address = (__u32)address ? 0 : user_word(call->result_at);
 
-	struct live_block block = { call->site, call->bytes, bpf_ktime_get_ns() };
+	struct live_block block = { call->site, call->bytes, bpf_ktime_get_ns(),
+				    address ^ (__u64)thread->totals.pid << ADDRESS_BITS };
 	struct site_counts *site = bpf_map_lookup_elem(&heap_sites, &block.site);
 	__u64 key = mix(mix(0, process_id), address);
 
@@ -134,7 +147,7 @@ int on_heap_call(struct pt_regs *regs)
 	}
 	/* Before the allocator can give the address to another thread. */
 	if (cookie.call == HEAP_FREE || resizes)
-		release_block(thread->totals.process_id, args[0]);
+		note_free(thread, args[0]);
 
 	__u64 bytes = bytes_asked(cookie.call, args), entry_sp = regs->sp + cookie.pushed_bytes;
 

@@ -120,6 +120,8 @@ struct thread {
 	__u64 held_since_ns, released_ns; /* of the lock that it last passed on */
 	struct wait wait;
 	struct allocation allocation;
+	__u64 last_freed;
+	__u64 heap_run; /* tells one stretch of allocations without a wait from the next */
 	struct thread_totals totals;
 	struct offcpu_interval history[OFFCPU_HISTORY];
 };

@@ -95,6 +95,7 @@ void analyze_profile(struct profile *profile)
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);
+	derive_fragmentation(profile);
 	if (profile->target.kind == TARGET_SYSTEM) {
 		derive_machine_verdict(profile);
 	} else {

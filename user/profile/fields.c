@@ -331,6 +331,7 @@ static const struct shape heap_site = OBJECT(struct heap_site,
 	SCALARS(count, bytes, count_error, bytes_error),
 	SCALARS(count_share, bytes_share, per_request, bytes_per_request),
 	SCALARS(live_count, live_bytes, peak_bytes, mean_age_s, oldest_age_s),
+	SCALARS(holes_bytes),
 	ROW(live_bytes_over_time, LIST(count)),
 	SCALARS(growth_bytes_per_s, leak),
 	ROW(size_classes, LIST(size_class)),
@@ -341,6 +342,7 @@ static const struct shape heap = OBJECT(struct heap,
 	ROW(mode, ENUM(heap_mode)),
 	SCALARS(allocator, count, bytes, count_error, bytes_error),
 	SCALARS(observed, per_request, bytes_per_request, live_count, live_bytes),
+	SCALARS(older_freed, fragmentation_bytes_per_s, unprobed_cpu_share),
 	ROW(size_classes, LIST(size_class)),
 	ROW(sites, LIST(heap_site)),
 	ROW(mmaps, LIST(heap_site)),
@@ -348,13 +350,13 @@ static const struct shape heap = OBJECT(struct heap,
 );
 
 static const struct shape memory_sample = OBJECT(struct memory_sample,
-	SCALARS(at_s, rss_bytes),
+	SCALARS(at_s, rss_bytes, file_bytes),
 );
 
 static const struct shape memory = OBJECT(struct memory,
 	SCALARS(rss_bytes, peak_bytes, limit_bytes),
 	ROW(limit_source, ENUM(limit_source)),
-	SCALARS(trend_mb_per_hour, hours_to_limit),
+	SCALARS(trend_mb_per_hour, hours_to_limit, level_s),
 	ROW(samples, LIST(memory_sample)),
 );
 

@@ -622,6 +622,8 @@ struct heap_site {
 	/* Of the blocks allocated in the window. Unknown unless the mode is "live". */
 	int64_t live_count, live_bytes, peak_bytes;
 	double mean_age_s, oldest_age_s;
+	int64_t holes_bytes; /* between its live blocks and the next of any site; half of each gap
+			      */
 	VEC(int64_t) live_bytes_over_time; /* evenly spaced over the window; at most 64 */
 	double growth_bytes_per_s;	   /* derived: 0 unless that series rises steadily */
 	bool leak;			   /* derived */
@@ -649,6 +651,9 @@ struct heap {
 	int64_t observed;		       /* calls that a probe saw */
 	double per_request, bytes_per_request; /* derived */
 	int64_t live_count, live_bytes;
+	int64_t older_freed;		  /* blocks from before the window */
+	double fragmentation_bytes_per_s; /* derived: 0 without evidence of it */
+	double unprobed_cpu_share;	  /* of processes that were too young to have probes */
 	size_class_list size_classes;
 	heap_site_list sites; /* most bytes first */
 	heap_site_list mmaps; /* anonymous mappings, apart from all the figures above */
@@ -658,6 +663,7 @@ struct heap {
 struct memory_sample {
 	double at_s;
 	int64_t rss_bytes;
+	int64_t file_bytes; /* the part that is pages of files */
 };
 
 enum limit_source {
@@ -673,7 +679,8 @@ struct memory {
 	int64_t limit_bytes;
 	enum limit_source limit_source;
 	double trend_mb_per_hour, hours_to_limit; /* derived; 0 hours if passed, -1 for never */
-	VEC(struct memory_sample) samples;	  /* at most 256 */
+	double level_s; /* derived: since a steady rise levelled off; 0 if none did */
+	VEC(struct memory_sample) samples; /* at most 256 */
 };
 
 struct pause_kind {

@@ -135,3 +135,13 @@ void time_split_add(struct time_split *sum, const struct time_split *part)
 	for (int reason = 0; reason < WAIT_REASONS; reason++)
 		sum->blocked_by_s[reason] += part->blocked_by_s[reason];
 }
+
+const struct heap_site *heap_site_with_most_holes(const struct heap *heap)
+{
+	const struct heap_site *most = NULL;
+
+	vec_for_each(site, &heap->sites)
+		if (site->holes_bytes > (most ? most->holes_bytes : 0))
+			most = site;
+	return most;
+}

@@ -36,6 +36,9 @@ const char *phase_name(int phase);
 /* NAN for UNKNOWN_COUNT. */
 double count_value(int64_t count);
 
+/* The site whose live blocks have the most unused memory around them, or NULL. */
+const struct heap_site *heap_site_with_most_holes(const struct heap *heap);
+
 /* Adds member by member. */
 void time_split_add(struct time_split *sum, const struct time_split *part);
 

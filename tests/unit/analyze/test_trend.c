@@ -50,7 +50,10 @@ static double fitted(struct series series, unsigned int *seed)
 
 		points[i] = (struct trend_point){ at * WINDOW_S, value_at(&series, at, seed) };
 	}
-	return trend_per_s(points, count) * WINDOW_S;
+
+	double slope = trend_per_s(points, count);
+
+	return trend_level_s(points, count, slope) > 0 ? 0 : slope * WINDOW_S;
 }
 
 static void test_a_steady_leak_is_measured_under_noise_teeth_and_stairs(void **state)
@@ -99,6 +102,7 @@ static void test_a_step_a_warm_up_and_a_fall_are_no_leak(void **state)
 		const struct series shapes[] = {
 			{ .step = 100, .step_at = at, .noise = noise },
 			{ .rise = 100, .rise_until = 0.75 * at, .noise = noise },
+			{ .rise = 100, .rise_until = 0.75 + 0.15 * at },
 			{ .warm_up = 100, .time_constant = 0.3 * at, .noise = noise },
 			{ .rise = -100, .noise = noise },
 			{ .rise = 0 },
@@ -119,7 +123,8 @@ static struct profile growing(double window_s, double mb_per_hour, double room_m
 
 		p.memory.rss_bytes =
 			llround((100 + mb_per_hour * at_s / S_PER_HOUR) * BYTES_PER_MB);
-		*vec_push(&p.memory.samples) = (struct memory_sample){ at_s, p.memory.rss_bytes };
+		*vec_push(&p.memory.samples) =
+			(struct memory_sample){ at_s, p.memory.rss_bytes, 0 };
 	}
 	p.memory.limit_bytes = p.memory.rss_bytes + llround(room_mb * BYTES_PER_MB);
 	analyze_profile(&p);
@@ -161,6 +166,61 @@ static void test_a_short_window_has_a_reason_and_no_trend(void **state)
 	assert_true(isnan(hours_of(p)));
 }
 
+/* Ten seconds of 1,000 requests each, but for the load's last `idle_s`. It rises for 8.6 s. */
+static struct profile levelling(double idle_s, double file_share)
+{
+	struct profile p = batch(1);
+
+	add_requests(&p, llround(1000 * (10 - idle_s)), 0.1, WAIT_OTHER, 0);
+	for (int i = 0; i < 10; i++)
+		*vec_push(&p.intervals) = (struct interval){
+			.start_s = i,
+			.seconds = 1,
+			.requests = { true, llround(1000 * fmin(fmax(10 - idle_s - i, 0), 1)) },
+		};
+	for (int i = 0; i <= 50; i++) {
+		double risen = fmin(i / 5.0, 8.6) * BYTES_PER_MB;
+
+		p.memory.rss_bytes = llround(100 * BYTES_PER_MB + risen);
+		*vec_push(&p.memory.samples) =
+			(struct memory_sample){ i / 5.0, p.memory.rss_bytes,
+						llround(file_share * risen) };
+	}
+	p.memory.limit_bytes = 2 * p.memory.rss_bytes;
+	return p;
+}
+
+static bool alarms(struct profile *p)
+{
+	analyze_profile(p);
+
+	bool found = vec_find(finding, &p->findings, text_is(finding->id, "leak"));
+
+	assert_true(found ? p->memory.hours_to_limit > 0 : p->memory.hours_to_limit == -1);
+	return found;
+}
+
+static void test_a_level_is_a_full_cache_only_while_the_load_goes_on(void **state)
+{
+	AUTO_PROFILE struct profile cache = levelling(0, 0), leak = levelling(1.4, 0);
+
+	(void)state;
+	assert_false(alarms(&cache));
+	assert_float_equal(cache.memory.level_s, 1.4, 0.01);
+	assert_true(alarms(&leak));
+	assert_float_equal(leak.memory.trend_mb_per_hour, S_PER_HOUR, 0.1 * S_PER_HOUR);
+}
+
+static void test_a_finished_job_and_the_pages_of_files_reach_no_limit(void **state)
+{
+	AUTO_PROFILE struct profile job = levelling(1.4, 0), files = levelling(1.4, 1);
+
+	(void)state;
+	job.window.ended_by = ENDED_BY_EXIT;
+	assert_false(alarms(&job));
+	assert_false(alarms(&files));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +229,8 @@ int main(void)
 		cmocka_unit_test(test_a_step_a_warm_up_and_a_fall_are_no_leak),
 		cmocka_unit_test(test_the_forecast_is_the_room_over_the_trend),
 		cmocka_unit_test(test_a_short_window_has_a_reason_and_no_trend),
+		cmocka_unit_test(test_a_level_is_a_full_cache_only_while_the_load_goes_on),
+		cmocka_unit_test(test_a_finished_job_and_the_pages_of_files_reach_no_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@ HEAP_CC = $(CC)
 JEMALLOC_NAMES := malloc calloc realloc free posix_memalign aligned_alloc memalign valloc
 
 $(HEAP) $(HEAP_VARIANTS) $(HEAP)_ifunc: WORKLOAD_FLAGS += -fno-builtin -fno-optimize-sibling-calls
+$(BUILD)/workloads/growing: WORKLOAD_FLAGS += -fno-builtin
 $(HEAP)_ifunc: WORKLOAD_FLAGS += -shared -fPIC -fno-ipa-icf
 $(HEAP)_static $(HEAP)_musl_static: WORKLOAD_FLAGS += -static
 $(HEAP)_musl $(HEAP)_musl_static: HEAP_CC = musl-gcc

@@ -13,6 +13,10 @@
 #define MIN_STANDARD_ERRORS 6
 #define MIN_PACE 0.4 /* of the slope, which the floor must keep from quarter to quarter */
 #define MIN_RISE_PER_SWING 0.5
+#define LEVEL_PACE 0.1 /* of the slope: anything slower is level */
+#define MIN_LEVEL_S 0.35
+#define MIN_LEVEL_SHARE 0.03 /* of the span */
+#define LEVEL_OVER_PAUSE 1.5
 
 struct fit {
 	double slope, spread;
@@ -109,4 +113,40 @@ double trend_per_s(const struct trend_point *points, size_t count)
 		return 0;
 	return floor_rises(points, count, fit.slope, (MIN_PACE - 1) * rise / QUARTERS) ? fit.slope
 										       : 0;
+}
+
+/* The first point from which the highest value so far stays level up to `last`. */
+static size_t level_from(const struct trend_point *highs, size_t last, double slope)
+{
+	size_t first = 0;
+
+	while (first < last && highs[last].value - highs[first].value >
+				       LEVEL_PACE * slope * (highs[last].at_s - highs[first].at_s))
+		first++;
+	return first;
+}
+
+double trend_level_s(const struct trend_point *points, size_t count, double slope)
+{
+	if (count < MIN_POINTS || !(slope > 0))
+		return 0;
+
+	AUTO_FREE struct trend_point *highs = xcalloc(count, sizeof(*highs));
+	double span_s = points[count - 1].at_s - points[0].at_s, pause_s = 0;
+
+	for (size_t i = 0; i < count; i++)
+		highs[i] = (struct trend_point){ points[i].at_s, fmax(points[i].value,
+								      i ? highs[i - 1].value : 0) };
+
+	size_t first = level_from(highs, count - 1, slope);
+	double level_s = highs[count - 1].at_s - highs[first].at_s;
+
+	/* A pause may have lasted until just before the reading that ends it. */
+	for (size_t end = 1; end <= first; end++)
+		pause_s = fmax(pause_s,
+			       highs[end].at_s - highs[level_from(highs, end - 1, slope)].at_s);
+	return level_s >= fmax(MIN_LEVEL_S, MIN_LEVEL_SHARE * span_s) &&
+			       level_s > LEVEL_OVER_PAUSE * pause_s
+		       ? level_s
+		       : 0;
 }

@@ -11,3 +11,8 @@ struct trend_point {
 
 /* The rise per second, or 0 without a steady one; NAN for TREND_TOO_SHORT. Oldest first. */
 double trend_per_s(const struct trend_point *points, size_t count);
+/*
+ * For how long a rise of `slope` has been over at the last point; 0 unless that is clearly longer
+ * than any pause that it made before.
+ */
+double trend_level_s(const struct trend_point *points, size_t count, double slope);

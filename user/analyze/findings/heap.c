@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/derive/memory.h"
+#include "analyze/findings/growth.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
@@ -9,11 +10,8 @@
 
 #define CHURN_SHARE 0.15
 #define MAX_LEAKS 3
-#define MIN_RSS_RISE_MB 1.0
+#define EXPLAINED_SHARE 0.1 /* of a rise of RSS: blocks of 4 bytes take 32 */
 #define COLLECTED_WINDOW_S 60
-/* A leak takes no time, so it ranks by the share of the free memory that it fills in a day. */
-#define LEAK_HORIZON_HOURS 24.0
-#define MIN_LEAK_COST 0.1
 #define MAX_RSS_COST 0.3 /* a rise of RSS can also be a cache that fills */
 
 /* clang-format off */
@@ -79,37 +77,6 @@ void find_allocation_churn(struct profile *profile)
 			   cpu_part_under(profile, allocating_functions).hottest ?: part.hottest);
 }
 
-static const char *say_leak_gain(struct profile *profile, double mb_per_hour, double hours)
-{
-	const char *gain = profile_textf(profile,
-					 mb_per_hour < 10 ? "%.2g MB of memory an hour"
-							  : "%.0f MB of memory an hour",
-					 mb_per_hour);
-
-	if (!(hours > 0))
-		return profile_textf(profile, "At most %s.", gain);
-	return profile_textf(profile, "At most %s: at this pace the limit is %.*f %s away.", gain,
-			     hours >= 1 && hours < 10, hours < 1 ? ceil(hours * 60) : hours,
-			     hours < 1 ? "min" : "h");
-}
-
-static struct finding *add_leak(struct profile *profile, double mb_per_hour, double max_cost,
-				const char *text, const char *advice)
-{
-	const struct memory *memory = &profile->memory;
-	double hours = NAN;
-
-	if (memory->rss_bytes > 0 && memory->limit_bytes > 0)
-		hours = forecast_hours((double)memory->rss_bytes / BYTES_PER_MB,
-				       (double)memory->limit_bytes / BYTES_PER_MB, mb_per_hour);
-
-	double cost = hours == 0 ? 1 : fmax(LEAK_HORIZON_HOURS / hours, MIN_LEAK_COST);
-	struct finding *finding = finding_add(profile, "leak", fmin(cost, max_cost), text, advice);
-
-	finding->gain = say_leak_gain(profile, mb_per_hour, hours);
-	return finding;
-}
-
 static void add_leaking_site(struct profile *profile, const struct heap_site *site)
 {
 	if (!(site->growth_bytes_per_s > 0))
@@ -122,9 +89,10 @@ static void add_leaking_site(struct profile *profile, const struct heap_site *si
 			      words_site(profile, site->function, site->file, site->line),
 			      site->growth_bytes_per_s);
 
-	finding_at(add_leak(profile, site->growth_bytes_per_s * S_PER_HOUR / BYTES_PER_MB, 1, text,
-			    "Free these blocks on every path, or put a bound on the cache or "
-			    "the queue that keeps them."),
+	finding_at(growth_finding_add(
+			   profile, "leak", site->growth_bytes_per_s, 1, text,
+			   "Free these blocks on every path, or put a bound on the cache or "
+			   "the queue that keeps them."),
 		   site);
 }
 
@@ -136,34 +104,61 @@ static bool has_collector(const struct profile *profile)
 				text_is(path_tail(frame->module), "libjvm.so"));
 }
 
+#define OUTSIDE_BLOCKS                                                                             \
+	"it is in mappings, in a runtime's own heap, or in older blocks that are only now being "  \
+	"used"
+
+/* What the allocations say of a rise of resident memory. */
+static const char *say_suspects(const struct heap *heap, double rise_bytes)
+{
+	/* Headers can make the smallest blocks take 32 bytes. */
+	double most_bytes = count_value(heap->bytes) + count_value(heap->bytes_error) +
+			    32 * (count_value(heap->count) + count_value(heap->count_error));
+
+	if (heap->count > 0 && most_bytes < rise_bytes / 2)
+		return "That is more than the target asked of malloc, so " OUTSIDE_BLOCKS;
+	if (heap->mode == HEAP_MODE_LIVE && heap->count != UNKNOWN_COUNT &&
+	    count_value(heap->live_bytes) < rise_bytes / 2)
+		return "Live blocks grew by less, so " OUTSIDE_BLOCKS;
+	return "It can be a leak, a cache that is still filling, or a heap that fragments";
+}
+
 static void find_rising_rss(struct profile *profile)
 {
-	double mb_per_hour = profile->memory.trend_mb_per_hour;
-	double rise_mb = mb_per_hour * profile->window.seconds / S_PER_HOUR;
+	double bytes_per_s = profile->memory.trend_mb_per_hour * BYTES_PER_MB / S_PER_HOUR;
+	double rise_bytes = bytes_per_s * profile->window.seconds;
 
 	/* A job that has ended needed what it took. */
-	if (!(rise_mb >= MIN_RSS_RISE_MB) || profile->window.ended_by == ENDED_BY_EXIT)
+	if (!(rise_bytes >= MIN_LEAK_RISE_BYTES) || profile->window.ended_by == ENDED_BY_EXIT)
 		return;
 	/* A collected heap rises steadily from one collection to the next. */
 	if (profile->window.seconds < COLLECTED_WINDOW_S && has_collector(profile))
 		return;
-	add_leak(profile, mb_per_hour, MAX_RSS_COST,
-		 profile_textf(profile,
-			       "Resident memory rose steadily, by %.1f MB in %s: a leak, or a "
-			       "cache that is still filling.",
-			       rise_mb, words_s(profile, profile->window.seconds)),
-		 profile->heap.mode == HEAP_MODE_LIVE
-			 ? "No allocation site grows with it. Look at the mappings in --view heap."
-			 : "Profile for longer with --heap live, which names the line whose blocks "
-			   "are never freed.");
+	growth_finding_add(
+		profile, "leak", bytes_per_s, MAX_RSS_COST,
+		profile_textf(profile, "Resident memory rose steadily, by %.1f MB in %s. %s.",
+			      rise_bytes / BYTES_PER_MB, words_s(profile, profile->window.seconds),
+			      say_suspects(&profile->heap, rise_bytes)),
+		profile->heap.mode == HEAP_MODE_LIVE
+			? "Look at the mappings in --view heap, and profile for longer."
+			: "Profile for longer with --heap live, which tells a leak from "
+			  "fragmentation, and names the line.");
 }
 
 void find_leak(struct profile *profile)
 {
 	const struct heap *heap = &profile->heap;
+	double rise_mb_per_hour = profile->memory.trend_mb_per_hour, leaked_mb_per_hour = 0;
 
-	for (size_t i = 0; i < heap->leaks.len && i < MAX_LEAKS; i++)
-		add_leaking_site(profile, &heap->sites.items[heap->leaks.items[i]]);
-	if (!heap->leaks.len)
+	for (size_t i = 0; i < heap->leaks.len; i++) {
+		const struct heap_site *site = &heap->sites.items[heap->leaks.items[i]];
+
+		leaked_mb_per_hour += site->growth_bytes_per_s * S_PER_HOUR / BYTES_PER_MB;
+		if (i < MAX_LEAKS)
+			add_leaking_site(profile, site);
+	}
+	/* A small leak must not hide a large rise that has another cause. */
+	if (!(heap->fragmentation_bytes_per_s > 0) &&
+	    !(leaked_mb_per_hour >= EXPLAINED_SHARE * rise_mb_per_hour))
 		find_rising_rss(profile);
 }

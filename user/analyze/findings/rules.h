@@ -20,6 +20,7 @@
 	find_failing_syscalls, \
 	find_busy_polling, \
 	find_leak, \
+	find_fragmentation, \
 	find_slow_upstream, \
 	find_major_faults, \
 	find_saturated_thread, \

@@ -19,8 +19,9 @@ static struct figure figure_hours(double hours)
 	return figure_format("%s days", figure_number(hours / 24).text);
 }
 
-static struct figure describe_forecast(const struct memory *memory)
+static struct figure describe_forecast(const struct profile *profile)
 {
+	const struct memory *memory = &profile->memory;
 	struct figure limit = figure_bytes(count_value(memory->limit_bytes));
 	struct figure trend = figure_number(memory->trend_mb_per_hour);
 	const char *whose = memory->limit_source == LIMIT_FROM_MACHINE	? "machine's"
@@ -34,6 +35,11 @@ static struct figure describe_forecast(const struct memory *memory)
 			     : figure_format("past the %s %s", whose, limit.text);
 	if (isnan(memory->trend_mb_per_hour))
 		return (struct figure){ "a trend needs 2 s or more" };
+	if (memory->level_s > 0)
+		return figure_format("rose, but has been level for the last %s",
+				     figure_s(memory->level_s).text);
+	if (grows && profile->window.ended_by == ENDED_BY_EXIT)
+		return (struct figure){ "rose until the target exited" };
 	if (!grows)
 		return (struct figure){ "no steady growth" };
 	if (!(memory->hours_to_limit > 0))
@@ -52,7 +58,7 @@ void section_memory(const struct page *page)
 			page, "Memory", memory->hours_to_limit >= 0 ? STYLE_WARNING : STYLE_BOLD, 2,
 			"RSS %s, peak %s; %s", figure_bytes(count_value(memory->rss_bytes)).text,
 			figure_bytes(count_value(memory->peak_bytes)).text,
-			describe_forecast(memory).text);
+			describe_forecast(page->profile).text);
 	else if (reason)
 		page_line(page, "Memory", "unavailable: %s", reason);
 }
@@ -129,6 +135,20 @@ void section_leak(const struct page *page, const struct heap_site *site)
 		    figure_bytes(count_value(site->live_bytes)).text);
 }
 
+bool section_fragmentation(const struct page *page)
+{
+	const struct heap *heap = &page->profile->heap;
+	const struct heap_site *site = heap_site_with_most_holes(heap);
+
+	if (!(heap->fragmentation_bytes_per_s > 0) || !site)
+		return false;
+	page_styled(page, "Fragments", STYLE_BAD, 2,
+		    "freed memory grows by %s an hour, between the blocks of %s",
+		    figure_bytes(heap->fragmentation_bytes_per_s * S_PER_HOUR).text,
+		    site_label(site).text);
+	return true;
+}
+
 static void print_top_site(const struct page *page, const char *label, const struct heap_site *site)
 {
 	struct figure amount = { "" };
@@ -148,6 +168,8 @@ void section_allocations(const struct page *page)
 	const struct heap *heap = &page->profile->heap;
 	const char *reason = profile_why_unavailable(page->profile, "heap.count");
 
+	if (section_fragmentation(page))
+		return;
 	if (heap->leaks.len) {
 		section_leak(page, &heap->sites.items[heap->leaks.items[0]]);
 		return;

@@ -60,4 +60,6 @@ void section_pause_table(const struct page *page);
 
 /* All allocations, or why they were not counted. */
 void section_heap_totals(const struct page *page);
+/* False if there is none, and nothing was printed. */
+bool section_fragmentation(const struct page *page);
 void section_leak(const struct page *page, const struct heap_site *site);

@@ -131,6 +131,7 @@ void view_live(const struct page *page)
 		page_paragraph(page, "Live", 4, "unavailable%s%s", reason ? ": " : "",
 			       reason ? reason : "");
 	} else {
+		section_fragmentation(page);
 		print_leaks(page);
 		page_paragraph(
 			page, "Live", 2, "%s, blocks %s: allocated in the window and not freed",

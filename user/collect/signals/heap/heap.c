@@ -272,7 +272,11 @@ static void read_heap(struct signal_instance *self, struct reading *reading)
 			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
 	if (unknown)
 		profile_unavailable(profile, "heap.count", unknown);
-	if (heap->mode != HEAP_MODE_LIVE)
+	profile->heap.older_freed = UNKNOWN_COUNT;
+	if (heap->mode == HEAP_MODE_LIVE)
+		profile->heap.older_freed =
+			programs_read_counts(bpf).tallies[TALLY_HEAP_OLDER_FREED];
+	else
 		profile_unavailable(profile, "heap.live_bytes", "only --heap live follows frees");
 	add_notes(heap, profile);
 	note_denials(heap, profile);

@@ -10,6 +10,9 @@
 #include "util/alloc.h"
 #include "util/units.h"
 
+/* A wider gap between two blocks is more likely to lie between two mappings. */
+#define WIDEST_HOLE_BYTES (8 << 20)
+
 struct site_key {
 	const char *function, *file;
 	int32_t line, is_mmap;
@@ -20,6 +23,11 @@ struct draft {
 	bool is_mmap;
 	double seen_count, seen_bytes, age_sum_s;
 	struct size_class classes[SIZE_CLASSES]; /* counts as seen */
+};
+
+struct placed_block {
+	uint64_t place, bytes;
+	uint32_t draft;
 };
 
 struct table {
@@ -33,6 +41,7 @@ struct table {
 	struct key_table keys;
 	VEC(struct draft) drafts;    /* by index in `keys` */
 	VEC(uint32_t) draft_of_site; /* by index in `sites` */
+	VEC(struct placed_block) blocks;
 };
 
 /* Among the frames inlined at the call: the program's own, or else any, that is no wrapper. */
@@ -169,7 +178,26 @@ static bool add_block(const void *key, const void *value, void *context)
 	class->live_bytes += (int64_t)block->bytes;
 	draft->age_sum_s += age_s;
 	draft->site.oldest_age_s = fmax(draft->site.oldest_age_s, age_s);
+	*vec_push(&table->blocks) = (struct placed_block){ block->place, block->bytes,
+							   table->draft_of_site.items[index] };
 	return false;
+}
+
+COMPARISON(blocks_by_place, struct placed_block, ASCENDING(a->place, b->place))
+
+static void add_holes(struct table *table)
+{
+	vec_sort(&table->blocks, blocks_by_place);
+	for (size_t i = 1; i < table->blocks.len; i++) {
+		const struct placed_block *above = &table->blocks.items[i], *below = above - 1;
+		uint64_t gap = above->place - below->place - below->bytes;
+
+		if (gap > WIDEST_HOLE_BYTES)
+			continue;
+		table->drafts.items[below->draft].site.holes_bytes += (int64_t)gap / 2;
+		table->drafts.items[above->draft].site.holes_bytes += (int64_t)gap / 2;
+	}
+	vec_free(&table->blocks);
 }
 
 /* Lists the classes that are not empty, and sums their live blocks. */
@@ -216,7 +244,7 @@ static struct heap_site finish(struct draft *draft, const struct draft *all, boo
 	if (row->live_count <= 0)
 		row->oldest_age_s = NAN;
 	if (!live) {
-		row->peak_bytes = UNKNOWN_COUNT;
+		row->peak_bytes = row->holes_bytes = UNKNOWN_COUNT;
 		vec_free(&row->live_bytes_over_time);
 	}
 	vec_for_each(stack, &row->stacks)
@@ -255,6 +283,7 @@ void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 	vec_for_each(site, &sites->sites)
 		add_site(&table, site);
 	map_walk(bpf->maps.live_blocks, add_block, &table);
+	add_holes(&table);
 	vec_sort(&table.drafts, drafts_by_bytes);
 	vec_for_each(draft, &table.drafts)
 		add_to_all(&all[draft->is_mmap], draft);

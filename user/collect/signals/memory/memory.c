@@ -230,6 +230,9 @@ static void sample(struct memory_state *state, uint64_t now_ns)
 	struct memory_estimate estimate = { window_s(state, now_ns), estimate_bytes(state),
 					    .is_exact = state->living.len == 1 };
 
+	vec_for_each(resident, &state->living)
+		estimate.file_bytes =
+			MAX(estimate.file_bytes, (*resident)->reading.bytes[PAGES_FILE]);
 	if (memory_series_add(&state->series, estimate))
 		state->interval_ns *= 2;
 	state->next_ns =

@@ -57,7 +57,8 @@ void memory_series_report(const struct memory_series *series, struct memory *mem
 		memory->rss_bytes = corrected(series, estimate);
 		memory->peak_bytes = MAX(memory->peak_bytes, memory->rss_bytes);
 		*vec_push(&memory->samples) =
-			(struct memory_sample){ estimate->at_s, memory->rss_bytes };
+			(struct memory_sample){ estimate->at_s, memory->rss_bytes,
+						MIN(estimate->file_bytes, memory->rss_bytes) };
 	}
 }
 

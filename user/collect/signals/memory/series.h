@@ -9,6 +9,7 @@
 struct memory_estimate {
 	double at_s;
 	int64_t bytes;
+	int64_t file_bytes;
 	bool is_exact;
 };
 
