@@ -11,12 +11,13 @@
 const volatile bool track_blocks = false;
 struct heap_burst heap_burst SEC(".bss");
 
-#define MAX_WRAPPERS 4
+#define MAX_WRAPPERS 32 /* a debug build of Rust's format! has 20 */
 #define MAP_ANONYMOUS 0x20
 #define ADDRESS_BITS 48
 #define ABSURD_BYTES (1ULL << 47) /* such a call fails */
 
-HASH_MAP(struct call_key, struct call_rule, 16384) call_rules SEC(".maps");
+/* User space gives it its size. */
+HASH_MAP(struct call_key, struct call_rule, 1) call_rules SEC(".maps");
 HASH_MAP(__u64, struct site_counts, 32768) heap_sites SEC(".maps");
 
 /* User space gives it its size when it is needed. */
@@ -77,29 +78,47 @@ static __always_inline void keep_block(struct thread *thread, const struct pt_re
 	site->peak_bytes = max_u64(site->peak_bytes, site->live_bytes);
 }
 
-/* The return address past the known wrappers; 0 if the allocator has called itself. */
-__global __u64 find_site(__u64 return_address, __u64 sp, __u64 bp)
+struct caller {
+	__u64 return_address, sp, bp;
+	__u64 library_path; /* a hash of the calls inside a standard library, or 0 */
+};
+
+/* Returns whether the caller was a wrapper, and is now its caller in turn. */
+__global int step_out(struct caller *caller)
 {
-	for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
-		struct call_key key = { user_word(return_address - sizeof(__u64)),
-					return_address & CALL_KEY_PAGE_MASK };
-		const struct call_rule *rule = bpf_map_lookup_elem(&call_rules, &key);
+	if (!caller)
+		return false;
 
-		if (!rule)
-			break;
-		if (rule->internal)
-			return 0;
+	struct call_key key = { user_word(caller->return_address - sizeof(__u64)),
+				caller->return_address & CALL_KEY_PAGE_MASK };
+	const struct call_rule *rule = bpf_map_lookup_elem(&call_rules, &key);
 
-		sp = (rule->from_bp ? bp : sp) + rule->frame_bytes;
-		if (rule->saved_bp_offset)
-			bp = user_word(sp + rule->saved_bp_offset);
-		return_address = user_word(sp + rule->return_address_offset) & CODE_ADDRESS_MASK;
+	if (!rule)
+		return false;
+	if (rule->internal) {
+		caller->return_address = 0;
+		return false;
 	}
-	return return_address;
+	if (rule->in_library)
+		caller->library_path = mix(caller->library_path, caller->return_address);
+	caller->sp = (rule->from_bp ? caller->bp : caller->sp) + rule->frame_bytes;
+	if (rule->saved_bp_offset)
+		caller->bp = user_word(caller->sp + rule->saved_bp_offset);
+	caller->return_address =
+		user_word(caller->sp + rule->return_address_offset) & CODE_ADDRESS_MASK;
+	return true;
+}
+
+/* Moves past the known wrappers. The return address is 0 if the allocator has called itself. */
+__global int find_site(struct caller *caller)
+{
+	for (int depth = 0; depth < MAX_WRAPPERS && step_out(caller); depth++)
+		;
+	return 0;
 }
 
 /* Returns how many calls the site has had, this one included. */
-static __always_inline __u64 count_call(__u64 key, __u64 bytes, bool is_mmap)
+static __always_inline __u64 count_call(__u64 key, __u64 bytes, bool is_mmap, bool through_library)
 {
 	struct site_counts *site = entry_or_loss(&heap_sites, &key, LOSS_HEAP_SITES);
 	__u64 size_class = bytes > 1 ? highest_bit(bytes - 1) + 1 : 0;
@@ -107,6 +126,7 @@ static __always_inline __u64 count_call(__u64 key, __u64 bytes, bool is_mmap)
 	if (!site)
 		return 0;
 	site->is_mmap = is_mmap;
+	site->through_library = through_library;
 	atomic_add(&site->bytes, bytes);
 	atomic_add(&site->by_size[bounded(size_class, SIZE_CLASSES)], 1);
 	return __sync_fetch_and_add(&site->count, 1) + 1;
@@ -135,6 +155,12 @@ int on_heap_call(struct pt_regs *regs)
 	    (heap_burst.pid != thread->totals.pid || bpf_ktime_get_ns() >= heap_burst.until_ns))
 		return 0;
 
+	__u64 run = (__u64)heap_burst.number << 32 | (__u32)bpf_get_current_task_btf()->nvcsw;
+
+	if (run != thread->heap_run)
+		tally(TALLY_HEAP_RUNS, 1);
+	thread->heap_run = run;
+
 	union heap_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
 	__u64 args[4] = { PT_REGS_PARM1(regs), PT_REGS_PARM2(regs), PT_REGS_PARM3(regs),
 			  PT_REGS_PARM4(regs) };
@@ -155,16 +181,20 @@ int on_heap_call(struct pt_regs *regs)
 	    (is_mmap && !(args[3] & MAP_ANONYMOUS)))
 		return 0;
 
-	__u64 return_address = return_address_of(regs, entry_sp), bp = PT_REGS_FP(regs);
+	struct caller caller = { return_address_of(regs, entry_sp), entry_sp + CALL_PUSHES_BYTES,
+				 PT_REGS_FP(regs), 0 };
 
+	if (cookie.frame_is_linked)
+		caller.bp = user_word(caller.bp);
 	if (!is_mmap)
-		return_address = find_site(return_address, entry_sp + CALL_PUSHES_BYTES,
-					   cookie.frame_is_linked ? user_word(bp) : bp);
+		find_site(&caller);
 
+	__u64 return_address = caller.return_address;
 	struct allocation *last = &thread->allocation;
 	__u64 result_at = cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0;
 	/* Forked workers have one layout, and so share their sites. */
-	__u64 site = mix(mix(is_mmap, bpf_get_current_task_btf()->mm->start_code), return_address);
+	__u64 site = mix(mix(is_mmap, bpf_get_current_task_btf()->mm->start_code), return_address) ^
+		     caller.library_path;
 	bool is_tail_call = last->function != cookie.function && last->entry_sp == entry_sp &&
 			    last->site == site && last->bytes == bytes;
 
@@ -174,7 +204,7 @@ int on_heap_call(struct pt_regs *regs)
 		*last = (struct allocation){ entry_sp,	      site,	   bytes, result_at,
 					     cookie.function, track_blocks };
 
-	__u64 count = count_call(site, bytes, is_mmap);
+	__u64 count = count_call(site, bytes, is_mmap, caller.library_path);
 
 	if (!count || count & (count - 1))
 		return 0;

@@ -35,9 +35,10 @@ struct call_key {
 
 #define CALL_KEY_PAGE_MASK 0xfff
 
-/* For a call instruction inside a wrapper such as xmalloc, or inside the allocator. */
+/* For a call instruction in a wrapper such as xmalloc, a standard library or the allocator. */
 struct call_rule {
-	bool internal; /* the allocator calls itself: the outer call has been counted */
+	bool internal;	 /* the allocator calls itself: the outer call has been counted */
+	bool in_library; /* whose functions can have the user's code inlined */
 	/* Else the wrapper's frame ends this far above the frame pointer, or sp before the call. */
 	bool from_bp;
 	__s16 saved_bp_offset;	     /* from that end; 0 if it leaves the frame pointer alone */
@@ -48,7 +49,8 @@ struct call_rule {
 #define HEAP_EVERY_PROCESS 0xffffffffU
 
 struct heap_burst {
-	__u32 pid;	/* whose allocations are counted now; also HEAP_EVERY_PROCESS or 0 */
+	__u32 pid; /* whose allocations are counted now; also HEAP_EVERY_PROCESS or 0 */
+	__u32 number;
 	__u64 until_ns; /* when the probes' lease ends */
 };
 
@@ -57,7 +59,7 @@ struct heap_burst {
 struct site_counts {
 	__u64 count, bytes;
 	__u64 live_bytes, peak_bytes;
-	bool is_mmap;
+	bool is_mmap, through_library;
 	__u64 by_size[SIZE_CLASSES];
 };
 

@@ -13,7 +13,8 @@ static const char *const system_modules[] = {
 	"libgcc_s", "libstd-", NULL,
 };
 static const char *const system_files[] = {
-	"/usr/include/", "/usr/lib/gcc/", "/rustc/", "../sysdeps/", NULL,
+	"/usr/include/", "/usr/lib/gcc/", "/rustc/", "../sysdeps/",
+	"/usr/src/rustc-", "/rust/deps/", NULL,
 };
 static const char *const system_functions[] = {
 	/* Go */
@@ -21,6 +22,7 @@ static const char *const system_functions[] = {
 	"net/", "time.", "io.", "bufio.", "golang.org/x/sys/",
 	/* Rust and C++ */
 	"std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "<&std::", "__gnu_cxx::",
+	"hashbrown::", "<hashbrown::",
 	/* a C library that is linked in */
 	"__libc_", "__GI_", "_IO_", "__pthread_", "__lll_", "__futex_", "__syscall", NULL,
 };
@@ -50,6 +52,7 @@ bool frame_is_own(const struct frame *frame)
 {
 	return !starts_with_any(path_tail(frame->module), system_modules) &&
 	       !starts_with_any(frame->file, system_files) &&
+	       !strstr(text_or_empty(frame->file), "/include/c++/") && /* by any way there */
 	       !starts_with_any(frame->function, system_functions);
 }
 

@@ -43,6 +43,13 @@ uint32_t key_table_add(struct key_table *table, const void *key)
 	return *slot ? *slot - 1 : NO_INDEX;
 }
 
+uint32_t key_table_find(const struct key_table *table, const void *key)
+{
+	uint32_t slot = table->slot_count ? *slot_of(table, key) : 0;
+
+	return slot ? slot - 1 : NO_INDEX;
+}
+
 void key_table_free(struct key_table *table)
 {
 	any_vec_free(&table->keys);

@@ -20,6 +20,8 @@ struct key_table {
 
 /* The key's index; a new key gets the next one, or NO_INDEX if the table is at its limit. */
 uint32_t key_table_add(struct key_table *table, const void *key);
+/* NO_INDEX if the key is not there. */
+uint32_t key_table_find(const struct key_table *table, const void *key);
 void key_table_free(struct key_table *table);
 
 static inline const void *key_table_at(const struct key_table *table, size_t index)

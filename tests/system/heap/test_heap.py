@@ -107,6 +107,23 @@ def test_a_child_is_counted_with_a_note_that_it_was_probed_late():
     assert any(re.search(r"\bprobed\b", note) for note in profile["notes"]), profile["notes"]
 
 
+@pytest.mark.parametrize("options", [EXACT, ("--heap-budget", 1)], ids=["exact", "sampled"])
+def test_children_too_brief_to_be_probed_leave_the_total_unknown(options):
+    profile = launched("brief_children", *options)
+
+    assert (profile["heap"]["count"], profile["heap"]["bytes"]) == (None, None)
+    assert profile["heap"]["unprobed_cpu_share"] > 0.25
+    assert "new processes" in profile["unavailable"]["heap.count"]
+    assert all(row["count_error"] is None for row in profile["heap"]["sites"])
+
+
+def test_a_program_with_its_own_allocator_behind_a_launcher_is_whole_or_unknown():
+    whole = launched("family", *EXACT, program="heap_static")["heap"]["count"]
+    heap = profile_of(*EXACT, "--", "env", workload("heap_static"), "family")["heap"]
+
+    assert heap["count"] is None or heap["count"] >= whole
+
+
 def test_off_measures_nothing_and_says_so():
     profile = launched("family", "--heap", "off")
 

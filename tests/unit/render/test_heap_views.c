@@ -103,7 +103,7 @@ static void test_a_sample_shows_error_bars_or_else_shares(void **state)
 	(void)state;
 	p.heap.mode = HEAP_MODE_SAMPLED;
 	p.heap.sites.items->count_error = 1400;
-	expect_text(&p, "heap", "14,000 ±10%");
+	expect_text(&p, "heap", "~14,000 ±10%");
 	p.heap.count = p.heap.bytes = UNKNOWN_COUNT;
 	vec_for_each(site, &p.heap.sites)
 		site->count = site->bytes = UNKNOWN_COUNT;

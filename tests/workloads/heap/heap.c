@@ -170,6 +170,21 @@ SITE void child(void)
 	wait(NULL);
 }
 
+/* As a server does that forks for each request. */
+SITE void brief_children(void)
+{
+	TIMES(500)
+	{
+		if (fork() == 0) {
+			for (int call = 0; call < 100; call++)
+				by_malloc(24);
+			_exit(0);
+		}
+		wait(NULL);
+		sleep_us(2000);
+	}
+}
+
 static void *volatile last_kept;
 
 SITE void leaking(void)
@@ -228,8 +243,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "family", family }, { "wrappers", wrappers }, { "threads", threads },
-		{ "child", child },   { "leak", leak },		{ "brief_leak", brief_leak },
+		{ "family", family },
+		{ "wrappers", wrappers },
+		{ "threads", threads },
+		{ "child", child },
+		{ "leak", leak },
+		{ "brief_leak", brief_leak },
+		{ "brief_children", brief_children },
 	};
 	void (*play)(void) = NULL;
 	char byte;

@@ -25,3 +25,11 @@ $(HEAP)_je.a: | $(BUILD)/workloads
 		$(shell $(CC) -print-file-name=libjemalloc_pic.a) $@
 
 workloads: $(HEAP_VARIANTS)
+
+# The libraries' functions are inlined in one build, and many frames deep in the other.
+$(HEAP)_containers_debug: heap_containers.cc $(WORKLOAD_HEADERS) | $(BUILD)/workloads
+	$(CXX) $(WORKLOAD_FLAGS) -O0 -o $@ $<
+$(HEAP)_collections $(HEAP)_collections_debug: heap_collections.rs | $(BUILD)/workloads
+	$(RUSTC) -g $(if $(filter %_debug,$@),,-O) -o $@ $<
+
+workloads: $(HEAP)_containers_debug $(HEAP)_collections $(HEAP)_collections_debug

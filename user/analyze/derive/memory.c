@@ -114,8 +114,10 @@ static double site_growth(const struct profile *profile, const struct heap_site 
 static void derive_sites(const struct profile *profile, heap_site_list *sites)
 {
 	vec_for_each(site, sites) {
-		site->per_request = per_request(profile, site->count);
-		site->bytes_per_request = per_request(profile, site->bytes);
+		bool is_partial = profile->heap.count == UNKNOWN_COUNT;
+
+		site->per_request = is_partial ? NAN : per_request(profile, site->count);
+		site->bytes_per_request = is_partial ? NAN : per_request(profile, site->bytes);
 		site->growth_bytes_per_s = site_growth(profile, site);
 		site->leak = site->growth_bytes_per_s > 0;
 	}

@@ -12,16 +12,22 @@
 #define WRAPPER_LIMIT_BYTES (16u << 10)
 #define WRAPPERS_LIMIT_BYTES (256u << 10)
 
+bool call_locate(const struct elf_file *file, uint64_t return_address, struct known_call *call)
+{
+	const size_t size = sizeof(call->key.code_before);
+
+	call->key.page_offset = return_address & CALL_KEY_PAGE_MASK;
+	return elf_file_offset(file, return_address - size, size, PF_X, &call->offset) &&
+	       elf_file_read(file, return_address - size, size, PF_X, &call->key.code_before);
+}
+
 static void add_call(const struct elf_file *file, uint64_t return_address, struct call_rule rule,
 		     struct heap_plan *plan)
 {
-	struct call_key key = { .page_offset = return_address & CALL_KEY_PAGE_MASK };
-	uint64_t before = return_address - sizeof(key.code_before), offset;
+	struct known_call call = { .rule = rule };
 
-	if (plan->calls.len < CALL_LIMIT &&
-	    elf_file_offset(file, before, sizeof(key.code_before), PF_X, &offset) &&
-	    elf_file_read(file, before, sizeof(key.code_before), PF_X, &key.code_before))
-		*vec_push(&plan->calls) = (struct known_call){ key, rule, offset };
+	if (plan->calls.len < CALL_LIMIT && call_locate(file, return_address, &call))
+		*vec_push(&plan->calls) = call;
 }
 
 static bool is_entry(const struct allocator_code *code, uint64_t address,
@@ -115,8 +121,7 @@ static bool slot_offset(const struct frame_rule *frame, const struct value_rule 
 	return offset >= INT16_MIN;
 }
 
-/* False if the frame takes more to describe than the kernel side can follow. */
-static bool wrapper_rule(struct module *module, uint64_t return_address, struct call_rule *rule)
+bool wrapper_rule(struct module *module, uint64_t return_address, struct call_rule *rule)
 {
 	const struct machine *machine = machine_find(module->file->header.e_machine);
 	const struct code_location location = { module, return_address - 1 };

@@ -157,6 +157,22 @@ static const char *const mangled_wrappers[] = {
 	"_ZN5alloc7raw_vec11finish_grow*",
 };
 
+/* The namespaces std and __gnu_cxx, with the abbreviations of some classes, and Rust's crates. */
+static const char *const library_prefixes[] = {
+	"_ZSt*",    "_ZNSt*",	 "_ZNKSt*",    "_ZNSa*",	 "_ZNSs*",
+	"_ZNKSs*",  "_ZNSo*",	 "_ZNSi*",     "_ZNSd*",	 "_ZNOSt*",
+	"_ZNRSt*",  "_ZNKRSt*",	 "_ZZNSt*",    "_ZZSt*",	 "_ZN9__gnu_cxx*",
+	"_ZN3std*", "_ZN4core*", "_ZN5alloc*", "_ZN9hashbrown*",
+};
+
+/* In the name of a method of a trait, and anywhere in Rust's newer mangling. */
+static const char *const library_crates[][2] = {
+	{ "alloc..", "5alloc" },
+	{ "core..", "4core" },
+	{ "std..", "3std" },
+	{ "hashbrown..", "9hashbrown" },
+};
+
 /* As demangled. Most are inlined, and are seen only in debug information. */
 static const char *const source_wrappers[] = {
 	"operator new*",
@@ -274,6 +290,18 @@ bool is_wrapper_symbol(const char *symbol, const struct runtime_hooks *runtimes)
 	return matches_any(wrappers, symbol);
 }
 
+/* It may take in some of the user's functions: their frames are told apart once they have names. */
+bool is_library_symbol(const char *symbol, const void *unused)
+{
+	const char *legacy = after_prefix(symbol, "_ZN");
+	bool is_of_trait = legacy && after_prefix(legacy + strspn(legacy, "0123456789"), "_$LT$");
+
+	(void)unused;
+	if (is_of_trait || after_prefix(symbol, "_R"))
+		return array_find(crate, library_crates, strstr(symbol, (*crate)[!is_of_trait]));
+	return matches_any(library_prefixes, symbol);
+}
+
 bool is_heap_symbol(const char *symbol, const void *runtimes)
 {
 	enum heap_call call;
@@ -314,6 +342,7 @@ bool is_allocation_wrapper(const char *function, const struct runtime_hooks *run
 
 	if (matches_any(standard_allocators, name))
 		return method && strcmp(method, ":allocate") == 0;
-	return matches_any(source_wrappers, name) || is_wrapper_symbol(name, runtimes) ||
+	return matches_any(source_wrappers, name) || strstr(name, "::GlobalAlloc>::") ||
+	       is_wrapper_symbol(name, runtimes) ||
 	       (heap_call_of(name, &call) && call != HEAP_FREE);
 }

@@ -15,12 +15,14 @@ struct known_call {
 	uint64_t offset; /* in the file, of key.code_before */
 };
 
+typedef VEC(struct known_call) known_call_vec;
+
 struct heap_plan {
 	/* "glibc", "musl", "jemalloc", "tcmalloc", "mimalloc" or "other"; NULL if it has none. */
 	const char *allocator;
 	const char *runtime; /* one in the module that keeps a heap of its own, or NULL */
 	VEC(struct heap_probe) probes;
-	VEC(struct known_call) calls;
+	known_call_vec calls;
 	const char *obstacle; /* why it cannot be probed, or with `live` not tracked; else NULL */
 	bool can_count;	      /* an obstacle, if there is one, is only to probing the returns */
 };

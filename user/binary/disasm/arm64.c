@@ -283,6 +283,13 @@ static bool read_call(struct code code, struct found_call *call)
 	return A64_IS(word, A64_BL);
 }
 
+static size_t call_size(struct code code)
+{
+	uint32_t word = word_at(code, 0);
+
+	return A64_IS(word, A64_BL) || A64_IS(word, A64_BLR) ? A64_BYTES : 0;
+}
+
 const struct instruction_set instruction_set_arm64 = {
 	.machine = EM_AARCH64,
 	.alignment = A64_BYTES,
@@ -294,4 +301,5 @@ const struct instruction_set instruction_set_arm64 = {
 	.decode = decode,
 	.read_stub = read_stub,
 	.read_call = read_call,
+	.call_size = call_size,
 };

@@ -69,6 +69,8 @@ struct instruction_set {
 	size_t (*read_stub)(struct code code, uint64_t *slot);
 	/* Whether the code begins with what looks like a call. Far quicker than decoding. */
 	bool (*read_call)(struct code code, struct found_call *call);
+	/* As quick: the length of a call of any kind, also a computed one, or 0. */
+	size_t (*call_size)(struct code code);
 };
 
 extern const struct instruction_set instruction_set_x86, instruction_set_arm64;

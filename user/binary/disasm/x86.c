@@ -253,6 +253,22 @@ static bool read_call(struct code code, struct found_call *call)
 	       read_distance(code, &call->return_address, &call->target);
 }
 
+/* From its opcode on: a prefix does not move its end. */
+static size_t call_size(struct code code)
+{
+	if (code.size >= 5 && code.bytes[0] == 0xe8)
+		return 5;
+	if (code.size < 2 || code.bytes[0] != 0xff || (code.bytes[1] >> 3 & 7) != 2)
+		return 0;
+
+	uint8_t mode = code.bytes[1] >> 6, base = code.bytes[1] & 7;
+	bool has_index = mode != 3 && base == 4;
+
+	if (has_index && code.size > 2)
+		base = code.bytes[2] & 7;
+	return 2 + has_index + (mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0);
+}
+
 const struct instruction_set instruction_set_x86 = {
 	.machine = EM_X86_64,
 	.alignment = 1,
@@ -264,4 +280,5 @@ const struct instruction_set instruction_set_x86 = {
 	.decode = decode,
 	.read_stub = read_stub,
 	.read_call = read_call,
+	.call_size = call_size,
 };

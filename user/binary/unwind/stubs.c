@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "binary/disasm/arm64_encoding.h"
+#include "binary/disasm/instruction_set.h"
 #include "util/alloc.h"
 
 #define LONGEST_STUB_BYTES 16
 #define LONGEST_CALL_BYTES 7
-#define DIRECT_CALL_BYTES 5
 
 /* A '?' stands for any byte. */
 struct pattern {
@@ -67,24 +67,9 @@ bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub)
 			  pattern->stub == stub && matches(file, address, pattern));
 }
 
-/* The length of the x86 instruction `ff /2` without prefixes, or 0 if it is another. */
-static size_t indirect_call_bytes(const uint8_t *code)
-{
-	unsigned int mod = code[1] >> 6, operation = code[1] >> 3 & 7, base = code[1] & 7;
-	size_t size = 2;
-
-	if (code[0] != 0xff || operation != 2)
-		return 0;
-	if (mod != 3 && base == 4)
-		base = code[size++] & 7;
-	if (mod == 2 || (mod == 0 && base == 5))
-		return size + 4;
-	return size + (mod == 1);
-}
-
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
 {
-	uint8_t code[LONGEST_CALL_BYTES + 1] = { 0 };
+	uint8_t code[LONGEST_CALL_BYTES] = { 0 };
 	const uint8_t *end = code + LONGEST_CALL_BYTES;
 	uint32_t word;
 
@@ -95,9 +80,9 @@ bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
 			   code))
 		return false;
 	for (size_t size = 2; size <= LONGEST_CALL_BYTES; size++)
-		if (indirect_call_bytes(end - size) == size)
+		if (instruction_set_x86.call_size((struct code){ end - size, size, 0 }) == size)
 			return true;
-	return end[-DIRECT_CALL_BYTES] == 0xe8;
+	return false;
 }
 
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,

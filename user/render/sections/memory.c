@@ -7,6 +7,7 @@
 #include "util/units.h"
 
 #define SUMMARY_SITES 2
+#define MOST_UNPROBED_SHARE 0.5
 
 static struct figure figure_hours(double hours)
 {
@@ -110,15 +111,17 @@ void section_heap_totals(const struct page *page)
 	}
 	if (heap->count == UNKNOWN_COUNT)
 		page_paragraph(page, "Heap", 4, "%s: %s",
-			       heap->sites.len ? "shares only" : "not counted",
+			       !heap->sites.len				   ? "not counted"
+			       : heap->sites.items->count == UNKNOWN_COUNT ? "shares only"
+									   : "partly counted",
 			       reason ? reason : "the profile gives no reason");
 	else
 		page_paragraph(page, "Heap", 2, "allocations %s, in all %s",
 			       figure_calls(heap->count, heap->count_error).text,
 			       figure_allocated(heap->bytes, heap->bytes_error).text);
 	if (isfinite(heap->per_request))
-		page_line(page, "", "per %s: allocations %s, %s", unit_name(page->profile),
-			  figure_number(heap->per_request).text,
+		page_line(page, "", "per %s: allocations %s%s, %s%s", unit_name(page->profile),
+			  tilde(heap), figure_number(heap->per_request).text, tilde(heap),
 			  figure_bytes(heap->bytes_per_request).text);
 	if (heap->observed > 0)
 		page_paragraph(page, "", 2, "allocator %s, mode %s, calls seen %s%s",
@@ -154,7 +157,8 @@ static void print_top_site(const struct page *page, const char *label, const str
 	struct figure amount = { "" };
 
 	if (isfinite(site->bytes_per_request))
-		amount = figure_format(", %s per %s", figure_bytes(site->bytes_per_request).text,
+		amount = figure_format(", %s%s per %s", tilde(&page->profile->heap),
+				       figure_bytes(site->bytes_per_request).text,
 				       unit_name(page->profile));
 	else if (site->bytes != UNKNOWN_COUNT)
 		amount = figure_format(", %s",
@@ -172,6 +176,11 @@ void section_allocations(const struct page *page)
 		return;
 	if (heap->leaks.len) {
 		section_leak(page, &heap->sites.items[heap->leaks.items[0]]);
+		return;
+	}
+	/* The sites would be those of the few processes that were seen. */
+	if (reason && heap->unprobed_cpu_share > MOST_UNPROBED_SHARE) {
+		page_paragraph(page, "Heap", 2, "not counted: %s", reason);
 		return;
 	}
 	for (size_t i = 0; i < heap->sites.len && i < SUMMARY_SITES; i++)

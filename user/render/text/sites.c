@@ -59,9 +59,13 @@ struct figure site_label(const struct heap_site *site)
 
 static struct figure with_error(struct figure value, int64_t amount, int64_t error)
 {
-	if (amount <= 0 || error <= 0)
+	if (amount >= 0 && error == UNKNOWN_COUNT)
+		return figure_format("≥%s", value.text);
+	if (amount < 0 || error <= 0)
 		return value;
-	return figure_format("%s ±%s", value.text,
+	if (!amount)
+		return figure_format("~0, under %s", figure_count(error).text);
+	return figure_format("~%s ±%s", value.text,
 			     figure_share((double)error / (double)amount).text);
 }
 

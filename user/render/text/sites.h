@@ -12,6 +12,12 @@ site_ranking sites_ranked(const heap_site_list *sites, double (*key)(const struc
 /* One row of a table. Columns of width 0 are left out; `name` takes the rest of the line. */
 void sites_row(const struct page *page, const int *widths, const char *const *cells,
 	       const char *name);
+/* What goes before a figure that comes from the heap's counts. */
+static inline const char *tilde(const struct heap *heap)
+{
+	return heap->mode == HEAP_MODE_SAMPLED ? "~" : "";
+}
+
 struct figure site_label(const struct heap_site *site);
 /* "1,200 ±8%", or the figure alone if it is exact. */
 struct figure figure_calls(int64_t count, int64_t error);

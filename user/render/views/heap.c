@@ -23,7 +23,7 @@ static void print_table(const struct page *page, const char *title, const heap_s
 {
 	AUTO_VEC site_ranking ranking = sites_ranked(sites, by_bytes ? bytes_share : count_share);
 	bool counted = ranking.len && ranking.items[0]->count != UNKNOWN_COUNT;
-	const int widths[] = { 6, counted ? 14 : 0, counted ? 17 : 0,
+	const int widths[] = { 6, counted ? 15 : 0, counted ? 18 : 0,
 			       counted && page->profile->requests.seen ? 14 : 0 };
 
 	if (ranking.len) {
@@ -36,6 +36,8 @@ static void print_table(const struct page *page, const char *title, const heap_s
 		struct figure each = by_bytes ? figure_bytes(site->bytes_per_request)
 					      : figure_number(site->per_request);
 
+		if (isfinite(site->per_request))
+			each = figure_format("%s%s", tilde(&page->profile->heap), each.text);
 		sites_row(page, widths,
 			  CELLS(figure_share(by_bytes ? site->bytes_share : site->count_share).text,
 				figure_allocated(site->bytes, site->bytes_error).text,
@@ -66,7 +68,9 @@ static void print_classes(const struct page *page)
 			sites_row(page, widths,
 				  CELLS(figure_share((double)size->count / calls).text,
 					figure_bytes(count_value(size->up_to_bytes)).text,
-					figure_count(size->count).text),
+					figure_format("%s%s", tilde(heap),
+						      figure_count(size->count).text)
+						.text),
 				  "");
 }
 

@@ -1,9 +1,19 @@
-/* --heap sampled: probes one process at a time, for as long as the allowed overhead pays for. */
+/*
+ * --heap sampled: probes one process at a time, for as long as the allowed overhead pays for. Time
+ * is cut into periods. Each is fixed before it begins, and has one burst at a random moment.
+ */
 #pragma once
 
+#include "collect/signals/heap/choice.h"
 #include "collect/signals/heap/probes.h"
 #include "collect/signals/heap/sites.h"
 #include "collect/window/window.h"
+
+/* The kernel side's counts at one moment of a burst. */
+struct burst_mark {
+	uint64_t at_ns;
+	double hits, runs, requests;
+};
 
 struct heap_bursts {
 	struct window *window;
@@ -14,17 +24,24 @@ struct heap_bursts {
 	struct allowance allowance; /* in ns of the target's CPU time */
 	struct bursts plan;
 	bool is_open;
-	uint64_t began_ns, next_step_ns;
+	bool has_settled; /* the bursts have stopped growing from the first one's length */
+	uint64_t next_step_ns;
 	uint64_t attaching_ns; /* what the last burst took to begin */
 	uint64_t lease_ends_ns;
-	int64_t hits_paid;
+	double cost_share; /* of a burst's length, on a moving average */
+	double hits_paid;
+	uint64_t changes_paid_ns;
 	struct keeper keeper;
-	size_t processes;	    /* that the one being probed was chosen among */
-	struct cpu_counts counts;   /* when the burst began */
-	double open_ns, probing_ns; /* of all bursts: their length, and the probes' part of it */
+	process_cpu_vec processes;
+	double chance;			 /* of the one being probed */
+	struct burst_mark began, looked; /* the second is the last look that let it go on */
+	/* Sums over all bursts. */
+	double hits, pace_setting_hits;
+	double blind_ns; /* how old a process had to be, to be seen in the middle of one */
 };
 
 /* Returns when to call again. */
 uint64_t heap_bursts_step(struct heap_bursts *bursts, uint64_t now_ns);
 /* Ends the burst, if there is one. */
 void heap_bursts_finish(struct heap_bursts *bursts);
+void heap_bursts_free(struct heap_bursts *bursts);

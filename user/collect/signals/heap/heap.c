@@ -1,20 +1,22 @@
 /* The heap profile, in each of its modes. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "collect/kernel/clock.h"
 #include "collect/probes/cost.h"
 #include "collect/signals/heap/bursts.h"
 #include "collect/signals/heap/table.h"
+#include "collect/signals/heap/unprobed.h"
 #include "collect/window/signal.h"
 #include "util/clock.h"
 
 #define MAX_LIVE_BLOCKS (1U << 20)
 #define FIRST_HISTORY_EVERY_NS (50 * NS_PER_MS)
 #define FEWEST_BURSTS 3
+#define FEWEST_EFFECTIVE_BURSTS 2
 #define FEWEST_REQUESTS 20
-/* With more of a burst spent in probes, the rate without them is anyone's guess. */
-#define MOST_PROBING_SHARE 0.5
-/* Of the window: what an exact count, and an estimate by time, can do without. */
+#define MOST_PACE_SETTING_SHARE 0.5 /* of the calls that were seen */
+/* Of the window or its CPU time: what an exact count, and an estimate, can do without. */
 #define MOST_UNCOUNTED_SHARE 0.01
 #define MOST_UNSAMPLED_SHARE 0.1
 
@@ -29,7 +31,8 @@ struct heap_state {
 	struct outage outage; /* of the bursts */
 	uint64_t stepped_ns;
 	uint64_t mappings_seen;
-	bool probed_late;
+	struct unprobed unprobed;
+	uint64_t looked_ns; /* for new processes and libraries */
 	uint64_t history_every_ns, next_history_ns;
 };
 
@@ -57,8 +60,16 @@ static void take_snapshot(void *context, const struct stack_record *record)
 {
 	struct heap_state *heap = context;
 
-	if (record->subject.kind == SNAPSHOT_HEAP)
-		heap_sites_add_stack(&heap->sites, &heap->window->stacks, record);
+	if (record->subject.kind != SNAPSHOT_HEAP)
+		return;
+
+	struct stack_store *store = &heap->window->stacks;
+	struct site *site = heap_sites_add_stack(&heap->sites, store, record);
+
+	if (site && site->call != NO_INDEX)
+		site->was_learned |=
+			heap_probes_learn(&heap->probes, store, site->call,
+					  site->stacks.items[site->stacks.len - 1].node);
 }
 
 static void configure(struct signal_instance *self)
@@ -68,7 +79,8 @@ static void configure(struct signal_instance *self)
 	bool live = heap->mode == HEAP_MODE_LIVE;
 
 	heap_probes_init(&heap->probes, bpf,
-			 heap->throughout ? &self->window->keeper : &heap->bursts.keeper, live);
+			 heap->throughout ? &self->window->keeper : &heap->bursts.keeper,
+			 heap->mode);
 	if (heap->mode == HEAP_MODE_OFF)
 		heap->skipped = "--heap is off";
 	else if (!uprobes_prepare(bpf->progs.on_heap_call) && !heap->throughout)
@@ -81,15 +93,32 @@ static void configure(struct signal_instance *self)
 	window_listen(self->window, take_snapshot, heap);
 }
 
-static int attach_everywhere(struct heap_state *heap)
+/* Before the window opens, nothing is late. */
+static void attach_everywhere(struct heap_state *heap)
 {
 	const struct spaces *spaces = &heap->window->stacks.spaces;
-	int attached = 0;
 
 	heap->mappings_seen = spaces->target_events;
-	spaces_for_each_living(process, spaces)
-		attached += heap_probes_attach(&heap->probes, process);
-	return attached;
+	spaces_for_each_living(process, spaces) {
+		if (!heap_probes_attach(&heap->probes, process) || !heap->window->opened_ns)
+			continue;
+
+		uint64_t cpu_ns = process_cpu_ns(process->pid) ?: NEVER_NS;
+
+		unprobed_add(&heap->unprobed, process->pid,
+			     MIN(cpu_ns, monotonic_ns() - heap->looked_ns));
+	}
+}
+
+/* A probed process can run another program, with its own allocator, and exit before it is seen. */
+static void note_missed_programs(struct heap_state *heap)
+{
+	for (const struct process_space *process = heap->window->stacks.spaces.processes; process;
+	     process = process->hh.next)
+		if (process->exited_ns && unprobed_knows(&heap->unprobed, process->pid) &&
+		    heap_probes_lack(&heap->probes, process))
+			unprobed_add(&heap->unprobed, process->pid,
+				     monotonic_ns() - heap->looked_ns);
 }
 
 static int attach(struct signal_instance *self, struct error *err)
@@ -100,6 +129,8 @@ static int attach(struct signal_instance *self, struct error *err)
 
 	if (heap->skipped)
 		return 0;
+	thread_table_for_each(member, &window->threads)
+		unprobed_add(&heap->unprobed, member->pid, 0);
 	heap->bursts.probe_ns = probe_cost_ns(window->bpf->progs.on_heap_call);
 	if (!heap->throughout) {
 		spaces_for_each_living(process, &window->stacks.spaces)
@@ -159,8 +190,12 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 		follow_outages(heap, window->traced, now_ns);
 		return window->traced ? NEVER_NS : heap_bursts_step(&heap->bursts, now_ns);
 	}
-	if (heap->mappings_seen != window->stacks.spaces.target_events)
-		heap->probed_late |= attach_everywhere(heap) > 0;
+	heap->looked_ns = heap->looked_ns ?: window->opened_ns;
+	if (heap->mappings_seen != window->stacks.spaces.target_events) {
+		note_missed_programs(heap);
+		attach_everywhere(heap);
+	}
+	heap->looked_ns = now_ns;
 	return heap->mode == HEAP_MODE_LIVE ? note_history(heap, now_ns) : NEVER_NS;
 }
 
@@ -187,23 +222,56 @@ static void stop(struct signal_instance *self)
 	heap_bursts_finish(&heap->bursts);
 }
 
+static bool saw_enough_requests(const struct burst_sums *bursts)
+{
+	return bursts->requests >= FEWEST_REQUESTS &&
+	       effective_bursts(bursts, BY_REQUESTS) >= FEWEST_EFFECTIVE_BURSTS;
+}
+
 /* Bursts are scaled by requests where they saw enough, which holds through an outage too. */
 static bool lacks_too_much(const struct heap_state *heap, const struct profile *profile)
 {
-	const struct burst_sums *bursts = &heap->sites.bursts;
-
 	if (heap->throughout)
 		return outage_exceeds(&heap->window->outage, MOST_UNCOUNTED_SHARE, profile);
 	return outage_exceeds(&heap->outage, MOST_UNSAMPLED_SHARE, profile) &&
-	       (bursts->bursts < FEWEST_BURSTS || bursts->exposure[BY_REQUESTS] < FEWEST_REQUESTS);
+	       !saw_enough_requests(&heap->sites.bursts);
+}
+
+/* Of the CPU time that the target would have used without probes. */
+static double unprobed_share(struct heap_state *heap, const struct reading *reading)
+{
+	const struct heap_bursts *bursts = &heap->bursts;
+	double newcomer_ns = heap->throughout || !heap->sites.bursts.bursts
+				     ? (double)NEVER_NS
+				     : bursts->blind_ns / heap->sites.bursts.bursts;
+
+	if (heap->skipped || !(reading->profile->cpu.seconds > 0))
+		return heap->skipped ? NAN : 0;
+	if (heap->throughout && heap->mappings_seen != heap->window->stacks.spaces.target_events)
+		note_missed_programs(heap);
+
+	double missed_s = unprobed_s(&heap->unprobed, reading->threads, newcomer_ns);
+	double probed_s = fmax(reading->profile->cpu.seconds - missed_s, 0);
+	double probing_s =
+		bursts->probe_ns * (double)reading->counts.tallies[TALLY_HEAP_PROBES] / NS_PER_S;
+
+	return missed_s > 0 ? missed_s / (missed_s + fmax(probed_s - probing_s, probed_s / 10)) : 0;
+}
+
+static const char *say_unprobed(struct profile *profile)
+{
+	return profile_textf(profile,
+			     "new processes used up to %.0f%% of the CPU time before they could be "
+			     "probed; run one of them as the command",
+			     ceil(100 * profile->heap.unprobed_cpu_share));
 }
 
 /* Returns why the totals are unknown, or NULL. */
-static const char *choose_scaling(const struct heap_state *heap, const struct profile *profile,
+static const char *choose_scaling(const struct heap_state *heap, struct profile *profile,
 				  struct heap_scaling *scaling)
 {
 	const struct burst_sums *bursts = &heap->sites.bursts;
-	double probing_share = heap->bursts.probing_ns / heap->bursts.open_ns;
+	double unprobed = profile->heap.unprobed_cpu_share;
 
 	*scaling = (struct heap_scaling){ .kind = HEAP_UNSCALABLE };
 	if (heap->skipped)
@@ -215,19 +283,26 @@ static const char *choose_scaling(const struct heap_state *heap, const struct pr
 	if (!heap->throughout && bursts->bursts < FEWEST_BURSTS)
 		return "the window was too short for enough bursts at the allowed overhead; try "
 		       "--heap exact";
+	if (unprobed > (heap->throughout ? MOST_UNCOUNTED_SHARE : MOST_UNSAMPLED_SHARE)) {
+		scaling->kind = heap->throughout ? HEAP_AT_LEAST : HEAP_UNSCALABLE;
+		return say_unprobed(profile);
+	}
 	if (!heap->probes.was_attached)
 		return "no allocator was found in the target";
-	if (heap->throughout)
+	if (heap->throughout) {
 		scaling->kind = HEAP_AS_SEEN;
-	else if (bursts->exposure[BY_REQUESTS] >= FEWEST_REQUESTS)
-		*scaling = (struct heap_scaling){ HEAP_ESTIMATED, BY_REQUESTS,
-						  (double)profile->requests.count, 0 };
-	else if (probing_share < MOST_PROBING_SHARE)
-		*scaling = (struct heap_scaling){ HEAP_ESTIMATED, BY_TIME, profile->window.seconds,
-						  probing_share };
-	else
+		return NULL;
+	}
+
+	struct scaling estimates = { bursts, BY_TIME, profile->window.seconds };
+
+	if (saw_enough_requests(bursts))
+		estimates =
+			(struct scaling){ bursts, BY_REQUESTS, (double)profile->requests.count };
+	else if (heap->bursts.pace_setting_hits > MOST_PACE_SETTING_SHARE * heap->bursts.hits)
 		return "the target allocates so fast that probes set its pace, so only shares are "
 		       "known; --heap exact counts";
+	*scaling = (struct heap_scaling){ HEAP_ESTIMATED, estimates, unprobed };
 	return NULL;
 }
 
@@ -239,9 +314,13 @@ static void add_notes(struct heap_state *heap, struct profile *profile)
 			     "The heap of %s is its own, and the heap profile does not see it: "
 			     "only calls of malloc.",
 			     heap->probes.runtime);
-	if (heap->probed_late)
+	if (heap->throughout && profile->heap.unprobed_cpu_share > 0)
 		profile_note(profile, "Some processes or libraries came after the start, and were "
-				      "probed a few ms late: their first allocations are missing.");
+				      "probed late or never: their first allocations are missing.");
+	if (heap->probes.lacks_library_rules)
+		profile_note(profile,
+			     "The target has too much of a standard library's code, so some "
+			     "allocation sites are in it. Their stacks show the callers.");
 	if (heap->probes.obstacle && heap->probes.was_attached)
 		profile_note(profile, "The heap profile is incomplete: %s.", heap->probes.obstacle);
 }
@@ -263,6 +342,9 @@ static void read_heap(struct signal_instance *self, struct reading *reading)
 	struct profile *profile = reading->profile;
 	const struct perfbpf_bpf *bpf = heap->probes.bpf;
 	struct heap_scaling scaling;
+
+	profile->heap.unprobed_cpu_share = unprobed_share(heap, reading);
+
 	const char *unknown = choose_scaling(heap, profile, &scaling);
 
 	profile->heap.mode = heap->mode;
@@ -287,7 +369,8 @@ static void close_heap(struct signal_instance *self)
 	struct heap_state *heap = self->state;
 
 	heap_sites_free(&heap->sites);
-	keeper_close(&heap->bursts.keeper);
+	heap_bursts_free(&heap->bursts);
+	unprobed_free(&heap->unprobed);
 	heap_probes_free(&heap->probes);
 }
 

@@ -18,25 +18,26 @@ struct site *heap_sites_get(struct heap_sites *sites, uint64_t key)
 	return index == NO_INDEX ? NULL : &sites->sites.items[index];
 }
 
-void heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
-			  const struct stack_record *record)
+struct site *heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
+				  const struct stack_record *record)
 {
 	const struct snapshot_subject *subject = &record->subject;
 	struct site *site = heap_sites_get(sites, subject->site);
 	uint32_t node = stack_store_add(store, record);
 
 	if (!site || node == NO_INDEX)
-		return;
+		return NULL;
 	if (site->call == NO_INDEX)
 		site->call =
 			stack_store_add_call(store, PID_OF(subject->process_id), subject->address);
 	*vec_push(&site->stacks) =
 		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node };
+	return site;
 }
 
 struct reading {
 	struct heap_sites *sites;
-	const double *exposure;
+	const struct burst *burst;
 	double count, bytes;
 };
 
@@ -53,26 +54,26 @@ static bool read_site(const void *key, const void *value, void *context)
 	double bytes = (double)(counts->bytes - site->counts.bytes);
 
 	site->counts = *counts;
-	if (!reading->exposure)
+	if (!reading->burst)
 		return false;
-	quantity_sums_add(&site->count_sums, count, reading->exposure);
-	quantity_sums_add(&site->bytes_sums, bytes, reading->exposure);
+	quantity_sums_add(&site->count_sums, count, reading->burst);
+	quantity_sums_add(&site->bytes_sums, bytes, reading->burst);
 	reading->count += counts->is_mmap ? 0 : count;
 	reading->bytes += counts->is_mmap ? 0 : bytes;
 	return false;
 }
 
 void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
-		     const double exposure[EXPOSURES])
+		     const struct burst *burst)
 {
-	struct reading reading = { sites, exposure, 0, 0 };
+	struct reading reading = { sites, burst, 0, 0 };
 
 	map_walk(bpf->maps.heap_sites, read_site, &reading);
-	if (!exposure)
+	if (!burst)
 		return;
-	burst_sums_add(&sites->bursts, exposure);
-	quantity_sums_add(&sites->count_sums, reading.count, exposure);
-	quantity_sums_add(&sites->bytes_sums, reading.bytes, exposure);
+	burst_sums_add(&sites->bursts, burst);
+	quantity_sums_add(&sites->count_sums, reading.count, burst);
+	quantity_sums_add(&sites->bytes_sums, reading.bytes, burst);
 }
 
 bool heap_sites_note_history(struct heap_sites *sites)

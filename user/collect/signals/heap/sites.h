@@ -14,6 +14,8 @@ struct site_stack {
 
 struct site {
 	uint32_t call; /* a node of the stack store, or NO_INDEX */
+	/* It is in a standard library, and later bursts pass it. Its first stack tells the site. */
+	bool was_learned;
 	VEC(struct site_stack) stacks;
 	struct site_counts counts; /* as last read */
 	struct quantity_sums count_sums, bytes_sums;
@@ -29,11 +31,12 @@ struct heap_sites {
 };
 
 void heap_sites_init(struct heap_sites *sites);
-void heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
-			  const struct stack_record *record);
-/* Reads the kernel's counts. With `exposure`, what is new in them makes one burst. */
+/* Returns the site, whose last stack this is then, or NULL. */
+struct site *heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
+				  const struct stack_record *record);
+/* Reads the kernel's counts. With `burst`, what is new in them is what it saw. */
 void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
-		     const double exposure[EXPOSURES]);
+		     const struct burst *burst);
 /* Adds a point to every history. Returns true if it had to drop every other one to make room. */
 bool heap_sites_note_history(struct heap_sites *sites);
 /* NULL if the table is full. */

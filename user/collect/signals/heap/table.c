@@ -22,6 +22,7 @@ struct draft {
 	struct heap_site site;
 	bool is_mmap;
 	double seen_count, seen_bytes, age_sum_s;
+	struct estimate count, bytes;
 	struct size_class classes[SIZE_CLASSES]; /* counts as seen */
 };
 
@@ -57,6 +58,35 @@ static const struct frame *calling_frame(const struct profile *profile, const st
 	return frame;
 }
 
+/* The user's code can be inlined in one of the library's functions that the kernel side passed. */
+static const struct frame *frame_in_library(const struct table *table, const struct site *site,
+					    const struct stack *call)
+{
+	const struct site_stack *sampled = vec_find(
+		each, &site->stacks, stack_names_caller(table->names, each->node) != each->node);
+
+	if (!(site->counts.through_library || site->was_learned) || !sampled || !call->frames.len)
+		return NULL;
+
+	struct stack stack =
+		stack_names_read(table->names, stack_names_caller(table->names, sampled->node));
+	const struct frame *frame,
+		*own = NULL,
+		*first = site->was_learned ? NULL : stack_frame(table->profile, call, 0);
+
+	for (size_t depth = 0;
+	     (frame = stack_frame(table->profile, &stack, depth)) && frame != first; depth++) {
+		if (is_allocation_wrapper(frame->function, &runtime_hooks))
+			own = NULL; /* with what is inlined in it */
+		else if (!own && frame_is_own(frame))
+			own = frame;
+		if (own && !frame->inlined)
+			break;
+	}
+	vec_free(&stack.frames);
+	return own;
+}
+
 static struct site_key key_of(const struct table *table, const struct site *site)
 {
 	struct site_key key = { profile_text(table->profile, "[unknown]"),
@@ -67,8 +97,9 @@ static struct site_key key_of(const struct table *table, const struct site *site
 
 	struct stack call = stack_names_read(table->names, site->call);
 	struct stack whole = stack_names_read(table->names, site->stacks.items[0].node);
-	const struct frame *frame = calling_frame(table->profile, &call, true);
+	const struct frame *frame = frame_in_library(table, site, &call);
 
+	frame = frame ?: calling_frame(table->profile, &call, true);
 	frame = frame ?: calling_frame(table->profile, &call, false);
 	frame = frame ?: calling_frame(table->profile, &whole, true); /* a wrapper without a rule */
 	if (frame)
@@ -79,21 +110,32 @@ static struct site_key key_of(const struct table *table, const struct site *site
 	return key;
 }
 
-static void add_scaled(const struct table *table, const struct quantity_sums *sums, double seen,
-		       double unit, int64_t *value, int64_t *error)
+/* Bursts that cannot be scaled still give shares. */
+static void add_estimates(const struct table *table, struct draft *draft,
+			  const struct quantity_sums *count_sums,
+			  const struct quantity_sums *bytes_sums, double count, double bytes)
 {
-	const struct heap_scaling *scaling = table->scaling;
-	struct estimate estimate = { seen, 0 };
+	const struct scaling *scaling = &table->scaling->estimates;
 
-	if (scaling->kind == HEAP_UNSCALABLE) {
-		*value = *error = UNKNOWN_COUNT;
+	if (table->scaling->kind != HEAP_ESTIMATED) {
+		bool in_bursts = table->sites->bursts.bursts > 0;
+
+		draft->count.value += in_bursts ? count_sums->total[WEIGHT_LIKELY] : count;
+		draft->bytes.value += in_bursts ? bytes_sums->total[WEIGHT_LIKELY] : bytes;
 		return;
 	}
-	if (scaling->kind == HEAP_ESTIMATED && seen > 0)
-		estimate = estimate_total(&table->sites->bursts, sums, scaling->by, scaling->whole,
-					  unit);
-	*value += llround(estimate.value);
-	*error += llround(estimate.error + scaling->added_error * estimate.value);
+	estimate_add(&draft->count, scaling, count_sums, 1);
+	estimate_add(&draft->bytes, scaling, bytes_sums, bytes / fmax(count, 1));
+}
+
+static void report_estimate(const struct heap_scaling *scaling, const struct estimate *estimate,
+			    int64_t *value, int64_t *error)
+{
+	*value = scaling->kind == HEAP_UNSCALABLE ? UNKNOWN_COUNT : llround(estimate->value);
+	*error = scaling->kind == HEAP_AS_SEEN ? 0 : UNKNOWN_COUNT;
+	if (scaling->kind == HEAP_ESTIMATED)
+		*error = (int64_t)ceil(estimate_error(estimate, &scaling->estimates) +
+				       scaling->added_error * estimate->value);
 }
 
 /* The stack taken at the Nth call stands for the calls up to the next that is taken. */
@@ -144,9 +186,7 @@ static void add_site(struct table *table, const struct site *site)
 
 	draft->seen_count += count;
 	draft->seen_bytes += bytes;
-	add_scaled(table, &site->count_sums, count, 1, &row->count, &row->count_error);
-	add_scaled(table, &site->bytes_sums, bytes, bytes / fmax(count, 1), &row->bytes,
-		   &row->bytes_error);
+	add_estimates(table, draft, &site->count_sums, &site->bytes_sums, count, bytes);
 	add_stacks(table, row, site);
 	row->peak_bytes += (int64_t)counts->peak_bytes;
 	for (int class = 0; class < SIZE_CLASSES; ++class)
@@ -230,13 +270,16 @@ static int stacks_by_share(const void *left, const void *right)
 			  ((const struct heap_stack *)right)->share);
 }
 
-static struct heap_site finish(struct draft *draft, const struct draft *all, bool live)
+static struct heap_site finish(struct draft *draft, const struct draft *all,
+			       const struct heap_scaling *scaling, bool live)
 {
 	struct heap_site *row = &draft->site;
 	double calls = 0;
 
-	row->count_share = draft->seen_count / fmax(all->seen_count, 1);
-	row->bytes_share = draft->seen_bytes / fmax(all->seen_bytes, 1);
+	report_estimate(scaling, &draft->count, &row->count, &row->count_error);
+	report_estimate(scaling, &draft->bytes, &row->bytes, &row->bytes_error);
+	row->count_share = fmin(draft->count.value / fmax(all->count.value, 1), 1);
+	row->bytes_share = fmin(draft->bytes.value / fmax(all->bytes.value, 1), 1);
 	list_classes(draft, live, &row->size_classes, row->count, &row->live_count,
 		     &row->live_bytes);
 	row->peak_bytes = MAX(row->peak_bytes, row->live_bytes); /* read at different times */
@@ -256,16 +299,37 @@ static struct heap_site finish(struct draft *draft, const struct draft *all, boo
 }
 
 COMPARISON(drafts_by_bytes, struct draft,
-	   DESCENDING(a->seen_bytes, b->seen_bytes) ?: DESCENDING(a->seen_count, b->seen_count))
+	   DESCENDING(a->bytes.value, b->bytes.value) ?: DESCENDING(a->count.value, b->count.value))
 
 static void add_to_all(struct draft *all, const struct draft *draft)
 {
 	all->seen_count += draft->seen_count;
 	all->seen_bytes += draft->seen_bytes;
+	all->count.value += draft->count.value;
+	all->bytes.value += draft->bytes.value;
 	for (int class = 0; class < SIZE_CLASSES; ++class) {
 		all->classes[class].count += draft->classes[class].count;
 		all->classes[class].live_count += draft->classes[class].live_count;
 		all->classes[class].live_bytes += draft->classes[class].live_bytes;
+	}
+}
+
+/* The sum of the sites varies less than their own errors would have it. */
+static void report_totals(const struct table *table, const struct draft *all, struct heap *heap)
+{
+	struct heap_scaling scaling = *table->scaling;
+	struct draft total = { 0 };
+
+	add_estimates(table, &total, &table->sites->count_sums, &table->sites->bytes_sums,
+		      all->seen_count, all->seen_bytes);
+	if (scaling.kind == HEAP_AT_LEAST)
+		scaling.kind = HEAP_UNSCALABLE;
+	report_estimate(&scaling, &total.count, &heap->count, &heap->count_error);
+	report_estimate(&scaling, &total.bytes, &heap->bytes, &heap->bytes_error);
+	if (scaling.kind == HEAP_ESTIMATED && !heap->bytes) {
+		heap->bytes_error = UNKNOWN_COUNT;
+		profile_unavailable(table->profile, "heap.bytes_error",
+				    "no burst saw an allocation, so their size is unknown");
 	}
 }
 
@@ -289,14 +353,9 @@ void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 		add_to_all(&all[draft->is_mmap], draft);
 	vec_for_each(draft, &table.drafts)
 		*vec_push(draft->is_mmap ? &heap->mmaps : &heap->sites) =
-			finish(draft, &all[draft->is_mmap], table.live && !draft->is_mmap);
+			finish(draft, &all[draft->is_mmap], scaling, table.live && !draft->is_mmap);
 	heap->observed = (int64_t)all[0].seen_count;
-	heap->count = heap->bytes = heap->count_error = heap->bytes_error = 0;
-	add_scaled(&table, &sites->count_sums, all[0].seen_count, 1, &heap->count,
-		   &heap->count_error);
-	add_scaled(&table, &sites->bytes_sums, all[0].seen_bytes,
-		   all[0].seen_bytes / fmax(all[0].seen_count, 1), &heap->bytes,
-		   &heap->bytes_error);
+	report_totals(&table, &all[0], heap);
 	list_classes(&all[0], table.live, &heap->size_classes, heap->count, &heap->live_count,
 		     &heap->live_bytes);
 	vec_free(&table.drafts);

@@ -9,12 +9,12 @@
 struct heap_scaling {
 	enum {
 		HEAP_AS_SEEN,
+		HEAP_AT_LEAST, /* a site's figures are as seen, and the totals unknown */
 		HEAP_ESTIMATED,
 		HEAP_UNSCALABLE
 	} kind;
-	enum exposure by;
-	double whole;	    /* the window's exposure */
-	double added_error; /* a share of each estimate, for doubt about the exposure itself */
+	struct scaling estimates;
+	double added_error; /* a share of each estimate, for what no burst could have seen */
 };
 
 /* `now_ns`, on the kernel's clock, is what live blocks' ages count up to. */

@@ -1,0 +1,27 @@
+/*
+ * How much of the target ran before it could be probed. A uprobe is for one process, which must
+ * exist by then, and perfbpf holds no child back to wait for it.
+ */
+#pragma once
+
+#include <uthash.h>
+
+#include "collect/target/thread_table.h"
+
+struct probed_process {
+	pid_t pid;
+	uint64_t late_ns; /* the most CPU time that it used without all its probes */
+	UT_hash_handle hh;
+};
+
+struct unprobed {
+	struct probed_process *processes;
+};
+
+/* Adds the process if it is new. */
+void unprobed_add(struct unprobed *unprobed, pid_t pid, uint64_t late_ns);
+bool unprobed_knows(const struct unprobed *unprobed, pid_t pid);
+/* In CPU time. A process that was never added misses its first `newcomer_ns`. */
+double unprobed_s(const struct unprobed *unprobed, const struct thread_table *threads,
+		  double newcomer_ns);
+void unprobed_free(struct unprobed *unprobed);
