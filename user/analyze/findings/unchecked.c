@@ -27,7 +27,9 @@ unchecked_list list_unchecked(const struct profile *profile)
 		{ heap->mode == HEAP_MODE_OFF || heap->mode == HEAP_MODE_NONE ||
 		  heap->count == UNKNOWN_COUNT,
 		  { "allocations", "Allocation counts",
-		    "they were not measured. Use --heap exact" } },
+		    heap->unprobed_cpu_share > 0.1
+			? "new processes ran before they could be probed. Run one as the command"
+			: "they were not measured. Use --heap exact" } },
 		{ heap->mode != HEAP_MODE_LIVE || heap->live_bytes == UNKNOWN_COUNT,
 		  { "leaks", "Leaks by allocation site",
 		    "frees were not followed. Use --heap live" } },

@@ -24,7 +24,7 @@ static void print_table(const struct page *page, const char *title, const heap_s
 	AUTO_VEC site_ranking ranking = sites_ranked(sites, by_bytes ? bytes_share : count_share);
 	bool counted = ranking.len && ranking.items[0]->count != UNKNOWN_COUNT;
 	const int widths[] = { 6, counted ? 15 : 0, counted ? 18 : 0,
-			       counted && page->profile->requests.seen ? 14 : 0 };
+			       counted && isfinite(ranking.items[0]->per_request) ? 14 : 0 };
 
 	if (ranking.len) {
 		fprintf(page->out, "\n%s\n", title);

@@ -278,6 +278,8 @@ static struct heap_site finish(struct draft *draft, const struct draft *all,
 
 	report_estimate(scaling, &draft->count, &row->count, &row->count_error);
 	report_estimate(scaling, &draft->bytes, &row->bytes, &row->bytes_error);
+	if (!row->bytes && row->bytes_error > 0)
+		row->bytes_error = 0; /* its calls ask for none */
 	row->count_share = fmin(draft->count.value / fmax(all->count.value, 1), 1);
 	row->bytes_share = fmin(draft->bytes.value / fmax(all->bytes.value, 1), 1);
 	list_classes(draft, live, &row->size_classes, row->count, &row->live_count,
@@ -300,6 +302,12 @@ static struct heap_site finish(struct draft *draft, const struct draft *all,
 
 COMPARISON(drafts_by_bytes, struct draft,
 	   DESCENDING(a->bytes.value, b->bytes.value) ?: DESCENDING(a->count.value, b->count.value))
+
+static void free_draft(struct draft *draft)
+{
+	vec_free(&draft->site.stacks);
+	vec_free(&draft->site.live_bytes_over_time);
+}
 
 static void add_to_all(struct draft *all, const struct draft *draft)
 {
@@ -351,6 +359,9 @@ void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 	vec_sort(&table.drafts, drafts_by_bytes);
 	vec_for_each(draft, &table.drafts)
 		add_to_all(&all[draft->is_mmap], draft);
+	/* A site has no estimate if only a burst that was too short saw it. */
+	while (table.drafts.len && !table.drafts.items[table.drafts.len - 1].count.value)
+		free_draft(&table.drafts.items[--table.drafts.len]);
 	vec_for_each(draft, &table.drafts)
 		*vec_push(draft->is_mmap ? &heap->mmaps : &heap->sites) =
 			finish(draft, &all[draft->is_mmap], scaling, table.live && !draft->is_mmap);
