@@ -54,6 +54,8 @@
 #define FUTEX_WAIT_BITSET 9
 #define FUTEX_LOCK_PI2 13
 #define FUTEX_CMD_MASK 0x7f
+#define FUTEX_PRIVATE_FLAG 0x80
+#define FUTEX_WAITERS 0x80000000U
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -187,6 +189,7 @@ struct sighand_struct {
 
 struct signal_struct {
 	atomic_t live;
+	struct list_head thread_head;
 };
 
 struct inode {
@@ -264,12 +267,55 @@ struct task_struct {
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
+	struct list_head thread_node;
+	int *clear_child_tid;
+	void *worker_private;
 	__u64 start_time;
 	char comm[16];
 	struct files_struct *files;
 	struct signal_struct *signal;
 	struct sighand_struct *sighand;
 	size_t sas_ss_size;
+};
+
+struct io_wq_work_node {
+	struct io_wq_work_node *next;
+};
+
+struct io_wq_work_list {
+	struct io_wq_work_node *first;
+};
+
+struct io_wq_work {
+	struct io_wq_work_node list;
+};
+
+struct io_worker {
+	struct io_wq_work *cur_work;
+};
+
+struct io_submit_state {
+	struct io_wq_work_list compl_reqs;
+};
+
+struct io_uring {
+	__u32 tail;
+};
+
+struct io_rings {
+	struct io_uring sq;
+};
+
+struct io_ring_ctx {
+	struct io_rings *rings;
+	struct io_submit_state submit_state;
+};
+
+struct io_kiocb {
+	struct file *file;
+	struct io_ring_ctx *ctx;
+	struct io_wq_work_node comp_list;
+	struct io_wq_work work;
 };
 
 struct seq_file;

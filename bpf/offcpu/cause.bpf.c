@@ -1,6 +1,7 @@
 #include "bpf/offcpu/cause.h"
 
 #include "bpf/offcpu/objects.h"
+#include "bpf/offcpu/queue.h"
 
 struct cause_control cause_control SEC(".bss");
 
@@ -101,6 +102,8 @@ static __always_inline bool is_worth_a_cause(const struct wait *wait)
 
 __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current)
 {
+	/* Left over if it woke while it was being adopted. */
+	leave_queue(thread, interval_at(thread, thread->newest_interval)->off_ns);
 	if (!settings.explain_waits || !is_worth_a_cause(&thread->wait))
 		return 0;
 
@@ -125,6 +128,8 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 		thread->last_cause_key = key;
 	}
 	wait->cause = thread->last_cause;
+	if (wait->is_mutex && wait->object)
+		join_queue(thread, lock_of(thread));
 
 	struct cause *cause = value_at(&causes, wait->cause);
 
@@ -139,16 +144,40 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 	return 0;
 }
 
-int claim_wake_sample(__u32 index, __u64 now_ns)
+int reassign_cause(struct thread *thread)
 {
-	const __u64 burst_ns = WAKE_SAMPLE_BURST * WAKE_SAMPLE_EVERY_NS;
+	if (!thread || !thread->wait.cause)
+		return 0;
+
+	struct wait *wait = &thread->wait;
+	__u64 key = mix(mix(wait->cause, wait->role), wait->object);
+	__u32 index = find_cause(key) ?: create_cause(thread, key, wait->object_kind, FINE_CAUSES);
 	struct cause *cause = value_at(&causes, index);
+
+	if (!index || !cause)
+		return 0;
+	cause->origin = wait->cause;
+	wait->cause = index;
+	return 0;
+}
+
+int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns)
+{
+	if (!subject)
+		return false;
+
+	/* A holder's sample may overdraw: no later one makes up for it. */
+	__u64 burst_ns = WAKE_SAMPLE_BURST * WAKE_SAMPLE_EVERY_NS *
+			 (subject->queued && subject->blame_ns ? 2 : 1);
+	struct cause *cause = value_at(&causes, subject->cause);
 
 	if (!cause || cause_control.next_wake_sample_ns > now_ns + burst_ns || !ring_has_room())
 		return false;
 	cause_control.next_wake_sample_ns = max_u64(cause_control.next_wake_sample_ns, now_ns) +
 					    (WAKE_SAMPLE_EVERY_NS << cause_control.wake_halvings);
-	tally(TALLY_WAIT_SNAPSHOTS, 2); /* this wake, and the next wait */
+	tally(TALLY_WAIT_SNAPSHOTS, subject->weight ? 2 : 1); /* this wake, and the next wait */
+	if (!subject->weight)
+		return true;
 	cause->sampled_ns = cause->total_ns;
 	cause->wants_stack = true;
 	return true;

@@ -15,6 +15,16 @@
 /* User space gives it CAUSES entries, if waits are explained. */
 MAP(ARRAY, __u32, struct cause, 1) causes __weak SEC(".maps");
 
+/* Tells one lock from another, where the wait shows which it is; else 0. */
+static __always_inline __u64 lock_of(const struct thread *thread)
+{
+	const struct wait *wait = &thread->wait;
+
+	if (!wait->is_mutex || !wait->object)
+		return 0;
+	return mix(mix(0, wait->object), wait->is_private ? thread->totals.process_id : 0);
+}
+
 /* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
 static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)
 {
@@ -72,9 +82,19 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 
 /* Sets thread->wait.cause and wants_stack. `is_current` if the task's memory can be read. */
 __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current);
+/* Moves a wait whose end has shown its reason and object to a cause of its own. */
+int reassign_cause(struct thread *thread);
 /* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
-int claim_wake_sample(__u32 index, __u64 now_ns);
+int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns);
 int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns);
 /* Fills subject->waker_time, unless `waker` is NULL. */
 int sum_waker_time(struct thread *waker, struct snapshot_subject *subject, __u64 from_ns,
 		   __u64 now_ns);
+
+struct release {
+	__u64 hold_ns;	/* for how long the holder kept anyone waiting */
+	__u64 blame_ns; /* the waiting that a sample of it would stand for, or 0 if none is due */
+};
+
+/* The current task releases the lock that `woken` waits for. */
+int charge_holder(struct thread *woken, struct release *release, __u64 now_ns);

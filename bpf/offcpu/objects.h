@@ -26,6 +26,15 @@ static __always_inline void read_unix_path(struct unix_address *address, char *p
 	bpf_core_read(path, bounded(length, UNIX_PATH_SIZE + 1), &address->name[0].sun_path);
 }
 
+/* An inode's address and number are both used again, by a file of another name. */
+static __always_inline __u64 file_key(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u64 name = BPF_CORE_READ(file, f_path.dentry, d_name.hash_len);
+
+	return mix(mix(BPF_CORE_READ(inode, i_ino), name), (__u64)inode);
+}
+
 /* The address is that of a struct sock or file. The first returns the key, or 0. */
 __u64 describe_peer(__u64 address);
 int describe_file(__u64 address, __u64 key);

@@ -29,11 +29,26 @@ struct cause {
 	__u8 role, reason, object_kind;
 	__u8 revised_role, revised_reason; /* what the end of a wait showed it to be */
 	__u16 slot;
+	__u16 origin; /* the cause that its waits began in, and that has their stacks; or 0 */
 	__u64 revised_ns;
 	__u64 holds, hold_ns;
+	/* The waiting, in any cause, that was charged to holders as they ended a wait of this. */
+	__u64 blame_ns;
 	__u64 object;
 	__u32 objects; /* causes at the same place */
 	__u32 buckets[WAIT_BUCKETS];
+};
+
+#define LOCK_QUEUES 2048
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has its own cache line */
+struct lock_queue {
+	__u64 key __own_cache_line;
+	/* One word, so that it changes at once: the times of leaving less those of coming, and in
+	 * the lowest bits the number of waiters. */
+	__u64 sum;
+	__u64 charged;	/* queue_waiting() at the last release */
+	__u64 since_ns; /* that release, or the first waiter's coming */
 };
 
 struct peer {

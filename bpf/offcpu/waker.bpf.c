@@ -1,5 +1,9 @@
 /* What the thread that ends a wait was doing during it. */
 #include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/queue.h"
+
+#define BLAME_STEP_SHIFT 5
+#define CHANCE_BITS 16
 
 /* It got this lock after a wait, within its present piece of work, and has not passed it on. */
 static __always_inline bool has_held(const struct thread *waker, __u64 lock)
@@ -19,9 +23,39 @@ int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns)
 		atomic_add(&cause->holds, 1);
 		atomic_add(&cause->hold_ns, now_ns - waker->locked_ns);
 	}
-	waker->held_since_ns = waker->locked_ns;
-	waker->released_ns = now_ns;
 	waker->locked_ns = 0;
+	return 0;
+}
+
+int charge_holder(struct thread *woken, struct release *release, __u64 now_ns)
+{
+	if (!woken || !release)
+		return 0;
+
+	struct lock_queue *queue = queue_of(woken);
+	struct cause *cause = value_at(&causes, woken->wait.cause);
+
+	if (!queue || !cause)
+		return 0;
+
+	__u64 sum = queue->sum, waiting = queue_waiting(sum, now_ns), since_ns = queue->since_ns;
+	__s64 owed = waiting - queue->charged;
+	__u64 owed_ns = owed > 0 ? (__u64)owed >> (WAITER_BITS - QUEUE_UNIT_BITS) : 0;
+
+	queue->charged = waiting;
+	queue->since_ns = now_ns;
+	if (!window_is_open() || now_ns < since_ns)
+		return 0;
+	if (since_ns < window.start_ns)
+		owed_ns = min_u64(owed_ns, (sum & WAITER_MASK) * in_window_ns(since_ns, now_ns));
+	atomic_add(&cause->blame_ns, owed_ns);
+	release->hold_ns = now_ns - since_ns;
+
+	/* By chance, as holders take turns: at fixed steps one would get the others' blame too. */
+	__u64 step_ns = max_u64(cause->blame_ns >> BLAME_STEP_SHIFT, LEAST_SAMPLE_STEP_NS);
+
+	if (owed_ns > (step_ns >> CHANCE_BITS) * (bpf_get_prandom_u32() % (1U << CHANCE_BITS) + 1))
+		release->blame_ns = max_u64(owed_ns, step_ns);
 	return 0;
 }
 
@@ -72,8 +106,6 @@ int sum_waker_time(struct thread *waker, struct snapshot_subject *subject, __u64
 
 	struct look_back look = { .from_ns = from_ns };
 
-	if (waker->released_ns == now_ns)
-		look.from_ns = waker->held_since_ns;
 	for (int pass = 0; pass < 2; pass++) {
 		subject->waker_time = (struct waker_time){ .cause = subject->waker_time.cause };
 		look.at_ns = now_ns;

@@ -1,5 +1,6 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
 #include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/queue.h"
 #include "bpf/request/sampling.h"
 #include "bpf/sched/states.h"
 #include "bpf/task/cgroups.h"
@@ -76,8 +77,7 @@ static __always_inline bool joins_at_birth(struct task_struct *parent, struct ta
 	return thread_of(parent) && (child->tgid == parent->tgid || task_settings.follow_children);
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+static __always_inline int take_birth(struct task_struct *parent, struct task_struct *child)
 {
 	if (window_has_closed())
 		return 0;
@@ -105,6 +105,19 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	birth->helper = (__u64)parent;
 	thread->state = THREAD_RUNNABLE;
 	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	return take_birth(parent, child);
+}
+
+/* The threads that io_uring makes pass no fork tracepoint. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *child)
+{
+	return child->flags & PF_IO_WORKER ? take_birth(bpf_get_current_task_btf(), child) : 0;
 }
 
 struct ancestry {
@@ -163,6 +176,21 @@ static __always_inline void adopt_if_in_target(struct task_struct *task)
 	thread->owes_stack = state == THREAD_WAITING;
 }
 
+static __always_inline void fill_moment(struct thread_moment *moment, struct task_struct *task,
+					const struct thread *thread, __u64 now_ns)
+{
+	bool waits = thread->state == THREAD_WAITING && now_ns > thread->since_ns;
+
+	moment->waited_ns = waits ? now_ns - thread->since_ns : 0;
+	moment->held_up_ns = in_window_ns(held_up_since_ns(thread), now_ns);
+	moment->sleeps = task->nvcsw;
+	moment->lock = lock_of(thread);
+	moment->exit_word = (__u64)BPF_CORE_READ(task, clear_child_tid);
+	moment->pid_namespace = pid_namespace_of(task);
+	moment->inner_tid = inner_id(task);
+	moment->cause = thread->wait.cause;
+}
+
 static __always_inline void fill_report(struct thread_report *report, struct task_struct *task,
 					struct thread *thread, __u64 now_ns)
 {
@@ -207,7 +235,12 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 		return 0;
 	set_traced(thread, false);
 	settle_untimed(thread);
-	if (!thread->reported && window.start_ns) {
+	leave_queue(thread, now_ns);
+
+	/* The closing pass may be claiming its report too. */
+	bool reports = !__sync_val_compare_and_swap(&thread->reported, 0, 1);
+
+	if (reports && window.start_ns) {
 		struct thread_report *report = bpf_ringbuf_reserve(&exits, sizeof(*report), 0);
 		bool filling = bpf_ringbuf_query(&exits, BPF_RB_AVAIL_DATA) > WAKE_READER_BYTES;
 
@@ -224,7 +257,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 	}
 	if (!task->signal->live.counter)
 		bpf_map_delete_elem(&processes, &process_id);
-	if (!thread->reported)
+	if (reports)
 		atomic_add(&task_control.live_threads, -1);
 	bpf_map_delete_elem(&threads, &key);
 	return 0;
@@ -267,6 +300,7 @@ static __always_inline void let_go(struct seq_file *out, struct thread *thread,
 		return;
 	}
 	count_cut_wait(thread, report);
+	leave_queue(thread, bpf_ktime_get_ns());
 	set_traced(thread, false);
 	atomic_add(&task_control.live_threads, -1);
 	bpf_map_delete_elem(&threads, &key);
@@ -318,13 +352,19 @@ int visit_tasks(struct bpf_iter__task *ctx)
 		let_go(ctx->meta->seq, thread, report);
 		return 0;
 	}
-	/* When the reader's buffer is full, the kernel visits this task again. */
-	if (bpf_seq_write(ctx->meta->seq, report, sizeof(*report)))
+	fill_moment(&report->moment, task, thread, bpf_ktime_get_ns());
+	/* Its exit may be claiming the last report too. */
+	if (task_control.pass == PASS_CLOSE && __sync_val_compare_and_swap(&thread->reported, 0, 1))
 		return 0;
+	/* When the reader's buffer is full, the kernel visits this task again. */
+	if (bpf_seq_write(ctx->meta->seq, report, sizeof(*report))) {
+		if (task_control.pass == PASS_CLOSE)
+			thread->reported = 0;
+		return 0;
+	}
 	if (task_control.pass == PASS_FIND) {
 		thread->cgroups_key = report->cgroups_key;
 	} else if (task_control.pass == PASS_CLOSE) {
-		thread->reported = true;
 		count_cut_wait(thread, report);
 		atomic_add(&task_control.live_threads, -1);
 	}

@@ -1,5 +1,7 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
 #include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/queue.h"
+#include "bpf/offcpu/uring.h"
 #include "bpf/sched/own_stalls.h"
 #include "bpf/sched/preemptors.h"
 #include "bpf/sched/states.h"
@@ -36,6 +38,7 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 		thread->lock = thread->wait.object;
 		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
+		leave_queue(thread, now_ns);
 	}
 	enter_state(thread, THREAD_WAITING, THREAD_RUNNABLE, now_ns);
 	return waited_ns ? count_wait(thread, waited_ns) : 0;
@@ -262,6 +265,13 @@ __global int describe_waker(struct snapshot_subject *subject, struct thread *wok
 	return woken->wait.role != ROLE_FOR_WORK || (subject->in_target && !subject->kernel_only);
 }
 
+/* A file's lock also goes with a close or an exit. User space tells a signal by its stack. */
+static __always_inline bool may_release(const struct thread *woken)
+{
+	return woken->wait.object_kind == OBJECT_FILE ||
+	       class_of_task(bpf_get_current_task_btf()) == CALL_FUTEX;
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
@@ -278,23 +288,34 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	}
 
 	struct thread *waker = deliberate_waker();
+	struct release release = { 0 };
+	bool queued = thread->queue;
 
 	if (waker)
 		learn_from_waker(waker, thread, now_ns);
+	if (thread->wait.ring && learn_from_ring(thread))
+		reassign_cause(thread);
+	if (queued && may_release(thread))
+		charge_holder(thread, &release, now_ns);
 
 	__u64 weight_ns = end_wait(thread, now_ns);
 
-	if (!weight_ns)
+	if (!weight_ns && !release.blame_ns)
 		return 0;
 
 	struct snapshot_subject subject = { .kind = SNAPSHOT_WAKE,
 					    .cause = thread->wait.cause,
 					    .weight = weight_ns,
-					    .waiter_tid = thread->totals.tid };
+					    .blame_ns = queued ? release.blame_ns : weight_ns,
+					    .hold_ns = queued ? release.hold_ns : now_ns - began_ns,
+					    .waiter_tid = thread->totals.tid,
+					    .queued = queued };
 
-	if (!claim_wake_sample(subject.cause, now_ns) || !describe_waker(&subject, thread))
+	if (!claim_wake_sample(&subject, now_ns) || !describe_waker(&subject, thread))
 		return 0;
-	sum_waker_time(waker, &subject, began_ns, now_ns);
+	if (queued && release.hold_ns)
+		waker = current_thread();
+	sum_waker_time(waker, &subject, now_ns - subject.hold_ns, now_ns);
 	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
 #include "bpf/offcpu/objects.h"
+#include "bpf/offcpu/uring.h"
 #include "bpf/sched/states.h"
 #include "bpf/socket/connection.h"
 
@@ -45,13 +46,7 @@ __global int set_object_of_file(struct thread *thread, __u64 address)
 	if (!thread || !file || thread->wait.role == ROLE_FOR_WORK)
 		return 0;
 	if (file_type(file) != S_IFSOCK) {
-		struct inode *inode = BPF_CORE_READ(file, f_inode);
-
-		/* An inode's address and number are both used again, by a file of another name. */
-		__u64 identity = mix(BPF_CORE_READ(inode, i_ino),
-				     BPF_CORE_READ(file, f_path.dentry, d_name.hash_len));
-
-		set_object(thread, OBJECT_FILE, mix(identity, (__u64)inode));
+		set_object(thread, OBJECT_FILE, file_key(file));
 		thread->wait.file = address;
 		return 0;
 	}
@@ -91,19 +86,51 @@ static __always_inline void classify_poll(struct thread *thread, struct file *fi
 	}
 }
 
+/* The word that the kernel clears at the exit of the thread at this node of a process's list. */
+static __always_inline __u64 exit_word_at(const struct list_head *node)
+{
+	struct task_struct *task =
+		(void *)node - bpf_core_field_offset(struct task_struct, thread_node);
+
+	return (__u64)BPF_CORE_READ(task, clear_child_tid);
+}
+
+/* glibc joins on that word, with the thread's id. Ids up to 3 are those of the oldest threads. */
+static __always_inline bool joins_early_thread(struct task_struct *task, __u64 word)
+{
+	const struct list_head *node = BPF_CORE_READ(task, signal, thread_head.next);
+	const struct list_head *second = BPF_CORE_READ(node, next);
+
+	return exit_word_at(node) == word || exit_word_at(second) == word ||
+	       exit_word_at(BPF_CORE_READ(second, next)) == word;
+}
+
+/* musl gives all threads one such word. Its conditions and joins wait on 2, its mutexes never. */
+static __always_inline bool runs_musl(struct task_struct *task)
+{
+	__u64 word = (__u64)task->clear_child_tid;
+
+	if (task->pid != task->tgid)
+		return word && word == (__u64)task->group_leader->clear_child_tid;
+	return word && task->signal->live.counter > 1 &&
+	       word == exit_word_at(BPF_CORE_READ(task, thread_node.next));
+}
+
 /*
  * Mutexes sleep on a word that says "locked, with waiters"; condition variables, semaphores and
  * joins on 0, a counter or a thread id, mostly through FUTEX_WAIT_BITSET.
  */
-static __always_inline bool futex_is_mutex(const struct call *call)
+static __always_inline bool futex_is_mutex(struct task_struct *task, const struct call *call)
 {
 	__u32 command = call->args[1] & FUTEX_CMD_MASK, expected = call->args[2];
 
-	if (command == FUTEX_WAIT)
-		return expected == 2 || (expected & 0x80000000U && expected != ~0U);
-	if (command == FUTEX_WAIT_BITSET)
-		return expected == 2 || expected == 3;
-	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+		return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+	if (expected != 2 && expected != 3)
+		return command == FUTEX_WAIT && expected > FUTEX_WAITERS && expected != ~0U;
+	if (command == FUTEX_WAIT && (expected == 3 || runs_musl(task)))
+		return false;
+	return call->args[1] & FUTEX_PRIVATE_FLAG || !joins_early_thread(task, call->args[0]);
 }
 
 static __always_inline void classify_socket(struct thread *thread, struct sock *sk, bool reads)
@@ -184,12 +211,16 @@ static __always_inline void classify_call(struct task_struct *task, struct threa
 				      ? file_of_descriptor(task, thread->wait.place)
 				      : NULL,
 			      go);
+		if (call->slot == IO_URING_ENTER)
+			note_ring(thread, (__u64)file_of_descriptor(task, call->args[0]));
 	} else if (class == CALL_LOCK || class == CALL_FILE_LOCK ||
-		   (class == CALL_FUTEX && futex_is_mutex(call))) {
+		   (class == CALL_FUTEX && futex_is_mutex(task, call))) {
 		held_up(thread, WAIT_LOCK);
 		thread->wait.is_mutex = true;
-		if (class == CALL_FUTEX)
+		if (class == CALL_FUTEX) {
 			set_object(thread, OBJECT_LOCK, call->args[0]);
+			thread->wait.is_private = call->args[1] & FUTEX_PRIVATE_FLAG;
+		}
 	} else if (class == CALL_FUTEX) {
 		awaits_event(thread, WAIT_LOCK);
 	} else if (class == CALL_SLEEP) {

@@ -35,8 +35,14 @@ struct snapshot_subject {
 	__u64 weight;
 	__u64 address; /* of a wait's lock, or to which an allocation returns */
 	__u64 site;
+	/*
+	 * A wake: the waiting that it stands for as a sample of a lock's holders, and how far back
+	 * this holder can have caused any.
+	 */
+	__u64 blame_ns, hold_ns;
 	__u32 waiter_tid;
 	bool in_target, kernel_only;
+	bool queued; /* the blame is for all of a lock's waiters, not only the woken one */
 	struct waker_time waker_time;
 };
 

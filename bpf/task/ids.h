@@ -31,6 +31,14 @@ static __always_inline __u32 inner_id(struct task_struct *task)
 	return level > task_control.pid_level ? BPF_CORE_READ(upid, nr) : 0;
 }
 
+static __always_inline __u64 pid_namespace_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+
+	return (__u64)BPF_CORE_READ(upid, ns);
+}
+
 static __always_inline __u64 process_id_of(struct task_struct *task)
 {
 	return (__u64)visible_id(task->group_leader) << 32 | (__u32)task->group_leader->start_time;

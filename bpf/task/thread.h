@@ -32,11 +32,14 @@ enum thread_state {
 struct wait {
 	__u64 place;	    /* tells one poll set or waiting spot from another */
 	__u64 object, file; /* `file` is the address of an OBJECT_FILE */
+	__u64 ring;	    /* the address of the io_uring that it waits on, or 0 */
+	__u32 submissions;  /* to that ring, as the wait began */
 	__u16 slot, cause;
 	__u8 reason, role, object_kind;
 	bool wants_stack;
 	bool is_mutex;
-	bool parks; /* requests that the thread holds wait for something else than this call */
+	bool is_private; /* a futex that only its own process can reach */
+	bool parks;	 /* requests that the thread holds wait for something else than this call */
 };
 
 /* A preemption has woken_ns == off_ns. */
@@ -94,7 +97,7 @@ struct thread {
 	__s32 upstream_open; /* round trips that it began */
 	bool helping;	     /* works on a request that another thread read */
 	bool just_woken;     /* has read and answered nothing since its last wait */
-	bool reported;	     /* at the end of the window */
+	__u32 reported;	     /* its totals, at the end of the window or at its exit */
 	__u32 work_seq;	     /* changes whenever it turns to other work */
 	__u64 request_place; /* the place of the wait that brings it new requests */
 	__u64 helped;	     /* the thread that it helps */
@@ -109,7 +112,7 @@ struct thread {
 	__u64 kernel_cpu_ns;		  /* the kernel's count at the last switch */
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
-	__u32 gone;			  /* its last report is claimed */
+	__u32 gone;			  /* its removal is claimed */
 	__u32 traced;			  /* counted in task_control.traced_threads */
 	bool owes_stack; /* it was adopted asleep, and the iterator has not seen it yet */
 	__u64 last_cause_key;
@@ -117,7 +120,7 @@ struct thread {
 	/* The lock that it last got after waiting. */
 	__u32 lock_work_seq;
 	__u64 lock, locked_ns;
-	__u64 held_since_ns, released_ns; /* of the lock that it last passed on */
+	__u32 queue; /* its index in lock_queues while it waits for a lock, or 0 */
 	struct wait wait;
 	struct allocation allocation;
 	__u64 last_freed;

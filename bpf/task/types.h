@@ -111,10 +111,23 @@ struct kernel_counts {
 	__u64 cpu_ns, minor_faults, major_faults, migrations;
 };
 
+/* What a thread is doing as it is reported, and what a lock would know it by. */
+struct thread_moment {
+	__u64 waited_ns;  /* in its present wait, also before the window; 0 if it is awake */
+	__u64 held_up_ns; /* of that, in the window and since its lock was last released */
+	__u64 sleeps;	  /* the kernel's count of voluntary switches */
+	__u64 lock;	  /* the same for all that wait for one futex or file; else 0 */
+	__u64 exit_word;  /* the futex that the kernel wakes at its exit */
+	__u64 pid_namespace;
+	__u32 inner_tid; /* in that namespace; 0 if it is perfbpf's */
+	__u32 cause;
+};
+
 /* Sent through the ring buffer when a thread exits, and by the task iterator for the living. */
 struct thread_report {
 	struct thread_totals totals;
 	struct kernel_counts kernel; /* in the window */
+	struct thread_moment moment;
 	__u64 cgroups_key;
 	__u64 unfinished_call_ns; /* of the wait that the window's end cut */
 	__u32 unfinished_call_slot;

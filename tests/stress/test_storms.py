@@ -28,6 +28,18 @@ def test_two_runs_both_count_every_task_of_fork_and_thread_storms(storm):
             assert profile["lost"]["threads"] == profile["lost"]["thread_exits"] == 0
 
 
+def test_a_task_that_exits_as_the_window_closes_is_reported_once(storm):
+    for kind in ["forks", "threads"] * 2 * SCALE:
+        with profiling(storm.pid, "--heap", "off") as profiler:
+            storm.start(kind, 1500 if kind == "forks" else 8000)
+            time.sleep(0.02)
+            profile = profiler.finish()
+            storm.wait()
+        tids = [thread["tid"] for thread in profile.threads if thread["tid"]]
+        assert len(tids) == len(set(tids)) > 1
+        assert profile["lost"]["thread_exits"] == 0
+
+
 def test_switches_at_the_machines_top_rate_keep_their_time(storm):
     yields, handovers = 600_000 * SCALE, 20_000 * SCALE
     with profiling(storm.pid, "--syscalls", "exact") as profiler:

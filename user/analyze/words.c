@@ -14,6 +14,7 @@
 #define OBJECT_COLUMNS 80
 #define NEARBY_FRAMES 8
 #define NAMED_CALLERS 3
+#define NAMED_IN_CYCLE 4
 
 const char *words_ms(struct profile *profile, double ms)
 {
@@ -156,11 +157,38 @@ const char *words_cause(struct profile *profile, const struct wait *wait)
 	return profile_textf(profile, "%s%s%s%s", what, *call ? ": " : "", call, where);
 }
 
+static const char *say_party(struct profile *profile, const char *name, int64_t pid, bool with_pid)
+{
+	name = words_name(profile, name, "another thread");
+	return with_pid ? profile_textf(profile, "%s (pid %" PRId64 ")", name, pid) : name;
+}
+
+static bool locks_a_file(const char *object)
+{
+	return strchr(text_or_empty(object), '/');
+}
+
+static const char *say_holder(struct profile *profile, const struct wait *wait,
+			      const struct holder *holder)
+{
+	const char *where = say_in(profile, holder->function, holder->file, holder->line);
+
+	return profile_textf(profile, ", held by %s%s%s",
+			     say_party(profile, holder->name, holder->pid,
+				       !holder->in_target || locks_a_file(wait->object)),
+			     holder->still_holds && *where ? ", now" : "", where);
+}
+
 const char *words_waker(struct profile *profile, const struct wait *wait)
 {
+	const struct holder *holder = wait_main_holder(wait);
 	const struct waker *waker = wait_main_waker(wait);
 	enum wait_reason reason = wait_reason_of(wait);
 
+	if (holder)
+		return say_holder(profile, wait, holder);
+	if (*text_or_empty(wait->holder_unknown))
+		return ", whose holder is unknown";
 	/* Outside the target, these are ended by kernel threads, which only pass the news on. */
 	if (!waker || (!waker->in_target &&
 		       (reason == WAIT_DISK || reason == WAIT_PAGE_FAULT || reason == WAIT_SLEEP)))
@@ -231,4 +259,32 @@ const char *words_stall(struct profile *profile, const struct stall *stall)
 		return "held up by perfbpf's own probes";
 	return say_doing(profile, stall->phase, stall->wait,
 			 say_in(profile, stall->function, stall->file, stall->line));
+}
+
+static const char *say_deadlocked(struct profile *profile, const struct deadlocked_thread *thread)
+{
+	return profile_textf(profile, "%s (%s %" PRId64 ")",
+			     words_name(profile, thread->name, "a thread"),
+			     thread->tid == thread->pid ? "pid" : "tid", thread->tid);
+}
+
+const char *words_deadlock(struct profile *profile, const struct deadlock *deadlock)
+{
+	const struct deadlocked_thread *threads = deadlock->threads.items;
+	size_t count = deadlock->threads.len;
+	const char *text = "";
+
+	for (size_t i = 0; i < count && i < NAMED_IN_CYCLE; i++) {
+		const struct deadlocked_thread *thread = &threads[i];
+		const char *lock = say_object(profile, text_or_empty(thread->lock));
+
+		text = profile_textf(profile, "%s%s%s waits%s for %s%s", text,
+				     say_deadlocked(profile, thread), i ? ", which" : "",
+				     say_in(profile, thread->function, thread->file, thread->line),
+				     lock, *lock ? ", held by " : "the exit of ");
+	}
+	if (count > NAMED_IN_CYCLE)
+		return profile_textf(profile, "%sthe next of %zu threads in all.", text, count);
+	return profile_textf(profile, "%s%s.", text,
+			     count > 1 ? say_deadlocked(profile, threads) : "itself");
 }

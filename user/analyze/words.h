@@ -20,7 +20,8 @@ const char *words_cause(struct profile *profile, const struct wait *wait);
 const char *words_call(struct profile *profile, const struct wait *wait);
 /* ", held by flusher in flush (db.c:88)"; "" if no thread is known to end it. */
 const char *words_waker(struct profile *profile, const struct wait *wait);
-/* Completes "it is ...": "computing in parse (json.c:88)", "waiting for the disk: fsync in save".
- */
+/* Completes "it is ...": "computing in parse (json.c:88)", or "waiting for ...". */
 const char *words_thread_place(struct profile *profile, const struct thread_place *place);
 const char *words_stall(struct profile *profile, const struct stall *stall);
+/* The cycle as a sentence: who waits where for what, held by whom. */
+const char *words_deadlock(struct profile *profile, const struct deadlock *deadlock);

@@ -187,6 +187,7 @@ static const struct shape top_function = OBJECT(struct top_function,
 static const struct shape thread = OBJECT(struct thread,
 	SCALARS(tid, name, count, serves),
 	ROW(time, time_split),
+	SCALARS(polling_s),
 	ROW(functions, LIST(top_function)),
 );
 
@@ -296,6 +297,11 @@ static const struct shape waker = OBJECT(struct waker,
 	SCALARS(file, line, in_target, share),
 );
 
+static const struct shape holder = OBJECT(struct holder,
+	SCALARS(pid, tid, name, function, file, line),
+	SCALARS(in_target, still_holds, share, hold_ms),
+);
+
 static const struct shape wait_stack = OBJECT(struct wait_stack,
 	SCALARS(pid, tid, stack, count, seconds),
 );
@@ -309,9 +315,21 @@ static const struct shape wait = OBJECT(struct wait,
 	SCALARS(idle, seconds, count, p50_ms, p99_ms, max_ms),
 	SCALARS(syscall, object, thread, function, file, line),
 	ROW(wakers, LIST(waker)),
+	ROW(holders, LIST(holder)),
+	SCALARS(holder_unknown),
 	ROW(behind, behind),
 	SCALARS(hold_ms, ms_per_request, response_without_ms, root, chain),
 	ROW(stacks, LIST(wait_stack)),
+);
+
+static const struct shape deadlocked_thread = OBJECT(struct deadlocked_thread,
+	SCALARS(pid, tid, name, lock),
+	SCALARS(function, file, line, in_target),
+);
+
+static const struct shape deadlock = OBJECT(struct deadlock,
+	SCALARS(seconds),
+	ROW(threads, LIST(deadlocked_thread)),
 );
 
 static const struct shape preemptor = OBJECT(struct preemptor,
@@ -440,6 +458,7 @@ const struct shape profile_shape = OBJECT(struct profile,
 	ROW(self_cost, self_cost),
 	ROW(waits, LIST(wait)),
 	ROW_AS("rivals", preemptors, LIST(preemptor)),
+	ROW(deadlocks, LIST(deadlock)),
 	ROW(heap, heap),
 	ROW(memory, memory),
 	ROW(pauses, pause_summary),

@@ -401,6 +401,7 @@ struct thread {
 	int64_t count; /* threads in this row */
 	bool serves;   /* it read, answered or worked on requests */
 	struct time_split time;
+	double polling_s; /* of on_cpu_s: io_uring's polling thread spinning, by its samples */
 	top_function_list functions;
 };
 
@@ -555,6 +556,18 @@ struct waker {
 	double share; /* of the wait's time */
 };
 
+struct holder {
+	int64_t pid, tid; /* the tid is 0 where only the process is known. Threads of one name and
+			     line share a row, under the ids of the one that caused most */
+	const char *name;
+	const char *function, *file; /* where it releases the lock, or is while it holds it */
+	int64_t line;
+	bool in_target;
+	bool still_holds; /* when it was last looked at */
+	double share;	  /* of the waiting for the lock */
+	double hold_ms;	  /* for how long one of its holds keeps others waiting */
+};
+
 struct wait_stack {
 	int64_t pid, tid, stack; /* as in cpu_sample */
 	int64_t count;
@@ -573,7 +586,9 @@ struct wait {
 	const char *thread;  /* the name of one that waits */
 	const char *function, *file; /* the innermost frame of the program's own code */
 	int64_t line;
-	VEC(struct waker) wakers; /* largest first */
+	VEC(struct waker) wakers;   /* largest first */
+	VEC(struct holder) holders; /* of a lock, by the waiting that each caused; largest first */
+	const char *holder_unknown; /* why its present holder is not among them, or empty */
 	/* What the target's threads that ended it were doing meanwhile, as shares of its time. */
 	struct {
 		double running, runnable;
@@ -588,6 +603,20 @@ struct wait {
 	int64_t root;		    /* the wait at the end of its chain; itself if there is none */
 	const char *chain;	    /* that chain as a sentence; only for the largest few */
 	VEC(struct wait_stack) stacks; /* can be empty, if its snapshots were lost */
+};
+
+struct deadlocked_thread {
+	int64_t pid, tid;
+	const char *name;
+	const char *lock;	     /* like a wait's object; empty if it joins the next thread */
+	const char *function, *file; /* where it waits; empty outside the target */
+	int64_t line;
+	bool in_target;
+};
+
+struct deadlock {
+	double seconds; /* for how long it was seen to last; it may have begun before the window */
+	VEC(struct deadlocked_thread) threads; /* each waits for the next, the last for the first */
 };
 
 /* A process that had a CPU while a thread of the target was ready to run. */
@@ -793,6 +822,7 @@ struct profile {
 	} self_cost;
 	VEC(struct wait) waits;		  /* largest first, the idle ones after all others */
 	VEC(struct preemptor) preemptors; /* largest first */
+	VEC(struct deadlock) deadlocks;	  /* longest first */
 	struct heap heap;
 	struct memory memory;
 	struct pause_summary pauses;

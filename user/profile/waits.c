@@ -47,6 +47,36 @@ const struct waker *wait_main_waker(const struct wait *wait)
 	return wait->wakers.len && (waker->in_target || waker->pid > 0) ? waker : NULL;
 }
 
+const struct holder *wait_main_holder(const struct wait *wait)
+{
+	if (!wait->holders.len)
+		return NULL;
+
+	/* The rest is that of a holder who is not known. */
+	double known = vec_sum(holder, &wait->holders, holder->share);
+	bool unknown_leads =
+		*text_or_empty(wait->holder_unknown) && 1 - known > wait->holders.items[0].share;
+
+	return unknown_leads ? NULL : wait->holders.items;
+}
+
+const struct deadlock *wait_deadlock(const struct profile *profile, const struct wait *wait)
+{
+	vec_for_each(holder, &wait->holders)
+		vec_for_each(deadlock, &profile->deadlocks)
+			if (holder->still_holds &&
+			    vec_find(thread, &deadlock->threads, thread->tid == holder->tid))
+				return deadlock;
+	return NULL;
+}
+
+const struct wait *wait_disk_behind(const struct profile *profile, const struct wait *wait)
+{
+	const struct wait *root = wait_at(profile, wait->root);
+
+	return wait->reason == WAIT_LOCK && root && root->reason == WAIT_DISK ? root : NULL;
+}
+
 const struct stack *wait_main_stack(const struct profile *profile, const struct wait *wait)
 {
 	const struct wait_stack *heaviest = NULL;

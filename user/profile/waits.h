@@ -18,5 +18,11 @@ bool wait_is_sync(const struct wait *wait);
 const struct wait *wait_largest(const struct profile *profile, int reason, bool per_request);
 /* The thread that ended most of it; NULL if an interrupt did, or nothing known. */
 const struct waker *wait_main_waker(const struct wait *wait);
+/* The holder of a lock that caused most of its waiting; NULL if none is known to. */
+const struct holder *wait_main_holder(const struct wait *wait);
+/* The deadlock that a lock's waiters are in, or queue behind; else NULL. */
+const struct deadlock *wait_deadlock(const struct profile *profile, const struct wait *wait);
+/* The wait for the disk at the end of a lock's chain, or NULL. It needs the derived `root`. */
+const struct wait *wait_disk_behind(const struct profile *profile, const struct wait *wait);
 /* The stack that has most of its time; NULL without one. */
 const struct stack *wait_main_stack(const struct profile *profile, const struct wait *wait);

@@ -78,6 +78,11 @@ def waiting(file, cpu=None):
     return announcing(workload("waits"), file, cpu=cpu)
 
 
+def polling(file, work, sockets):
+    """The workload uring.c, whose io_uring a kernel thread polls."""
+    return announcing(workload("uring"), file, work, sockets, cpu=None)
+
+
 def scripted(handler):
     """A Python server that runs the statement `handler` on each connection, as `peer`."""
     script = f"""

@@ -117,7 +117,6 @@ static void test_a_chain_ends_at_the_disk_even_in_a_cycle(void **state)
 			"worker waits for the lock table_lock in update (db.c:40), held by flusher "
 			"in flush (db.c:88), which waits for a pipe");
 	assert_contains(p.waits.items[0].chain, "which waits for the disk: fdatasync on /x");
-	assert_contains(p.verdict.text, "held by flusher in flush (db.c:88)");
 	profile_free(&p);
 }
 
@@ -180,6 +179,74 @@ static void test_a_serial_resource_sets_the_ceiling(void **state)
 	expect_ceiling(locked(5000, 1, NAN), CEILING_THREAD, 10000);
 	syncing.waits.items[0].syscall = "fdatasync";
 	expect_ceiling(syncing, CEILING_WAIT, 1000);
+}
+
+static struct holder *add_holder(struct wait *wait, const char *name, int64_t tid, double share)
+{
+	struct holder *holder = vec_push(&wait->holders);
+
+	*holder = (struct holder){ 100, tid, name, "rebuild", "db.c", 70, true, false, share, 20 };
+	return holder;
+}
+
+static void test_a_holder_is_named_before_a_waker(void **state)
+{
+	struct profile p = locked(2000, 1, 0.005);
+
+	(void)state;
+	*vec_push(&p.waits.items[0].wakers) =
+		(struct waker){ 100, 101, "quick", "look_up", "db.c", 88, true, 0.8 };
+	add_holder(&p.waits.items[0], "slow", 102, 0.97);
+	analyze_profile(&p);
+	assert_contains(p.verdict.text, "held by slow in rebuild (db.c:70)");
+	assert_contains(p.findings.items[0].text, "causes 97% of the waiting, 20 ms at a time");
+	expect_text(&p, "offcpu", "slow (tid 102) in rebuild");
+	profile_free(&p);
+}
+
+static void test_a_small_known_holder_does_not_stand_for_an_unknown_one(void **state)
+{
+	struct profile p = locked(2000, 1, NAN);
+
+	(void)state;
+	add_holder(&p.waits.items[0], "quick", 102, 0.01);
+	p.waits.items[0].holder_unknown = "readers hold it";
+	analyze_profile(&p);
+	assert_contains(p.verdict.text, "whose holder is unknown");
+	assert_contains(p.findings.items[0].text, "readers hold it");
+	profile_free(&p);
+}
+
+static void test_a_lock_that_is_held_across_a_sync_is_the_disks_fault(void **state)
+{
+	struct profile p = chained();
+
+	(void)state;
+	analyze_profile(&p);
+	assert_string_equal(p.findings.items[0].id, "sync_per_request");
+	assert_string_equal(p.findings.items[1].id, "lock_contention");
+	assert_contains(p.verdict.text, "is for the disk: fdatasync on /x");
+	assert_int_equal(p.capacity.wait, 2);
+	profile_free(&p);
+}
+
+static void test_a_deadlock_comes_first_whatever_its_names_and_length(void **state)
+{
+	for (int length = 0; length < 7; length++) {
+		struct profile p = locked(2000, 1, NAN);
+		struct deadlock *deadlock = vec_push(&p.deadlocks);
+
+		for (int i = 0; i < length; i++)
+			*vec_push(&deadlock->threads) = (struct deadlocked_thread){
+				.tid = i, .name = "\033[2J", .lock = i % 2 ? NULL : "\033[2J"
+			};
+		analyze_profile(&p);
+		assert_string_equal(p.findings.items[0].id, "deadlock");
+		assert_null(strchr(p.findings.items[0].text, '\033'));
+		expect_text(&p, "offcpu", "Deadlock");
+		profile_free(&p);
+	}
+	(void)state;
 }
 
 static void test_starvation_names_the_preemptors_outside_the_target(void **state)
@@ -262,6 +329,10 @@ int main(void)
 		cmocka_unit_test(test_a_chain_stops_at_a_holder_that_computes),
 		cmocka_unit_test(test_a_nameless_lock_is_known_by_its_function),
 		cmocka_unit_test(test_a_serial_resource_sets_the_ceiling),
+		cmocka_unit_test(test_a_holder_is_named_before_a_waker),
+		cmocka_unit_test(test_a_small_known_holder_does_not_stand_for_an_unknown_one),
+		cmocka_unit_test(test_a_lock_that_is_held_across_a_sync_is_the_disks_fault),
+		cmocka_unit_test(test_a_deadlock_comes_first_whatever_its_names_and_length),
 		cmocka_unit_test(test_starvation_names_the_preemptors_outside_the_target),
 		cmocka_unit_test(test_offcpu_leaves_out_what_wall_has),
 		cmocka_unit_test(test_hostile_waits_stay_text),

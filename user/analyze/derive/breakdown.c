@@ -26,7 +26,7 @@ double time_in_phase_s(const struct time_split *time, int phase)
 
 struct subject subject_of_target(const struct profile *profile)
 {
-	return (struct subject){
+	struct subject target = {
 		.window_s = profile->window.seconds,
 		.cpu = &profile->cpu,
 		.time = &profile->time,
@@ -35,6 +35,17 @@ struct subject subject_of_target(const struct profile *profile)
 		.in_flight = law_in_flight(profile->requests.per_second,
 					   profile->requests.response_ms.mean),
 	};
+
+	vec_for_each(process, &profile->processes) {
+		vec_for_each(thread, &process->threads) {
+			if (!(thread->polling_s > 0))
+				continue;
+			target.polling_s += thread->polling_s;
+			target.polling_runnable_s +=
+				thread->time.runnable_s * thread->polling_s / thread->time.on_cpu_s;
+		}
+	}
+	return target;
 }
 
 bool subject_serves(const struct subject *subject)
@@ -52,10 +63,10 @@ bool subject_is_idle(const struct subject *subject)
 	double held_up_s = by_s[WAIT_LOCK] + by_s[WAIT_DISK] + by_s[WAIT_PAGE_FAULT] +
 			   by_s[WAIT_NETWORK] + by_s[WAIT_OTHER] + fmax(time->throttled_s, 0);
 	/* An idle program's timers also queue on a crowded machine, but not most of the time. */
-	bool starved = time->runnable_s > subject->window_s / 2;
+	bool starved = time->runnable_s - subject->polling_runnable_s > subject->window_s / 2;
 
 	return !subject_serves(subject) &&
-	       subject->cpu->seconds <= IDLE_CORE_SHARE * subject->window_s &&
+	       subject->cpu->seconds - subject->polling_s <= IDLE_CORE_SHARE * subject->window_s &&
 	       held_up_s <= IDLE_WAIT_SHARE * subject->window_s && !starved;
 }
 
@@ -105,8 +116,8 @@ struct breakdown breakdown_of_threads(const struct subject *subject)
 {
 	const struct time_split *time = subject->time;
 	double phase_ms[PHASES] = {
-		[PHASE_RUNNING] = time->on_cpu_s * MS_PER_S,
-		[PHASE_RUNNABLE] = time->runnable_s * MS_PER_S,
+		[PHASE_RUNNING] = (time->on_cpu_s - subject->polling_s) * MS_PER_S,
+		[PHASE_RUNNABLE] = (time->runnable_s - subject->polling_runnable_s) * MS_PER_S,
 		[PHASE_THROTTLED] = time->throttled_s * MS_PER_S,
 	};
 	double unnamed_s = time->blocked_s;

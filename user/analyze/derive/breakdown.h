@@ -13,6 +13,8 @@ struct subject {
 	int64_t switches;
 	int64_t requests;
 	double in_flight; /* of those that completed */
+	/* Of `time`, what io_uring's polling threads spent spinning, and waiting to spin. */
+	double polling_s, polling_runnable_s;
 };
 
 /* The time being judged, in milliseconds: the mean request's, or the sum of the threads'. */

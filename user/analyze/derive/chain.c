@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/words.h"
+#include "profile/stacks.h"
 #include "profile/waits.h"
 
 #define MAX_LINKS 16
@@ -26,14 +27,15 @@ struct chain {
 
 /*
  * In a convoy a waker spends most of the wait in the same queue, which `behind` leaves out. So a
- * small share still tells, if the target's own threads end the wait.
+ * small share still tells, if the target's own threads end the wait. Holders' shares are whole.
  */
 static enum doing waker_is(const struct wait *wait)
 {
 	double most = fmax(wait->behind.waiting, fmax(wait->behind.running, wait->behind.runnable));
 	const struct waker *waker = wait_main_waker(wait);
+	bool in_part = !wait->holders.len && waker && waker->in_target;
 
-	if (!(most >= (waker && waker->in_target ? NEGLIGIBLE_SHARE : TELLING_SHARE)))
+	if (!(most >= (in_part ? NEGLIGIBLE_SHARE : TELLING_SHARE)))
 		return UNKNOWN;
 	if (most == wait->behind.running)
 		return COMPUTING;
@@ -83,11 +85,34 @@ static void tell(struct profile *profile, const struct wait *first)
 		profile_textf(profile, "%s.", text);
 }
 
+/* A holder that never lets go and never sleeps is where most of its CPU samples are. */
+static void place_running_holder(const struct profile *profile, struct holder *holder)
+{
+	const struct cpu_sample *most = NULL;
+
+	vec_for_each(sample, &profile->cpu_profile.samples)
+		if (sample->tid == holder->tid && (!most || sample->count > most->count))
+			most = sample;
+
+	const struct frame *frame =
+		most ? stack_own_frame(profile, &profile->stacks.items[most->stack]) : NULL;
+
+	if (!frame)
+		return;
+	holder->function = frame->function;
+	holder->file = frame->file;
+	holder->line = frame->line;
+}
+
 void derive_chains(struct profile *profile)
 {
 	vec_for_each(wait, &profile->waits) {
 		struct chain chain = follow(profile, wait);
 
+		vec_for_each(holder, &wait->holders)
+			if (holder->still_holds && holder->tid > 0 && waker_is(wait) == COMPUTING &&
+			    !*text_or_empty(holder->function))
+				place_running_holder(profile, holder);
 		wait->root =
 			wait->idle ? NO_WAIT : chain.links[chain.len - 1] - profile->waits.items;
 	}

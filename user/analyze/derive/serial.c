@@ -89,8 +89,10 @@ static void limit_by_locks(struct profile *profile)
 
 		struct lock lock = lock_of(profile, wait);
 
+		/* A lock that is held across a wait for the disk is as fast as the disk. */
 		if (takes_real_share(profile, lock.ms_per_request))
-			lower_ceiling(profile, wait, lock_ceiling(profile, &lock));
+			lower_ceiling(profile, wait_disk_behind(profile, wait) ?: wait,
+				      lock_ceiling(profile, &lock));
 	}
 }
 
@@ -110,13 +112,22 @@ static double lone_server_cpu_s(const struct profile *profile)
 	return threads == 1 ? cpu_s : 0;
 }
 
+static double ms_per_request_with_queue(const struct profile *profile, const struct wait *disk)
+{
+	return vec_sum(wait, &profile->waits,
+		       wait == disk || wait_disk_behind(profile, wait) == disk
+			       ? fmax(wait->ms_per_request, 0)
+			       : 0);
+}
+
 static void limit_by_syncs(struct profile *profile)
 {
 	const struct wait *largest = NULL;
 	double busy_s = lone_server_cpu_s(profile);
 
 	vec_for_each(wait, &profile->waits) {
-		if (!wait_is_sync(wait) || !takes_real_share(profile, wait->ms_per_request))
+		if (!wait_is_sync(wait) ||
+		    !takes_real_share(profile, ms_per_request_with_queue(profile, wait)))
 			continue;
 		busy_s += wait->seconds;
 		largest = largest ? largest : wait;

@@ -42,7 +42,7 @@ struct lock_marks {
 static bool waits_for_lock(const struct profile *profile, const struct wait *wait,
 			   const bool *signals)
 {
-	if (wait->idle || wait_reason_of(wait) != WAIT_LOCK)
+	if (wait->idle || wait_reason_of(wait) != WAIT_LOCK || wait_deadlock(profile, wait))
 		return false;
 
 	const struct stack *stack = wait_main_stack(profile, wait);
@@ -62,7 +62,19 @@ static const char *contention_advice(const struct profile *profile, const struct
 {
 	AUTO_FREE bool *rwlocks = mark_user_frames(profile, rwlock_functions);
 	const struct stack *stack = wait_main_stack(profile, wait);
+	const struct holder *holder = wait_main_holder(wait);
+	const struct wait *behind = wait_at(profile, wait->behind.wait);
 
+	if (!holder && *text_or_empty(wait->holder_unknown))
+		return "It may be a deadlock. Compare the threads' stacks in --view wall: one of "
+		       "them took the lock.";
+	if (holder && !holder->in_target)
+		return "The holder is outside the target. Find out why it keeps the lock: profile "
+		       "it with -p.";
+	if (holder && behind && behind->idle && behind->reason == WAIT_NETWORK)
+		return "The holder waits for new work. Workers that take turns to accept do that, "
+		       "and "
+		       "are well. Otherwise it forgot to release the lock.";
 	if (wait->behind.waiting > fmax(wait->behind.running, wait->behind.runnable))
 		return "The holder waits while it has the lock. Move that wait out of the locked "
 		       "section.";
@@ -70,6 +82,41 @@ static const char *contention_advice(const struct profile *profile, const struct
 		return RWLOCK_ADVICE " Otherwise hold it for less time, or split it by key.";
 	return "Hold the lock for less time: move work out of the locked section, or split the "
 	       "lock by key, so that threads seldom want the same one.";
+}
+
+static const char *say_hold(struct profile *profile, const struct wait *wait)
+{
+	const struct holder *holder = wait_main_holder(wait);
+
+	if (!holder && *text_or_empty(wait->holder_unknown))
+		return profile_textf(profile, " It is still held, and %s.", wait->holder_unknown);
+	if (holder && holder->still_holds)
+		return profile_textf(profile, " It has not let go for %s.",
+				     words_ms(profile, holder->hold_ms));
+	if (holder)
+		return profile_textf(
+			profile, " That holder causes %s of the waiting, %s at a time.",
+			words_share(profile, holder->share), words_ms(profile, holder->hold_ms));
+	return wait->hold_ms > 0 ? profile_textf(profile, " A holder keeps it for %s.",
+						 words_ms(profile, wait->hold_ms))
+				 : "";
+}
+
+void find_deadlock(struct profile *profile)
+{
+	vec_for_each(deadlock, &profile->deadlocks) {
+		struct finding *finding = finding_add(
+			profile, "deadlock", 1, words_deadlock(profile, deadlock),
+			deadlock->threads.len > 1 ? "Only a restart ends it. Take these locks in "
+						    "one order everywhere, "
+						    "or release one before waiting for the next."
+						  : "Only a restart ends it. Find the path that "
+						    "takes this lock twice, "
+						    "or returns without releasing it.");
+
+		finding->gain = "These threads, and all that queue behind them, would run again.";
+		finding_at(finding, vec_find(thread, &deadlock->threads, thread->in_target));
+	}
 }
 
 void find_lock_contention(struct profile *profile)
@@ -84,8 +131,12 @@ void find_lock_contention(struct profile *profile)
 			worst = wait;
 	if (!worst)
 		return;
+
+	const struct wait *disk = wait_disk_behind(profile, worst);
+
 	vec_for_each(wait, &profile->waits) {
-		if (!waits_for_lock(profile, wait, signals) || !same_lock(worst, wait))
+		if (!waits_for_lock(profile, wait, signals) || !same_lock(worst, wait) ||
+		    (disk && !wait_disk_behind(profile, wait)))
 			continue;
 		cost += cost_of_wait(profile, wait);
 		count += fmax((double)wait->count, 0);
@@ -93,13 +144,14 @@ void find_lock_contention(struct profile *profile)
 	if (cost < CONTENDED_COST)
 		return;
 
-	const char *hold = worst->hold_ms > 0 ? profile_textf(profile, " A holder keeps it for %s.",
-							      words_ms(profile, worst->hold_ms))
-					      : "";
-	const char *text =
-		profile_textf(profile, "%s of the time goes to waiting %s%s. That happens %s.%s",
-			      words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
-			      words_waker(profile, worst), say_how_often(profile, count), hold);
+	const struct holder *holder = wait_main_holder(worst);
+	bool stuck = holder ? holder->still_holds : *text_or_empty(worst->holder_unknown);
+	const char *text = profile_textf(
+		profile, "%s of the time goes to waiting %s%s.%s%s",
+		words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
+		words_waker(profile, worst), say_hold(profile, worst),
+		stuck ? ""
+		      : profile_textf(profile, " Threads wait %s.", say_how_often(profile, count)));
 
 	finding_at(finding_add(profile, "lock_contention", cost, text,
 			       contention_advice(profile, worst)),

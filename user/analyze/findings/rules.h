@@ -6,6 +6,7 @@
 /* They run in this order. The last takes the waits that no other rule has named. */
 /* clang-format off */
 #define RULES \
+	find_deadlock, \
 	find_hang, \
 	find_overload, \
 	find_exhausted_pool, \
@@ -16,6 +17,7 @@
 	find_allocation_churn, \
 	find_tiny_io, \
 	find_sync_per_request, \
+	find_disk_behind_lock, \
 	find_connection_per_request, \
 	find_failing_syscalls, \
 	find_busy_polling, \

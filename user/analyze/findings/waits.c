@@ -69,6 +69,48 @@ void find_slow_upstream(struct profile *profile)
 		 "less: cache its answers, batch the calls, or make independent ones at once.");
 }
 
+static double cost_behind_disk(const struct profile *profile)
+{
+	return vec_sum(wait, &profile->waits,
+		       wait_disk_behind(profile, wait) ? cost_of_wait(profile, wait) : 0);
+}
+
+/* A group commit looks like lock contention: one thread syncs, and the rest wait for it. */
+void find_disk_behind_lock(struct profile *profile)
+{
+	const struct wait *lock = NULL;
+
+	vec_for_each(wait, &profile->waits)
+		if (wait_disk_behind(profile, wait) &&
+		    cost_of_wait(profile, wait) > cost_of_wait(profile, lock))
+			lock = wait;
+	if (!lock)
+		return;
+
+	const struct wait *disk = wait_disk_behind(profile, lock);
+	const char *id = wait_is_sync(disk) ? "sync_per_request" : "long_wait";
+	double queued = cost_behind_disk(profile), cost = queued + cost_of_wait(profile, disk);
+	const char *queue =
+		profile_textf(profile, "Meanwhile others wait %s, which is %s of the time.",
+			      words_cause(profile, lock), words_share(profile, fmin(queued, 1)));
+	struct finding *known = vec_find(finding, &profile->findings, text_is(finding->id, id));
+
+	if (queued < MIN_COST)
+		return;
+	if (known) {
+		known->cost = fmax(known->cost, fmin(cost, 1));
+		known->text =
+			profile_textf(profile, "%s The disk is the cause. %s", known->text, queue);
+		return;
+	}
+	finding_at(finding_add(profile, id, cost,
+			       profile_textf(profile, "A lock's holder waits %s. %s",
+					     words_cause(profile, disk), queue),
+			       "The lock is as slow as the disk. Use a faster disk, go to it less "
+			       "often, or release the lock first."),
+		   disk);
+}
+
 void find_major_faults(struct profile *profile)
 {
 	int64_t faults = profile->counters.major_faults;
@@ -92,7 +134,7 @@ static const struct other_wait {
 	bool is_often_benign;	     /* the time may be another process's or task's work */
 	const char *advice;
 } other_waits[PHASE_RUNTIME + 1] = {
-	[WAIT_LOCK] = { (const char *const[]){ "lock_contention", NULL }, true,
+	[WAIT_LOCK] = { (const char *const[]){ "lock_contention", "deadlock", NULL }, true,
 			"Find who holds or signals it with --view offcpu, and shorten what that "
 			"thread does first." },
 	[WAIT_DISK] = { (const char *const[]){ "sync_per_request", NULL }, false,
@@ -125,7 +167,12 @@ static const struct other_wait {
 static bool is_named(const struct profile *profile, int phase)
 {
 	const char *const *ids = other_waits[phase].named_by;
+	const struct wait *wait = wait_largest(profile, phase, cost_is_per_request(profile));
 
+	/* find_disk_behind_lock() has told of both. */
+	if (wait && (phase == WAIT_DISK || wait_disk_behind(profile, wait)) &&
+	    cost_behind_disk(profile) >= MIN_COST)
+		return true;
 	return ids && vec_find(finding, &profile->findings,
 			       finding->cost >= MIN_COST && text_matches(finding->id, ids));
 }

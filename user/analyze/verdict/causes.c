@@ -1,5 +1,7 @@
 #include "analyze/verdict/causes.h"
 
+#include <math.h>
+
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
@@ -7,16 +9,43 @@
 #define MAX_PREEMPTORS 3
 #define MIN_PREEMPTOR_SHARE 0.05
 
-const char *say_cause_of_wait(struct profile *profile, const struct wait *wait, double share)
+static const char *say_call(struct profile *profile, const struct wait *wait)
 {
-	enum wait_reason reason = wait_reason_of(wait);
 	const char *call = words_call(profile, wait);
 	const char *site = words_site(profile, wait->function, wait->file, wait->line);
 
-	return profile_textf(profile, "%s of the wait is %s%s%s%s%s%s.",
-			     words_share(profile, share), words_wait(reason), *call ? ": " : "",
-			     call, *site ? ", called from " : "", site,
-			     reason == WAIT_LOCK ? words_waker(profile, wait) : "");
+	return profile_textf(profile, "%s%s%s%s%s", words_wait(wait_reason_of(wait)),
+			     *call ? ": " : "", call, *site ? ", called from " : "", site);
+}
+
+/* The time in waits for the disk and in the locks behind them, over that in `lock`. */
+static double disk_over_lock(const struct profile *profile, const struct wait *lock)
+{
+	bool per_request = lock->ms_per_request > 0;
+	double sum = 0;
+
+	vec_for_each(wait, &profile->waits)
+		if (wait->reason == WAIT_DISK || wait_disk_behind(profile, wait))
+			sum += fmax(per_request ? wait->ms_per_request : wait->seconds, 0);
+	return sum / (per_request ? lock->ms_per_request : lock->seconds);
+}
+
+const char *say_cause_of_wait(struct profile *profile, const struct wait *wait, double share)
+{
+	const struct deadlock *deadlock = wait_deadlock(profile, wait);
+	const struct wait *disk = wait_disk_behind(profile, wait);
+
+	if (deadlock)
+		return profile_textf(profile, "It is a deadlock: %s",
+				     words_deadlock(profile, deadlock));
+	if (disk)
+		return profile_textf(
+			profile, "%s of the wait is %s. Locks only queue behind it.",
+			words_share(profile, fmin(share * disk_over_lock(profile, wait), 1)),
+			say_call(profile, disk));
+	return profile_textf(profile, "%s of the wait is %s%s.", words_share(profile, share),
+			     say_call(profile, wait),
+			     wait->reason == WAIT_LOCK ? words_waker(profile, wait) : "");
 }
 
 const char *say_preemptors(struct profile *profile)

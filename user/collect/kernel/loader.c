@@ -202,7 +202,7 @@ int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 		{ HOOK(on_cgroup_move) },    { HOOK(on_tcp_destroy) }, { HOOK(on_socket_write) },
 		{ HOOK(on_socket_syscall) }, { HOOK(on_socket_read) }, { HOOK(on_data_ready) },
 		{ HOOK(on_tcp_segment) },    { HOOK(on_tcp_state) },   { HOOK(visit_tasks) },
-		{ HOOK(survey_tasks) },
+		{ HOOK(survey_tasks) },	     { HOOK(on_new_task) },
 	};
 #undef HOOK
 

@@ -138,7 +138,8 @@ function timelineCard({ intervals, memory, window }) {
 
 function waitEntry(wait, blockedSeconds, unit) {
   const link = (name, text) => text && element("span.link", element("small", name), text);
-  const wakers = wait.wakers.slice(0, MAX_WAKERS).map((waker) =>
+  const held = wait.holders.length > 0;
+  const wakers = (held ? wait.holders : wait.wakers).slice(0, MAX_WAKERS).map((waker) =>
     `${waker.name}${waker.function ? ` in ${site(waker)}` : ""}, ${share(waker.share)}`);
   const amounts = [
     `${seconds(wait.seconds)} in ${counted(wait.count, "wait")}`,
@@ -151,7 +152,7 @@ function waitEntry(wait, blockedSeconds, unit) {
       link(wait.thread || "a thread", site(wait) || "unknown code"),
       link(`waits: ${wait.reason.replace(/_/g, " ")}`,
         [wait.syscall, wait.object].filter(Boolean).join(" on ") || wait.reason),
-      link("woken by", wakers.join("; "))),
+      link(held ? "held by" : "woken by", wakers.join("; "))),
     meter(wait.seconds / blockedSeconds, "accent"),
     muted(amounts.filter(Boolean).join(" · ")),
     wait.chain && element("p", wait.chain)

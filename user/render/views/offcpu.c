@@ -141,6 +141,44 @@ static void print_wakers(const struct page *page, const struct wait *wait)
 	}
 }
 
+static void print_holders(const struct page *page, const struct wait *wait)
+{
+	for (size_t i = 0; i < wait->holders.len && i < MAX_WAKERS; i++) {
+		const struct holder *holder = &wait->holders.items[i];
+		const char *in = holder->still_holds ? ", now in " : " in ";
+		bool by_tid = holder->in_target && holder->tid && holder->tid != holder->pid;
+
+		if (i && !(holder->share >= MIN_SHARE))
+			break;
+		page_paragraph(page, i ? "" : "  held by", 2,
+			       "%-5s %s (%s %" PRId64 "%s)%s%s, for %s",
+			       figure_share(holder->share).text, figure_name(holder->name).text,
+			       by_tid ? "tid" : "pid", by_tid ? holder->tid : holder->pid,
+			       holder->in_target ? "" : ", not the target",
+			       *text_or_empty(holder->function) ? in : "",
+			       label_of_site(holder->function, holder->file, holder->line).text,
+			       figure_ms(holder->hold_ms).text);
+	}
+	if (*text_or_empty(wait->holder_unknown))
+		page_paragraph(page, "  holder", 2, "unknown: %s", wait->holder_unknown);
+}
+
+static void print_deadlocks(const struct page *page)
+{
+	vec_for_each(deadlock, &page->profile->deadlocks) {
+		page_line(page, "Deadlock",
+			  "for at least %s. Each waits for the next, in a circle:",
+			  figure_s(deadlock->seconds).text);
+		vec_for_each(thread, &deadlock->threads)
+			page_paragraph(
+				page, "", 2, "%s (%" PRId64 ") waits for %s%s%s",
+				figure_name(thread->name).text, thread->tid,
+				*text_or_empty(thread->lock) ? thread->lock : "an exit",
+				*text_or_empty(thread->function) ? " in " : "",
+				label_of_site(thread->function, thread->file, thread->line).text);
+	}
+}
+
 static void print_wait(const struct page *page, const struct wait *wait, int number, bool told)
 {
 	const char *syscall = text_or_empty(wait->syscall), *object = text_or_empty(wait->object);
@@ -154,10 +192,12 @@ static void print_wait(const struct page *page, const struct wait *wait, int num
 		  wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
 		  figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
 	print_stack(page, wait);
-	print_wakers(page, wait);
-	if (wait->hold_ms > 0)
+	print_holders(page, wait);
+	if (!wait->holders.len)
+		print_wakers(page, wait);
+	if (wait->hold_ms > 0 && !wait->holders.len)
 		page_line(page, "  held", "for %s at a time", figure_ms(wait->hold_ms).text);
-	if (!told && *text_or_empty(wait->chain) && wait_main_waker(wait))
+	if (!told && *text_or_empty(wait->chain) && (wait_main_waker(wait) || wait->holders.len))
 		page_paragraph(page, "  chain", CHAIN_LINES, "%s", wait->chain);
 	if (wait->ms_per_request > 0)
 		page_line(page, "  gain",
@@ -211,6 +251,7 @@ void view_offcpu(const struct page *page)
 
 	page_heading(page);
 	print_story(page, top);
+	print_deadlocks(page);
 	section_paths(page);
 	if (top)
 		print_waits(page, top);

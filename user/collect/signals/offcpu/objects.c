@@ -53,7 +53,7 @@ const char *object_text(const struct perfbpf_bpf *bpf, const struct cause *cause
 	if (cause->object_kind == OBJECT_LOCK)
 		return lock_text(cause->object, sample, profile);
 	if (cause->object_kind == OBJECT_VARIOUS)
-		return profile_text(profile, "(various)");
+		return profile_text(profile, VARIOUS_OBJECTS);
 	if (cause->object_kind == OBJECT_NONE ||
 	    bpf_map_lookup_elem(bpf_map__fd(bpf->maps.objects), &cause->object, &object))
 		return profile_text(profile, "");

@@ -151,10 +151,21 @@ static void note_lock_waiters(struct merge *merge, uint32_t cause)
 		*vec_push(&merge->hidden_locks.tids) = sample->subject.waiter_tid;
 }
 
+static struct wait_sample_run stack_samples(const struct merge *merge, uint32_t index,
+					    const struct cause *cause)
+{
+	struct wait_sample_run run = wait_samples_of(merge->samples, cause->origin ?: index, false);
+
+	/* Those of another cause are weighed by its time, so only one can stand for this. */
+	if (cause->origin)
+		run.len = MIN(run.len, 1);
+	return run;
+}
+
 static void add_cause(struct merge *merge, uint32_t index, const struct cause *cause)
 {
 	struct profile *profile = merge->profile;
-	struct wait_sample_run waits = wait_samples_of(merge->samples, index, false);
+	struct wait_sample_run waits = stack_samples(merge, index, cause);
 	bool revised = 2 * cause->revised_ns > cause->total_ns;
 	enum wait_role role = revised ? cause->revised_role : cause->role;
 	enum wait_reason reason = revised ? cause->revised_reason : cause->reason;
@@ -241,6 +252,9 @@ static void add_wakes(const struct merge *merge, struct draft *draft)
 		vec_for_each(wake, &wakes)
 			sampled_ns += (double)wake->subject.weight;
 		vec_for_each(wake, &wakes) {
+			if (!wake->subject.weight)
+				continue; /* it was taken only as a sample of a lock's holders */
+
 			double seconds = merge->seconds_of_cause[*cause] *
 					 (double)wake->subject.weight / sampled_ns;
 

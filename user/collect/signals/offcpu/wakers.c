@@ -18,6 +18,9 @@ static const char *const plumbing[] = {
 	"ep_poll_callback", "complete", "wake_bit",	 "wake_page", NULL
 };
 
+static const char *const signalling[] = { "signal_wake_up", "complete_signal", "send_sig",
+					  "zap_other_threads", NULL };
+
 static const struct {
 	const char *name;
 	const char *const *functions;
@@ -110,6 +113,25 @@ bool wakers_add(struct wait *wait, const struct wait_sample *sample, double seco
 	}
 	row->share += seconds;
 	return waker.tid;
+}
+
+bool releaser_of(const struct wait_sample *sample, struct stack_names *names,
+		 struct profile *profile, struct holder *holder)
+{
+	struct stack stack = stack_names_read(names, stack_names_past_hooks(names, sample->node));
+	struct waker waker = identify(sample, &stack, profile);
+	size_t depth = stack.frames.len;
+	bool breaks_off = sample->subject.queued &&
+			  find_in_kernel(profile, &stack, depth, signalling) < depth;
+
+	*holder = (struct holder){ waker.pid, waker.tid, waker.name, .in_target = waker.in_target };
+	if (stack_own_frame(profile, &stack)) {
+		holder->function = waker.function;
+		holder->file = waker.file;
+		holder->line = waker.line;
+	}
+	vec_free(&stack.frames);
+	return waker.tid && !breaks_off;
 }
 
 static int by_share(const void *left, const void *right)
