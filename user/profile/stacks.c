@@ -1,9 +1,16 @@
 #include "profile/stacks.h"
 
+#include <fnmatch.h>
 #include <string.h>
+
+#include "util/alloc.h"
+#include "util/prefix.h"
 
 /* Shares are saved with 9 digits. Sums that differ by less are equal, so that their order holds. */
 #define SAVED_ROUNDING 2e-9
+/* A name that is further out says little about what runs. */
+#define MOST_LIBRARY_FRAMES 24
+#define MOST_NAMELESS_FRAMES 8
 
 /* Each list holds prefixes, and ends with NULL. */
 /* clang-format off */
@@ -25,6 +32,10 @@ static const char *const system_functions[] = {
 	"hashbrown::", "<hashbrown::",
 	/* a C library that is linked in */
 	"__libc_", "__GI_", "_IO_", "__pthread_", "__lll_", "__futex_", "__syscall", NULL,
+};
+/* What every stack of a Go program ends in, when it runs only the standard library. */
+static const char *const runtime_functions[] = {
+	"runtime.", "runtime/", "syscall.", "internal/", NULL,
 };
 /* clang-format on */
 
@@ -56,24 +67,138 @@ bool frame_is_own(const struct frame *frame)
 	       !starts_with_any(frame->function, system_functions);
 }
 
+bool frame_is_named(const struct frame *frame)
+{
+	const char *offset = strrchr(text_or_empty(frame->function), '+');
+
+	return !offset || strncmp(offset, "+0x", strlen("+0x")) != 0;
+}
+
+/* One that the distribution installs for any program to link, unlike a program's own modules. */
+static bool is_shared_library(const char *module)
+{
+	static const char *const places[] = { "/lib/lib*.so*", "/lib64/lib*.so*",
+					      "/lib/*-linux-*/lib*.so*", NULL };
+	const char *path = after_prefix(text_or_empty(module), "/usr") ?: text_or_empty(module);
+
+	for (const char *const *place = places; *place; place++)
+		if (fnmatch(*place, path, FNM_PATHNAME) == 0)
+			return true;
+	return false;
+}
+
+static bool is_library(const struct frame *frame)
+{
+	return !frame_is_own(frame) || is_shared_library(frame->module);
+}
+
+/* Everything runs under main, so only a line makes that a place. A stub belongs to its target. */
+static bool has_useful_name(const struct frame *frame)
+{
+	const char *name = text_or_empty(frame->function);
+
+	return frame_is_named(frame) && !strstr(name, "@plt") && !text_is(name, "_start") &&
+	       (frame->line > 0 || !text_is(name, "main"));
+}
+
+typedef bool frame_test(const struct frame *frame);
+
+static bool is_user(const struct frame *frame)
+{
+	return !module_is_kernel(frame->module);
+}
+
+static bool is_named_user(const struct frame *frame)
+{
+	return is_user(frame) && has_useful_name(frame);
+}
+
+static bool is_above_runtime(const struct frame *frame)
+{
+	return is_named_user(frame) && !starts_with_any(frame->function, runtime_functions);
+}
+
+/* The stack's length if no frame passes. */
+static size_t first_depth(const struct profile *profile, const struct stack *stack,
+			  frame_test *passes)
+{
+	size_t depth = 0;
+
+	while (depth < stack->frames.len && !passes(stack_frame(profile, stack, depth)))
+		depth++;
+	return depth;
+}
+
 const struct frame *stack_user_frame(const struct profile *profile, const struct stack *stack)
 {
-	const struct frame *frame;
+	return stack_frame(profile, stack, first_depth(profile, stack, is_user));
+}
 
-	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
-		if (!module_is_kernel(frame->module))
-			return frame;
-	return NULL;
+/*
+ * The first useful name from `first` outwards: the program's, or else a shared library's. The
+ * search does not lead out of a program or a JIT, since the event loop or the virtual machine that
+ * called into it says nothing about it.
+ */
+static size_t useful_depth(const struct profile *profile, const struct stack *stack, size_t first)
+{
+	const struct frame *frame, *called = NULL;
+	size_t in_library = SIZE_MAX, nameless = 0;
+
+	for (size_t depth = first;
+	     depth - first < MOST_LIBRARY_FRAMES && nameless < MOST_NAMELESS_FRAMES &&
+	     (frame = stack_frame(profile, stack, depth));
+	     depth++) {
+		if (!frame_is_own(frame))
+			continue;
+		if (called && !text_is(frame->module, text_or_empty(called->module)))
+			break;
+		if (is_shared_library(frame->module)) {
+			if (in_library == SIZE_MAX && has_useful_name(frame))
+				in_library = depth;
+			continue;
+		}
+		if (has_useful_name(frame))
+			return depth;
+		nameless++;
+		if (!strstr(path_tail(frame->module), ".so"))
+			called = frame;
+	}
+	return in_library == SIZE_MAX ? first : in_library;
+}
+
+size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
+{
+	static frame_test *const otherwise[] = { is_above_runtime, is_named_user, is_user };
+	size_t depth = first_depth(profile, stack, frame_is_own);
+
+	if (depth < stack->frames.len)
+		return useful_depth(profile, stack, depth);
+	for (size_t i = 0; i < ARRAY_LEN(otherwise) && depth == stack->frames.len; i++)
+		depth = first_depth(profile, stack, otherwise[i]);
+	return depth;
 }
 
 const struct frame *stack_own_frame(const struct profile *profile, const struct stack *stack)
 {
-	const struct frame *frame;
+	return stack_frame(profile, stack, stack_own_depth(profile, stack));
+}
 
-	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
-		if (frame_is_own(frame))
-			return frame;
-	return stack_user_frame(profile, stack);
+const struct frame *stack_library_call(const struct profile *profile, const struct stack *stack)
+{
+	size_t own = stack_own_depth(profile, stack);
+	const struct frame *call = NULL;
+
+	for (size_t depth = first_depth(profile, stack, is_user); depth < own; depth++) {
+		const struct frame *frame = stack_frame(profile, stack, depth);
+
+		if (!is_library(frame))
+			return call
+				       ?: strstr(text_or_empty(frame->function), "@plt") ? frame
+											 : NULL;
+		if (frame_is_named(frame))
+			call = frame;
+	}
+	return call;
 }
 
 static double share_with_kernel(const struct cpu_function *function)

@@ -86,7 +86,7 @@ static void add_site(struct tally *tally, const struct frame_key *key, int64_t c
 
 /* The function at `depth` is the one that runs, or the one that called the kernel. */
 static void detail_running(const struct counter *counter, const struct stack *stack, size_t depth,
-			   int64_t count)
+			   size_t own, int64_t count)
 {
 	struct details *details = function_at(counter, stack, depth)->details;
 	const struct frame_key *key = key_at(counter, stack, depth);
@@ -95,22 +95,19 @@ static void detail_running(const struct counter *counter, const struct stack *st
 		return;
 	if (counter->profile->frames.items[key->site].line > 0)
 		add_site(&details->lines, key, count);
-	for (size_t outer = depth + 1; !key->own && outer < stack->frames.len; outer++) {
-		if (key_at(counter, stack, outer)->own) {
-			add_site(&details->own_callers, key_at(counter, stack, outer), count);
-			return;
-		}
-	}
+	if (depth < own && own < stack->frames.len)
+		add_site(&details->own_callers, key_at(counter, stack, own), count);
 }
 
 static void detail_sample(const struct counter *counter, const struct cpu_sample *sample,
 			  const struct stack *stack)
 {
 	size_t user = user_depth(counter->keys, stack);
+	size_t own = stack_own_depth(counter->profile, stack);
 
-	detail_running(counter, stack, 0, sample->count);
+	detail_running(counter, stack, 0, own, sample->count);
 	if (user)
-		detail_running(counter, stack, user, sample->count);
+		detail_running(counter, stack, user, own, sample->count);
 	/* From the outside in, so that a recursion's caller is whoever began it. */
 	for (size_t depth = stack->frames.len; depth-- > 0;) {
 		struct function_count *function = function_at(counter, stack, depth);

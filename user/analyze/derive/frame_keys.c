@@ -41,8 +41,7 @@ struct frame_key *frame_keys_of(const struct profile *profile)
 		if (!i || compare_sites(&order[i], &site, frames) != 0)
 			site = order[i];
 		keys[order[i]] =
-			(struct frame_key){ function, site, module_is_kernel(frame->module),
-					    frame_is_own(frame) };
+			(struct frame_key){ function, site, module_is_kernel(frame->module) };
 	}
 	return keys;
 }

@@ -5,7 +5,7 @@
 
 struct frame_key {
 	size_t function, site; /* indexes of the frames that stand for all their equals */
-	bool kernel, own;
+	bool kernel;
 };
 
 /* One for each of profile.frames, for the caller to free. */

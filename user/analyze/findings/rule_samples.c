@@ -9,17 +9,15 @@
 static const struct frame *caller_of_marked(const struct profile *profile,
 					    const struct stack *stack, const bool *marked)
 {
-	const struct frame *found = NULL;
+	struct stack outer = *stack;
 
-	for (size_t depth = 0; marked && depth < stack->frames.len; depth++) {
-		const struct frame *frame = stack_frame(profile, stack, depth);
-
+	for (size_t depth = 0; marked && depth < stack->frames.len; depth++)
 		if (marked[stack->frames.items[depth]])
-			found = NULL;
-		else if (!found && frame_is_own(frame))
-			found = frame;
-	}
-	return found ?: stack_own_frame(profile, stack);
+			outer = stack_from(stack, depth + 1);
+
+	const struct frame *found = stack_own_frame(profile, &outer);
+
+	return found && frame_is_own(found) ? found : stack_own_frame(profile, stack);
 }
 
 struct cpu_part cpu_part_calling(const struct profile *profile, sample_filter *filter,

@@ -29,6 +29,7 @@ struct frame_key {
 
 struct stack_names {
 	const struct stack_store *store;
+	const run_name_list *run_names; /* only while it is created */
 	struct profile *profile;
 	struct frame_run *runs; /* by location */
 	VEC(uint32_t) frame_lists;
@@ -88,6 +89,8 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 {
 	struct module *module = location_at(names, locations[0])->module;
 	struct source_frame frames[MAX_INLINE_DEPTH];
+	AUTO_FREE char *run_path = module_run_path(module, names->run_names);
+	const char *path = run_path ?: module->path;
 	size_t named = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -96,13 +99,13 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 
 		named += depth > 0;
 		if (depth)
-			add_frames(names, locations[i], module->path, frames, depth);
+			add_frames(names, locations[i], path, frames, depth);
 		else
-			add_nameless(names, locations[i], module->path,
+			add_nameless(names, locations[i], path,
 				     module->file ? function_start(module->file, address)
 						  : address);
 	}
-	if (named || module->path[0] != '/' || names->unreadable_notes++ >= MAX_NOTES_OF_A_KIND)
+	if (named || path[0] != '/' || names->unreadable_notes++ >= MAX_NOTES_OF_A_KIND)
 		return;
 
 	AUTO_FREE char *lacking = module->file ? NULL : privileges_lacking(CAPABILITIES_FOR_FILES);
@@ -111,10 +114,9 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 		profile_note(names->profile,
 			     "%s could not be opened, so its frames are raw addresses. It may take "
 			     "%s.",
-			     module->path, lacking);
+			     path, lacking);
 	else
-		profile_note(names->profile, "%s %s, so its frames are raw addresses.",
-			     module->path,
+		profile_note(names->profile, "%s %s, so its frames are raw addresses.", path,
 			     module->file ? "is stripped or damaged, and no debug file was found"
 					  : "could not be read as an ELF file");
 }
@@ -182,13 +184,15 @@ static int by_owner_then_address(const void *left, const void *right, void *name
 	return compare_owners(a, b) ?: ASCENDING(a->address, b->address);
 }
 
-struct stack_names *stack_names_create(const struct stack_store *store, struct profile *profile)
+struct stack_names *stack_names_create(const struct stack_store *store,
+				       const run_name_list *run_names, struct profile *profile)
 {
 	struct stack_names *names = xcalloc(1, sizeof(*names));
 	size_t count = store->locations.keys.len;
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
 
 	names->store = store;
+	names->run_names = run_names;
 	names->profile = profile;
 	names->runs = xcalloc(count, sizeof(*names->runs));
 	names->frames = KEY_TABLE(struct frame_key, NO_INDEX);

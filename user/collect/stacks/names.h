@@ -1,11 +1,13 @@
 /* After the window: names the stored addresses, and writes frames and stacks into the profile. */
 #pragma once
 
+#include "collect/stacks/run_name.h"
 #include "collect/stacks/store.h"
 
 struct stack_names;
 
-struct stack_names *stack_names_create(const struct stack_store *store, struct profile *profile);
+struct stack_names *stack_names_create(const struct stack_store *store,
+				       const run_name_list *run_names, struct profile *profile);
 /*
  * The index in profile->stacks of a stored stack, which is added on first use; stacks that read
  * the same share one. NO_INDEX if the profile would grow past what can be loaded again.

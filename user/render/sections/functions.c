@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "profile/hot_spots.h"
 #include "profile/stacks.h"
 
 #define FEW_SAMPLES 100
@@ -21,34 +22,38 @@ void section_stacks(const struct page *page)
 		  cpu->count < FEW_SAMPLES ? "; so few give only rough shares" : "");
 }
 
-static void print_top_function(const struct page *page, const char *label,
-			       const struct cpu_function *function)
+static const char *beneath(const struct hot_spot *spot)
 {
-	const struct caller *caller = function->own_callers.items;
-	const struct hot_line *line = function->lines.len ? function->lines.items : NULL;
-	struct figure share = figure_share(function->self_share + function->kernel_share);
-	const char *kernel = function->kernel_share > function->self_share ? " + kernel" : "";
+	if (2 * spot->kernel_share > spot->share)
+		return " + kernel";
+	return 2 * spot->nameless_share > spot->share ? " + unnamed callees" : "";
+}
 
-	if (function->own_callers.len)
+static void print_top_function(const struct page *page, const char *label,
+			       const struct hot_spot *spot)
+{
+	struct figure share = figure_share(spot->share);
+	struct figure line = figure_place(spot->place->file, spot->place->line);
+
+	if (spot->is_called_from_place)
 		page_line(page, label, "%-5s %s%s, from %s%s", share.text,
-			  figure_name(function->function).text, kernel,
-			  figure_name(caller->function).text,
-			  figure_place(caller->file, caller->line).text);
+			  figure_name(spot->function).text, beneath(spot),
+			  figure_name(spot->place->function).text, line.text);
 	else
 		page_line(page, label, "%-5s %s%s%s", share.text,
-			  figure_clip(function->function, FUNCTION_COLUMNS).text,
-			  line ? figure_place(line->file, line->line).text : "", kernel);
+			  figure_clip(spot->function, FUNCTION_COLUMNS).text, line.text,
+			  beneath(spot));
 }
 
 void section_functions(const struct page *page, size_t max)
 {
-	const struct cpu_function *top[SUMMARY_FUNCTIONS];
-	size_t count = cpu_top_functions(page->profile, top, max);
+	struct hot_spot top[SUMMARY_FUNCTIONS];
+	size_t count = hot_spots(page->profile, top, max);
 	bool by_event = *text_or_empty(page->profile->cpu_profile.event);
 
 	if (count && by_event)
 		page_line(page, "Functions", "by their share of the %s samples, not of CPU time:",
 			  figure_name(page->profile->cpu_profile.event).text);
 	for (size_t i = 0; i < count; i++)
-		print_top_function(page, i || by_event ? "" : "Functions", top[i]);
+		print_top_function(page, i || by_event ? "" : "Functions", &top[i]);
 }

@@ -87,6 +87,40 @@ static const struct frame *frame_in_library(const struct table *table, const str
 	return own;
 }
 
+/* The name that a report gives to what lies from `frame` outwards in one of a site's stacks. */
+static const struct frame *own_frame_from(const struct table *table, const struct frame *frame,
+					  const struct site_stack *sampled)
+{
+	struct stack stack = stack_names_read(table->names, sampled->node);
+
+	for (size_t depth = 0; depth < stack.frames.len; depth++) {
+		struct stack outer = stack_from(&stack, depth);
+
+		if (stack_frame(table->profile, &outer, 0) == frame) {
+			frame = stack_own_frame(table->profile, &outer);
+			break;
+		}
+	}
+	vec_free(&stack.frames);
+	return frame;
+}
+
+/*
+ * A site without a name goes by its caller in the last stack, which stands for most calls. One
+ * inside the C library does so only if it has no other caller.
+ */
+static const struct frame *useful_frame(const struct table *table, const struct site *site,
+					const struct frame *frame)
+{
+	const struct frame *caller =
+		own_frame_from(table, frame, &site->stacks.items[site->stacks.len - 1]);
+
+	if (frame_is_named(frame) &&
+	    vec_find(other, &site->stacks, own_frame_from(table, frame, other) != caller))
+		return frame;
+	return caller;
+}
+
 static struct site_key key_of(const struct table *table, const struct site *site)
 {
 	struct site_key key = { profile_text(table->profile, "[unknown]"),
@@ -102,6 +136,8 @@ static struct site_key key_of(const struct table *table, const struct site *site
 	frame = frame ?: calling_frame(table->profile, &call, true);
 	frame = frame ?: calling_frame(table->profile, &call, false);
 	frame = frame ?: calling_frame(table->profile, &whole, true); /* a wrapper without a rule */
+	if (frame && !(frame_is_named(frame) && frame_is_own(frame)))
+		frame = useful_frame(table, site, frame);
 	if (frame)
 		key = (struct site_key){ frame->function, frame->file, (int32_t)frame->line,
 					 key.is_mmap };

@@ -98,12 +98,10 @@ static struct wait_key key_of(const struct profile *profile, const struct wait *
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
 	const struct frame *frame;
 
-	for (size_t depth = 0;
+	for (size_t depth = stack ? stack_own_depth(profile, stack) : 0;
 	     stack && found < wanted && (frame = stack_frame(profile, stack, depth)); depth++)
-		if (frame_is_own(frame))
+		if (!found || frame_is_own(frame))
 			key.frames[found++] = frame;
-	if (stack && !found)
-		key.frames[0] = stack_user_frame(profile, stack);
 	return key;
 }
 

@@ -92,9 +92,14 @@ static void take_thread(struct signal_instance *self, const struct thread_report
 static void read_snapshots(struct signal_instance *self, struct reading *reading)
 {
 	const struct stack_store *stacks = &self->window->stacks;
+	run_name_list run_names = { 0 };
 
 	consume(self->state);
-	reading->names = stack_names_create(stacks, reading->profile);
+	thread_table_for_each(member, reading->threads)
+		if (!member->in_kernel)
+			run_names_add(&run_names, member->exited ? 0 : member->pid, member->name);
+	reading->names = stack_names_create(stacks, &run_names, reading->profile);
+	run_names_free(&run_names);
 	profile_lost(reading->profile, "mappings", (int64_t)map_events_lost(stacks->spaces.events));
 }
 
