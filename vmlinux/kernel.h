@@ -246,6 +246,10 @@ struct sched_info {
 	unsigned long long last_arrival;
 };
 
+struct task_io_accounting {
+	__u64 syscr, syscw;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	struct thread_struct thread;
@@ -261,6 +265,7 @@ struct task_struct {
 	struct task_group *sched_task_group;
 	struct css_set *cgroups;
 	unsigned long min_flt, maj_flt;
+	struct task_io_accounting ioac;
 	struct cpumask cpus_mask;
 	int exit_state;
 	unsigned int in_iowait : 1;

@@ -44,6 +44,8 @@ enum tally {
 	TALLY_IN_FLIGHT_OFFSET_NS, /* see evidence.in_flight_offset_s */
 	TALLY_SYSCALL_HOOKS,	   /* for any process on the machine */
 	TALLY_TARGET_SYSCALL_HOOKS,
+	TALLY_SCALING_REQUESTS, /* see syscalls_note_request() */
+	TALLY_BURST_REQUESTS,	/* those of them in a burst of the syscall hooks, weighted */
 	TALLY_MISSED_SWITCHES,
 	TALLY_COUNTER_READ_NS,
 	TALLY_HEAP_PROBES,

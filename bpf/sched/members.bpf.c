@@ -32,8 +32,16 @@ static __always_inline void note_own_identity(void)
 
 static __always_inline struct kernel_counts kernel_counts_of(struct task_struct *task)
 {
-	return (struct kernel_counts){ task->se.sum_exec_runtime, task->min_flt, task->maj_flt,
-				       task->se.nr_migrations };
+	struct kernel_counts counts = { .cpu_ns = task->se.sum_exec_runtime,
+					.minor_faults = task->min_flt,
+					.major_faults = task->maj_flt,
+					.migrations = task->se.nr_migrations };
+
+	if (bpf_core_field_exists(task->ioac.syscr)) {
+		counts.reads = task->ioac.syscr;
+		counts.writes = task->ioac.syscw;
+	}
+	return counts;
 }
 
 /* For a target that is a cgroup or the machine. */
@@ -204,7 +212,9 @@ static __always_inline void fill_report(struct thread_report *report, struct tas
 	report->kernel = (struct kernel_counts){ now.cpu_ns - base->cpu_ns,
 						 now.minor_faults - base->minor_faults,
 						 now.major_faults - base->major_faults,
-						 now.migrations - base->migrations };
+						 now.migrations - base->migrations,
+						 now.reads - base->reads,
+						 now.writes - base->writes };
 	report->cgroups_key = cgroups_key(task);
 	report->in_kernel = task->flags & PF_KTHREAD;
 	report->left_target = false;

@@ -5,6 +5,8 @@
 
 const volatile bool time_syscalls = false;
 struct syscall_burst syscall_burst SEC(".bss");
+/* Spares user space the reading of a thousand empty slots after each burst. */
+bool syscall_was_made[SYSCALL_SLOTS] SEC(".bss");
 
 /* NULL for other processes, whose calls are counted only to know what the hooks cost. */
 static __always_inline struct thread *hooked_thread(void)
@@ -21,11 +23,6 @@ static __always_inline struct thread *hooked_thread(void)
 	return thread;
 }
 
-static __always_inline bool in_burst(__u64 now_ns)
-{
-	return now_ns >= syscall_burst.start_ns && now_ns < syscall_burst.end_ns;
-}
-
 SEC("?tp_btf/sys_enter")
 int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long number)
 {
@@ -34,13 +31,16 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long number)
 	if (!thread)
 		return 0;
 
-	bool compat = in_compat_syscall(bpf_get_current_task_btf());
-	struct syscall_counts *counts = counts_of_slot(syscall_slot(number, compat));
+	__u32 slot = syscall_slot(number, in_compat_syscall(bpf_get_current_task_btf()));
+	struct syscall_counts *counts = counts_of_slot(slot);
 
 	thread->syscall_entered_ns = bpf_ktime_get_ns();
-	if (counts && in_burst(thread->syscall_entered_ns))
-		atomic_add(&counts->calls, syscall_burst.weight);
-	thread->syscall_slot = syscall_slot(number, compat);
+	thread->syscall_slot = slot;
+	if (!counts || !in_syscall_burst(thread->syscall_entered_ns))
+		return 0;
+	if (!counts->calls)
+		syscall_was_made[bounded(slot, SYSCALL_SLOTS)] = true;
+	atomic_add(&counts->calls, syscall_burst.weight);
 	return 0;
 }
 
@@ -83,7 +83,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	__u32 slot = saw_entry ? thread->syscall_slot : syscall_slot(syscall_of(regs), compat);
 	struct syscall_counts *counts = counts_of_slot(slot);
 
-	if (!counts || !in_burst(now_ns))
+	if (!counts || !in_syscall_burst(now_ns))
 		return 0;
 	count_result(counts, compat ? (int)result : result);
 	atomic_add(&counts->ns, syscall_cpu_ns(thread, now_ns));

@@ -17,6 +17,21 @@ static __always_inline struct syscall_counts *counts_of_slot(__u32 slot)
 	return time_syscalls ? bpf_map_lookup_elem(&syscall_counts, &slot) : NULL;
 }
 
+static __always_inline bool in_syscall_burst(__u64 now_ns)
+{
+	return now_ns >= syscall_burst.start_ns && now_ns < syscall_burst.end_ns;
+}
+
+/* Sampled counts are scaled by requests, which must therefore be noted alike at all times. */
+static __always_inline void syscalls_note_request(void)
+{
+	if (!time_syscalls)
+		return;
+	tally(TALLY_SCALING_REQUESTS, 1);
+	if (syscall_burst.end_ns && in_syscall_burst(bpf_ktime_get_ns()))
+		tally(TALLY_BURST_REQUESTS, syscall_burst.weight);
+}
+
 static __always_inline void charge_syscall(__u32 slot, __u64 ns)
 {
 	struct syscall_counts *counts = counts_of_slot(slot);

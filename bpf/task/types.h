@@ -109,6 +109,7 @@ struct thread_totals {
 /* What the kernel itself counts for a thread. */
 struct kernel_counts {
 	__u64 cpu_ns, minor_faults, major_faults, migrations;
+	__u64 reads, writes; /* calls, as in /proc/PID/io; 0 without CONFIG_TASK_XACCT */
 };
 
 /* What a thread is doing as it is reported, and what a lock would know it by. */

@@ -253,7 +253,7 @@ static const struct shape process = OBJECT(struct process,
 );
 
 static const struct shape syscall_total = OBJECT(struct syscall_total,
-	SCALARS(name, count, errors, total_s),
+	SCALARS(name, count, count_error, errors, total_s),
 	SCALARS(would_block, last_error, returned_zero, bytes),
 );
 

@@ -475,7 +475,9 @@ ENUM_NAMES(syscalls_mode, "", "off", "sampled", "exact");
 
 struct syscall_total {
 	const char *name;
-	int64_t count, errors;
+	int64_t count;
+	int64_t count_error; /* the half-width of a 95% interval; 0 if the count is exact */
+	int64_t errors;
 	double total_s;
 	int64_t would_block;	/* of the errors: EAGAIN and EINPROGRESS */
 	const char *last_error; /* a recent one of the other errors, in words */

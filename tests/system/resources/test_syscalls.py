@@ -1,14 +1,17 @@
 """Syscall counts, errors and time."""
 
+import json
 import platform
+import re
 
 import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop
-from harness.paths import workload
-from harness.processes import batch
+from harness.calls import SAMPLED, counting_calls, sample_flurries, sample_server
+from harness.loads import closed_loop, redis_benchmark
+from harness.paths import PERFBPF, workload
+from harness.processes import batch, run
 from harness.profiler import profile_of, profiling
 
 BARE_PROGRAMS = ["bare", "bare32"] if platform.machine() == "x86_64" else ["bare"]
@@ -35,6 +38,8 @@ def test_exact_mode_on_a_running_process():
     assert profile["syscalls_mode"] == "exact"
     assert profile["syscalls"][0]["name"] == "getppid"
     assert profile.syscalls["getppid"]["count"] == 12_345
+    assert {row["count_error"] for row in profile["syscalls"]} == {0}
+    assert "getppid 12,345 calls" in profile.stdout
     assert profile.syscalls["clock_nanosleep"]["count"] == 1
     assert profile.syscalls["clock_nanosleep"]["total_s"] == approx(0.3, rel=0.1)
 
@@ -47,6 +52,34 @@ def test_sampled_mode_estimates_the_rate_of_calls():
     assert profile["syscalls_mode"] == "sampled"
     per_second = profile.syscalls["getppid"]["count"] / profile["window"]["seconds"]
     assert per_second == approx(10_000, rel=0.15)  # two of its 15 bursts
+
+
+def test_sampled_reads_and_writes_of_a_saturated_redis_are_not_low():
+    with counting_calls(servers.redis()) as (redis, counts):
+        calls = sample_server(redis, counts, lambda: redis_benchmark(redis, 100_000, "-c", 50))
+    for call in calls["read"], calls["write"]:
+        assert call.count == approx(call.truth, rel=0.01)
+        assert call.holds
+
+
+def test_sampled_counts_are_marked_and_a_missed_call_is_not_called_absent(tmp_path):
+    profile, writes = sample_flurries("write", 50, 0, 600)
+    assert writes.holds and writes.error > 0
+    assert re.search(r"Syscalls +write ~[\d,]+ calls", profile.stdout)
+    (tmp_path / "saved").write_text(json.dumps(profile))
+    view = run(PERFBPF, "report", tmp_path / "saved", "--view", "syscalls").stdout
+    assert re.search(r"write +~[\d,]+ ±\S+% +~", view) and "can be missing" in view
+
+    with batch() as job, profiling(job.pid, *SAMPLED) as profile:
+        job.do("sleep", 500)
+    sleeps = profile.syscalls["clock_nanosleep"]
+    assert abs(sleeps["count"] - 1) <= sleeps["count_error"]
+
+
+def test_calls_before_and_after_the_change_to_sampling_add_up():
+    profile, writes = sample_flurries("write", 50, 0, 1000, options=("--heap", "off"))
+    assert profile["syscalls_mode"] == "sampled"
+    assert writes.count == approx(writes.truth, abs=100)
 
 
 @pytest.mark.timed

@@ -91,6 +91,8 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
 	sum->kernel.minor_faults += row->kernel.minor_faults;
 	sum->kernel.major_faults += row->kernel.major_faults;
 	sum->kernel.migrations += row->kernel.migrations;
+	sum->kernel.reads += row->kernel.reads;
+	sum->kernel.writes += row->kernel.writes;
 	sum->totals.throttled_ns += row->totals.throttled_ns;
 	sum->totals.running_ns += row->totals.running_ns;
 	sum->totals.runnable_ns += row->totals.runnable_ns;

@@ -131,10 +131,14 @@ void section_syscalls(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct list list = { 0 };
+	bool sampled = profile->syscalls_mode == SYSCALLS_SAMPLED;
 
-	for (size_t i = 0; i < profile->syscalls.len; i++)
-		list_add(&list, "%s %s%s", figure_name(profile->syscalls.items[i].name).text,
-			 figure_count(profile->syscalls.items[i].count).text, i ? "" : " calls");
+	vec_for_each(call, &profile->syscalls)
+		if (call->count != 0 || !sampled)
+			list_add(&list, "%s %s%s", figure_name(call->name).text,
+				 figure_estimate(sampled, count_value(call->count), figure_number)
+					 .text,
+				 call == profile->syscalls.items ? " calls" : "");
 	page_list(page, "Syscalls", &list);
 }
 

@@ -105,6 +105,11 @@ struct figure figure_if(bool seen, double value, struct figure (*write)(double))
 	return seen && isfinite(value) ? write(value) : (struct figure){ "-" };
 }
 
+struct figure figure_estimate(bool is_estimate, double value, struct figure (*write)(double))
+{
+	return figure_format("%s%s", is_estimate && isfinite(value) ? "~" : "", write(value).text);
+}
+
 struct figure figure_id(int64_t id, int64_t inner_id)
 {
 	if (id > 0 && inner_id > 0)

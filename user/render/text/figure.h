@@ -24,6 +24,8 @@ struct figure figure_bytes(double bytes);
 struct figure figure_share(double share);
 /* For a narrow column: "-" unless the value was seen, and is known. */
 struct figure figure_if(bool seen, double value, struct figure (*write)(double));
+/* With a "~" in front, if it is an estimate and is known. */
+struct figure figure_estimate(bool is_estimate, double value, struct figure (*write)(double));
 /* Escaped, and cut to fit a list. */
 struct figure figure_name(const char *name);
 /* " (aof.c:1214)", or nothing if either is unknown. */

@@ -3,13 +3,15 @@
 #include <sys/param.h>
 
 #include "collect/kernel/clock.h"
-#include "collect/signals/syscalls/table.h"
+#include "collect/signals/syscalls/samples.h"
 #include "collect/window/signal.h"
 #include "profile/syscall_bursts.h"
+#include "util/alloc.h"
 #include "util/clock.h"
 
 #define BURST_NS (SYSCALL_BURST_MS * NS_PER_MS)
-#define HOOK_NS 200.0
+/* Attaching holds up the target for a moment, and it then catches up. */
+#define SETTLING_NS (500 * NS_PER_US)
 #define LONGEST_RATE_CHECK_NS (50 * NS_PER_MS)
 /* For the whole machine, two for each call: about 0.3% of one core. */
 #define AFFORDABLE_HOOKS_PER_S 50000
@@ -32,6 +34,7 @@ struct syscalls {
 	uint64_t period_ns; /* for the bursts after the one that is planned */
 	unsigned int halvings;
 	int64_t missed_bursts;
+	struct syscall_samples samples;
 };
 
 static void configure(struct signal_instance *self)
@@ -74,7 +77,7 @@ static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 		return result;
 	}
 	burst->weight = weight;
-	burst->start_ns = kernel_clock_ns();
+	burst->start_ns = kernel_clock_ns() + (length_ns == NEVER_NS ? 0 : SETTLING_NS);
 	burst->end_ns = length_ns == NEVER_NS ? NEVER_NS : burst->start_ns + length_ns;
 	return 0;
 }
@@ -93,7 +96,19 @@ static void begin_sampling(struct syscalls *state)
 {
 	detach_hooks(state);
 	state->mode = SYSCALLS_SAMPLED;
+	syscall_samples_begin(&state->samples, state->bpf);
 	plan_burst(state, monotonic_ns());
+}
+
+/* Only the window's end, at `now_ns` by the kernel's clock, cuts a burst short. */
+static void end_burst(struct syscalls *state, uint64_t now_ns)
+{
+	const struct syscall_burst burst = state->bpf->bss->syscall_burst;
+
+	detach_hooks(state);
+	if (now_ns > burst.start_ns)
+		syscall_samples_add(&state->samples, state->bpf,
+				    MIN(now_ns, burst.end_ns) - burst.start_ns);
 }
 
 static int start(struct signal_instance *self, struct error *err)
@@ -144,12 +159,12 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 	if (state->mode == SYSCALLS_AUTO) {
 		check_rate(state, now_ns);
 	} else if (state->keeper.leased) {
-		detach_hooks(state);
+		end_burst(state, kernel_clock_ns());
 		plan_burst(state, state->bursts.period_end_ns);
 	} else if (!keeper_is_free(&state->keeper)) {
 		state->next_step_ns = now_ns + NS_PER_MS;
 	} else if (!attach_hooks(state, state->bursts.period_ns / BURST_NS, BURST_NS)) {
-		state->next_step_ns = monotonic_ns() + BURST_NS;
+		state->next_step_ns = monotonic_ns() + SETTLING_NS + BURST_NS;
 	} else {
 		state->missed_bursts++;
 		plan_burst(state, state->bursts.period_end_ns);
@@ -170,7 +185,7 @@ static void take_thread(struct signal_instance *self, const struct thread_report
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
 	(void)self;
-	return HOOK_NS * (double)reading->counts.tallies[TALLY_TARGET_SYSCALL_HOOKS];
+	return SYSCALL_HOOK_NS * (double)reading->counts.tallies[TALLY_TARGET_SYSCALL_HOOKS];
 }
 
 static void set_rate(struct signal_instance *self, unsigned int halvings)
@@ -197,7 +212,10 @@ static void stop(struct signal_instance *self)
 	/* Late bursts are made up for one after another, unless the window ends first. */
 	if (state->mode == SYSCALLS_SAMPLED && now_ns > covered_ns + KEEPER_STANDING_NS)
 		outage_begin(&state->outage, (struct lease_loss){ covered_ns, false });
-	detach_hooks(state);
+	if (state->mode == SYSCALLS_SAMPLED && state->keeper.leased)
+		end_burst(state, state->bpf->bss->window.end_ns);
+	else
+		detach_hooks(state);
 }
 
 static void read_syscalls(struct signal_instance *self, struct reading *reading)
@@ -215,10 +233,18 @@ static void read_syscalls(struct signal_instance *self, struct reading *reading)
 	if (profile->syscalls_mode == SYSCALLS_OFF)
 		return;
 	profile_lost(profile, "syscall_bursts", state->missed_bursts);
+
+	AUTO_FREE struct syscall_slots *slots = xcalloc(1, sizeof(*slots));
+
+	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
+		slots->counts[slot] = syscall_slot_read(state->bpf, slot);
+		slots->counts[slot].ns += state->unfinished_ns[slot];
+	}
+	if (state->mode == SYSCALLS_SAMPLED)
+		syscall_samples_scale(&state->samples, state->bpf, reading->threads, slots);
 	/* The only call that a command is in when the window opens is perfbpf's own, at the gate.
 	 */
-	syscall_table_report(state->bpf, state->unfinished_ns,
-			     state->mode == SYSCALLS_EXACT && self->window->target.program,
+	syscall_table_report(slots, state->mode == SYSCALLS_EXACT && self->window->target.program,
 			     profile);
 }
 

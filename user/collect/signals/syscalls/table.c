@@ -1,5 +1,6 @@
 #include "collect/signals/syscalls/table.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "collect/kernel/syscalls.h"
@@ -49,34 +50,45 @@ static void add_results(struct profile *profile, struct syscall_total *row,
 COMPARISON(syscalls_by_count, struct syscall_total,
 	   DESCENDING(a->count, b->count) ?: DESCENDING(a->total_s, b->total_s))
 
-void syscall_table_report(const struct perfbpf_bpf *bpf, const __u64 unfinished_ns[SYSCALL_SLOTS],
-			  bool sees_every_entry, struct profile *profile)
+struct syscall_counts syscall_slot_read(const struct perfbpf_bpf *bpf, __u32 slot)
 {
 	size_t cpus = bpf->rodata->settings.cpu_count;
 	AUTO_FREE struct syscall_counts *each = xcalloc(cpus, sizeof(*each));
+	struct syscall_counts sum = { 0 };
 
+	bpf_map_lookup_elem(bpf_map__fd(bpf->maps.syscall_counts), &slot, each);
+	for (size_t cpu = 0; cpu < cpus; cpu++) {
+		sum.calls += each[cpu].calls;
+		sum.errors += each[cpu].errors;
+		sum.ns += each[cpu].ns;
+		sum.would_block += each[cpu].would_block;
+		sum.zeroes += each[cpu].zeroes;
+		sum.result_sum += each[cpu].result_sum;
+		sum.last_errno = each[cpu].last_errno ?: sum.last_errno;
+	}
+	return sum;
+}
+
+void syscall_table_report(const struct syscall_slots *slots, bool sees_every_entry,
+			  struct profile *profile)
+{
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
-		struct syscall_counts sum = { .ns = unfinished_ns[slot] };
+		const struct syscall_counts *sum = &slots->counts[slot];
 
-		bpf_map_lookup_elem(bpf_map__fd(bpf->maps.syscall_counts), &slot, each);
-		for (size_t cpu = 0; cpu < cpus; cpu++) {
-			sum.calls += each[cpu].calls;
-			sum.errors += each[cpu].errors;
-			sum.ns += each[cpu].ns;
-			sum.would_block += each[cpu].would_block;
-			sum.zeroes += each[cpu].zeroes;
-			sum.result_sum += each[cpu].result_sum;
-			sum.last_errno = each[cpu].last_errno ?: sum.last_errno;
-		}
-		if (!sum.calls && !sum.errors && (sees_every_entry || sum.ns < NS_PER_MS))
+		if (!sum->calls && !sum->errors && (sees_every_entry || sum->ns < NS_PER_MS))
 			continue;
 
 		struct syscall_total *row = row_for(profile, slot);
+		double error = ceil(count_value(row->count_error) + slots->errors[slot]);
 
-		row->count += (int64_t)sum.calls;
-		row->errors += (int64_t)sum.errors;
-		row->total_s += (double)sum.ns / NS_PER_S;
-		add_results(profile, row, &sum);
+		row->count += (int64_t)sum->calls;
+		row->count_error = isfinite(error) ? (int64_t)error : UNKNOWN_COUNT;
+		row->errors += (int64_t)sum->errors;
+		row->total_s += (double)sum->ns / NS_PER_S;
+		add_results(profile, row, sum);
+		if (row->count_error == UNKNOWN_COUNT)
+			profile_unavailable(profile, "syscalls.count_error",
+					    "the window ended before the first burst");
 	}
 	vec_sort(&profile->syscalls, syscalls_by_count);
 }

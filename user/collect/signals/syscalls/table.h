@@ -4,6 +4,15 @@
 #include "collect/kernel/skeleton.h"
 #include "profile/profile.h"
 
+#define SYSCALL_HOOK_NS 200.0 /* what one hook adds to a call of the target's */
+
+struct syscall_slots {
+	struct syscall_counts counts[SYSCALL_SLOTS];
+	double errors[SYSCALL_SLOTS]; /* of the calls, at 95%; NAN if nothing bounds them */
+};
+
+/* Summed over the CPUs. */
+struct syscall_counts syscall_slot_read(const struct perfbpf_bpf *bpf, __u32 slot);
 /* With `sees_every_entry`, time in a call that was never entered is left out. */
-void syscall_table_report(const struct perfbpf_bpf *bpf, const __u64 unfinished_ns[SYSCALL_SLOTS],
-			  bool sees_every_entry, struct profile *profile);
+void syscall_table_report(const struct syscall_slots *slots, bool sees_every_entry,
+			  struct profile *profile);

@@ -1,0 +1,1 @@
+$(WORKLOAD_DIR)/call_counter: WORKLOAD_FLAGS += -shared -fPIC -U_FORTIFY_SOURCE
