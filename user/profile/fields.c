@@ -227,6 +227,7 @@ const struct shape interval_line_shape = OBJECT(struct interval_line,
 static const struct shape finding = OBJECT(struct finding,
 	SCALARS(id, text, advice, function),
 	SCALARS(file, line, cost, gain),
+	SCALARS(gain_share, speedup, speedup_unqueued),
 );
 
 static const struct shape group = OBJECT(struct group,

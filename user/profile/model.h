@@ -460,9 +460,13 @@ struct finding {
 	const char *text;   /* the evidence */
 	const char *advice; /* what to try */
 	const char *function, *file;
-	int64_t line; /* 0 if unknown */
-	double cost;  /* what ranks it: the share of the time in question that a fix could save */
-	const char *gain; /* that bound, in words */
+	int64_t line;	  /* 0 if unknown */
+	double cost;	  /* what ranks it: the share of the time in question that it takes */
+	const char *gain; /* what a fix would bring, in words */
+	/* Those words' figures, all estimates. NAN where the gain is of another kind. */
+	double gain_share;
+	double speedup;		 /* if clients send more as it gets faster */
+	double speedup_unqueued; /* if the load stays the same, and the queue drains */
 };
 
 enum syscalls_mode {
@@ -601,7 +605,7 @@ struct wait {
 	double hold_ms;
 	/* Derived, unless it is idle. */
 	double ms_per_request;	    /* queued behind it, and served */
-	double response_without_ms; /* R less that: a bound */
+	double response_without_ms; /* R less that: an estimate */
 	int64_t root;		    /* the wait at the end of its chain; itself if there is none */
 	const char *chain;	    /* that chain as a sentence; only for the largest few */
 	VEC(struct wait_stack) stacks; /* can be empty, if its snapshots were lost */

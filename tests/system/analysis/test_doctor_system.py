@@ -95,17 +95,10 @@ def test_a_server_that_stops_answering_has_a_finding():
     first(profile, "stall", SLEEP)
 
 
-def run_before_others(group, pid):
-    group.set_quota(2 * os.cpu_count())  # out of reach; on version 2 it turns the controller on
-    file, most = ("cpu.shares", 262_144) if group.is_version_1 else ("cpu.weight", 10_000)
-    (group.folder / file).write_text(str(most))
-    group.add(pid)
-
-
 @pytest.mark.timed
 def test_one_saturated_thread_is_named_only_while_requests_queue_for_it():
     with cgroup("cpu") as group, servers.known("loop") as server:
-        run_before_others(group, server.pid)
+        group.run_before_others(server.pid)
         faulty = serving(server, "compute 20000", 12, clients=8)
         unqueued = serving(server, "compute 20000", 25)
     with servers.known("threads") as server:
@@ -149,7 +142,7 @@ def test_a_job_is_starved_until_it_gets_priority_and_is_then_healthy():
     with cgroup("cpu") as group, batch(SERVER_CPU) as job:
         with neighbours(3, SERVER_CPU):
             faulty = spinning(job, 100)
-            run_before_others(group, job.pid)
+            group.run_before_others(job.pid)
             mended = spinning(job, 300)
     preemptor = next(each for each in faulty["rivals"] if not each["in_target"])
     assert f"{preemptor['name']}, pid {preemptor['pid']}" in first(faulty, "starvation")["text"]

@@ -1,6 +1,7 @@
 """Cgroups of the tests' own, which end with their block."""
 
 import errno
+import os
 import secrets
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +45,12 @@ class Cgroup:
         for above in reversed(Path(self.path).parents):
             (self.mount / above.relative_to("/") / "cgroup.subtree_control").write_text("+cpu")
         (self.folder / "cpu.max").write_text(f"{quota_us} {period_us}")
+
+    def run_before_others(self, pid):
+        self.set_quota(2 * os.cpu_count())  # out of reach; on version 2 it turns the controller on
+        file, most = ("cpu.shares", 262_144) if self.is_version_1 else ("cpu.weight", 10_000)
+        (self.folder / file).write_text(str(most))
+        self.add(pid)
 
     def _stat(self):
         return dict(line.split() for line in (self.folder / "cpu.stat").read_text().splitlines())

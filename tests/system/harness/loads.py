@@ -105,15 +105,19 @@ class Clients:
                             send(key.fileobj, left - 1)
         return Load(times_ms)
 
-    def run_thinking(self, request, each, think_ms):
-        """Each client pauses before a request, for a random time whose mean is `think_ms`."""
+    def run_thinking(self, request, each, think_ms, reply_end=REPLY_END):
+        """Each client pauses before a request, for a random time whose mean is `think_ms`.
+
+        Given a list of requests, it sends them in turn.
+        """
+        requests = request if isinstance(request, list) else [request]
 
         def client(seed, connection):
             generator, times_ms = random.Random(seed), []
-            for _ in range(each):
+            for turn in range(each):
                 time.sleep(generator.expovariate(1000 / think_ms))
                 sent = time.monotonic()
-                round_trip(connection, request)
+                round_trip(connection, requests[turn % len(requests)], reply_end)
                 times_ms.append((time.monotonic() - sent) * 1000)
             return times_ms
 

@@ -1,6 +1,5 @@
 """From a request to its root cause, and what removing that cause would gain."""
 
-import re
 import time
 
 import pytest
@@ -145,7 +144,7 @@ def test_without_the_lock_the_response_time_is_the_estimate(tmp_path):
     lock = cause(profile, "mean")
     assert lock["object"] == "table_lock" and locked.mean_ms > 2 * unlocked.mean_ms
     assert unlocked.mean_ms == approx(lock["response_without_ms"], rel=0.2)
-    assert re.search("bound|at best|at least", profile.stdout)
+    assert "an estimate, not a bound" in " ".join(profile.stdout.split())
 
 
 def test_sleeps_that_overlap_set_no_ceiling(tmp_path):

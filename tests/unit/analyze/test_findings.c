@@ -252,9 +252,50 @@ static void test_absurd_figures_give_ranked_findings_with_costs_in_range(void **
 	assert_true(seen > 100);
 }
 
+static void test_a_gain_is_an_estimate_with_and_without_the_queue(void **state)
+{
+	/* Each request computes for 1 ms, and queues 3 ms behind a sleep. */
+	struct profile p = server(2000, 1, WAIT_SLEEP, 3);
+
+	(void)state;
+	analyze_profile(&p);
+	assert_float_equal(found(&p, "long_wait")->gain_share, 0.75, 1e-6);
+	assert_float_equal(found(&p, "long_wait")->speedup, 4, 1e-6);
+	assert_string_equal(
+		found(&p, "long_wait")->gain,
+		"An estimate: ~4.0 times as fast, as this takes 75% of a request's 4 ms.");
+
+	/* Four fifths of that computing are for the requests ahead. */
+	p.requests.demand_ms = 0.2;
+	assert_float_equal(found(&p, "long_wait")->speedup, 4, 1e-6);
+	assert_float_equal(found(&p, "long_wait")->speedup_unqueued, 20, 1e-6);
+	assert_contains(found(&p, "long_wait")->gain, "the queue drains, ~20 times as fast.");
+
+	p.cpu.utilization = 0.5;
+	assert_float_equal(found(&p, "long_wait")->speedup, 2, 1e-6);
+	assert_contains(found(&p, "long_wait")->gain, "but the cores then fill");
+	profile_free(&p);
+}
+
+static void test_the_time_of_perfbpfs_own_hooks_is_no_waste(void **state)
+{
+	struct profile p = calling(
+		"__x64_sys_openat",
+		(struct syscall_total){ .name = "openat", .count = 50000, .errors = 50000 });
+
+	(void)state;
+	assert_float_equal(found(&p, "failing_syscalls")->gain_share, 0.4, 1e-6);
+	add_samples(&p, 100, 7, NULL, "__bpf_trace_sys_enter");
+	*vec_push(&p.stacks.items[2].frames) = p.stacks.items[1].frames.items[0];
+	assert_float_equal(found(&p, "failing_syscalls")->gain_share, 0.2, 1e-6);
+	profile_free(&p);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_gain_is_an_estimate_with_and_without_the_queue),
+		cmocka_unit_test(test_the_time_of_perfbpfs_own_hooks_is_no_waste),
 		cmocka_unit_test(test_lock_overhead_adds_up_across_functions),
 		cmocka_unit_test(test_signalling_and_the_kernels_own_locks_are_not_lock_overhead),
 		cmocka_unit_test(test_the_shards_of_a_lock_add_up),

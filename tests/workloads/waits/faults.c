@@ -1,6 +1,7 @@
 /*
  * faults SCENE faulty|mended FILE: a program with one fault, or its mended twin. It prints a
- * port (0 for a scene that serves nothing), and runs until it is killed.
+ * port (0 for a scene that serves nothing), and runs until it is killed. At SIGUSR1, a scene that
+ * serves nothing prints the number of its steps so far.
  */
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -204,6 +205,13 @@ static int listen_on_loopback(void)
 	return ntohs(address.sin_port);
 }
 
+static volatile sig_atomic_t steps_are_wanted;
+
+static void want_steps(int signal __attribute__((unused)))
+{
+	steps_are_wanted = true;
+}
+
 static void play(const struct scene *scene)
 {
 	if (scene->writes)
@@ -215,8 +223,13 @@ static void play(const struct scene *scene)
 		start_thread(serve, NULL);
 	if (scene->servers)
 		serve(NULL);
-	for (;;)
+	for (long steps = 0;; steps++) {
 		scene->step();
+		if (steps_are_wanted) {
+			steps_are_wanted = false;
+			dprintf(STDOUT_FILENO, "%ld\n", steps);
+		}
+	}
 }
 
 int main(int argc, char **argv)
@@ -224,6 +237,7 @@ int main(int argc, char **argv)
 	if (argc != 4)
 		errx(2, "usage: faults SCENE faulty|mended FILE");
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGUSR1, want_steps);
 	mended = strcmp(argv[2], "mended") == 0;
 	path = argv[3];
 	for (size_t i = 0; i < COUNT_OF(scenes); i++)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/findings/gain.h"
 #include "analyze/findings/rules.h"
 #include "util/alloc.h"
 
@@ -70,6 +71,22 @@ static void drop_negligible(struct profile *profile)
 	profile->findings.len = kept;
 }
 
+static void estimate_gains(struct profile *profile)
+{
+	static const char no_speedup[] = "the gain is not in one program's speed; see its words";
+
+	vec_for_each(finding, &profile->findings) {
+		if (!finding->gain)
+			finding_estimate_gain(profile, finding, finding->cost);
+		if (isnan(finding->gain_share))
+			profile_unavailable(profile, "findings.gain_share", no_speedup);
+		if (isnan(finding->speedup)) {
+			profile_unavailable(profile, "findings.speedup", no_speedup);
+			profile_unavailable(profile, "findings.speedup_unqueued", no_speedup);
+		}
+	}
+}
+
 COMPARISON(most_costly_first, struct finding,
 	   DESCENDING(a->cost, b->cost) ?: strcmp(a->id, b->id) ?: strcmp(a->text, b->text))
 
@@ -79,6 +96,7 @@ void derive_findings(struct profile *profile)
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
 		rules[i](profile);
 	drop_negligible(profile);
+	estimate_gains(profile);
 	for (size_t i = 0; i < ARRAY_LEN(explanations); i++)
 		vec_for_each(finding, &profile->findings)
 			if (!fnmatch(explanations[i].symptom, finding->id, 0))

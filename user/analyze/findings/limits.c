@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
+#include "analyze/findings/gain.h"
 #include "analyze/findings/rules.h"
 #include "analyze/verdict/causes.h"
 #include "analyze/words.h"
@@ -100,9 +101,12 @@ static void find_throttled_groups(struct profile *profile)
 			profile,
 			"A CPU quota stopped the threads of %s for %s of their active time.", name,
 			share);
+		struct finding *finding = finding_add(profile, "throttling", cost, text,
+						      advise_on_quota(&group->cpu));
 
-		finding_add(profile, "throttling", cost, text, advise_on_quota(&group->cpu))->gain =
-			profile_textf(profile, "At most %s of the active time of %s.", share, name);
+		finding->gain_share = finding->cost;
+		finding->gain = profile_textf(profile, "An estimate: %s of the active time of %s.",
+					      share, name);
 	}
 }
 
@@ -195,9 +199,11 @@ static void add_limit(struct profile *profile, const struct resource_limit *use,
 		double queued =
 			1 - profile->requests.demand_ms / profile->requests.response_ms.mean;
 		double cost = fmin(queued, cost_of_cpu(profile, 1));
+		struct finding *finding = finding_add(profile, "cpu_budget", fmax(cost, MIN_COST),
+						      text, words->advice);
 
-		finding_at_hottest(profile, finding_add(profile, "cpu_budget", fmax(cost, MIN_COST),
-							text, words->advice));
+		finding_estimate_gain(profile, finding, fmax(cost, 0));
+		finding_at_hottest(profile, finding);
 		return;
 	}
 	finding_add(profile, profile_textf(profile, "%s_budget", resource_names[use->resource]),

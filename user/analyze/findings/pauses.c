@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analyze/findings/gain.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "util/units.h"
@@ -50,7 +51,8 @@ static void find_in_tail(struct profile *profile, double paused_share)
 	struct finding *finding =
 		finding_add(profile, "gc_pauses", fmax(cost, MIN_COST), text, advice);
 
-	finding->gain = profile_textf(profile, "%s The slowest would go from %s to %s at best.",
+	finding_estimate_gain(profile, finding, fmin(fmax(cost, 0), 1));
+	finding->gain = profile_textf(profile, "%s The slowest would go from %s to ~%s.",
 				      finding->gain, words_ms(profile, slowest_ms / count),
 				      words_ms(profile, slowest_ms * (1 - share) / count));
 }

@@ -1,6 +1,7 @@
 /* Costly steps that every request pays for, and that many could share. */
 #include <math.h>
 
+#include "analyze/findings/gain.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/waits.h"
@@ -16,11 +17,13 @@
 static const char *const syncs[] = { "fsync", "fdatasync", "msync", "syncfs", "sync", NULL };
 static const char *const accepts[] = { "accept", "accept4", NULL };
 static const char *const connects[] = { "connect", NULL };
+#define AT_EACH_END \
+	"setsockopt", "getsockopt", "getsockname", "getpeername", "epoll_ctl", "shutdown", "close"
 static const char *const accepting[] = {
-	"accept", "accept4", "setsockopt", "shutdown", "close", NULL,
+	"accept", "accept4", AT_EACH_END, NULL,
 };
 static const char *const connecting[] = {
-	"socket", "connect", "setsockopt", "shutdown", "close", NULL,
+	"socket", "connect", AT_EACH_END, NULL,
 };
 /* clang-format on */
 
@@ -67,8 +70,9 @@ void find_sync_per_request(struct profile *profile)
 		finding_add(profile, "sync_per_request", cost,
 			    profile_textf(profile, "It %s %s (%s), which takes %s of the time.",
 					  counted > 0 ? "syncs" : "sleeps in a sync",
-					  say_how_often(profile, calls), words_call(profile, worst),
-					  words_share(profile, cost)),
+					  counted > 0 ? say_how_often_called(profile, calls)
+						      : say_how_often(profile, calls),
+					  words_call(profile, worst), words_share(profile, cost)),
 			    "Let many writes share one sync (group commit). If the last moments of "
 			    "data may be lost, sync on a timer in another thread."),
 		worst);
@@ -108,10 +112,15 @@ static void find_connections(struct profile *profile, const struct direction *di
 		profile, "connection_per_request", waiting + cost_of_cpu(profile, part.share),
 		profile_textf(profile,
 			      "It %s a connection %s. Opening and closing take %s of the CPU time.",
-			      direction->verb, say_how_often(profile, opened),
+			      direction->verb, say_how_often_called(profile, opened),
 			      words_share(profile, part.share)),
 		direction->advice);
 
+	finding_estimate_gain(profile, finding, finding->cost);
+	finding->gain = profile_textf(
+		profile,
+		"%s Expect more: this leaves out the handshake, and the program's own set-up.",
+		finding->gain);
 	/* Each place is better than the one before, if it is known. */
 	finding_at(finding, part.hottest);
 	if (opener && opener->line > 0)

@@ -4,11 +4,7 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
-#include "analyze/words.h"
 #include "profile/stacks.h"
-
-/* Beyond it, a factor says more about the error of the share than about the program. */
-#define MAX_FACTOR_COST 0.95
 
 bool text_matches(const char *text, const char *const *patterns)
 {
@@ -75,19 +71,10 @@ const char *say_how_often(struct profile *profile, double count)
 			     per_request ? unit_name(profile) : "second");
 }
 
-static const char *say_gain(struct profile *profile, double cost)
+const char *say_how_often_called(struct profile *profile, double calls)
 {
-	const char *share = words_share(profile, cost);
-	double response_ms = profile->requests.response_ms.mean;
-
-	if (cost_is_per_request(profile))
-		return profile_textf(profile, "At most %s of a %s's time: %s of %s.", share,
-				     unit_name(profile), words_ms(profile, cost * response_ms),
-				     words_ms(profile, response_ms));
-	if (cost > MAX_FACTOR_COST)
-		return profile_textf(profile, "At most %s of the threads' active time.", share);
-	return profile_textf(profile, "At most %s of the threads' active time: %.2f times as fast.",
-			     share, 1 / (1 - cost));
+	return profile_textf(profile, "%s%s", profile->syscalls_mode == SYSCALLS_SAMPLED ? "~" : "",
+			     say_how_often(profile, calls));
 }
 
 struct finding *finding_add(struct profile *profile, const char *id, double cost, const char *text,
@@ -98,7 +85,7 @@ struct finding *finding_add(struct profile *profile, const char *id, double cost
 	*finding = (struct finding){ .id = id, .text = text, .advice = advice };
 	finding->function = finding->file = "";
 	finding->cost = share_of(cost, 1);
-	finding->gain = say_gain(profile, finding->cost);
+	finding->gain_share = finding->speedup = finding->speedup_unqueued = NAN;
 	return finding;
 }
 

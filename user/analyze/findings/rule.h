@@ -2,7 +2,7 @@
  * For those who write rules. A rule is a function that adds findings, and a row in rules.h.
  *
  * Every cost is a share of one whole: the mean request's response time, or, where the target
- * serves no requests, its threads' time outside idleness. It is the most that a fix could save.
+ * serves no requests, its threads' time outside idleness. It is the part that the cause takes.
  * A profile can be old or hostile: a text can be NULL, a figure NAN, a count UNKNOWN_COUNT.
  */
 #pragma once
@@ -20,8 +20,8 @@ double cost_of_wait(const struct profile *profile, const struct wait *wait);
 double cost_of_cpu(const struct profile *profile, double cpu_share);
 
 /*
- * The texts must live as long as the profile. The gain is worded from the cost; a rule may replace
- * it. The pointer holds until the next finding is added.
+ * The texts must live as long as the profile. The gain is later estimated from the cost, unless the
+ * rule has worded one. The pointer holds until the next finding is added.
  */
 struct finding *finding_add(struct profile *profile, const char *id, double cost, const char *text,
 			    const char *advice);
@@ -68,5 +68,7 @@ struct cpu_part cpu_part_calling(const struct profile *profile, sample_filter *f
 
 /* "12 times a request" or "1200 times a second". */
 const char *say_how_often(struct profile *profile, double count);
+/* The same for a count from profile.syscalls, which can be an estimate. */
+const char *say_how_often_called(struct profile *profile, double calls);
 
 bool text_matches(const char *text, const char *const *patterns);

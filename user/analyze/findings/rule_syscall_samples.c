@@ -8,10 +8,13 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 
+static const char *const hooks[] = { "*bpf_trace_sys_e*", "*_on_syscall_e*", NULL };
+
 /* Flags for each of profile.frames. */
 struct call_marks {
 	bool *names_it;
 	bool *leads_to_it;
+	bool *is_hook; /* perfbpf's own time, which no fix would save */
 };
 
 /* The kernel has __x64_sys_read and ksys_read; libraries have read, __libc_read and os.read. */
@@ -38,6 +41,8 @@ static bool is_in_call(const struct profile *profile, const struct cpu_sample *s
 	const struct stack *stack = &profile->stacks.items[sample->stack];
 	const struct frame *wrapper = stack_user_frame(profile, stack);
 
+	if (stack_has_marked(stack, marks->is_hook))
+		return false;
 	if (stack_has_marked(stack, marks->names_it))
 		return true;
 	return wrapper && marks->leads_to_it[wrapper - profile->frames.items] &&
@@ -48,7 +53,11 @@ struct cpu_part cpu_part_in_syscalls(const struct profile *profile, const char *
 {
 	AUTO_FREE bool *names_it = xcalloc(profile->frames.len + 1, sizeof(*names_it));
 	AUTO_FREE bool *leads_to_it = xcalloc(profile->frames.len + 1, sizeof(*leads_to_it));
+	AUTO_FREE bool *is_hook = xcalloc(profile->frames.len + 1, sizeof(*is_hook));
 
+	vec_for_each(frame, &profile->frames)
+		is_hook[frame - profile->frames.items] =
+			module_is_kernel(frame->module) && text_matches(frame->function, hooks);
 	for (size_t i = 0; i < profile->frames.len; i++)
 		for (const char *const *name = names; *name && !names_it[i]; name++)
 			names_it[i] = frame_names(&profile->frames.items[i], *name);
@@ -61,5 +70,6 @@ struct cpu_part cpu_part_in_syscalls(const struct profile *profile, const char *
 		leads_to_it[wrapper - profile->frames.items] = true;
 		leads_to_it[stack_own_frame(profile, stack) - profile->frames.items] = true;
 	}
-	return cpu_part_where(profile, is_in_call, &(struct call_marks){ names_it, leads_to_it });
+	return cpu_part_where(profile, is_in_call,
+			      &(struct call_marks){ names_it, leads_to_it, is_hook });
 }

@@ -28,6 +28,8 @@ static const char *const polls[] = {
 static const char *const waits[] = {
 	"futex*", "epoll_*wait*", "*poll", "*select*", "*nanosleep", "rt_sig*", "pause", NULL,
 };
+/* An error is how these say no, to a question that is different each time. */
+static const char *const questions[] = { "*getxattr", "readlink*", NULL };
 /* clang-format on */
 
 /* How many of a syscall's calls were wasted in one way; 0 if that is within reason. */
@@ -83,7 +85,7 @@ static struct finding *add_waste(struct profile *profile, const char *id, const 
 {
 	const char *text = profile_textf(profile, "%s %s, %s. Those calls take %s of the CPU time.",
 					 words_name(profile, waste->call->name, "A syscall"), what,
-					 say_how_often(profile, waste->calls),
+					 say_how_often_called(profile, waste->calls),
 					 words_share(profile, waste->cpu_share));
 	struct finding *finding =
 		finding_add(profile, id, cost_of_cpu(profile, waste->cpu_share), text, advice);
@@ -138,7 +140,8 @@ void find_tiny_io(struct profile *profile)
 static double failures(const struct profile *profile, const struct syscall_total *call)
 {
 	/* Without that count, a failure cannot be told from the EAGAIN of an event loop. */
-	if (call->would_block == UNKNOWN_COUNT || text_matches(call->name, waits))
+	if (call->would_block == UNKNOWN_COUNT || text_matches(call->name, waits) ||
+	    text_matches(call->name, questions))
 		return 0;
 	return if_frequent(profile, known(call->errors) - known(call->would_block), FAILURES_PER_S,
 			   0);
@@ -181,7 +184,8 @@ void find_busy_polling(struct profile *profile)
 		"wait on a condition variable.");
 
 	/* The polling fills the time between pieces of work, so it is CPU time that a fix frees. */
-	finding->gain =
-		profile_textf(profile, "%s of the CPU time, and that of the loop around it.",
-			      words_share(profile, waste.cpu_share));
+	finding->gain_share = waste.cpu_share;
+	finding->gain = profile_textf(
+		profile, "CPU, not speed: ~%s of the CPU time, and that of the loop around it.",
+		words_share(profile, waste.cpu_share));
 }

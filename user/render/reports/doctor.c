@@ -69,11 +69,14 @@ static json_t *finding_json(const struct finding *finding, const struct quote *q
 				     : NULL;
 
 	return must(json_pack(
-		"{s:s, s:s, s:s, s:s, s:s, s:I, s:o?, s:s, s:o?}", "id", text_or_empty(finding->id),
-		"text", text_or_empty(finding->text), "advice", text_or_empty(finding->advice),
-		"function", text_or_empty(finding->function), "file", text_or_empty(finding->file),
-		"line", (json_int_t)(finding->line > 0 ? finding->line : 0), "cost",
-		json_real(finding->cost), "gain", text_or_empty(finding->gain), "source", source));
+		"{s:s, s:s, s:s, s:s, s:s, s:I, s:o?, s:s, s:o?, s:o?, s:o?, s:o?}", "id",
+		text_or_empty(finding->id), "text", text_or_empty(finding->text), "advice",
+		text_or_empty(finding->advice), "function", text_or_empty(finding->function),
+		"file", text_or_empty(finding->file), "line",
+		(json_int_t)(finding->line > 0 ? finding->line : 0), "cost",
+		json_real(finding->cost), "gain", text_or_empty(finding->gain), "gain_share",
+		json_real(finding->gain_share), "speedup", json_real(finding->speedup),
+		"speedup_unqueued", json_real(finding->speedup_unqueued), "source", source));
 }
 
 void doctor_json(const struct page *page, const struct diagnosis *diagnosis)

@@ -79,7 +79,7 @@ static void print_gain(const struct page *page, const struct wait *wait)
 			 limit == wait ? "It" : label_of_wait(limit).text,
 			 figure_number(profile->capacity.ceiling).text,
 			 figure_number(profile->capacity.xmax).text);
-	page_paragraph(page, "Gain", 2, "Without it, R would be %s (a bound).%s",
+	page_paragraph(page, "Gain", 2, "Without it, R would be ~%s (an estimate, not a bound).%s",
 		       figure_ms(wait->response_without_ms).text, ceiling);
 }
 
@@ -200,8 +200,7 @@ static void print_wait(const struct page *page, const struct wait *wait, int num
 	if (!told && *text_or_empty(wait->chain) && (wait_main_waker(wait) || wait->holders.len))
 		page_paragraph(page, "  chain", CHAIN_LINES, "%s", wait->chain);
 	if (wait->ms_per_request > 0)
-		page_line(page, "  gain",
-			  "it takes %s of a %s; without it, R would be %s (a bound)",
+		page_line(page, "  gain", "it takes %s of a %s; without it, R would be ~%s",
 			  figure_ms(wait->ms_per_request).text, unit_name(page->profile),
 			  figure_ms(wait->response_without_ms).text);
 }
