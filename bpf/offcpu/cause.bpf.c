@@ -161,6 +161,18 @@ int reassign_cause(struct thread *thread)
 	return 0;
 }
 
+int separate_cause(struct thread *thread)
+{
+	if (!thread || !thread->wait.cause)
+		return false;
+
+	__u64 key = mix(mix(thread->key, thread->since_ns), thread->wait.cause);
+	__u32 index = create_cause(thread, key, thread->wait.object_kind, FINE_CAUSES);
+
+	thread->wait.cause = index ?: thread->wait.cause;
+	return index != 0;
+}
+
 int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns)
 {
 	if (!subject)

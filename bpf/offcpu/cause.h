@@ -84,6 +84,8 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool is_current);
 /* Moves a wait whose end has shown its reason and object to a cause of its own. */
 int reassign_cause(struct thread *thread);
+/* Gives the present wait a cause to itself: two callers in one library can share a fingerprint. */
+int separate_cause(struct thread *thread);
 /* False if too many wakes have been sampled of late. Else the next wait's stack is wanted too. */
 int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns);
 int count_hold(struct thread *waker, struct thread *woken, __u64 now_ns);

@@ -19,6 +19,7 @@ enum object_kind {
 	OBJECT_LOCK, /* the object is its address; the others are keys of `objects` */
 	OBJECT_FILE,
 	OBJECT_PEER,
+	OBJECT_STOP,	/* the thread is stopped */
 	OBJECT_VARIOUS, /* one place has waited for too many */
 };
 

@@ -38,6 +38,12 @@ static __always_inline void set_object(struct thread *thread, enum object_kind k
 	thread->wait.object = object;
 }
 
+static __always_inline void held_up_by_a_stop(struct thread *thread)
+{
+	held_up(thread, WAIT_OTHER);
+	set_object(thread, OBJECT_STOP, true);
+}
+
 /* The file or the peer behind a descriptor. */
 __global int set_object_of_file(struct thread *thread, __u64 address)
 {
@@ -120,7 +126,8 @@ static __always_inline bool runs_musl(struct task_struct *task)
  * Mutexes sleep on a word that says "locked, with waiters"; condition variables, semaphores and
  * joins on 0, a counter or a thread id, mostly through FUTEX_WAIT_BITSET.
  */
-static __always_inline bool futex_is_mutex(struct task_struct *task, const struct call *call)
+static __always_inline bool futex_is_mutex(struct task_struct *task, const struct call *call,
+					   bool in_request)
 {
 	__u32 command = call->args[1] & FUTEX_CMD_MASK, expected = call->args[2];
 
@@ -128,6 +135,10 @@ static __always_inline bool futex_is_mutex(struct task_struct *task, const struc
 		return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
 	if (expected != 2 && expected != 3)
 		return command == FUTEX_WAIT && expected > FUTEX_WAITERS && expected != ~0U;
+	/* A condition's counter passes through those values, and few locks are taken with a
+	 * timeout. */
+	if (command == FUTEX_WAIT_BITSET && call->args[3] && !in_request)
+		return false;
 	if (command == FUTEX_WAIT && (expected == 3 || runs_musl(task)))
 		return false;
 	return call->args[1] & FUTEX_PRIVATE_FLAG || !joins_early_thread(task, call->args[0]);
@@ -214,7 +225,7 @@ static __always_inline void classify_call(struct task_struct *task, struct threa
 		if (call->slot == IO_URING_ENTER)
 			note_ring(thread, (__u64)file_of_descriptor(task, call->args[0]));
 	} else if (class == CALL_LOCK || class == CALL_FILE_LOCK ||
-		   (class == CALL_FUTEX && futex_is_mutex(task, call))) {
+		   (class == CALL_FUTEX && futex_is_mutex(task, call, has_request(thread)))) {
 		held_up(thread, WAIT_LOCK);
 		thread->wait.is_mutex = true;
 		if (class == CALL_FUTEX) {
@@ -244,7 +255,7 @@ static __always_inline void classify_call(struct task_struct *task, struct threa
 __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u32 state)
 {
 	bool uninterruptible = state & TASK_UNINTERRUPTIBLE;
-	bool stopped = state & TASK_STOPPED_OR_TRACED;
+	bool stopped = is_stopped(task, state);
 	bool in_kernel_thread = task->flags & (PF_IO_WORKER | PF_KTHREAD);
 	struct call call;
 
@@ -254,7 +265,7 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
 
 	if (stopped)
-		held_up(thread, WAIT_OTHER);
+		held_up_by_a_stop(thread);
 	else if (call.slot == SLOT_NONE && !in_kernel_thread)
 		held_up(thread, WAIT_PAGE_FAULT);
 	else if (uninterruptible && bit_of(task, in_iowait))

@@ -2,12 +2,14 @@
  * Looks at the state of the target's sockets and threads. Events say nothing of a request that
  * never ends, or that came before perfbpf did.
  */
+#include "bpf/offcpu/cause.h"
 #include "bpf/socket/detect.h"
 #include "bpf/socket/slots.h"
 #include "bpf/socket/state.h"
 #include "bpf/survey/types.h"
 
 #define MOST_WAITERS 4
+#define STUCK_NS (500 * NS_PER_MS)
 #define MOST_DESCRIPTORS (1 << 20)
 
 struct survey_control survey_control SEC(".bss");
@@ -258,12 +260,6 @@ static __always_inline __u64 asleep_ns(struct task_struct *task)
 	return then_ns && then_ns < now_ns ? now_ns - then_ns : 0;
 }
 
-static __always_inline bool is_stopped(struct task_struct *task)
-{
-	return task->__state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) ||
-	       (bpf_core_field_exists(task->frozen) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
-}
-
 static __always_inline bool polls(const struct thread *thread)
 {
 	enum call_class class = class_of_slot(thread->wait.slot);
@@ -302,10 +298,18 @@ static __always_inline void survey_thread(struct survey_scratch *scratch, struct
 		.serves = thread->totals.serves,
 		.has_request = has_request(thread),
 		.polls = polls(thread),
-		.stopped = is_stopped(task),
+		.stopped = is_stopped(task, task->__state),
 	};
 	BPF_CORE_READ_INTO(&record->name, task, comm);
 	submit(&scratch->record);
+}
+
+/* One that was found asleep has its own stack already. */
+static __always_inline bool is_stuck(const struct thread *thread)
+{
+	return thread->state == THREAD_WAITING && thread->since_ns > window.start_ns &&
+	       (thread->wait.role == ROLE_ON_PATH || thread->wait.is_mutex) &&
+	       !thread->wait.parks && thread->since_ns + STUCK_NS < survey_control.now_ns;
 }
 
 SEC("iter/task")
@@ -326,8 +330,10 @@ int survey_tasks(struct bpf_iter__task *ctx)
 
 	if (!thread || task->flags & PF_KTHREAD)
 		return 0;
+	if (survey_control.is_last && is_stuck(thread) && separate_cause(thread))
+		snapshot_sleeper(task, thread);
 	scratch->process.process_id = scratch->record.process_id = thread->totals.process_id;
-	if (survey_control.all_threads || thread->totals.serves || polls(thread) ||
+	if (survey_control.is_last || thread->totals.serves || polls(thread) ||
 	    task->pid == task->tgid)
 		survey_thread(scratch, task, thread);
 	if (task->pid == task->tgid)

@@ -73,5 +73,5 @@ struct survey_record {
 
 struct survey_control {
 	__u64 now_ns, jiffy; /* user space clears the first */
-	bool all_threads;    /* else those that serve or poll, and each process's first */
+	bool is_last;	     /* else only threads that serve or poll, and each process's first */
 };

@@ -227,3 +227,10 @@ static __always_inline bool runs_go(struct task_struct *task)
 {
 	return task->sas_ss_size && (task->sighand->action[SIGURG - 1].sa.sa_flags & SA_ONSTACK);
 }
+
+/* By a signal, a debugger, or the freezer of either version of cgroups. */
+static __always_inline bool is_stopped(struct task_struct *task, __u32 state)
+{
+	return state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) ||
+	       (bpf_core_field_exists(task->frozen) && bit_of(task, frozen));
+}

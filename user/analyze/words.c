@@ -142,6 +142,8 @@ const char *words_cause(struct profile *profile, const struct wait *wait)
 	const char *object = say_object(profile, text_or_empty(wait->object));
 	const char *call = words_call(profile, wait), *what = words_wait(reason);
 
+	if (text_is(wait->object, STOP_OBJECT))
+		return "while stopped by a signal, a debugger or a freezer";
 	if (wait->idle && reason != WAIT_PIPE && reason != WAIT_SLEEP)
 		return profile_textf(profile, "for %s%s",
 				     reason == WAIT_NETWORK ? "its client" : "work", where);
@@ -230,8 +232,7 @@ static const char *say_callers(struct profile *profile, const struct wait *wait)
 	     depth++) {
 		if (named < 0 && text_is(frame->function, wait->function))
 			named = 0;
-		else if (named >= 0 && frame_is_own(frame) &&
-			 !strstr(text_or_empty(frame->function), "+0x"))
+		else if (named >= 0 && frame_is_own(frame) && frame_is_named(frame))
 			text = profile_textf(profile, "%s%s%s", text, named++ ? " < " : ", under ",
 					     words_name(profile, frame->function, ""));
 	}
@@ -241,7 +242,8 @@ static const char *say_callers(struct profile *profile, const struct wait *wait)
 const char *words_thread_place(struct profile *profile, const struct thread_place *place)
 {
 	const char *where = say_in(profile, place->function, place->file, place->line);
-	const char *callers = say_callers(profile, wait_at(profile, place->wait));
+	const struct wait *wait = wait_at(profile, place->wait);
+	const char *callers = say_callers(profile, wait);
 
 	/* A poll, or a read of its own client: what it waits for is not known. */
 	if ((place->phase == WAIT_OTHER || (place->for_work && place->phase != WAIT_LOCK)) &&
@@ -250,7 +252,7 @@ const char *words_thread_place(struct profile *profile, const struct thread_plac
 				     words_name(profile, place->syscall, ""), *where ? "," : "",
 				     where, callers);
 	return profile_textf(profile, "%s%s", say_doing(profile, place->phase, place->wait, where),
-			     callers);
+			     wait && wait->holders.len ? words_waker(profile, wait) : callers);
 }
 
 const char *words_stall(struct profile *profile, const struct stall *stall)

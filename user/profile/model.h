@@ -183,8 +183,9 @@ enum hang_evidence {
 	HANG_HELD,
 	HANG_UPSTREAM,
 	HANG_SILENT,
+	HANG_DEADLOCK, /* in a program that has no requests, and does nothing else */
 };
-ENUM_NAMES(hang_evidence, "", "stopped", "unread", "held", "upstream", "silent");
+ENUM_NAMES(hang_evidence, "", "stopped", "unread", "held", "upstream", "silent", "deadlock");
 
 /* Derived. */
 struct hang {

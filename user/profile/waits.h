@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 #define ANY_REASON (-1)
+#define STOP_OBJECT "(stopped)" /* by a signal, a debugger or a freezer */
 
 /* NULL for NO_WAIT. */
 const struct wait *wait_at(const struct profile *profile, int64_t index);

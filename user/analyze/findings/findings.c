@@ -27,7 +27,6 @@ static const struct explanation {
 	const char *const *causes;
 	double from; /* the part of its cost that a cause must have */
 } explanations[] = {
-	{ "lock_contention", (const char *const[]){ "deadlock", NULL }, 0 },
 	{ "lock_contention", (const char *const[]){ "sync_per_request", "long_wait", NULL }, 1 },
 	{ "lock_overhead", (const char *const[]){ "lock_contention", NULL }, EXPLAINS_FROM },
 	{ "slow_upstream", (const char *const[]){ "connection_per_request", NULL }, EXPLAINS_FROM },
@@ -47,6 +46,7 @@ static const struct explanation {
 	{ "*", (const char *const[]){ "overload", NULL }, 0 },
 	{ "*", (const char *const[]){ "pool_exhausted", NULL }, 0 },
 	{ "*", (const char *const[]){ "hung", NULL }, 0 },
+	{ "*", (const char *const[]){ "deadlock", NULL }, 0 },
 };
 /* clang-format on */
 

@@ -28,7 +28,7 @@ void find_hang(struct profile *profile)
 	};
 	const struct hang *hang = &profile->hang;
 
-	if (!hang->seen)
+	if (!hang->seen || hang->evidence == HANG_DEADLOCK)
 		return;
 
 	struct finding *finding =

@@ -192,6 +192,9 @@ static const char *say_places(struct profile *profile, const struct suspects *su
 	const struct thread_place *first = commonest(suspects, NULL);
 	const struct thread_place *second = first ? commonest(suspects, first) : NULL;
 
+	if (profile->deadlocks.len)
+		return profile_textf(profile, " A deadlock: %s",
+				     words_deadlock(profile, profile->deadlocks.items));
 	if (!first)
 		return "";
 	return profile_textf(profile, "%s%s%s",
@@ -245,6 +248,8 @@ static const char *say_hang(struct profile *profile, const struct diagnosis *dia
 	const char *waiting = say_waiting(profile, backlog_open(&profile->backlog).count);
 	const char *since = say_since(profile, diagnosis->seconds);
 
+	if (diagnosis->evidence == HANG_DEADLOCK)
+		return profile_textf(profile, "No progress for %s.", since);
 	if (diagnosis->evidence == HANG_STOPPED)
 		return profile_textf(
 			profile,

@@ -107,6 +107,20 @@ static double request_seconds(const struct profile *profile)
 	return profile->requests.seen ? profile->requests.in_flight * profile->window.seconds : 0;
 }
 
+void blame_own_stalls(struct profile *profile)
+{
+	vec_for_each(stall, &profile->stalls) {
+		double own_ms =
+			vec_sum(change, &profile->self_cost.probe_changes,
+				change->at_s < stall->at_s + stall->ms / MS_PER_S &&
+						stall->at_s < change->at_s + change->ms / MS_PER_S
+					? fmax(change->held_ms, change->cpu_ms)
+					: 0);
+
+		stall->by_perfbpf = stall->phase == PHASE_RUNNABLE && 2 * own_ms >= stall->ms;
+	}
+}
+
 double stalls_share(const struct profile *profile)
 {
 	double held_s =

@@ -6,6 +6,9 @@
 /* The sum of the queues has grown throughout the window. */
 bool requests_pile_up(const struct profile *profile);
 
+/* Marks the stalls in which the target mostly waited for perfbpf to change its probes. */
+void blame_own_stalls(struct profile *profile);
+
 const char *say_overload(struct profile *profile);
 const char *say_pool(struct profile *profile);
 const char *say_stalls(struct profile *profile);

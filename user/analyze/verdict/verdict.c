@@ -23,6 +23,7 @@
 #define QUEUED_SHARE 0.25 /* of R */
 #define LEADING_SHARE 0.5 /* of the requests' time */
 #define RECENT_INTERVALS 2
+#define RESTING_CORES 0.02
 
 /* "Each request waits 3.9 ms WHY and computes 40 µs." */
 static const char *say_wait(struct profile *profile, const struct breakdown *breakdown,
@@ -318,6 +319,16 @@ static void judge_service(struct profile *profile, const struct subject *target)
 			     join(profile, say_pool(profile), verdict->text));
 }
 
+static bool is_at_rest(const struct profile *profile)
+{
+	const struct interval *last =
+		profile->intervals.len ? &profile->intervals.items[profile->intervals.len - 1]
+				       : NULL;
+
+	return last ? last->cpu.seconds < RESTING_CORES * last->seconds
+		    : profile->cpu.seconds < RESTING_CORES * profile->window.seconds;
+}
+
 void derive_verdict(struct profile *profile)
 {
 	const struct subject target = subject_of_target(profile);
@@ -326,6 +337,11 @@ void derive_verdict(struct profile *profile)
 
 	vec_for_each(process, &profile->processes)
 		consider_worker(process, &diagnosis);
+	if (diagnosis.health != HEALTH_HUNG && profile->deadlocks.len && !symptoms.recent_per_s &&
+	    is_at_rest(profile))
+		diagnosis = (struct diagnosis){ HEALTH_HUNG, .evidence = HANG_DEADLOCK,
+						.seconds = profile->deadlocks.items->seconds };
+	blame_own_stalls(profile);
 	derive_hang(profile, &diagnosis);
 	profile->verdict = (struct verdict){ .health = diagnosis.health };
 	if (diagnosis.health != HEALTH_HUNG && diagnosis.health != HEALTH_UNKNOWN) {

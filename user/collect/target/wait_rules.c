@@ -29,8 +29,10 @@ struct wait_rules wait_rules_of(const struct thread_table *threads, const struct
 		rules.machine = threads;
 
 	thread_table_for_each(member, threads)
-		vec_for_each(row, &member->threads)
+		vec_for_each(row, &member->threads) {
 			rules.active_s += active_s(row);
+			rules.is_server |= row->totals.serves; /* also one that never replies */
+		}
 	return rules;
 }
 

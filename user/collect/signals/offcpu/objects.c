@@ -6,6 +6,7 @@
 
 #include "binary/symbolize/variables.h"
 #include "collect/kernel/peers.h"
+#include "profile/waits.h"
 #include "util/alloc.h"
 
 static const char *file_text(const struct object *object, struct profile *profile)
@@ -52,6 +53,8 @@ const char *object_text(const struct perfbpf_bpf *bpf, const struct cause *cause
 
 	if (cause->object_kind == OBJECT_LOCK)
 		return lock_text(cause->object, sample, profile);
+	if (cause->object_kind == OBJECT_STOP)
+		return profile_text(profile, STOP_OBJECT);
 	if (cause->object_kind == OBJECT_VARIOUS)
 		return profile_text(profile, VARIOUS_OBJECTS);
 	if (cause->object_kind == OBJECT_NONE ||

@@ -81,7 +81,7 @@ static void carry_ages(record_list *sockets, const record_list *earlier, uint64_
 	}
 }
 
-void survey_records_take(struct survey_records *records, struct perfbpf_bpf *bpf, bool all_threads)
+void survey_records_take(struct survey_records *records, struct perfbpf_bpf *bpf, bool is_last)
 {
 	struct survey_control *control = &bpf->bss->survey_control;
 	AUTO_VEC record_list earlier = records->sockets;
@@ -90,7 +90,7 @@ void survey_records_take(struct survey_records *records, struct perfbpf_bpf *bpf
 
 	records->sockets = (record_list){ 0 };
 	records->threads.len = records->processes.len = 0;
-	*control = (struct survey_control){ .all_threads = all_threads };
+	*control = (struct survey_control){ .is_last = is_last };
 
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(bpf->links.survey_tasks));
 

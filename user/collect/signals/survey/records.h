@@ -16,7 +16,7 @@ struct survey_records {
 int survey_records_open(struct survey_records *records, const struct perfbpf_bpf *bpf,
 			struct error *err);
 /* Replaces them. Something that has not moved since the last survey has aged by that time. */
-void survey_records_take(struct survey_records *records, struct perfbpf_bpf *bpf, bool all_threads);
+void survey_records_take(struct survey_records *records, struct perfbpf_bpf *bpf, bool is_last);
 /* The run of one process's records in `threads` or `processes`. It owns nothing. */
 record_list survey_records_of(const record_list *list, uint64_t process_id);
 void survey_records_close(struct survey_records *records);
