@@ -14,6 +14,8 @@ static const char *say_call(struct profile *profile, const struct wait *wait)
 	const char *call = words_call(profile, wait);
 	const char *site = words_site(profile, wait->function, wait->file, wait->line);
 
+	if (text_is(wait->object, STOP_OBJECT))
+		return words_cause(profile, wait);
 	return profile_textf(profile, "%s%s%s%s%s", words_wait(wait_reason_of(wait)),
 			     *call ? ": " : "", call, *site ? ", called from " : "", site);
 }
