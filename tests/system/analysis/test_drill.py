@@ -6,7 +6,7 @@ import json
 import pytest
 
 from drill import recordings
-from drill.grader import BROKEN, RIGHT, WRONG, Grade, grade, passes
+from drill.grader import BROKEN, RIGHT, WRONG, Grade, grade, lookup, passes
 from drill.scenario import BrokenScenario
 from drill.scenarios import SCENARIOS
 from drill.stage import play
@@ -21,11 +21,14 @@ LIVE = [
 ]
 
 
+def reanalyze(profile):
+    return json.loads(run(workload("reanalyze"), stdin=None, input=json.dumps(profile)).stdout)
+
+
 @functools.cache
 def regrade(name):
     profile, truth = recordings.load(SCENARIOS[name])
-    analyzed = run(workload("reanalyze"), stdin=None, input=json.dumps(profile)).stdout
-    return grade(SCENARIOS[name], json.loads(analyzed), truth)
+    return grade(SCENARIOS[name], reanalyze(profile), truth)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -48,3 +51,20 @@ def test_a_live_scenario_is_right(perfbpf, name):
     except BrokenScenario as failure:
         graded = Grade(BROKEN, [str(failure)])
     assert graded.result == RIGHT, graded.reasons
+
+
+@pytest.mark.parametrize("factor", [0.8, 1, 1.2])
+@pytest.mark.parametrize(
+    "check, figure",
+    [
+        ("utilization", "cpu.seconds"),
+        ("littles_law", "requests.count"),
+        ("littles_law", "requests.response_ms.mean"),
+    ],
+)
+def test_a_fault_of_a_fifth_in_a_real_profile_fails_its_check(check, figure, factor):
+    profile, _ = recordings.load(SCENARIOS["redis_is_at_its_ceiling"])
+    path, _, key = figure.rpartition(".")
+    owner = lookup(profile, path)
+    owner[key] = type(owner[key])(owner[key] * factor)
+    assert lookup(reanalyze(profile), f"checks.{check}.ok") == (factor == 1)

@@ -198,3 +198,22 @@ def test_serve_and_top_follow_a_server_into_a_hang(public_dir):
             assert metric("refused_connections_total") >= 3
             assert metric("abandoned_requests_total") == 1
             screen.expect(rf"(?s)server: hung.*^server +{server.pid} .* hung ")
+
+
+@timed
+def test_a_stall_at_full_speed_is_in_the_histogram_of_serve():
+    def at_most(seconds):
+        labels = f'service="redis-server",le="{seconds}"'
+        return sample(exporter, f"perfbpf_request_duration_seconds_bucket{{{labels}}}")
+
+    own_names = ("unshare", "--cgroup", PERFBPF)
+    with servers.redis("--enable-debug-command", "yes", cpu=SERVER_CPU) as redis:
+        with serving("-p", redis.pid, command=own_names) as exporter:
+            options = {"cpu": CLIENT_CPU}
+            load = threading.Thread(target=redis_benchmark, args=(redis, 60_000), kwargs=options)
+            load.start()
+            time.sleep(0.2)
+            closed_loop(redis.address, b"DEBUG SLEEP 0.15\r\n", 1, reply_end=b"\r\n")
+            load.join()
+            assert at_most("+Inf") == 60_002
+            assert 45 <= at_most("+Inf") - at_most(0.1) <= 51

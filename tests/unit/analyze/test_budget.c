@@ -242,9 +242,41 @@ static void test_estimates_decide_only_beyond_their_margin(void **state)
 	profile_free(&after);
 }
 
+static void test_no_limit_on_r_passes_that_unseen_requests_may_have_broken(void **state)
+{
+	struct profile p = sample();
+
+	(void)state;
+	p.requests.response_ms = (struct distribution){ 1, 1, 1, 1, 1 };
+	p.backlog.seen = true;
+	p.backlog.parked = (struct open_requests){ 50, 50, 30 };
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_OK, 0.5);
+	p.backlog.held = (struct open_requests){ 5, 5, 3 };
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_BROKEN, 0.5);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_OK, 0.5);
+	p.verdict.health = HEALTH_HUNG;
+	assert_budget(&p, "requests.response_ms.p50<2", OUTCOME_BROKEN, 0.5);
+
+	p.backlog = (struct backlog){ .seen = true, .refused = 20 };
+	p.verdict.health = HEALTH_OVERLOADED;
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.p95<2", OUTCOME_OK, 0.5);
+
+	p.verdict.health = HEALTH_HEALTHY;
+	p.requests.untimed = 900;
+	p.requests.timed_from_ms = 8;
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.max<10", OUTCOME_OK, 0.1);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_OK, 0.5);
+	p.requests.timed_from_ms = NAN;
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_UNMEASURED, 0.5);
+	profile_free(&p);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_no_limit_on_r_passes_that_unseen_requests_may_have_broken),
 		cmocka_unit_test(test_budgets_hold_warn_or_break_from_either_side),
 		cmocka_unit_test(test_mistakes_are_refused_with_their_cure),
 		cmocka_unit_test(test_a_budget_reads_the_same_however_it_is_saved),

@@ -311,7 +311,9 @@ static void judge_service(struct profile *profile, const struct subject *target)
 	} else {
 		judge(profile, breakdown_of_threads(target));
 	}
-	if (stalls_share(profile) >= WORTH_A_MENTION)
+	/* For want of a CPU, they are a symptom of what the verdict says. */
+	if (stalls_share(profile) >= WORTH_A_MENTION &&
+	    profile->stalls.items->phase <= PHASE_RUNNING)
 		verdict->text = join(profile, say_stalls(profile), verdict->text);
 	else
 		verdict->text = join(profile, verdict->text, say_stalls(profile));

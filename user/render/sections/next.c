@@ -35,7 +35,8 @@ static const char *next_view(const struct profile *profile, bool *saved)
 		*saved = true;
 		return "processes";
 	}
-	if (profile->stalls.len || profile->hang.seen) {
+	if (profile->hang.seen ||
+	    (profile->findings.len && text_is(profile->findings.items->id, "stall"))) {
 		*saved = true;
 		return "stalls";
 	}

@@ -60,7 +60,7 @@ static void print_more(const struct page *page)
 	size_t remarks = page->profile->notes.len + page->profile->requests.caveats.len;
 
 	if (remarks > 1)
-		page_line(page, "", "--view details has the rest, and all %zu notes.", remarks);
+		page_line(page, "", "--view details has the rest, and %zu notes.", remarks);
 	else
 		page_line(page, "", "--view details has the rest.");
 }
