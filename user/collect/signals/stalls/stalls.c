@@ -1,4 +1,4 @@
-/* Pauses in service. The kernel records each thread's; those that end together are one stall. */
+/* Pauses in service. The kernel records each thread's; those that begin or end together are one. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -9,7 +9,7 @@
 #define SETTLED_AFTER_NS (500 * NS_PER_MS) /* until then, later replies may amend a record */
 #define MOST_PAUSES 8192
 #define MOST_STALLS 256
-#define ENDS_TOGETHER 0.25 /* within this share of its length */
+#define TOGETHER 0.25 /* within this share of its length */
 /* If that many requests come with a pause, pauses are how the server works. */
 #define ORDINARY_SHARE 0.2
 #define TIMES_ORDINARY 3
@@ -129,9 +129,11 @@ static void place_stall(struct stall *stall, const struct sampled_pause *kept,
 
 static bool is_part_of(const struct stall *stall, double at_s, double ms)
 {
-	double apart_ms = fabs(stall->at_s - at_s + (stall->ms - ms) / MS_PER_S) * MS_PER_S;
+	double starts_apart_ms = (stall->at_s - at_s) * MS_PER_S;
+	double ends_apart_ms = starts_apart_ms + stall->ms - ms;
 
-	return apart_ms <= ENDS_TOGETHER * MIN(stall->ms, 2 * ms);
+	return fmin(fabs(starts_apart_ms), fabs(ends_apart_ms)) <=
+	       TOGETHER * fmin(stall->ms, 2 * ms);
 }
 
 static void read_stalls(struct signal_instance *self, struct reading *reading)
