@@ -14,7 +14,7 @@ from harness.profiler import profiling
 from harness.stacks import marked_line
 
 BYTES_PER_S = 6_000_000
-SECONDS = 3.5  # the cache is full after 2.9
+SECONDS = 3.75  # the cache is full after 2.9, and RSS is read every 0.2 to 0.3
 SCENES = {"fragment": (), "pool": (), "turnover": (), "job": (270,), "cache": ()}
 
 pytestmark = pytest.mark.alone
@@ -73,5 +73,5 @@ def test_a_cache_that_has_just_filled_and_a_finished_job_raise_no_alarm(profiles
     sizes = [sample["rss_bytes"] for sample in profile["memory"]["samples"]]
 
     assert max(sizes) - min(sizes) > 2 * BYTES_PER_S
-    assert profile["memory"]["hours_to_limit"] == -1
+    assert profile["memory"]["hours_to_limit"] == -1, profile["memory"]["samples"]
     assert profile["heap"]["leaks"] == [] and growth_findings(profile) == []

@@ -16,7 +16,7 @@
 #define LEVEL_PACE 0.1 /* of the slope: anything slower is level */
 #define MIN_LEVEL_S 0.35
 #define MIN_LEVEL_SHARE 0.03 /* of the span */
-#define LEVEL_OVER_PAUSE 1.5
+#define LEVEL_OVER_PAUSE 2
 
 struct fit {
 	double slope, spread;
@@ -132,7 +132,8 @@ double trend_level_s(const struct trend_point *points, size_t count, double slop
 		return 0;
 
 	AUTO_FREE struct trend_point *highs = xcalloc(count, sizeof(*highs));
-	double span_s = points[count - 1].at_s - points[0].at_s, pause_s = 0;
+	double span_s = points[count - 1].at_s - points[0].at_s;
+	double least_s = fmax(MIN_LEVEL_S, MIN_LEVEL_SHARE * span_s);
 
 	for (size_t i = 0; i < count; i++)
 		highs[i] = (struct trend_point){ points[i].at_s, fmax(points[i].value,
@@ -142,11 +143,11 @@ double trend_level_s(const struct trend_point *points, size_t count, double slop
 	double level_s = highs[count - 1].at_s - highs[first].at_s;
 
 	/* A pause may have lasted until just before the reading that ends it. */
-	for (size_t end = 1; end <= first; end++)
-		pause_s = fmax(pause_s,
-			       highs[end].at_s - highs[level_from(highs, end - 1, slope)].at_s);
-	return level_s >= fmax(MIN_LEVEL_S, MIN_LEVEL_SHARE * span_s) &&
-			       level_s > LEVEL_OVER_PAUSE * pause_s
-		       ? level_s
-		       : 0;
+	for (size_t end = 1; end <= first; end++) {
+		const struct trend_point *last = &highs[end - 1];
+		double pause_s = last->at_s - highs[level_from(highs, end - 1, slope)].at_s;
+
+		least_s = fmax(least_s, LEVEL_OVER_PAUSE * pause_s + highs[end].at_s - last->at_s);
+	}
+	return level_s > least_s ? level_s : 0;
 }
