@@ -51,7 +51,8 @@ enum tally {
 	TALLY_HEAP_PROBES,
 	TALLY_HEAP_RUNS, /* a thread's first allocation in a burst, or after a wait */
 	TALLY_HEAP_OLDER_FREED,
-	TALLY_HEAP_REQUESTS, /* read by the process whose allocations were being counted */
+	TALLY_HEAP_C_LIBRARY, /* hits on its own malloc family */
+	TALLY_HEAP_REQUESTS,  /* read by the process whose allocations were being counted */
 	TALLY_PIPELINED,
 	TALLY_TLS_HANDSHAKES,
 	TALLY_UNANSWERED_READS,

@@ -167,6 +167,8 @@ int on_heap_call(struct pt_regs *regs)
 	bool resizes = cookie.call == HEAP_REALLOC || cookie.call == HEAP_REALLOCARRAY;
 	bool is_mmap = cookie.call == HEAP_MMAP;
 
+	if (cookie.in_c_library && !is_mmap)
+		tally(TALLY_HEAP_C_LIBRARY, 1);
 	if (cookie.call == HEAP_RETURN) {
 		keep_block(thread, regs);
 		return 0;

@@ -20,10 +20,11 @@ enum heap_call {
 union heap_cookie {
 	__u64 value;
 	struct {
-		__u8 call;	      /* enum heap_call */
-		bool frame_is_linked; /* the caller's frame pointer is where this one points */
-		__u16 pushed_bytes;   /* by the function before the probe */
-		__u32 function;	      /* tells the probed functions of a process apart */
+		__u8 call; /* enum heap_call */
+		bool in_c_library : 1;
+		bool frame_is_linked : 1; /* the caller's frame pointer is where this one points */
+		__u16 pushed_bytes;	  /* by the function before the probe */
+		__u32 function;		  /* tells the probed functions of a process apart */
 	};
 };
 

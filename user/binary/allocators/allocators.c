@@ -67,6 +67,7 @@ void heap_plan_make(struct module *module, bool live, struct heap_plan *plan)
 		return;
 	read_functions(module, plan, &functions);
 	plan->allocator = allocator_among(&functions);
+	plan->has_plain_malloc = function_named(&functions, "malloc");
 	if (instruction_set_of(module->file)) {
 		if (plan->allocator)
 			plan_allocator(module, &functions, live, plan);

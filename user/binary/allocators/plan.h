@@ -20,7 +20,8 @@ typedef VEC(struct known_call) known_call_vec;
 struct heap_plan {
 	/* "glibc", "musl", "jemalloc", "tcmalloc", "mimalloc" or "other"; NULL if it has none. */
 	const char *allocator;
-	const char *runtime; /* one in the module that keeps a heap of its own, or NULL */
+	bool has_plain_malloc; /* without a prefix, so that it can take the C library's place */
+	const char *runtime;   /* one in the module that keeps a heap of its own, or NULL */
 	VEC(struct heap_probe) probes;
 	known_call_vec calls;
 	const char *obstacle; /* why it cannot be probed, or with `live` not tracked; else NULL */

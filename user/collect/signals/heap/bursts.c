@@ -24,6 +24,7 @@
 #define CHANGES_SHARE 0.01
 /* With more of a burst spent in probes, the rate without them is anyone's guess. */
 #define PACE_SETTING_SHARE 0.5
+#define FEWEST_TELLING_HITS 100
 #define NEWEST_WEIGHT 0.2
 #define MOST_LOST_SHARE 0.9
 
@@ -63,6 +64,9 @@ static bool begin_burst(struct heap_bursts *bursts)
 	if (!chosen)
 		return false;
 	heap_probes_prepare(probes, chosen);
+	probes->c_library_is_unused =
+		bursts->hits >= FEWEST_TELLING_HITS &&
+		!programs_read_counts(probes->bpf).tallies[TALLY_HEAP_C_LIBRARY];
 
 	/* Placing a probe visits every process that maps the file, and can wait for RCU. */
 	uint64_t from_ns = monotonic_ns();

@@ -105,7 +105,7 @@ static const struct heap_plan *plan_of(struct heap_probes *probes, struct module
 }
 
 static int attach_module(struct heap_probes *probes, struct module *module,
-			 const struct heap_plan *plan, pid_t pid)
+			 const struct heap_plan *plan, pid_t pid, bool is_replaced)
 {
 	struct attachment attachment = { pid, module->file->device, module->file->inode };
 	size_t known = probes->attached.keys.len;
@@ -122,9 +122,16 @@ static int attach_module(struct heap_probes *probes, struct module *module,
 	}
 	if (index != known)
 		return 0;
-	vec_for_each(probe, &plan->probes)
-		*vec_push(&uprobes) =
-			(struct uprobe){ .offset = probe->offset, .cookie = probe->cookie.value };
+	vec_for_each(probe, &plan->probes) {
+		union heap_cookie cookie = probe->cookie;
+
+		cookie.in_c_library = !probes->is_exact && is_c_library(plan->allocator);
+		if (!(cookie.in_c_library && is_replaced) || cookie.call == HEAP_MMAP)
+			*vec_push(&uprobes) =
+				(struct uprobe){ .offset = probe->offset, .cookie = cookie.value };
+	}
+	if (!uprobes.len)
+		return 0;
 
 	int result = keeper_attach_uprobes(probes->keeper, probes->bpf->progs.on_heap_call,
 					   module->file->fd, &uprobes, pid);
@@ -146,17 +153,30 @@ void heap_probes_prepare(struct heap_probes *probes, const struct process_space 
 			plan_of(probes, range->module, false);
 }
 
+static bool replaces_malloc(struct heap_probes *probes, struct module *module)
+{
+	const struct heap_plan *plan =
+		module && module->file ? plan_of(probes, module, false) : NULL;
+
+	return plan && plan->probes.len && plan->has_plain_malloc && !is_c_library(plan->allocator);
+}
+
 int heap_probes_attach(struct heap_probes *probes, const struct process_space *process)
 {
 	int attached = 0;
 
 	/* Every wrapper is known before the first probe fires. */
 	heap_probes_prepare(probes, process);
+
+	bool is_replaced =
+		probes->c_library_is_unused &&
+		vec_find(range, &process->code.ranges, replaces_malloc(probes, range->module));
+
 	vec_for_each(range, &process->code.ranges)
 		if (range->module && range->module->file)
-			attached +=
-				attach_module(probes, range->module,
-					      plan_of(probes, range->module, false), process->pid);
+			attached += attach_module(probes, range->module,
+						  plan_of(probes, range->module, false),
+						  process->pid, is_replaced);
 	return attached;
 }
 
@@ -182,7 +202,8 @@ int heap_probes_attach_ahead(struct heap_probes *probes, pid_t pid, const char *
 	vec_for_each(file, &files) {
 		struct module *module = module_create((*file)->path, *file, -1, &runtime_hooks);
 
-		attached += attach_module(probes, module, plan_of(probes, module, true), pid);
+		attached +=
+			attach_module(probes, module, plan_of(probes, module, true), pid, false);
 	}
 	return attached;
 }

@@ -27,6 +27,11 @@ struct heap_probes {
 	VEC(struct planned_module) modules;
 	struct key_table attached;		    /* a pid and a file */
 	const char *allocator, *runtime, *obstacle; /* of what has been seen so far */
+	/*
+	 * Bursts have seen calls, but none of the C library's malloc. Where another replaces it, it
+	 * is then left alone: each of its probes locks every process on the machine in turn.
+	 */
+	bool c_library_is_unused;
 	bool was_attached;
 	bool cannot_count; /* an obstacle stops every mode, not only live */
 };
