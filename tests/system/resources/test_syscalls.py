@@ -62,6 +62,7 @@ def test_sampled_reads_and_writes_of_a_saturated_redis_are_not_low():
         assert call.holds
 
 
+@pytest.mark.alone
 def test_sampled_counts_are_marked_and_a_missed_call_is_not_called_absent(tmp_path):
     profile, writes = sample_flurries("write", 50, 0, 600)
     assert writes.holds and writes.error > 0
@@ -76,6 +77,7 @@ def test_sampled_counts_are_marked_and_a_missed_call_is_not_called_absent(tmp_pa
     assert abs(sleeps["count"] - 1) <= sleeps["count_error"]
 
 
+@pytest.mark.alone
 def test_calls_before_and_after_the_change_to_sampling_add_up():
     profile, writes = sample_flurries("write", 50, 0, 1000, options=("--heap", "off"))
     assert profile["syscalls_mode"] == "sampled"

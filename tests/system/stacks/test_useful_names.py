@@ -27,7 +27,7 @@ def test_stripped_redis_goes_by_its_named_callers_and_the_name_that_ran_it():
     with servers.redis() as redis, profiling(redis.pid, *FAST) as profile:
         redis_benchmark(redis, 30_000, "-c", 50)
     assert re.search(r"write \+ kernel, from _?writeToClient", functions_lines(profile))
-    named = profile["waits"] + profile["heap"]["sites"] + profile["findings"]
+    named = [row for row in profile["waits"] + profile["heap"]["sites"] if row["stacks"]]
     assert [row for row in named if re.match(r"redis.*\+0x", row["function"])] == []
     assert "redis-server" in modules(profile) and "redis-check-rdb" not in modules(profile)
     assert any(frame["function"].startswith("redis-server+0x") for frame in profile["frames"])

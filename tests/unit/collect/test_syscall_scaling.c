@@ -25,12 +25,15 @@ static unsigned short seed[3];
 /* Poisson if it is small, and otherwise within a tenth of the mean. */
 static double around(double mean)
 {
-	double count = 0;
+	double left = mean;
+	int count = -1;
 
 	if (mean > 30)
 		return round(mean * (0.9 + 0.2 * erand48(seed)));
-	for (double left = mean + log(erand48(seed)); left > 0; count++)
+	do {
 		left += log(erand48(seed));
+		count++;
+	} while (left > 0);
 	return count;
 }
 
