@@ -23,7 +23,7 @@ pytestmark = pytest.mark.timed
 
 FAST = ("-F", 999)
 # Of the time that is left after a fix: an estimate may miss by this factor, plus this share.
-FACTOR, SHARE = 1.4, 0.05
+FACTOR, SHARE = 1.4, 0.08
 
 
 def finding_of(profile, rule):

@@ -285,9 +285,9 @@ static void test_the_time_of_perfbpfs_own_hooks_is_no_waste(void **state)
 
 	(void)state;
 	assert_float_equal(found(&p, "failing_syscalls")->gain_share, 0.4, 1e-6);
-	add_samples(&p, 100, 7, NULL, "__bpf_trace_sys_enter");
+	add_samples(&p, 50, 7, NULL, "__bpf_trace_sys_enter");
 	*vec_push(&p.stacks.items[2].frames) = p.stacks.items[1].frames.items[0];
-	assert_float_equal(found(&p, "failing_syscalls")->gain_share, 0.2, 1e-6);
+	assert_float_equal(found(&p, "failing_syscalls")->gain_share, 0.4, 1e-6);
 	profile_free(&p);
 }
 

@@ -34,6 +34,14 @@ static bool frame_names(const struct frame *frame, const char *syscall)
 	return !frame_is_own(frame) && (!head || strchr("_.", function[head - 1]));
 }
 
+static bool is_outside_hooks(const struct profile *profile, const struct cpu_sample *sample,
+			     const void *context)
+{
+	const struct call_marks *marks = context;
+
+	return !stack_has_marked(&profile->stacks.items[sample->stack], marks->is_hook);
+}
+
 static bool is_in_call(const struct profile *profile, const struct cpu_sample *sample,
 		       const void *context)
 {
@@ -41,7 +49,7 @@ static bool is_in_call(const struct profile *profile, const struct cpu_sample *s
 	const struct stack *stack = &profile->stacks.items[sample->stack];
 	const struct frame *wrapper = stack_user_frame(profile, stack);
 
-	if (stack_has_marked(stack, marks->is_hook))
+	if (!is_outside_hooks(profile, sample, context))
 		return false;
 	if (stack_has_marked(stack, marks->names_it))
 		return true;
@@ -70,6 +78,11 @@ struct cpu_part cpu_part_in_syscalls(const struct profile *profile, const char *
 		leads_to_it[wrapper - profile->frames.items] = true;
 		leads_to_it[stack_own_frame(profile, stack) - profile->frames.items] = true;
 	}
-	return cpu_part_where(profile, is_in_call,
-			      &(struct call_marks){ names_it, leads_to_it, is_hook });
+
+	const struct call_marks marks = { names_it, leads_to_it, is_hook };
+	struct cpu_part part = cpu_part_where(profile, is_in_call, &marks);
+
+	if (part.share > 0)
+		part.share /= cpu_part_where(profile, is_outside_hooks, &marks).share;
+	return part;
 }
