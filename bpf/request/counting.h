@@ -10,6 +10,7 @@
 #include "bpf/base/buckets.h"
 #include "bpf/heap/heap.h"
 #include "bpf/request/sampling.h"
+#include "bpf/syscalls/syscalls.h"
 
 HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
 
@@ -93,6 +94,7 @@ static __always_inline void request_take(struct request *request, struct thread 
 	thread->helped = 0; /* what it does from now on is for its own request */
 	thread->helping = false;
 	thread->work_seq++;
+	syscalls_note_request();
 	if (heap_burst.pid == thread->totals.pid && bpf_ktime_get_ns() < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 }

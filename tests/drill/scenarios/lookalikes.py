@@ -55,7 +55,7 @@ def mosquitto_feeds_subscribers(stage):
     confirm_served(subscribers, stage.watch(mosquitto), 1000)
 
 
-@lookalike(invented=True)
+@lookalike(never="long_wait", invented=True)
 def memcached_takes_noreply_sets(stage):
     """On connections that have had replies before."""
     memcached = stage.start(servers.memcached())
@@ -68,13 +68,22 @@ def memcached_takes_noreply_sets(stage):
     confirm("sets", clients[0].stat("cmd_set"), 1200, 1200)
 
 
-@lookalike(figures={"traffic.open_at_end": 0}, invented=True)
+@lookalike(figures={"traffic.open_at_end": 0}, never="lock_contention long_wait", invented=True)
 def mariadb_pool_is_idle(stage):
     mariadb = stage.start(configured.mariadb())
     pool = [stage.connect(Mariadb, mariadb, "SELECT 1") for _ in range(20)]
     stage.watch(mariadb)
     commands = pool[0].ask("SELECT command FROM information_schema.processlist")
     confirm("idle sessions", commands.count("Sleep"), 19, 19)
+
+
+@lookalike(never="lock_contention long_wait", invented=True)
+def apache_workers_queue_to_accept(stage):
+    """With nothing to do, all but one wait for the lock that lets them accept."""
+    site = f"Mutex flock:. mpm-accept\nListen {servers.HOST}:{servers.free_ports(1)[0]}"
+    apache = stage.start(configured.apache(4, site=site))
+    stage.watch(apache)
+    confirm("its answer", len(stage.connect(Http, apache).ask("/server.conf")), 1)
 
 
 @lookalike(invented=True)

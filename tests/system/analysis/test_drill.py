@@ -15,7 +15,7 @@ from harness.processes import run
 
 LIVE = [
     "memcached_is_stopped",
-    "redis_sleeps_at_full_speed",
+    "postgres_migration_locks_a_table",
     "haproxy_at_server_maxconn",
     "mosquitto_takes_one_way_messages",
 ]

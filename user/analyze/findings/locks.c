@@ -129,7 +129,7 @@ void find_lock_contention(struct profile *profile)
 		if (waits_for_lock(profile, wait, signals) &&
 		    cost_of_wait(profile, wait) > cost_of_wait(profile, worst))
 			worst = wait;
-	if (!worst)
+	if (!worst || profile->verdict.kind == VERDICT_IDLE)
 		return;
 
 	const struct wait *disk = wait_disk_behind(profile, worst);

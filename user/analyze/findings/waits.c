@@ -194,7 +194,7 @@ static void add_blocked_threads(struct profile *profile)
 			    say_wait(profile, phase, wait, cost, false), other_waits[phase].advice);
 
 	finding_at(finding, wait);
-	finding->gain = profile_textf(profile, "At most %s of the threads' active time.",
+	finding->gain = profile_textf(profile, "It takes %s of the threads' active time.",
 				      words_share(profile, cost));
 }
 

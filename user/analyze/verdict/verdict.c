@@ -11,6 +11,7 @@
 #include "analyze/verdict/hang.h"
 #include "analyze/verdict/incidents.h"
 #include "analyze/words.h"
+#include "profile/backlog.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "util/alloc.h"
@@ -138,9 +139,15 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 			"%s The requests wait inside the runtime for %s each, parked "
 			"by its event loop or scheduler: on a timer, a lock or a queue.",
 			opening, words_ms(profile, longest_ms));
-	if (breakdown->longest_wait == WAIT_LOCK && never_ended(profile))
-		advice = "The lock was never released in this window: a deadlock, or a stuck "
-			 "holder.";
+
+	const struct wait *lock = breakdown->longest_wait == WAIT_LOCK
+					  ? wait_largest(profile, WAIT_LOCK, breakdown->per_request)
+					  : NULL;
+
+	if (lock && (wait_deadlock(profile, lock) || wait_disk_behind(profile, lock)))
+		advice = "Faster code will not help.";
+	else if (breakdown->longest_wait == WAIT_LOCK && never_ended(profile))
+		advice = "The lock was never released in this window.";
 	else if (breakdown->longest_wait == WAIT_LOCK)
 		advice = "More cores will not help; holding the lock for less time will.";
 	else if (breakdown->phase_ms[PHASE_RUNNING] > 2 * WORTH_A_MENTION * breakdown->total_ms)
@@ -298,12 +305,39 @@ static const char *join(struct profile *profile, const char *first, const char *
 	return profile_textf(profile, "%s%s%s", first, *first && *second ? " " : "", second);
 }
 
+static bool is_at_rest(const struct profile *profile)
+{
+	const struct interval *last =
+		profile->intervals.len ? &profile->intervals.items[profile->intervals.len - 1]
+				       : NULL;
+
+	return last ? last->cpu.seconds < RESTING_CORES * last->seconds
+		    : profile->cpu.seconds < RESTING_CORES * profile->window.seconds;
+}
+
+/* Workers that take turns at a listener wait for a lock, whose holder waits for a client. */
+static bool queues_to_accept(const struct profile *profile, const struct subject *target)
+{
+	const struct wait *wait = wait_largest(profile, ANY_REASON, false);
+	const struct holder *holder = wait ? wait_main_holder(wait) : NULL;
+	const struct process *process =
+		holder && holder->in_target
+			? vec_find(each, &profile->processes, each->pid == holder->pid)
+			: NULL;
+
+	return process && profile->backlog.seen && !backlog_open(&profile->backlog).count &&
+	       !subject_serves(target) && is_at_rest(profile) &&
+	       vec_find(thread, &process->threads,
+			(!holder->tid || thread->tid == holder->tid) &&
+				thread->time.idle_s >= WHOLE_WINDOW * profile->window.seconds);
+}
+
 static void judge_service(struct profile *profile, const struct subject *target)
 {
 	struct verdict *verdict = &profile->verdict;
 	struct typical_request typical;
 
-	if (subject_is_idle(target)) {
+	if (subject_is_idle(target) || queues_to_accept(profile, target)) {
 		verdict->kind = VERDICT_IDLE;
 		verdict->text = say_idle(profile);
 	} else if (subject_serves(target) && split_typical(&profile->requests, &typical)) {
@@ -319,16 +353,6 @@ static void judge_service(struct profile *profile, const struct subject *target)
 		verdict->text = join(profile, verdict->text, say_stalls(profile));
 	verdict->text = join(profile, say_overload(profile),
 			     join(profile, say_pool(profile), verdict->text));
-}
-
-static bool is_at_rest(const struct profile *profile)
-{
-	const struct interval *last =
-		profile->intervals.len ? &profile->intervals.items[profile->intervals.len - 1]
-				       : NULL;
-
-	return last ? last->cpu.seconds < RESTING_CORES * last->seconds
-		    : profile->cpu.seconds < RESTING_CORES * profile->window.seconds;
 }
 
 void derive_verdict(struct profile *profile)
