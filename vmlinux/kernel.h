@@ -390,6 +390,8 @@ struct sock {
 	__u16 sk_type, sk_protocol;
 	__u8 sk_shutdown;
 	atomic_t sk_drops;
+	struct refcount_struct sk_wmem_alloc;
+	int sk_sndbuf;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	struct socket *sk_socket;
 	struct socket_wq *sk_wq;

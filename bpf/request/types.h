@@ -60,7 +60,7 @@ struct request_start {
 	bool stamped; /* a hook saw it arrive; else arrived_ns is TCP's word, or 0 */
 };
 
-#define LEAST_PAUSE_NS (50 * 1000 * 1000ULL)
+#define LEAST_PAUSE_NS (LEAST_STALL_MS * 1000000ULL)
 #define KEPT_PAUSES 2048
 
 /* A thread kept requests waiting, and answered none. Later replies amend the record. */

@@ -41,6 +41,8 @@ static __always_inline void set_object(struct thread *thread, enum object_kind k
 static __always_inline void held_up_by_a_stop(struct thread *thread)
 {
 	held_up(thread, WAIT_OTHER);
+	if (thread->totals.serves)
+		thread->wait.role = ROLE_ON_PATH; /* of the requests to come */
 	set_object(thread, OBJECT_STOP, true);
 }
 

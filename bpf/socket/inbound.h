@@ -41,7 +41,7 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 		return false;
 
 	struct request *request = &connection->request;
-	bool is_stream = PROTOCOL_GET(protocol_of(connection), counts_round_trips) &&
+	bool is_stream = protocol_of(connection) == PROTOCOL_OPAQUE &&
 			 ns_since_jiffy(request->start.read_jiffy) > ONE_WAY_AFTER_NS;
 
 	if (is_one_way_inbound(connection) || is_stream) {

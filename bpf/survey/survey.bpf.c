@@ -9,16 +9,18 @@
 #include "bpf/survey/types.h"
 
 #define MOST_WAITERS 4
+#define MOST_OF_A_PROCESS 12000
 #define STUCK_NS (500 * NS_PER_MS)
 #define MOST_DESCRIPTORS (1 << 20)
 
 struct survey_control survey_control SEC(".bss");
 
-RING_BUFFER(1024 * 1024) survey_records SEC(".maps");
+RING_BUFFER(2 * 1024 * 1024) survey_records SEC(".maps");
 
 /* Only user space runs a survey, and one at a time. */
 struct survey_scratch {
 	struct survey_record process, record;
+	__u32 listed; /* of the process's sockets */
 };
 
 MAP(ARRAY, __u32, struct survey_scratch, 1) survey_scratch SEC(".maps");
@@ -97,6 +99,12 @@ static __always_inline __u32 unsent_bytes(struct tcp_sock *tcp)
 		       : 0;
 }
 
+/* As the kernel judges a Unix socket, which is charged for what its peer has not read. */
+static __always_inline bool is_unwritable(struct sock *sk)
+{
+	return BPF_CORE_READ(sk, sk_wmem_alloc.refs.counter) * 4 > BPF_CORE_READ(sk, sk_sndbuf);
+}
+
 /* A Unix socket has no clocks. Its client waits for a reply if a thread there sleeps on it. */
 static __always_inline bool seems_unanswered(const struct socket_record *record, struct sock *sk)
 {
@@ -136,7 +144,7 @@ __global int describe_inbound(struct survey_scratch *scratch, __u64 address)
 			record->count = unsent_bytes(tcp);
 			return RECORD_UNSENT;
 		}
-	} else if (is_known && connection->request.awaits_client) {
+	} else if (is_known && connection->request.awaits_client && is_unwritable(sk)) {
 		return RECORD_UNSENT;
 	}
 	if (connection) {
@@ -223,6 +231,11 @@ __global int survey_file(__u64 address)
 	}
 	if (record->kind == RECORD_PROCESS)
 		return 0;
+	/* One process must not fill the ring, at the cost of all after it. */
+	if (record->kind != RECORD_LISTENER && scratch->listed++ >= MOST_OF_A_PROCESS) {
+		count_loss(LOSS_SURVEY_RECORDS, 1);
+		return 0;
+	}
 	read_peer(sk, &record->socket.peer);
 	submit(record);
 	return 0;
@@ -239,6 +252,7 @@ static __always_inline void survey_files(struct survey_scratch *scratch, struct 
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	__u64 files = (__u64)BPF_CORE_READ(table, fd);
 
+	scratch->listed = 0;
 	scratch->process.kind = RECORD_PROCESS;
 	scratch->process.process = (struct process_record){ .replied_ns = FOREVER_NS };
 	bpf_loop(min_u64(BPF_CORE_READ(table, max_fds), MOST_DESCRIPTORS), visit_descriptor, &files,

@@ -6,7 +6,8 @@
 #include "profile/file/save.h"
 
 /* The members that analyze_profile() makes whole. It overwrites its other results. */
-static const char *const conclusions[] = { "verdict", "capacity", "checks", "findings" };
+static const char *const conclusions[] = { "verdict",  "hang",	 "pool",
+					   "capacity", "checks", "findings" };
 
 static void forget_conclusions(struct profile *profile)
 {

@@ -12,11 +12,16 @@ struct open_requests open_requests_sum(struct open_requests a, struct open_reque
 				       fmax(a.oldest_s, b.oldest_s) };
 }
 
+struct open_requests backlog_unread(const struct backlog *backlog)
+{
+	return open_requests_sum(backlog->unaccepted, backlog->unread);
+}
+
 struct open_requests backlog_open(const struct backlog *backlog)
 {
 	if (!backlog->seen)
 		return (struct open_requests){ 0 };
-	return open_requests_sum(open_requests_sum(backlog->unaccepted, backlog->unread),
+	return open_requests_sum(backlog_unread(backlog),
 				 open_requests_sum(backlog->held, backlog->parked));
 }
 

@@ -5,6 +5,11 @@
 
 #include "profile/profile.h"
 
+/* Requests and replies that were under way together are this far apart at most. */
+#define TOGETHER_S 0.25
+
+/* Accepted or not. */
+struct open_requests backlog_unread(const struct backlog *backlog);
 /* Those of all four states. */
 struct open_requests backlog_open(const struct backlog *backlog);
 struct open_requests open_requests_sum(struct open_requests a, struct open_requests b);

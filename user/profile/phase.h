@@ -1,6 +1,8 @@
 /* The states of a request. The kernel side includes this too, so it includes nothing. */
 #pragma once
 
+#define LEAST_STALL_MS 50
+
 enum wait_reason {
 	WAIT_LOCK,
 	WAIT_DISK,

@@ -63,8 +63,7 @@ static void doubt_response_time(struct budget_result *result, double tail,
 {
 	const struct requests *requests = &profile->requests;
 	const struct backlog *backlog = &profile->backlog;
-	struct open_requests open = open_requests_sum(
-		open_requests_sum(backlog->unaccepted, backlog->unread), backlog->held);
+	struct open_requests open = open_requests_sum(backlog_unread(backlog), backlog->held);
 	double allowed = tail * (double)requests->count;
 	bool is_hung = profile->verdict.health == HEALTH_HUNG;
 

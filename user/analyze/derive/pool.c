@@ -10,6 +10,9 @@
 #include "util/units.h"
 
 #define FEWEST_SURVEYS 3
+#define FEWEST_QUEUED 1.5 /* one may be a stray at another port */
+#define TIMES_USUAL 3
+#define ENOUGH_TIME_S 2
 #define LATER_SHARE 0.6 /* of the surveys: it is the end of the window that is judged */
 #define MOSTLY 0.7
 #define NEARLY_ALL 0.9
@@ -120,12 +123,15 @@ static struct pool pool_of_connections(const struct profile *profile)
 {
 	struct pool pool = level_of(profile, connections, unaccepted);
 	double size = (double)pool.size;
+	const struct backlog *backlog = &profile->backlog;
 
 	pool.kind = POOL_CONNECTIONS;
 	if (size > 1 && level_of(profile, processes, unaccepted).size == pool.size)
 		pool.kind = POOL_PROCESSES;
 	else if (level_of(profile, busy_threads, unaccepted).size == pool.size)
 		pool.kind = POOL_THREADS;
+	else if (!(backlog->quiet_s < OLD_S) && (backlog->held.old > 0 || backlog->unread.old > 0))
+		pool.size = 0; /* a loop that is stuck accepts none either */
 	return pool;
 }
 
@@ -155,8 +161,11 @@ static struct pool pool_of_calls(const struct profile *profile, double in_flight
 {
 	struct pool pool = level_of(profile, upstream, without_upstream);
 
-	if (count_value(profile->traffic.upstream_round_trips) <
-	    NEARLY_ALL * MOSTLY * (double)profile->requests.count)
+	/* A call that stays open, such as a blocking pop, is none that requests take turns at. */
+	if (profile->backlog.upstream.oldest_s >
+		    fmax(OLD_S, TIMES_USUAL * profile->backlog.usual_s) ||
+	    count_value(profile->traffic.upstream_round_trips) <
+		    NEARLY_ALL * MOSTLY * (double)profile->requests.count)
 		return (struct pool){ 0 };
 	pool.kind = POOL_UPSTREAM;
 	pool.queued = fmin(pool.queued, in_flight - (double)pool.size);
@@ -168,8 +177,9 @@ static bool is_exhausted(const struct pool *pool)
 {
 	if (pool->size < (pool->kind == POOL_THREADS || pool->kind == POOL_PROCESSES ? 2 : 1))
 		return false;
-	return pool->queued >=
-	       (pool->kind == POOL_CONNECTIONS ? 1 : QUEUED_PER_MEMBER * (double)pool->size);
+	return pool->queued >= (pool->kind == POOL_CONNECTIONS
+					? FEWEST_QUEUED
+					: QUEUED_PER_MEMBER * (double)pool->size);
 }
 
 void derive_pool(struct profile *profile)
@@ -185,7 +195,13 @@ void derive_pool(struct profile *profile)
 	struct pool *pool = &profile->pool;
 
 	*pool = (struct pool){ 0 };
-	if (profile->target.kind == TARGET_SYSTEM || subject_fills_its_cores(&target) ||
+	if (profile->surveys.len && LATER_SHARE * (double)profile->surveys.len < FEWEST_SURVEYS &&
+	    profile->window.seconds >= ENOUGH_TIME_S && profile->backlog.seen)
+		profile_note(profile,
+			     "Its sockets are too many to look at often, so a full pool or a "
+			     "growing queue may have been missed. Profile it for longer.");
+	if (profile->target.kind == TARGET_SYSTEM || profile->backlog.stopped_s > 0 ||
+	    subject_fills_its_cores(&target) ||
 	    workers.most_cpu_s >= FULL_UTILIZATION * profile->window.seconds)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(pools); i++) {

@@ -59,6 +59,16 @@ static struct lock lock_of(const struct profile *profile, const struct wait *row
 	return lock;
 }
 
+static double serving_threads(const struct profile *profile)
+{
+	double count = 0;
+
+	vec_for_each(process, &profile->processes)
+		count += vec_sum(thread, &process->threads,
+				 thread->serves ? fmax((double)thread->count, 1) : 0);
+	return count;
+}
+
 /*
  * An arrival finds a lock taken with probability rho, its utilization. So waits come at the rate
  * c = rho * arrivals, and rho = arrivals * S gives rho = sqrt(c * S).
@@ -71,7 +81,10 @@ static double lock_ceiling(const struct profile *profile, const struct lock *loc
 		return lock->seconds >= window_s ? per_second : NAN;
 
 	double hold_s = lock->timed_hold_ms / lock->timed_count / MS_PER_S;
-	double utilization = fmin(sqrt(lock->count / window_s * hold_s), 1);
+	double most_waiters = serving_threads(profile) - 1;
+	/* Where holds differ widely that is too low: it is taken whenever a thread waits for it. */
+	double least = most_waiters > 0 ? lock->seconds / window_s / most_waiters : 0;
+	double utilization = fmin(fmax(sqrt(lock->count / window_s * hold_s), least), 1);
 	double ceiling = capacity_at_saturation(per_second, utilization);
 	double holds_per_second = 1 / hold_s;
 	bool once_a_request =

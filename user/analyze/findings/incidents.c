@@ -4,6 +4,7 @@
 #include "analyze/findings/rules.h"
 #include "analyze/verdict/incidents.h"
 #include "analyze/words.h"
+#include "profile/stacks.h"
 #include "profile/waits.h"
 
 #define NOTICED_STALL_MS 100
@@ -28,14 +29,15 @@ void find_hang(struct profile *profile)
 	};
 	const struct hang *hang = &profile->hang;
 
-	if (!hang->seen || hang->evidence == HANG_DEADLOCK)
+	/* A deadlock is a finding of its own. A loaded profile can hold any evidence. */
+	if (!hang->seen || hang->evidence >= ARRAY_LEN(advice) || !advice[hang->evidence])
 		return;
 
-	struct finding *finding =
-		finding_add(profile, "hung", 1, profile->verdict.text, advice[hang->evidence]);
+	struct finding *finding = finding_add(
+		profile, "hung", 1, text_or_empty(profile->verdict.text), advice[hang->evidence]);
 
 	finding->gain = "Those requests get no reply until it is fixed.";
-	if (hang->evidence == HANG_UNREAD || hang->evidence == HANG_HELD)
+	if ((hang->evidence == HANG_UNREAD && !profile->pool.seen) || hang->evidence == HANG_HELD)
 		finding_at(finding, hang->threads.items);
 }
 
@@ -59,7 +61,8 @@ void find_exhausted_pool(struct profile *profile)
 	if (!pool->seen)
 		return;
 
-	const struct wait *wait = wait_largest(profile, ANY_REASON, true);
+	const struct wait *wait =
+		profile->requests.seen ? wait_largest(profile, ANY_REASON, true) : NULL;
 	double size = (double)pool->size, queued_share = pool->queued / (pool->queued + size);
 	const char *text = say_pool(profile);
 

@@ -8,7 +8,6 @@
 #include "util/units.h"
 
 #define MOST_THREADS 64
-#define LEAST_STALL_S 0.05
 
 /* How surely a thread is one of those that should be answering. Each outweighs all below it. */
 enum suspicion {
@@ -157,7 +156,8 @@ void derive_hang(struct profile *profile, const struct diagnosis *diagnosis)
 	double pause_s = open_pause_s(&profile->backlog);
 	struct hang *hang = &profile->hang;
 
-	if (first && pause_s >= LEAST_STALL_S && (profile->requests.seen || diagnosis->evidence))
+	if (first && pause_s * MS_PER_S >= LEAST_STALL_MS &&
+	    (profile->requests.seen || diagnosis->evidence))
 		add_open_stall(profile, first, pause_s);
 	vec_free(&hang->threads);
 	*hang = (struct hang){ 0 };
@@ -195,7 +195,8 @@ static const char *say_places(struct profile *profile, const struct suspects *su
 	if (profile->deadlocks.len)
 		return profile_textf(profile, " A deadlock: %s",
 				     words_deadlock(profile, profile->deadlocks.items));
-	if (!first)
+	/* An exhausted pool explains more than a guess does. */
+	if (!first || (profile->pool.seen && !suspects->are_known))
 		return "";
 	return profile_textf(profile, "%s%s%s",
 			     suspects->are_known
@@ -229,8 +230,9 @@ static const char *say_evidence(struct profile *profile, const struct diagnosis 
 
 	switch (diagnosis->evidence) {
 	case HANG_UNREAD:
-		return profile_textf(profile, ", %" PRId64 " of them unread",
-				     open_requests_sum(backlog->unaccepted, backlog->unread).count);
+		return profile_textf(profile, ", %" PRId64 " of them %s",
+				     backlog_unread(backlog).count,
+				     backlog->unread.count > 0 ? "unread" : "not even accepted");
 	case HANG_HELD:
 		return ", read but not answered";
 	case HANG_UPSTREAM:
@@ -262,7 +264,7 @@ static const char *say_hang(struct profile *profile, const struct diagnosis *dia
 			     since, waiting, say_evidence(profile, diagnosis));
 }
 
-static const char *say_doubt(const struct diagnosis *diagnosis)
+static const char *say_doubt(const struct profile *profile, const struct diagnosis *diagnosis)
 {
 	static const char *const doubts[] = {
 		[DOUBT_NONE] = "",
@@ -277,6 +279,9 @@ static const char *say_doubt(const struct diagnosis *diagnosis)
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_SILENT)
 		return " Nothing completes on any connection, yet its threads wait for work: a "
 		       "handler has lost them, unless all are long polls.";
+	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_HELD &&
+	    profile->hang.waiting == 1)
+		return " If that one request is meant to take so long, all is well.";
 	return doubts[diagnosis->doubt];
 }
 
@@ -304,7 +309,7 @@ struct verdict verdict_of_hang(struct profile *profile, const struct diagnosis *
 	return (struct verdict){
 		kind,
 		profile_textf(profile, "%s%s%s", say_hang(profile, diagnosis), places,
-			      say_doubt(diagnosis)),
+			      say_doubt(profile, diagnosis)),
 		diagnosis->health,
 	};
 }

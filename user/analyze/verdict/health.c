@@ -9,7 +9,6 @@
 #define TIMES_USUAL 3	       /* a wait of this many usual response times is out of the ordinary */
 #define PATIENCE_UNKNOWN_S 1.5 /* where no request is known to have completed */
 #define BRIEF_S 0.25
-#define TOGETHER_S 0.25
 #define STRAY_PER_S 2 /* health checks, beside requests that are stuck */
 #define NEARLY_ALL 0.8
 #define SATURATED_SHARE 0.9
@@ -46,15 +45,10 @@ static double unanswered_s(const struct backlog *backlog, struct open_requests o
 	return open.count > 0 ? fmin(open.oldest_s, backlog->quiet_s) : 0;
 }
 
-static struct open_requests unread_of(const struct backlog *backlog)
-{
-	return open_requests_sum(backlog->unaccepted, backlog->unread);
-}
-
 double open_pause_s(const struct backlog *backlog)
 {
 	double seconds =
-		unanswered_s(backlog, open_requests_sum(unread_of(backlog), backlog->held));
+		unanswered_s(backlog, open_requests_sum(backlog_unread(backlog), backlog->held));
 
 	return backlog->seen && !(seconds < TIMES_USUAL * backlog->usual_s) ? seconds : 0;
 }
@@ -117,7 +111,7 @@ static struct diagnosis diagnose_hang(const struct symptoms *symptoms)
 {
 	const struct backlog *backlog = symptoms->backlog;
 	const struct subject *subject = symptoms->subject;
-	double unread_s = stuck_s(symptoms, unread_of(backlog));
+	double unread_s = stuck_s(symptoms, backlog_unread(backlog));
 	double held_s = stuck_s(symptoms, backlog->held), patience = patience_s(backlog);
 
 	if (backlog->stopped_s >= OLD_S)
@@ -140,7 +134,7 @@ static struct diagnosis diagnose_hang(const struct symptoms *symptoms)
 static struct diagnosis diagnose_overload(const struct symptoms *symptoms)
 {
 	const struct backlog *backlog = symptoms->backlog;
-	struct open_requests unread = unread_of(backlog);
+	struct open_requests unread = backlog_unread(backlog);
 	double served = (double)symptoms->subject->requests;
 	/* Clients also leave long polls, for which nothing queues and nothing works. */
 	bool is_behind = symptoms->queues || unread.count > 0 || backlog->held.count > 0 ||
@@ -172,8 +166,10 @@ static bool is_saturated(const struct symptoms *symptoms)
 
 	/* An event loop that waits for an upstream is never idle either, but nothing queues for it.
 	 */
+	struct open_requests unread = backlog_unread(symptoms->backlog);
+	double response_s = subject->in_flight * subject->window_s / (double)subject->requests;
 	bool queues = symptoms->queues ||
-		      (symptoms->backlog->seen && unread_of(symptoms->backlog).count > 0);
+		      (unread.count > 0 && unread.oldest_s >= QUEUED_SHARE * response_s);
 
 	return (queues && subject->in_flight >= QUEUED_PER_THREAD * servers->count) ||
 	       servers->on_cpu_s >= SATURATED_SHARE * servers->count * subject->window_s;

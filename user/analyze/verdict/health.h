@@ -3,6 +3,8 @@
 
 #include "analyze/derive/breakdown.h"
 
+#define QUEUED_SHARE 0.25 /* of R, from which requests are said to queue */
+
 /* The threads that serve. */
 struct servers {
 	double count, on_cpu_s, idle_s, life_s;

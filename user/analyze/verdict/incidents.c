@@ -99,7 +99,10 @@ const char *say_pool(struct profile *profile)
 					words_ms(profile, pool->hold_ms), unit_name(profile),
 					pool->ceiling < 10, pool->ceiling);
 	return profile_textf(profile, "All %" PRId64 " %s are taken, and %.0f more wait for one.%s",
-			     pool->size, members[pool->kind], fmax(pool->queued, 1), ceiling);
+			     pool->size,
+			     pool->kind < ARRAY_LEN(members) && pool->kind ? members[pool->kind]
+									   : "members of a pool",
+			     fmax(pool->queued, 1), ceiling);
 }
 
 static double request_seconds(const struct profile *profile)

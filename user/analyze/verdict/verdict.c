@@ -21,7 +21,6 @@
 #define NEAR_CEILING 0.85
 #define FAR_FROM_CEILING 0.5
 #define AT_CEILING 0.9
-#define QUEUED_SHARE 0.25 /* of R */
 #define LEADING_SHARE 0.5 /* of the requests' time */
 #define RECENT_INTERVALS 2
 #define RESTING_CORES 0.02
@@ -131,8 +130,6 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 		return "";
 	if (profile->pool.seen)
 		return say_longest_wait(profile, breakdown);
-	if (breakdown->longest_wait == WAIT_NETWORK && slow_clients_share(profile) >= LEADING_SHARE)
-		return profile_textf(profile, "%s %s", say_slow_clients(profile), advice);
 	if (breakdown->longest_wait == PHASE_RUNTIME)
 		return profile_textf(
 			profile,
@@ -351,6 +348,8 @@ static void judge_service(struct profile *profile, const struct subject *target)
 		verdict->text = join(profile, say_stalls(profile), verdict->text);
 	else
 		verdict->text = join(profile, verdict->text, say_stalls(profile));
+	if (slow_clients_share(profile) >= LEADING_SHARE)
+		verdict->text = join(profile, say_slow_clients(profile), verdict->text);
 	verdict->text = join(profile, say_overload(profile),
 			     join(profile, say_pool(profile), verdict->text));
 }

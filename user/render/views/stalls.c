@@ -54,10 +54,11 @@ static void print_stalls(const struct page *page)
 	AUTO_VEC VEC(struct stall) longest = { 0 };
 
 	if (!profile->stalls.len) {
-		page_line(page, "Stalls", "%s",
-			  *health_name(profile, &profile->verdict)
-				  ? "Service never paused for 50 ms."
-				  : "unavailable: take the profile again with this perfbpf.");
+		page_line(
+			page, "Stalls", "%s",
+			*health_name(profile, &profile->verdict)
+				? "No pause of 50 ms or more stood out from its ordinary requests."
+				: "unavailable: take the profile again with this perfbpf.");
 		return;
 	}
 	for (size_t i = 0; i < profile->stalls.len && i < MAX_STALLS; i++)

@@ -8,6 +8,7 @@
 #define SUMMARY_LINES 24
 #define SUMMARY_COLUMNS 80
 #define VERDICT_LINES 7
+#define SOON_HOURS 72
 #define MACHINE_VERDICT_LINES 4
 
 static void print_answer(const struct page *page)
@@ -51,7 +52,9 @@ static void print_allocations(const struct page *page)
 
 static void print_growth(const struct page *page)
 {
-	if (page->profile->memory.hours_to_limit >= 0)
+	double hours = page->profile->memory.hours_to_limit;
+
+	if (hours >= 0 && hours < SOON_HOURS)
 		section_memory(page);
 }
 

@@ -51,7 +51,7 @@ void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *coun
 	traffic->unasked_writes = tallies[TALLY_UNASKED_WRITES];
 	traffic->upstream_round_trips = tallies[TALLY_UPSTREAM_ROUND_TRIPS];
 	traffic->cut_at_start = tallies[TALLY_CUT_AT_START];
-	/* The survey adds those that are still open, and those that were refused. */
+	/* The survey adds those that are still open. */
 	traffic->arrived =
 		profile->requests.count - traffic->cut_at_start + tallies[TALLY_NEVER_ANSWERED];
 	map_walk(bpf->maps.connections, add_unanswered, traffic);

@@ -7,8 +7,6 @@
 #include "collect/kernel/peers.h"
 #include "profile/backlog.h"
 
-/* Requests and replies that were under way together are this far apart at most. */
-#define TOGETHER_S 0.25
 #define MANY_REPLIES 20
 #define FEW_BARE_ACKS 4 /* a connection's first requests get one in any case */
 
@@ -291,8 +289,7 @@ static void add_listeners(const struct backlog_source *source, const owners_list
 	}
 }
 
-/* A stopped helper beside a server that runs is no concern of the whole, unless it is all there is.
- */
+/* One stopped process stops the whole if it is all there is, or is awaited while none answers. */
 static void add_stops(const struct survey_records *records, const owners_list *list,
 		      struct profile *profile)
 {
@@ -307,9 +304,17 @@ static void add_stops(const struct survey_records *records, const owners_list *l
 		double stopped = stopped_s(records, each->process_id);
 
 		all_s = fmin(all_s, stopped);
-		if (owners->backlogs[1]->seen)
-			for_each_backlog(backlog, owners) backlog->stopped_s =
-				fmax(backlog->stopped_s, stopped);
+		if (!(stopped > 0) || !owners->backlogs[1]->seen)
+			continue;
+
+		bool is_awaited = vec_find(socket, &records->sockets,
+					   socket->process_id == each->process_id &&
+						   socket->kind != RECORD_UPSTREAM);
+
+		for_each_backlog(backlog,
+				 owners) if (backlog == owners->backlogs[1] ||
+					     (is_awaited && !(backlog->quiet_s < stopped / 2)))
+			backlog->stopped_s = fmax(backlog->stopped_s, stopped);
 	}
 	if (all_s > 0 && isfinite(all_s)) {
 		profile->backlog.seen = true;
@@ -352,5 +357,4 @@ void backlog_report(const struct backlog_source *source, struct reading *reading
 	add_stops(source->records, &list, profile);
 	profile->traffic.refused = profile->backlog.refused;
 	profile->traffic.abandoned = profile->backlog.abandoned;
-	profile->traffic.arrived += profile->backlog.refused;
 }

@@ -19,9 +19,13 @@ static void add_losses(struct listener *listener, struct listener_losses losses,
 	listener->interval.refused += losses.refused;
 	listener->window.abandoned += losses.abandoned;
 	listener->interval.abandoned += losses.abandoned;
+
+	bool was_left = listener->was_left;
+
+	listener->was_left = losses.abandoned;
 	if (!losses.abandoned)
 		return;
-	if (now_ns > listener->leaving_to_ns + SPELL_ENDS_AFTER_NS)
+	if (!was_left && now_ns > listener->leaving_to_ns + SPELL_ENDS_AFTER_NS)
 		listener->leaving_from_ns = now_ns;
 	listener->leaving_to_ns = now_ns;
 }

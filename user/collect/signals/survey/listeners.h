@@ -15,6 +15,7 @@ struct listener {
 	__u64 abandoned;			 /* the kernel's counts at the last survey */
 	struct listener_losses window, interval; /* the caller clears the second */
 	uint64_t leaving_from_ns, leaving_to_ns; /* the last spell in which clients kept leaving */
+	bool was_left;				 /* between the last two surveys */
 	bool is_open;
 };
 

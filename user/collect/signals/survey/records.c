@@ -50,9 +50,10 @@ static bool add_marked_call(const void *key, const void *value, void *context)
 
 COMPARISON(by_process, struct survey_record, ASCENDING(a->process_id, b->process_id))
 COMPARISON(by_address, struct survey_record, ASCENDING(a->socket.address, b->socket.address))
-COMPARISON(by_address_then_process, struct survey_record, by_address(a, b) ?: by_process(a, b))
+COMPARISON(by_address_then_process, struct survey_record, by_address(a, b) ?: ASCENDING(PID_OF(a->process_id) == 1, PID_OF(b->process_id) == 1) ?: by_process(a, b))
 
-/* Forked processes share sockets. Each goes to the oldest of them. */
+/* Forked processes share sockets. Each goes to the oldest, but not to init, which only lends them.
+ */
 static void drop_shared(record_list *sockets)
 {
 	size_t kept = 0;

@@ -14,8 +14,8 @@
 struct stuck_reply {
 	uint64_t address;
 	struct peer peer;
-	uint64_t ns;
-	int64_t bytes, surveys;
+	uint64_t ns, seen_ns;
+	int64_t bytes;
 };
 
 struct survey_state {
@@ -81,7 +81,7 @@ static void note_stuck_replies(struct survey_state *state, uint64_t passed_ns)
 							     each->peer.port == socket->peer.port);
 
 		if (!reply && state->stuck_replies.len == MOST_SLOW_CLIENTS)
-			reply = vec_find(each, &state->stuck_replies, each->surveys == 1);
+			reply = vec_find(each, &state->stuck_replies, !each->ns);
 		else if (!reply)
 			reply = vec_push(&state->stuck_replies);
 		if (!reply)
@@ -89,8 +89,9 @@ static void note_stuck_replies(struct survey_state *state, uint64_t passed_ns)
 		if (reply->address != socket->address || reply->peer.port != socket->peer.port)
 			*reply = (struct stuck_reply){ .address = socket->address,
 						       .peer = socket->peer };
-		reply->ns += passed_ns;
-		reply->surveys++;
+		/* Any large reply can be found waiting now and then. */
+		reply->ns += reply->seen_ns + passed_ns == state->records.now_ns ? passed_ns : 0;
+		reply->seen_ns = state->records.now_ns;
 		reply->bytes = socket->is_unix ? UNKNOWN_COUNT : MAX(reply->bytes, socket->count);
 	}
 }
@@ -168,9 +169,8 @@ static void read_survey(struct signal_instance *self, struct reading *reading)
 	places_report(&state->records, self->window, reading);
 	vec_for_each(survey, &state->series)
 		*vec_push(&profile->surveys) = *survey;
-	/* Any large reply can be found waiting once. */
 	vec_for_each(reply, &state->stuck_replies)
-		if (reply->surveys > 1)
+		if (reply->ns)
 			*vec_push(&profile->slow_clients) =
 				(struct slow_client){ peer_text(&reply->peer, profile),
 						      (double)reply->ns / NS_PER_S, reply->bytes };
