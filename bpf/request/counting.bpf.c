@@ -59,8 +59,6 @@ int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __
 	record_request(request, 1);
 	if (!is_apart)
 		stand_in->key = request->key;
-	else
-		note_held_request(request, thread);
 	if (request->start.arrived_ns < window.start_ns) {
 		tally(TALLY_CUT_AT_START, 1);
 		tally(TALLY_IN_FLIGHT_OFFSET_NS, request->start.arrived_ns - window.start_ns);

@@ -146,6 +146,9 @@ static __always_inline void count_answer(struct request *request, struct thread 
 		request->counted = false;
 	} else if (request->start.read_ns || is_apart || !stands_for(stand_in, &request->key)) {
 		count_timed(request, thread, now_ns ?: bpf_ktime_get_ns(), is_apart);
+		/* Not inside that call: older kernels allow only eight frames. */
+		if (is_apart)
+			note_held_request(request, thread);
 	} else {
 		atomic_add(&stand_in->untimed, 1);
 		request->counted = true;

@@ -42,7 +42,8 @@ static struct diff_side side_of(const struct profile *profile)
 		.seconds = profile->window.seconds,
 		.cores = profile->cpu.cores,
 		.requests = has_requests(profile) ? profile->requests.count : UNKNOWN_COUNT,
-		.verdict = { profile->verdict.kind, text_or_empty(profile->verdict.text) },
+		.verdict = { profile->verdict.kind, text_or_empty(profile->verdict.text),
+			     profile->verdict.health },
 	};
 }
 
