@@ -12,8 +12,6 @@
 #include "bpf/request/sampling.h"
 #include "bpf/syscalls/syscalls.h"
 
-HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
-
 /* The first write of the reply. The request is counted here. */
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns);
 /* A later write: moves the request's end. `first_writer` is the key of the thread that began it. */

@@ -28,6 +28,8 @@ struct request {
 	struct traced_path path;
 };
 
+HASH_MAP(struct bucket_key, struct bucket, 65536) buckets __weak SEC(".maps");
+
 extern struct request_control request_control;
 extern __u64 slow_floor_ns; /* no faster request can be among the slowest */
 

@@ -1,4 +1,4 @@
-#include "bpf/request/counting.h"
+#include "bpf/request/sampling.h"
 
 struct request_control request_control SEC(".bss");
 

@@ -147,8 +147,8 @@ static __always_inline enum direction direction_of(struct sock *sk)
 	return tcp_was_accepted(sk) ? DIRECTION_INBOUND : DIRECTION_OUTBOUND;
 }
 
-/* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
-int forget_connection(struct connection *connection, __u64 key);
+/* No tracepoint tells when a Unix socket is closed. */
+int forget_closed_unix_sockets(void);
 
 /* Round trips to upstreams. `sk` is an address: global functions take no kernel types. */
 int upstream_write(struct connection *connection, struct thread *thread, __u64 sk);

@@ -43,7 +43,7 @@ int free_slot(struct connection *connection)
 
 __global __u64 in_flight_at(__u32 index)
 {
-	struct sock *sk = (void *)slots[bounded(index, CONNECTION_SLOTS)];
+	struct sock *sk = socket_in_slot(index);
 	const struct connection *connection = sk ? connection_of(sk) : NULL;
 
 	if (!connection || is_one_way_inbound(connection) || connection->handshake.stage)
@@ -72,26 +72,4 @@ __u64 count_in_flight(void)
 	sample.first = bpf_get_prandom_u32() % sample.slots;
 	bpf_loop(size, add_in_flight, &sample, 0);
 	return sample.found * sample.slots * IN_FLIGHT_UNIT / size;
-}
-
-__global int forget_if_closed(__u32 index)
-{
-	struct sock *sk = (void *)slots[bounded(index, CONNECTION_SLOTS)];
-	struct connection *connection = sk ? connection_at(sk) : NULL;
-
-	return connection && is_stale(connection, sk) ? forget_connection(connection, (__u64)sk)
-						      : 0;
-}
-
-static long visit_slot(__u32 index, void *unused)
-{
-	forget_if_closed(index);
-	return 0;
-}
-
-int forget_closed_unix_sockets(void)
-{
-	if (socket_control.saw_unix)
-		bpf_loop(min_u64(socket_control.slots_made, CONNECTION_SLOTS), visit_slot, NULL, 0);
-	return 0;
 }

@@ -4,9 +4,14 @@
 
 #include "bpf/socket/connection.h"
 
+extern __u64 slots[CONNECTION_SLOTS];
+
+static __always_inline struct sock *socket_in_slot(__u32 index)
+{
+	return (void *)slots[bounded(index, CONNECTION_SLOTS)];
+}
+
 int take_slot(struct connection *connection, __u64 address);
 int free_slot(struct connection *connection);
 /* The requests that are unread or unanswered right now, by a sample, times IN_FLIGHT_UNIT. */
 __u64 count_in_flight(void);
-/* No tracepoint tells when a Unix socket is closed. */
-int forget_closed_unix_sockets(void);

@@ -2,7 +2,8 @@
 #include "bpf/socket/inbound.h"
 #include "bpf/socket/slots.h"
 
-int forget_connection(struct connection *connection, __u64 key)
+/* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
+__global int forget_connection(struct connection *connection, __u64 key)
 {
 	if (!connection)
 		return 0;
@@ -13,6 +14,28 @@ int forget_connection(struct connection *connection, __u64 key)
 		upstream_done(connection, NULL);
 	}
 	bpf_map_delete_elem(&connections, &key);
+	return 0;
+}
+
+__global int forget_if_closed(__u32 index)
+{
+	struct sock *sk = socket_in_slot(index);
+	struct connection *connection = sk ? connection_at(sk) : NULL;
+
+	return connection && is_stale(connection, sk) ? forget_connection(connection, (__u64)sk)
+						      : 0;
+}
+
+static long visit_slot(__u32 index, void *unused)
+{
+	forget_if_closed(index);
+	return 0;
+}
+
+int forget_closed_unix_sockets(void)
+{
+	if (socket_control.saw_unix)
+		bpf_loop(min_u64(socket_control.slots_made, CONNECTION_SLOTS), visit_slot, NULL, 0);
 	return 0;
 }
 

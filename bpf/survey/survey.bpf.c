@@ -4,10 +4,10 @@
  */
 #include "bpf/offcpu/cause.h"
 #include "bpf/socket/detect.h"
-#include "bpf/socket/slots.h"
 #include "bpf/socket/state.h"
 #include "bpf/survey/types.h"
 
+#define RING_BYTES (2 * 1024 * 1024)
 #define MOST_WAITERS 4
 #define MOST_OF_A_PROCESS 12000
 #define STUCK_NS (500 * NS_PER_MS)
@@ -15,7 +15,7 @@
 
 struct survey_control survey_control SEC(".bss");
 
-RING_BUFFER(2 * 1024 * 1024) survey_records SEC(".maps");
+RING_BUFFER(RING_BYTES) survey_records SEC(".maps");
 
 /* Only user space runs a survey, and one at a time. */
 struct survey_scratch {
@@ -326,6 +326,13 @@ static __always_inline bool is_stuck(const struct thread *thread)
 	       !thread->wait.parks && thread->since_ns + STUCK_NS < survey_control.now_ns;
 }
 
+/* Threads that do not serve only help to explain a hang, so they never crowd out the evidence. */
+static __always_inline bool has_room_for_others(void)
+{
+	return survey_control.is_last &&
+	       bpf_ringbuf_query(&survey_records, BPF_RB_AVAIL_DATA) < RING_BYTES / 2;
+}
+
 SEC("iter/task")
 int survey_tasks(struct bpf_iter__task *ctx)
 {
@@ -347,8 +354,8 @@ int survey_tasks(struct bpf_iter__task *ctx)
 	if (survey_control.is_last && is_stuck(thread) && separate_cause(thread))
 		snapshot_sleeper(task, thread);
 	scratch->process.process_id = scratch->record.process_id = thread->totals.process_id;
-	if (survey_control.is_last || thread->totals.serves || polls(thread) ||
-	    task->pid == task->tgid)
+	if (thread->totals.serves || polls(thread) || task->pid == task->tgid ||
+	    has_room_for_others())
 		survey_thread(scratch, task, thread);
 	if (task->pid == task->tgid)
 		survey_files(scratch, task);

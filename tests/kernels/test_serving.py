@@ -34,3 +34,11 @@ def test_markers_bound_requests(played, source):
     assert (requests["source"], requests["count"]) == (source, 40)
     # The workload sleeps 2 ms in each request, and as long between them.
     assert 2 <= requests["response_ms"]["mean"] <= profile["window"]["seconds"] * 1000 / 40 - 2
+
+
+@pytest.mark.scene("hang")
+def test_a_hang_from_before_the_window_is_found_in_the_sockets_state(played):
+    hang = played.profile()["hang"]
+    assert (hang["evidence"], hang["waiting"]) == ("held", 3)
+    assert hang["since_s"] < -1
+    assert [thread["reason"] for thread in hang["threads"]] == ["sleep"] * 3

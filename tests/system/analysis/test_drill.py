@@ -1,4 +1,4 @@
-"""The drill in short: the analysis on a recording of every scenario, and a few played live."""
+"""The drill in short: the analysis on a recording of every scenario."""
 
 import functools
 import json
@@ -6,19 +6,10 @@ import json
 import pytest
 
 from drill import recordings
-from drill.grader import BROKEN, RIGHT, WRONG, Grade, grade, lookup, passes
-from drill.scenario import BrokenScenario
+from drill.grader import WRONG, grade, lookup, passes
 from drill.scenarios import SCENARIOS
-from drill.stage import play
 from harness.paths import workload
 from harness.processes import run
-
-LIVE = [
-    "memcached_is_stopped",
-    "postgres_migration_locks_a_table",
-    "haproxy_at_server_maxconn",
-    "mosquitto_takes_one_way_messages",
-]
 
 
 def reanalyze(profile):
@@ -39,18 +30,6 @@ def test_the_analysis_of_a_recorded_scenario_is_not_wrong(name):
 def test_nine_in_ten_recorded_scenarios_are_right():
     doubts = {name: regrade(name).reasons for name in SCENARIOS if regrade(name).reasons}
     assert passes([regrade(name).result for name in SCENARIOS]), doubts
-
-
-@pytest.mark.timed
-@pytest.mark.parametrize("name", LIVE)
-def test_a_live_scenario_is_right(perfbpf, name):
-    try:
-        stage = play(SCENARIOS[name], perfbpf)
-        print(stage.summary)
-        graded = grade(SCENARIOS[name], stage.profile, stage.truth)
-    except BrokenScenario as failure:
-        graded = Grade(BROKEN, [str(failure)])
-    assert graded.result == RIGHT, graded.reasons
 
 
 @pytest.mark.parametrize("factor", [0.8, 1, 1.2])

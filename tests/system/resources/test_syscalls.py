@@ -39,7 +39,7 @@ def test_exact_mode_on_a_running_process():
     assert profile["syscalls"][0]["name"] == "getppid"
     assert profile.syscalls["getppid"]["count"] == 12_345
     assert {row["count_error"] for row in profile["syscalls"]} == {0}
-    assert "getppid 12,345 calls" in profile.stdout
+    assert "getppid 12,345 calls" in profile.view()
     assert profile.syscalls["clock_nanosleep"]["count"] == 1
     assert profile.syscalls["clock_nanosleep"]["total_s"] == approx(0.3, rel=0.1)
 
@@ -66,7 +66,7 @@ def test_sampled_reads_and_writes_of_a_saturated_redis_are_not_low():
 def test_sampled_counts_are_marked_and_a_missed_call_is_not_called_absent(tmp_path):
     profile, writes = sample_flurries("write", 50, 0, 600)
     assert writes.holds and writes.error > 0
-    assert re.search(r"Syscalls +write ~[\d,]+ calls", profile.stdout)
+    assert re.search(r"Syscalls +write ~[\d,]+ calls", profile.view())
     (tmp_path / "saved").write_text(json.dumps(profile))
     view = run(PERFBPF, "report", tmp_path / "saved", "--view", "syscalls").stdout
     assert re.search(r"write +~[\d,]+ ±\S+% +~", view) and "can be missing" in view

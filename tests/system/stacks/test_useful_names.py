@@ -16,7 +16,7 @@ from harness.truth import cpu_s
 
 
 def functions_lines(profile):
-    return re.search(r"^Functions.*\n(?: .*\n)*", profile.stdout, re.M)[0]
+    return re.search(r"^Functions.*\n(?: .*\n)*", profile.view(), re.M)[0]
 
 
 def modules(profile):

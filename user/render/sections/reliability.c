@@ -23,7 +23,7 @@ static size_t print_notes(const struct page *page, size_t max)
 	const struct profile *profile = page->profile;
 
 	for (size_t i = 0; i < profile->notes.len && i < max; i++)
-		page_paragraph(page, "Note", 3, "%s", text_or_empty(profile->notes.items[i]));
+		page_paragraph(page, "Note", 5, "%s", text_or_empty(profile->notes.items[i]));
 	return MIN(profile->notes.len, max);
 }
 
