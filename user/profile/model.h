@@ -495,7 +495,7 @@ struct frame {
 	const char *function; /* "libc.so.6+0x1234" if no symbol covers the address */
 	const char *file;
 	int64_t line;	    /* 0 if unknown */
-	const char *module; /* a path, "[kernel]", "[vdso]" or "[jit]" */
+	const char *module; /* a path, "[kernel]", "[vdso]", "[uprobes]" or "[jit]" */
 	bool inlined;	    /* into the next frame outwards */
 };
 

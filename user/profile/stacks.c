@@ -15,7 +15,7 @@
 /* Each list holds prefixes, and ends with NULL. */
 /* clang-format off */
 static const char *const system_modules[] = {
-	"[kernel]", "[vdso]", "libc.so", "libc-2.", "libc.musl", "ld-linux", "ld-musl", "ld-2.",
+	"[kernel]", "[vdso]", "[uprobes]", "libc.so", "libc-2.", "libc.musl", "ld-linux", "ld-musl", "ld-2.",
 	"ld.so", "libpthread", "libm.so", "libm-2.", "librt.so", "libdl.so", "libstdc++", "libc++",
 	"libgcc_s", "libstd-", NULL,
 };

@@ -6,12 +6,13 @@ import sys
 import pytest
 
 from harness import servers
-from harness.heap import EXACT, FAMILY, MMAPS, assert_exactly, assert_includes, attached
+from harness.heap import EXACT, FAMILY, LIVE, MMAPS, assert_exactly, assert_includes, attached
 from harness.heap import known_totals, launched, site, totals
 from harness.paths import PERFBPF, workload
+from harness.probes import churning
 from harness.processes import run
 from harness.profiler import profile_of, profiling
-from harness.stacks import marked_line, staged
+from harness.stacks import FAST, marked_line, staged
 
 # The program, what is preloaded, and the allocator's name. The IFUNC one is of no known make.
 BUILDS = {
@@ -161,3 +162,12 @@ def test_a_refused_live_profile_does_not_suggest_a_mode_that_is_refused_too(tmp_
 
     assert result.returncode == 3
     assert "stripped" in result.stderr and "Try --heap sampled" in result.stderr
+
+
+@pytest.mark.alone
+def test_the_kernels_page_for_probes_is_not_taken_for_a_jit():
+    with churning(pause_us=0) as patient:
+        profile = profile_of("-p", patient.pid, "-d", 2, *LIVE, *FAST)
+    modules = {frame["module"] for frame in profile["frames"]}
+
+    assert "[uprobes]" in modules and "[jit]" not in modules

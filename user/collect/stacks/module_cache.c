@@ -14,6 +14,7 @@
 #define MAX_MODULES 8192
 #define MAX_ROOTS 1024
 #define VDSO "[vdso]"
+#define UPROBES "[uprobes]" /* where the kernel runs the instruction that a probe has replaced */
 
 int module_cache_root(struct module_cache *cache, pid_t pid)
 {
@@ -140,6 +141,10 @@ struct module *module_cache_get(struct module_cache *cache, pid_t pid, int root_
 {
 	if (!strcmp(mapping->path, VDSO))
 		return vdso_module(cache, mapping);
+	if (!strcmp(mapping->path, UPROBES)) {
+		cache->uprobes = cache->uprobes ?: module_create(UPROBES, NULL, -1, &runtime_hooks);
+		return cache->uprobes;
+	}
 	if (mapping->path[0] != '/')
 		return NULL;
 
@@ -157,6 +162,7 @@ void module_cache_free(struct module_cache *cache)
 		close(root->fd);
 	module_free(cache->vdso);
 	module_free(cache->compat_vdso);
+	module_free(cache->uprobes);
 	vec_free(&cache->modules);
 	vec_free(&cache->roots);
 }

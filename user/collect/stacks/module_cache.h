@@ -22,7 +22,7 @@ struct cached_root {
 struct module_cache {
 	VEC(struct cached_module) modules;
 	VEC(struct cached_root) roots;
-	struct module *vdso, *compat_vdso;
+	struct module *vdso, *compat_vdso, *uprobes;
 };
 
 /* The process's root folder, which the cache owns; -1 if the process is gone. */
