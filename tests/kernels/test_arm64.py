@@ -1,10 +1,9 @@
 """What arm64 does its own way. The workloads sign their return addresses there."""
 
 import pytest
-from pytest import approx
 
 from guests import ARM64
-from harness.heap import FAMILY, assert_includes, site, totals
+from harness.heap import FAMILY, assert_includes, site
 from harness.stacks import CHAIN, assert_share, marked_line, samples
 
 pytestmark = pytest.mark.scene("arm64", on=ARM64)
@@ -46,8 +45,9 @@ def test_the_vdso_keeps_its_caller(played):
 
 
 def test_sampled_allocations_have_their_site(played):
-    count, size = totals(played.profile("sampled")["heap"]["sites"])["by_malloc"]
-    assert size / count == approx(4000, rel=0.05)
+    row = site(played.profile("sampled"), "by_malloc")
+    assert [size_class["up_to_bytes"] for size_class in row["size_classes"]] == [4096]
+    assert row["count_share"] > 0.5
 
 
 def test_every_block_is_followed_to_its_free(played):
