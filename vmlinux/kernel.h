@@ -412,6 +412,7 @@ struct request_sock {
 };
 
 struct request_sock_queue {
+	__u8 rskq_defer_accept;
 	struct request_sock *rskq_accept_head, *rskq_accept_tail;
 };
 

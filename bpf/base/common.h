@@ -89,12 +89,14 @@ static __always_inline __u32 this_jiffy(void)
 	return bpf_jiffies64();
 }
 
+#define MOST_JIFFIES_AHEAD 1024U
+
 /* Within a jiffy, either way. One that another CPU has only just reached is 0 ago. */
 static __always_inline __u64 ns_since_jiffy(__u32 jiffy)
 {
-	__s32 jiffies = this_jiffy() - jiffy;
+	__u32 jiffies = this_jiffy() - jiffy;
 
-	return jiffies > 0 ? (__u64)jiffies * settings.jiffy_ns : 0;
+	return jiffies < -MOST_JIFFIES_AHEAD ? (__u64)jiffies * settings.jiffy_ns : 0;
 }
 
 static __always_inline bool window_is_open(void)

@@ -24,12 +24,14 @@ struct connection {
 	bool is_unix;
 	bool used; /* the target has read or written it */
 	bool more_to_write, client_left;
+	bool skipped_reply;    /* since the last reply, a message has gone without one */
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	struct handshake handshake;
 	__u32 round_trips, detected_at;
 	__u32 writes;	 /* to an upstream */
 	__u32 write_seq; /* when the open request was read */
 	__u32 writer_work_seq;
+	__u32 part_jiffy; /* the last read of a request that comes in parts */
 	__u64 writer;
 	__u64 inode; /* of a Unix socket: no tracepoint tells when its address is reused */
 	__u64 caller, caller_process; /* of an open upstream round trip */

@@ -8,6 +8,7 @@
 #define LARGE_WRITE_BYTES 4096
 #define RELAY_NS NS_PER_MS
 #define ONE_WAY_AFTER_NS NS_PER_S
+#define MOST_READS_OF_A_MESSAGE 4
 
 /* 0 if it need not be known: a thread that writes the replies itself cannot overtake one. */
 static __always_inline __u32 write_seq_of(const struct connection *connection,
@@ -41,12 +42,18 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 		return false;
 
 	struct request *request = &connection->request;
-	bool is_stream = protocol_of(connection) == PROTOCOL_OPAQUE &&
-			 ns_since_jiffy(request->start.read_jiffy) > ONE_WAY_AFTER_NS;
+	bool needed_no_reply = protocol_of(connection) == PROTOCOL_OPAQUE &&
+			       ns_since_jiffy(request->start.read_jiffy) > ONE_WAY_AFTER_NS;
 
-	if (is_one_way_inbound(connection) || is_stream) {
+	if (is_one_way_inbound(connection) || needed_no_reply) {
+		/* One such message is no stream: MySQL does not answer a statement's close. */
+		bool is_stream = needed_no_reply &&
+				 (connection->skipped_reply ||
+				  connection->summary.unanswered_reads > MOST_READS_OF_A_MESSAGE);
+
 		give_up_request(connection, bpf_ktime_get_ns());
 		connection->summary.one_way |= is_stream;
+		connection->skipped_reply = true;
 		return false;
 	}
 	if (write_seq && connection->write_seq && write_seq != connection->write_seq) {
@@ -57,6 +64,7 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 		return false;
 	}
 	connection->summary.unanswered_reads++;
+	connection->part_jiffy = this_jiffy();
 	request->in_parts |= this_jiffy() - request->start.read_jiffy > 1;
 	return true;
 }
@@ -173,7 +181,7 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 	} else if (request->start.reader) {
 		count_answer(request, thread, 0);
 		connection->summary.unanswered_reads = 0;
-		connection->summary.one_way = false;
+		connection->summary.one_way = connection->skipped_reply = false;
 	} else if (connection->handshake.stage) {
 		PROTOCOL_CALL(protocol_of(connection), handshake_write, (void)0,
 			      &connection->handshake);

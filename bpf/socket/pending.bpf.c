@@ -1,5 +1,6 @@
 #include "bpf/socket/pending.h"
 
+#include "bpf/socket/detect.h"
 #include "bpf/socket/state.h"
 
 /* A client that shuts down its half right behind the request still wants the reply. */
@@ -62,10 +63,17 @@ static __always_inline __u64 waited_ns(const struct connection *connection, stru
 
 	if (connection && is_one_way_inbound(connection))
 		return 0;
-	if (connection && connection->request.start.reader)
+
+	bool is_open = connection && connection->request.start.reader;
+
+	/* Last words may be a goodbye after a message that needs no reply. TLS has them always. */
+	if (is_open && protocol_of(connection) == PROTOCOL_TLS)
 		return open_for_ns(connection, now_ns);
 	if (has_unread_bytes(sk, is_unix(sk)))
 		return unread_for_ns(connection, sk, now_ns);
+	if (is_open)
+		return is_unix(sk) ? complete_for_ns(connection, now_ns)
+				   : ns_since_received((void *)sk);
 	if (is_unix(sk) || (connection && connection->used))
 		return 0;
 

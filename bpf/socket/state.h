@@ -58,3 +58,10 @@ static __always_inline __u64 open_for_ns(const struct connection *connection, __
 {
 	return now_ns - min_u64(arrival_of(&connection->request.start, now_ns), now_ns);
 }
+
+/* The server owes nothing while it is still being sent the request. */
+static __always_inline __u64 complete_for_ns(const struct connection *connection, __u64 now_ns)
+{
+	return connection->request.in_parts ? ns_since_jiffy(connection->part_jiffy)
+					    : open_for_ns(connection, now_ns);
+}

@@ -68,7 +68,6 @@ static __always_inline void describe_listener(struct socket_record *record, stru
 	struct inet_connection_sock *tcp = (void *)sk;
 	const struct endpoint *endpoint = note_endpoint(sk);
 
-	record->endpoint = endpoint_of(sk);
 	record->abandoned = endpoint ? endpoint->abandoned : 0;
 	if (record->is_unix) {
 		record->count = BPF_CORE_READ(sk, sk_receive_queue.qlen);
@@ -82,6 +81,7 @@ static __always_inline void describe_listener(struct socket_record *record, stru
 		(void *)BPF_CORE_READ(tcp, icsk_accept_queue.rskq_accept_tail, sk);
 
 	record->drops = BPF_CORE_READ(sk, sk_drops.counter);
+	record->defers_accept = BPF_CORE_READ(tcp, icsk_accept_queue.rskq_defer_accept);
 	if (!oldest || !newest)
 		return;
 	record->count = BPF_CORE_READ(sk, sk_ack_backlog);
@@ -155,6 +155,8 @@ __global int describe_inbound(struct survey_scratch *scratch, __u64 address)
 		record->attention = attention_to(address);
 		record->was_read = true;
 		record->age_ns = open_for_ns(connection, now_ns);
+		record->sending_ns = record->age_ns -
+				     min_u64(complete_for_ns(connection, now_ns), record->age_ns);
 		return RECORD_UNANSWERED;
 	}
 	if (has_unread_bytes(sk, record->is_unix)) {
@@ -236,6 +238,7 @@ __global int survey_file(__u64 address)
 		count_loss(LOSS_SURVEY_RECORDS, 1);
 		return 0;
 	}
+	record->socket.endpoint = endpoint_of(sk);
 	read_peer(sk, &record->socket.peer);
 	submit(record);
 	return 0;
@@ -299,6 +302,10 @@ static __always_inline void survey_thread(struct survey_scratch *scratch, struct
 			survey_control.now_ns - min_u64(thread->since_ns, survey_control.now_ns),
 		.replied_ns = thread->totals.replied_jiffy
 				      ? ns_since_jiffy(thread->totals.replied_jiffy)
+				      : FOREVER_NS,
+		.relayed_ns = thread->relayed_ns
+				      ? survey_control.now_ns -
+						min_u64(thread->relayed_ns, survey_control.now_ns)
 				      : FOREVER_NS,
 		.turned_ns = survey_control.now_ns -
 			     min_u64(last_turn_ns(thread), survey_control.now_ns),

@@ -28,7 +28,8 @@ struct socket_record {
 	__u64 progress; /* the same for as long as the same bytes or connections wait */
 	__u64 age_ns;	/* at least; of a listener, that of its oldest connection */
 	__u64 youngest_ns;
-	__u64 abandoned; /* at a listener's endpoint, which several may share */
+	__u64 sending_ns; /* the part of its age in which the request was still coming */
+	__u64 abandoned;  /* at a listener's endpoint, which several may share */
 	struct endpoint_key endpoint;
 	__u32 count; /* a listener's connections; unsent bytes; else segments sent */
 	__u32 drops;
@@ -38,11 +39,12 @@ struct socket_record {
 	bool has_entry; /* the timer that checks N can see it */
 	bool was_read;	/* by a hook's account, and not by a guess from the socket's state */
 	bool was_quick; /* the request before */
-	bool is_unix;
+	bool is_unix, defers_accept;
 };
 
 struct thread_record {
 	__u64 replied_ns;    /* how long ago; ~0 if never */
+	__u64 relayed_ns;    /* likewise, its last read from an upstream */
 	__u64 turned_ns;     /* since it last took a request, or came back from waiting for one */
 	__u64 state_ns;	     /* in its state, since perfbpf came */
 	__u64 asleep_ns;     /* since it last got a CPU, by the kernel's account; 0 if unknown */

@@ -30,6 +30,16 @@ double backlog_in_flight(const struct backlog *backlog, double window_s)
 	return backlog->seen && backlog->open_s > 0 ? backlog->open_s / window_s : 0;
 }
 
+void usual_add(double *usual_s, double *weight, double part_s, double part_weight)
+{
+	if (!(part_weight > 0))
+		return;
+	*usual_s = *weight > 0
+			   ? (*usual_s * *weight + part_s * part_weight) / (*weight + part_weight)
+			   : part_s;
+	*weight += part_weight;
+}
+
 void backlog_add(struct backlog *sum, const struct backlog *part)
 {
 	sum->seen |= part->seen;
@@ -44,7 +54,8 @@ void backlog_add(struct backlog *sum, const struct backlog *part)
 	sum->connections += part->connections;
 	sum->served += part->served;
 	sum->quiet_s = fmin(sum->quiet_s, part->quiet_s);
-	sum->usual_s = fmax(sum->usual_s, part->usual_s);
+	sum->upstream_quiet_s = fmin(sum->upstream_quiet_s, part->upstream_quiet_s);
+	usual_add(&sum->usual_s, &sum->usual_weight, part->usual_s, part->usual_weight);
 	sum->refused += part->refused;
 	sum->abandoned += part->abandoned;
 	sum->abandoning_s = fmax(sum->abandoning_s, part->abandoning_s);

@@ -66,7 +66,8 @@ static const struct shape backlog = OBJECT_OR_NULL(struct backlog,
 	ROW(owed, open_requests),
 	ROW(doubtful, open_requests),
 	ROW(upstream, open_requests),
-	SCALARS(upstream_peer, open_s, connections, served, quiet_s, usual_s),
+	SCALARS(upstream_peer, open_s, connections, served, quiet_s, upstream_quiet_s),
+	SCALARS(usual_s, usual_weight),
 	SCALARS(refused, abandoned, abandoning_s, stopped_s),
 );
 

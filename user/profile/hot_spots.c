@@ -94,7 +94,7 @@ static part_list list_parts(const struct profile *profile, bool only_kernel)
 static struct hot_spot take_spot(const part_list *parts, size_t *next, double all)
 {
 	const struct part *first = &parts->items[*next], *run = first;
-	struct hot_spot spot = { .function = first->name };
+	struct hot_spot spot = { .function = first->name, .place = first->place };
 	double run_share = 0;
 
 	for (; *next < parts->len; ++*next) {

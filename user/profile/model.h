@@ -145,9 +145,11 @@ struct backlog {
 	const char *upstream_peer;     /* of the oldest of those */
 	double open_s;		       /* the time of the first four inside the window, summed */
 	int64_t connections;
-	int64_t served; /* of them, with a reply in the last OLD_S */
-	double quiet_s; /* since the last reply; NAN if none is known */
-	double usual_s; /* p95 of R, when requests last completed */
+	int64_t served;		 /* of them, with a reply in the last OLD_S */
+	double quiet_s;		 /* since the last reply; NAN if none is known */
+	double upstream_quiet_s; /* likewise, since the last from an upstream */
+	double usual_s; /* p95 of R, when requests last completed: the mean of its processes' */
+	double usual_weight; /* the requests behind that */
 	int64_t refused, abandoned;
 	double abandoning_s; /* for how long clients have kept leaving */
 	double stopped_s;    /* by a signal, a debugger or a freezer; 0 if it runs */

@@ -7,6 +7,7 @@ import socket
 import struct
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -101,6 +102,70 @@ def test_a_handler_that_loses_its_requests_is_hung_and_one_request_is_a_doubt():
     assert "verdict.health" in profile["unavailable"]
 
 
+@timed
+def test_a_doubt_passes_no_budget_on_r(tmp_path):
+    with servers.known() as server, profiling(server.pid) as profile:
+        closed_loop(server.address, QUICK, each=200)
+        with waiting_clients(server.address, FOR_EVER, 5):
+            time.sleep(0.5)
+            profile.profiler.send_signal(signal.SIGINT)
+            profile.profiler.wait(10)
+    assert profile.health is None
+    assert check(profile, tmp_path, "requests.response_ms.p99<2000").returncode == 0
+    doubted = check(profile, tmp_path, "requests.response_ms.p99<100")
+    assert doubted.returncode and "had waited for longer" in doubted.stdout
+
+
+@timed
+def test_slow_uploads_are_healthy():
+    script = "require('http').createServer((request, reply) => request.resume().on('end',"
+    script += " () => reply.end())).listen(0, '127.0.0.1', function () {"
+    script += " console.log(this.address().port) })"
+    head = b"POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 1000\r\n\r\n"
+    with servers.announcing("node", "-e", script, cpu=None) as server, ExitStack() as stack:
+        with profiling(server.pid) as profile:
+            uploads = stack.enter_context(waiting_clients(server.address, head, 3))
+            for _ in range(18):
+                time.sleep(0.1)
+                for upload in uploads:
+                    upload.sendall(b"more")
+    assert (profile.health, profile["traffic"]["open_at_end"]) == ("healthy", 3)
+    assert profile["backlog"]["open_s"] == approx(3 * 1.8, rel=0.2)
+
+
+@timed
+def test_a_message_that_needs_no_reply_hides_no_hang_and_is_no_client_that_gave_up():
+    handler = "\n        ".join(
+        [
+            "while (line := peer.recv(99)) not in (b'quit', b''):",
+            "    time.sleep(60 * (line == b'block'))",
+        ]
+    )
+    with servers.scripted(handler) as server, ExitStack() as stack:
+        with profiling(server.pid) as profile:
+            for _ in range(5):
+                with waiting_clients(server.address, b"forget", 1) as (client,):
+                    time.sleep(0.05)
+                    client.sendall(b"quit")
+            (client,) = stack.enter_context(waiting_clients(server.address, b"forget", 1))
+            time.sleep(1.1)
+            client.sendall(b"block")
+            time.sleep(1.7)
+    assert (profile.health, profile["traffic"]["abandoned"]) == ("hung", 0)
+    assert profile["backlog"]["held"]["oldest_s"] == approx(1.7, abs=0.3)
+
+
+@timed
+def test_a_health_check_does_not_make_a_dead_upstream_healthy():
+    with servers.scripted("time.sleep(60)") as upstream, servers.nginx(upstream) as nginx:
+        with ExitStack() as stack, profiling(nginx.pid) as profile:
+            stack.enter_context(waiting_clients(nginx.address, http_get("/proxy/"), 8))
+            time.sleep(1.5)
+            closed_loop(nginx.address, http_get(), each=1)
+    assert profile.health is None
+    assert f":{upstream.port}, which does not answer" in profile["verdict"]["text"]
+
+
 def test_blocking_commands_that_begin_in_the_window_are_healthy():
     blpop = b"*3\r\n$5\r\nBLPOP\r\n$4\r\njobs\r\n$1\r\n0\r\n"
     with servers.redis() as redis, ExitStack() as stack, profiling(redis.pid) as profile:
@@ -158,12 +223,26 @@ def test_requests_that_are_all_slow_are_no_stalls(style, clients):
 
 
 @timed
+def test_a_freeze_of_many_threads_is_one_stall():
+    with servers.known() as server, profiling(server.pid) as profile:
+        closed_loop(server.address, QUICK, each=30)
+        with ExitStack() as stack:
+            clients = [stack.enter_context(connect(server.address)) for _ in range(20)]
+            for index, client in enumerate(clients):
+                client.sendall(b"sleep %d\n" % (600_000 - 10_000 * index))
+                time.sleep(0.01)
+            assert all(client.recv(9) for client in clients)
+    (stall,) = profile["stalls"]
+    assert (stall["ms"], stall["requests"]) == (approx(600, rel=0.1), 20)
+
+
+@timed
 def test_a_queue_for_four_workers_is_a_pool_with_its_ceiling():
-    with servers.known("pool") as server:
-        load = threading.Thread(target=closed_loop, args=(server.address, b"sleep 20000\n", 40, 12))
-        load.start()
-        profile = profile_of("-p", server.pid, "-d", 1.4)
-        load.join()
+    with servers.known("pool") as server, ThreadPoolExecutor(12) as clients:
+        # Workers that finish in lockstep hide one another for a good part of so short a window.
+        for hold_us in range(14_500, 26_000, 1000):
+            clients.submit(closed_loop, server.address, b"sleep %d\n" % hold_us, 50)
+        profile = profile_of("-p", server.pid, "-d", 2)
     pool = profile["pool"]
     assert (profile.health, pool["kind"], pool["size"]) == ("saturated", "threads", 4)
     assert pool["ceiling"] == profile["capacity"]["ceiling"] == approx(4 / 0.020, rel=0.1)

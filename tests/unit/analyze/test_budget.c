@@ -250,6 +250,8 @@ static void test_no_limit_on_r_passes_that_unseen_requests_may_have_broken(void 
 	p.requests.response_ms = (struct distribution){ 1, 1, 1, 1, 1 };
 	p.backlog.seen = true;
 	p.backlog.parked = (struct open_requests){ 50, 50, 30 };
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_UNMEASURED, 0.5);
+	p.verdict.health = HEALTH_HEALTHY;
 	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_OK, 0.5);
 	p.backlog.held = (struct open_requests){ 5, 5, 3 };
 	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_BROKEN, 0.5);

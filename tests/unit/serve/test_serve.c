@@ -1,6 +1,7 @@
 /* The table of services, its text for Prometheus, and the address of --listen. */
 #include "tests/unit/served_profile.h"
 
+#include "profile/backlog.h"
 #include "render/prometheus/metrics.h"
 #include "serve/http/address.h"
 #include "serve/services/services.h"
@@ -138,6 +139,55 @@ static void test_random_names_are_bounded_and_their_time_is_kept(void **state)
 	services_free(&services);
 }
 
+static struct process *add_server(struct profile *interval, int64_t requests, double usual_s)
+{
+	add_process(interval, "web", 0);
+
+	struct process *process = &interval->processes.items[interval->processes.len - 1];
+
+	process->requests = (struct process_requests){ .seen = true, .count = requests };
+	process->backlog = (struct backlog){
+		.seen = true, .connections = 1, .usual_s = usual_s, .usual_weight = (double)requests
+	};
+	return process;
+}
+
+static void test_a_scrape_just_after_a_reading_still_finds_the_overload(void **state)
+{
+	struct services services = { 0 };
+	struct profile interval = interval_of(5, GROUP_CONTAINER, 1);
+
+	(void)state;
+	add_server(&interval, 1000, 0.01)->backlog.refused = 100;
+	take(&services, &interval);
+	interval = interval_of(0.01, GROUP_CONTAINER, 1);
+	add_server(&interval, 2, 0.01);
+	take(&services, &interval);
+	assert_int_equal(services.all.items->health, HEALTH_OVERLOADED);
+	assert_int_equal(services.all.items->refused, 100);
+
+	interval = interval_of(5, GROUP_CONTAINER, 1);
+	add_server(&interval, 1000, 0.01);
+	take(&services, &interval);
+	assert_int_equal(services.all.items->health, HEALTH_HEALTHY);
+	services_free(&services);
+}
+
+static void test_one_long_request_of_one_process_hides_no_hang(void **state)
+{
+	struct services services = { 0 };
+	struct profile interval = interval_of(10, GROUP_CONTAINER, 1);
+	struct backlog *stuck = &add_server(&interval, 5000, 0.001)->backlog;
+
+	(void)state;
+	stuck->held = (struct open_requests){ 3, 3, 4 };
+	stuck->quiet_s = 4;
+	add_server(&interval, 1, 600)->backlog.quiet_s = 8;
+	take(&services, &interval);
+	assert_int_equal(services.all.items->health, HEALTH_HUNG);
+	services_free(&services);
+}
+
 static void test_losses_go_on_under_a_new_collector(void **state)
 {
 	static const int64_t so_far[] = { 3, 5, 2 };
@@ -196,6 +246,8 @@ int main(void)
 		cmocka_unit_test(test_intervals_add_up_and_buckets_are_cumulative),
 		cmocka_unit_test(test_a_dead_service_loses_its_gauges_and_then_its_counters),
 		cmocka_unit_test(test_random_names_are_bounded_and_their_time_is_kept),
+		cmocka_unit_test(test_a_scrape_just_after_a_reading_still_finds_the_overload),
+		cmocka_unit_test(test_one_long_request_of_one_process_hides_no_hang),
 		cmocka_unit_test(test_losses_go_on_under_a_new_collector),
 		cmocka_unit_test(test_addresses_read_back_and_bad_ones_are_refused),
 	};

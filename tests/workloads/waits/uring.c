@@ -55,7 +55,7 @@ static OPAQUE int perform(int operation, int fd, void *data, unsigned int size)
 		syscall(SYS_io_uring_enter, ring, 1, 1,
 			IORING_ENTER_GETEVENTS | IORING_ENTER_SQ_WAKEUP, NULL, 0);
 
-	int result = completions[head % params.cq_entries].res;
+	int result = completions[head & *word(params.cq_off.ring_mask)].res;
 
 	__atomic_store_n(word(params.cq_off.head), head + 1, __ATOMIC_RELEASE);
 	return result;

@@ -75,8 +75,13 @@ static void doubt_response_time(struct budget_result *result, double tail,
 		result->note = xasprintf("a request had no reply after %.3g s", open.oldest_s);
 		return;
 	}
-	if (profile->verdict.health == HEALTH_OVERLOADED &&
-	    (double)backlog->refused + (double)backlog->abandoned > allowed)
+	if (backlog->seen && backlog_open(backlog).oldest_s * MS_PER_S > result->limit &&
+	    (profile->verdict.health == HEALTH_UNKNOWN ||
+	     ((double)open.count > allowed &&
+	      fmin(open.oldest_s, backlog->quiet_s) * MS_PER_S > result->limit)))
+		result->note = xstrdup("the window ended with requests that had waited for longer");
+	else if (profile->verdict.health == HEALTH_OVERLOADED &&
+		 (double)backlog->refused + (double)backlog->abandoned > allowed)
 		result->note = xstrdup(
 			"the server is overloaded, and R leaves out those that it never answered");
 	else if (requests->untimed > 0 && !(requests->timed_from_ms > 0) && tail < 0.5)

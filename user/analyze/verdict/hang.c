@@ -272,6 +272,8 @@ static const char *say_doubt(const struct profile *profile, const struct diagnos
 		[DOUBT_LONE] = " That may be one long request, or a loop: send another to tell.",
 		[DOUBT_PARKED] = " Long polls look the same: send one ordinary request during a "
 				 "profile to tell.",
+		[DOUBT_RELAYED] = " Long polls and blocking commands look the same: send one "
+				  "ordinary request to that upstream to tell.",
 		[DOUBT_IN_PART] = " Others are served, so these may be meant to take long. If not, "
 				  "it is hung in part.",
 	};
@@ -279,6 +281,8 @@ static const char *say_doubt(const struct profile *profile, const struct diagnos
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_SILENT)
 		return " Nothing completes on any connection, yet its threads wait for work: a "
 		       "handler has lost them, unless all are long polls.";
+	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_UPSTREAM)
+		return " Unless all are long polls, the fault is there.";
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_HELD &&
 	    profile->hang.waiting == 1)
 		return " If that one request is meant to take so long, all is well.";

@@ -53,12 +53,16 @@ double open_pause_s(const struct backlog *backlog)
 	return backlog->seen && !(seconds < TIMES_USUAL * backlog->usual_s) ? seconds : 0;
 }
 
+static bool answers_only_strays(const struct symptoms *symptoms, struct open_requests open)
+{
+	return symptoms->recent_per_s <= STRAY_PER_S &&
+	       (double)open.old >= fmax(2 * symptoms->recent_per_s, 2);
+}
+
 static double stuck_s(const struct symptoms *symptoms, struct open_requests open)
 {
-	bool only_strays = symptoms->recent_per_s <= STRAY_PER_S &&
-			   (double)open.old >= fmax(2 * symptoms->recent_per_s, 2);
-
-	return only_strays ? open.oldest_s : unanswered_s(symptoms->backlog, open);
+	return answers_only_strays(symptoms, open) ? open.oldest_s
+						   : unanswered_s(symptoms->backlog, open);
 }
 
 static bool keeps_being_left(const struct backlog *backlog)
@@ -86,6 +90,18 @@ static struct diagnosis in_doubt(enum doubt doubt, enum hang_evidence evidence, 
 	return (struct diagnosis){ HEALTH_UNKNOWN, doubt, evidence, .seconds = seconds };
 }
 
+/* It answers a health check by itself, which says nothing of its upstream. */
+static struct diagnosis diagnose_overtaken(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	double seconds = fmin(backlog->parked.oldest_s, backlog->upstream_quiet_s);
+
+	if (answers_only_strays(symptoms, backlog->parked) && awaits_upstream(backlog) &&
+	    backlog->quiet_s < seconds - TOGETHER_S && seconds >= patience_s(backlog))
+		return in_doubt(DOUBT_RELAYED, HANG_UPSTREAM, seconds);
+	return (struct diagnosis){ .health = HEALTH_HEALTHY };
+}
+
 /* Its threads are back at their sockets, so only the lack of any reply tells. */
 static struct diagnosis diagnose_parked(const struct symptoms *symptoms)
 {
@@ -97,9 +113,11 @@ static struct diagnosis diagnose_parked(const struct symptoms *symptoms)
 	if (open.count > 0 && keeps_being_left(backlog))
 		seconds = fmin(fmax(open.oldest_s, backlog->abandoning_s), backlog->quiet_s);
 	if (seconds < patience_s(backlog))
-		return (struct diagnosis){ .health = HEALTH_HEALTHY };
+		return diagnose_overtaken(symptoms);
 	if (awaits_upstream(backlog))
-		return hung(HANG_UPSTREAM, seconds);
+		return backlog->owed.count > 0 || keeps_being_left(backlog)
+			       ? hung(HANG_UPSTREAM, seconds)
+			       : in_doubt(DOUBT_RELAYED, HANG_UPSTREAM, seconds);
 	if (backlog->owed.count > 1 || keeps_being_left(backlog))
 		return hung(HANG_SILENT, seconds);
 	if ((double)open.count >= NEARLY_ALL * (double)backlog->connections)
@@ -215,25 +233,52 @@ void process_sum_add(struct process_sum *sum, const struct process *process)
 	if (!sum->processes++)
 		sum->backlog = EMPTY_BACKLOG;
 	backlog_add(&sum->backlog, &process->backlog);
+	sum->refused += (double)process->backlog.refused;
+	sum->abandoned += (double)process->backlog.abandoned;
 	time_split_add(&sum->time, &process->time);
 	servers_add(&sum->servers, process);
 	consider_worker(process, &sum->of_workers);
 	if (!requests->seen)
 		return;
-	sum->requests += requests->count;
+	sum->requests += (double)requests->count;
 	sum->request_s += (double)requests->count * requests->response_ms.mean / MS_PER_S;
 }
 
-enum health process_sum_health(const struct process_sum *sum, double window_s, double cores)
+void process_sum_extend(struct process_sum *sum, const struct process_sum *earlier, double to_s)
+{
+	double share = fmin((to_s - sum->seconds) / earlier->seconds, 1);
+
+	if (!(share > 0) || !earlier->processes)
+		return;
+	sum->seconds += share * earlier->seconds;
+	sum->requests += share * earlier->requests;
+	sum->request_s += share * earlier->request_s;
+	sum->refused += share * earlier->refused;
+	sum->abandoned += share * earlier->abandoned;
+	sum->time.on_cpu_s += share * earlier->time.on_cpu_s;
+	sum->time.runnable_s += share * earlier->time.runnable_s;
+	sum->time.throttled_s += share * earlier->time.throttled_s;
+	sum->servers.on_cpu_s += share * earlier->servers.on_cpu_s;
+	sum->servers.idle_s += share * earlier->servers.idle_s;
+	sum->servers.life_s += share * earlier->servers.life_s;
+	if (!sum->backlog.abandoned)
+		sum->backlog.abandoning_s = earlier->backlog.abandoning_s;
+}
+
+enum health process_sum_health(const struct process_sum *sum, double cores)
 {
 	const struct cpu_use cpu = { sum->time.on_cpu_s, cores,
-				     law_utilization(sum->time.on_cpu_s, window_s, cores) };
-	const struct subject subject = { window_s, &cpu, &sum->time, .requests = sum->requests,
-					 .in_flight = sum->request_s / window_s };
+				     law_utilization(sum->time.on_cpu_s, sum->seconds, cores) };
+	const struct subject subject = { sum->seconds, &cpu, &sum->time,
+					 .requests = llround(sum->requests),
+					 .in_flight = sum->request_s / sum->seconds };
+	struct backlog backlog = sum->backlog;
 
+	backlog.refused = llround(sum->refused);
+	backlog.abandoned = llround(sum->abandoned);
 	return sum->of_workers.health
-		       ?: diagnose(&(struct symptoms){ &subject, &sum->backlog, sum->servers,
+		       ?: diagnose(&(struct symptoms){ &subject, &backlog, sum->servers,
 						       .recent_per_s =
-							       (double)sum->requests / window_s })
+							       sum->requests / sum->seconds })
 				  .health;
 }

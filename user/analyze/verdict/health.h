@@ -24,6 +24,7 @@ enum doubt {
 	DOUBT_BRIEF,   /* service has ceased, but not for long */
 	DOUBT_LONE,    /* one request computes, and nothing else is asked */
 	DOUBT_PARKED,  /* all requests are parked, as long polls would be */
+	DOUBT_RELAYED, /* they wait for an upstream, which may be holding long polls */
 	DOUBT_IN_PART, /* many are held for long, while others are served */
 };
 
@@ -50,10 +51,12 @@ struct process_sum {
 	struct backlog backlog;
 	struct time_split time;
 	struct servers servers;
-	int64_t requests;
-	double request_s;
+	double seconds; /* the caller sets it */
+	double requests, request_s, refused, abandoned;
 	struct diagnosis of_workers;
 };
 
 void process_sum_add(struct process_sum *sum, const struct process *process);
-enum health process_sum_health(const struct process_sum *sum, double window_s, double cores);
+/* Lengthens a sum of under `to_s` seconds by a share of the counts of the one before it. */
+void process_sum_extend(struct process_sum *sum, const struct process_sum *earlier, double to_s);
+enum health process_sum_health(const struct process_sum *sum, double cores);

@@ -83,7 +83,7 @@ const struct frame *moment_frame(const struct moment_samples *samples,
 				 const struct stack_names *names, const struct profile *profile)
 {
 	struct moment moment = { profile, .len = samples->len };
-	const struct frame *choices[SAMPLES_OF_A_MOMENT], *best = NULL;
+	const struct frame *choices[SAMPLES_OF_A_MOMENT] = { NULL }, *best = NULL;
 	size_t most_votes = 0;
 
 	for (size_t i = 0; i < moment.len; i++)

@@ -25,6 +25,7 @@ struct service {
 	/* Of the last interval. */
 	double cores, rss_bytes; /* NAN if unknown */
 	enum health health;
+	struct process_sum *judged; /* what that rests on */
 	struct open_requests open;
 	struct service_limit limits[SERVICE_LIMITS];
 	VEC(int) pids; /* of its living processes, busiest first */

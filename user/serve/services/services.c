@@ -12,6 +12,7 @@
 
 #define NAME_COLUMNS 100
 #define SHORTEST_CPU_USE_S 1.0
+#define SHORTEST_JUDGED_S 3.0 /* a scrape can come a moment after another reading */
 
 static struct service *find(const struct services *services, const char *name)
 {
@@ -127,9 +128,13 @@ static void add_group(struct services *services, const struct profile *interval,
 	}
 }
 
-static void judge(struct service *service, const struct process_sum *sum, double seconds)
+static void judge(struct service *service, struct process_sum *sum, double seconds)
 {
-	service->health = process_sum_health(sum, seconds, service->cores);
+	service->judged = service->judged ?: xcalloc(1, sizeof(*sum));
+	sum->seconds = seconds;
+	process_sum_extend(sum, service->judged, SHORTEST_JUDGED_S);
+	*service->judged = *sum;
+	service->health = process_sum_health(sum, service->cores);
 	service->open = backlog_open(&sum->backlog);
 	service->listens |= sum->backlog.seen;
 	service->refused += sum->backlog.refused;
@@ -156,6 +161,7 @@ static void update_limits(struct service *service, double now_s)
 
 static void service_free(struct service *service)
 {
+	free(service->judged);
 	vec_free(&service->pids);
 	vec_free(&service->recent.responses.buckets);
 }

@@ -104,6 +104,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 
 	request_growth_take(&state->growth, window->bpf, reading->threads);
 	report(self, &state->growth.table, reading->profile);
+	traffic_report_counts(&reading->counts, reading->profile);
 	request_table_free(&state->growth.table);
 	/* Ports are never forgotten. */
 	if (window->endless)

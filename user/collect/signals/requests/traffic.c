@@ -39,8 +39,7 @@ static void report_in_flight(const struct perfbpf_bpf *bpf, const __s64 tallies[
 		IN_FLIGHT_UNIT;
 }
 
-void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *counts,
-		    struct profile *profile)
+void traffic_report_counts(const struct cpu_counts *counts, struct profile *profile)
 {
 	const __s64 *tallies = counts->tallies;
 	struct traffic *traffic = &profile->traffic;
@@ -54,6 +53,12 @@ void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *coun
 	/* The survey adds those that are still open. */
 	traffic->arrived =
 		profile->requests.count - traffic->cut_at_start + tallies[TALLY_NEVER_ANSWERED];
-	map_walk(bpf->maps.connections, add_unanswered, traffic);
-	report_in_flight(bpf, tallies, profile);
+}
+
+void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *counts,
+		    struct profile *profile)
+{
+	traffic_report_counts(counts, profile);
+	map_walk(bpf->maps.connections, add_unanswered, &profile->traffic);
+	report_in_flight(bpf, counts->tallies, profile);
 }

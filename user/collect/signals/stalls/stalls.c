@@ -1,5 +1,5 @@
 /* Pauses in service. The kernel records each thread's; those that begin or end together are one. */
-#include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "collect/kernel/clock.h"
@@ -97,15 +97,6 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 	return NEVER_NS;
 }
 
-static double least_stall_ns(const struct reading *reading)
-{
-	double pauses = (double)reading->counts.tallies[TALLY_PAUSES];
-
-	if (pauses < 2 || pauses < ORDINARY_SHARE * (double)reading->profile->requests.count)
-		return 0;
-	return TIMES_ORDINARY * (double)reading->counts.tallies[TALLY_PAUSES_NS] / pauses;
-}
-
 static void place_stall(struct stall *stall, const struct sampled_pause *kept,
 			const struct reading *reading)
 {
@@ -127,13 +118,43 @@ static void place_stall(struct stall *stall, const struct sampled_pause *kept,
 	}
 }
 
-static bool is_part_of(const struct stall *stall, double at_s, double ms)
+static bool is_part_of(const struct pause *longer, const struct pause *pause)
 {
-	double starts_apart_ms = (stall->at_s - at_s) * MS_PER_S;
-	double ends_apart_ms = starts_apart_ms + stall->ms - ms;
+	int64_t apart_ns = MIN(llabs((int64_t)(longer->from_ns - pause->from_ns)),
+			       llabs((int64_t)(longer->to_ns - pause->to_ns)));
 
-	return fmin(fabs(starts_apart_ms), fabs(ends_apart_ms)) <=
-	       TOGETHER * fmin(stall->ms, 2 * ms);
+	return (double)apart_ns <= TOGETHER * (double)MIN(length_ns(longer), 2 * length_ns(pause));
+}
+
+/* Leaves the longest of each stall's pauses, with all their requests. Returns how many went. */
+static size_t merge_pauses(struct stalls_state *state)
+{
+	size_t count = state->pauses.len;
+
+	vec_sort(&state->pauses, longest_pause_first);
+	state->pauses.len = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct sampled_pause *next = &state->pauses.items[i];
+		struct sampled_pause *whole =
+			vec_find(each, &state->pauses, is_part_of(&each->pause, &next->pause));
+
+		if (whole)
+			whole->pause.requests += next->pause.requests;
+		else
+			state->pauses.items[state->pauses.len++] = *next;
+	}
+	return count - state->pauses.len;
+}
+
+/* The threads that one stall held up count as one pause, and as one request. */
+static double least_stall_ns(const struct reading *reading, double merged)
+{
+	double all = (double)reading->counts.tallies[TALLY_PAUSES], pauses = all - merged;
+
+	if (pauses < 2 ||
+	    pauses < ORDINARY_SHARE * ((double)reading->profile->requests.count - merged))
+		return 0;
+	return TIMES_ORDINARY * (double)reading->counts.tallies[TALLY_PAUSES_NS] / all;
 }
 
 static void read_stalls(struct signal_instance *self, struct reading *reading)
@@ -141,34 +162,32 @@ static void read_stalls(struct signal_instance *self, struct reading *reading)
 	struct stalls_state *state = self->state;
 	struct profile *profile = reading->profile;
 	uint64_t start_ns = self->window->bpf->bss->window.start_ns;
-	double least_ns = least_stall_ns(reading);
 
 	take_pauses(state, self->window, UINT64_MAX);
-	vec_sort(&state->pauses, longest_pause_first);
+
+	double least_ns = least_stall_ns(reading, (double)merge_pauses(state));
+
 	vec_for_each(kept, &state->pauses) {
 		const struct pause *pause = &kept->pause;
-		double at_s = (double)(int64_t)(pause->from_ns - start_ns) / NS_PER_S;
 		double ms = (double)length_ns(pause) / NS_PER_MS;
-		struct stall *stall = vec_find(each, &profile->stalls, is_part_of(each, at_s, ms));
 
-		if (stall) {
-			stall->requests += pause->requests;
-		} else if ((double)length_ns(pause) < least_ns ||
-			   (pause->parked &&
-			    ms < TIMES_ORDINARY * profile->requests.response_ms.p50)) {
+		if ((double)length_ns(pause) < least_ns ||
+		    (pause->parked && ms < TIMES_ORDINARY * profile->requests.response_ms.p50))
 			continue;
-		} else if (profile->stalls.len == MOST_STALLS) {
+		if (profile->stalls.len == MOST_STALLS) {
 			state->lost++;
-		} else {
-			stall = vec_push(&profile->stalls);
-			*stall = (struct stall){ at_s,
-						 ms,
-						 pause->requests,
-						 pause->phase,
-						 .pid = PID_OF(pause->process_id),
-						 .tid = pause->tid };
-			place_stall(stall, kept, reading);
+			continue;
 		}
+
+		struct stall *stall = vec_push(&profile->stalls);
+
+		*stall = (struct stall){ (double)(int64_t)(pause->from_ns - start_ns) / NS_PER_S,
+					 ms,
+					 pause->requests,
+					 pause->phase,
+					 .pid = PID_OF(pause->process_id),
+					 .tid = pause->tid };
+		place_stall(stall, kept, reading);
 	}
 	/* Of a server whose pauses are ordinary, only such were dropped. */
 	profile_lost(profile, "stalls", least_ns > 0 ? 0 : state->lost);

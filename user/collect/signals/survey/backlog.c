@@ -1,6 +1,8 @@
 #include "collect/signals/survey/backlog.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "bpf/protocol/table.h"
@@ -57,7 +59,9 @@ static bool is_lone_guess(const struct survey_records *records, const struct sur
 {
 	return record->socket.is_unix && !record->socket.was_read &&
 	       !vec_find(other, &records->sockets,
-			 other != record && other->kind == RECORD_UNANSWERED);
+			 other != record && other->kind == RECORD_UNANSWERED &&
+				 !memcmp(&other->socket.endpoint, &record->socket.endpoint,
+					 sizeof(other->socket.endpoint)));
 }
 
 static enum request_state state_of_unanswered(const struct survey_records *records,
@@ -143,11 +147,12 @@ static void add_request(struct backlog *backlog, enum request_state state,
 						[REQUEST_UNREAD] = &backlog->unread,
 						[REQUEST_HELD] = &backlog->held,
 						[REQUEST_UPSTREAM] = &backlog->upstream };
+	double waited = age - seconds(socket->sending_ns);
 
 	if (state == REQUEST_PARKED)
-		add_parked(backlog, socket, age);
+		add_parked(backlog, socket, waited);
 	else
-		add_open(lists[state], age);
+		add_open(lists[state], waited);
 	if (state == REQUEST_UPSTREAM)
 		return;
 	backlog->seen = true;
@@ -199,17 +204,21 @@ static owners_list list_owners(const struct reading *reading)
 
 COMPARISON(usual_by_process, struct usual_time, ASCENDING(a->process_id, b->process_id))
 
-static double usual_s(const usual_time_list *earlier, const struct member *member)
+/* Each interval halves the weight of those before it, so an idle process soon has no say. */
+static struct usual_time usual_of(const usual_time_list *earlier, const struct member *member)
 {
-	const struct usual_time *known =
-		earlier->len
-			? bsearch(&(struct usual_time){ .process_id = member->id }, earlier->items,
-				  earlier->len, sizeof(*known), usual_by_process)
-			: NULL;
+	struct usual_time usual = { member->id, NAN, (double)histogram_count(&member->histogram) };
+	const struct usual_time *known = earlier->len
+						 ? bsearch(&usual, earlier->items, earlier->len,
+							   sizeof(*known), usual_by_process)
+						 : NULL;
 
-	if (member->histogram.buckets.len)
-		return histogram_distribution(&member->histogram).p95 / MS_PER_S;
-	return known ? known->seconds : NAN;
+	if (usual.weight > 0)
+		usual.seconds = histogram_distribution(&member->histogram).p95 / MS_PER_S;
+	if (known && known->weight > 0)
+		usual_add(&usual.seconds, &usual.weight, known->seconds,
+			  fmax(known->weight / 2, FLT_MIN));
+	return usual;
 }
 
 static double stopped_s(const struct survey_records *records, uint64_t process_id)
@@ -225,12 +234,15 @@ static double stopped_s(const struct survey_records *records, uint64_t process_i
 }
 
 static void add_process(const struct backlog_source *source, const struct owners *owners,
-			const struct member *member, double usual)
+			const struct member *member, const struct usual_time *usual)
 {
 	const struct survey_records *records = source->records;
 	const record_list own = survey_records_of(&records->processes, member->id);
-	double quiet = quiet_s(records, member->id);
+	const record_list threads = survey_records_of(&records->threads, member->id);
+	double quiet = quiet_s(records, member->id), upstream_quiet = NAN;
 
+	vec_for_each(each, &threads)
+		upstream_quiet = fmin(upstream_quiet, seconds(each->thread.relayed_ns));
 	/* Also by its threads that have exited. */
 	vec_for_each(row, &member->threads)
 		if (row->totals.replied_jiffy)
@@ -241,7 +253,8 @@ static void add_process(const struct backlog_source *source, const struct owners
 	for_each_backlog(backlog, owners)
 	{
 		backlog->quiet_s = fmin(backlog->quiet_s, quiet);
-		backlog->usual_s = fmax(backlog->usual_s, usual);
+		backlog->upstream_quiet_s = fmin(backlog->upstream_quiet_s, upstream_quiet);
+		usual_add(&backlog->usual_s, &backlog->usual_weight, usual->seconds, usual->weight);
 		backlog->seen |= own.len;
 		backlog->connections += own.len ? own.items->process.connections : 0;
 		backlog->served += own.len ? own.items->process.served : 0;
@@ -258,9 +271,8 @@ static void add_processes(const struct backlog_source *source, const owners_list
 
 		if (!owners)
 			continue;
-		*vec_push(&usual) =
-			(struct usual_time){ member->id, usual_s(source->usual, member) };
-		add_process(source, owners, member, usual.items[usual.len - 1].seconds);
+		*vec_push(&usual) = usual_of(source->usual, member);
+		add_process(source, owners, member, &usual.items[usual.len - 1]);
 	}
 	vec_sort(&usual, usual_by_process);
 	vec_free(source->usual);

@@ -16,7 +16,7 @@ enum request_state {
 /* Of a process, what only earlier intervals may know. */
 struct usual_time {
 	uint64_t process_id;
-	double seconds;
+	double seconds, weight;
 };
 
 typedef VEC(struct usual_time) usual_time_list;

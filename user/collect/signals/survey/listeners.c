@@ -32,7 +32,7 @@ static void add_losses(struct listener *listener, struct listener_losses losses,
 
 /*
  * A listener also counts stray segments as drops, and with TCP_DEFER_ACCEPT one of every handshake.
- * Only its network namespace counts overflows alone.
+ * Only its network namespace counts overflows alone, but those of all its listeners.
  */
 static int64_t take_refusals(struct listener *listener, const struct survey_record *record)
 {
@@ -42,9 +42,10 @@ static int64_t take_refusals(struct listener *listener, const struct survey_reco
 	int64_t drops = record->socket.drops - listener->drops, before = listener->overflows;
 
 	listener->overflows = procfs_listen_overflows(PID_OF(record->process_id));
-	return before < 0 || listener->overflows < before
-		       ? 0
-		       : MIN(drops, listener->overflows - before);
+	if (before < 0 || listener->overflows < before ||
+	    (record->socket.defers_accept && !record->socket.count && !listener->had_queue))
+		return 0;
+	return MIN(drops, listener->overflows - before);
 }
 
 static void update(listener_list *listeners, const struct survey_record *record, uint64_t now_ns)
@@ -74,6 +75,7 @@ static void update(listener_list *listeners, const struct survey_record *record,
 	}
 	listener->process_id = record->process_id;
 	listener->drops = socket->drops;
+	listener->had_queue = socket->count;
 	listener->abandoned = socket->abandoned;
 	listener->is_open = true;
 }

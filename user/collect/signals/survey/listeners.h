@@ -16,7 +16,7 @@ struct listener {
 	struct listener_losses window, interval; /* the caller clears the second */
 	uint64_t leaving_from_ns, leaving_to_ns; /* the last spell in which clients kept leaving */
 	bool was_left;				 /* between the last two surveys */
-	bool is_open;
+	bool is_open, had_queue;
 };
 
 typedef VEC(struct listener) listener_list;
