@@ -1,8 +1,11 @@
 """All are served, but slowly, and the obvious suspect is not always the cause."""
 
 import socket
+import tempfile
+from pathlib import Path
 
 from harness import configured
+from harness.loads import slow_disk
 
 from .. import kernel
 from ..protocols import Http, Mariadb, Postgres, Redis
@@ -54,6 +57,8 @@ def mariadb_plugin_holds_a_lock(stage):
 @scenario(SERVING, SYNC, r"fdatasync|pg_wal|issue_xlog_fsync")
 def postgres_commits_in_groups(stage):
     postgres = props.postgres(stage)
+    ballast = stage.start(tempfile.TemporaryDirectory(dir=configured.ON_DISK))
+    stage.start(slow_disk(Path(ballast)))
     admin = stage.connect(Postgres, postgres, "CREATE TABLE events (id int)")
     stage.load(Postgres, postgres, "INSERT INTO events VALUES (1)").closed_loop(12)
     stage.watch(postgres)
