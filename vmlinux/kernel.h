@@ -38,6 +38,7 @@
 #define TCP_CLOSE_WAIT 8
 #define TCP_LISTEN 10
 #define RCV_SHUTDOWN 1
+#define SEND_SHUTDOWN 2
 #define SHUTDOWN_MASK 3
 #define SOCK_NOSPACE 2
 #define MSG_PEEK 0x2

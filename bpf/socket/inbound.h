@@ -96,6 +96,10 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 			note_client_left(connection, sk);
 		return;
 	}
+	/* A server that has said its last word drains the rest of the request before it closes. */
+	if (connection->round_trips == 1 && !request->start.reader &&
+	    BPF_CORE_READ((struct sock *)sk, sk_shutdown) & SEND_SHUTDOWN)
+		return;
 	if (request->start.reader && continues_request(connection, write_seq))
 		return;
 	if (!begins_request(connection, bytes))
@@ -134,10 +138,10 @@ static __always_inline bool continues_reply(const struct connection *connection,
 
 /*
  * The request for a connection's first write was read before the hooks were there, or there was
- * none. It is counted if the client then sends another.
+ * none. It is counted if the server has never spoken before, or if the client then sends another.
  */
 static __always_inline void note_first_write(struct connection *connection, struct thread *thread,
-					     struct sock *sk)
+					     struct sock *sk, long bytes)
 {
 	struct request *request = &connection->request;
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -145,13 +149,22 @@ static __always_inline void note_first_write(struct connection *connection, stru
 	__u32 unread = BPF_CORE_READ(tcp, rcv_nxt) - BPF_CORE_READ(tcp, copied_seq);
 
 	if (connection->is_unix || BPF_CORE_READ(tcp, bytes_received) <= unread)
-		return; /* a greeting */
+		return;		    /* a greeting */
+	thread->just_woken = false; /* that wait was the old request's, not one for the next */
 	note_reply(thread);
 	connection->began_with_reply = window_is_open();
 	read_arrival(&request->start, connection, (__u64)sk);
 	request->start.arrived_ns = arrival_of(&request->start, now_ns);
 	request->start.read_ns = request->start.arrived_ns;
 	request->answered_ns = now_ns;
+
+	__u32 unacknowledged = BPF_CORE_READ(tcp, write_seq) - BPF_CORE_READ(tcp, snd_una);
+
+	/* An acknowledgement between these reads errs towards "has spoken". */
+	if (BPF_CORE_READ(tcp, bytes_acked) + unacknowledged > (__u64)bytes)
+		return;
+	request_count_partial(request, thread);
+	request->counted = connection->began_with_reply = false;
 }
 
 /* Set by a write that could not take all, until the client has made room. */
@@ -186,7 +199,7 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 		PROTOCOL_CALL(protocol_of(connection), handshake_write, (void)0,
 			      &connection->handshake);
 	} else if (!connection->writer) {
-		note_first_write(connection, thread, (void *)sk);
+		note_first_write(connection, thread, (void *)sk, bytes);
 	} else if (continues_reply(connection, thread)) {
 		request_extend(request, thread, connection->writer);
 	} else {

@@ -105,13 +105,18 @@ static __always_inline bool is_unwritable(struct sock *sk)
 	return BPF_CORE_READ(sk, sk_wmem_alloc.refs.counter) * 4 > BPF_CORE_READ(sk, sk_sndbuf);
 }
 
+static __always_inline __u64 unix_peer(struct sock *sk)
+{
+	return (__u64)BPF_CORE_READ((struct unix_sock *)sk, peer);
+}
+
 /* A Unix socket has no clocks. Its client waits for a reply if a thread there sleeps on it. */
 static __always_inline bool seems_unanswered(const struct socket_record *record, struct sock *sk)
 {
 	if (!record->is_unix)
 		return peer_spoke_last((void *)sk);
 	return record->attention < ATTENTION_POLLER &&
-	       attention_to((__u64)BPF_CORE_READ((struct unix_sock *)sk, peer)) >= ATTENTION_POLLER;
+	       attention_to(unix_peer(sk)) >= ATTENTION_POLLER;
 }
 
 /* Returns the kind of its record, or RECORD_PROCESS if nothing waits there. */
@@ -188,7 +193,11 @@ __global int describe_outbound(struct survey_scratch *scratch, __u64 address)
 		return connection->caller ? RECORD_UPSTREAM : RECORD_PROCESS;
 	}
 	if (record->is_unix)
-		return RECORD_PROCESS;
+		return !BPF_CORE_READ(sk, sk_shutdown) &&
+				       attention_to(address) >= ATTENTION_POLLER &&
+				       attention_to(unix_peer(sk)) == ATTENTION_NONE
+			       ? RECORD_UPSTREAM
+			       : RECORD_PROCESS;
 	if (BPF_CORE_READ(sk, __sk_common.skc_state) == TCP_SYN_SENT)
 		return RECORD_UPSTREAM;
 	record->age_ns = ns_since_sent(tcp);

@@ -75,6 +75,13 @@ const char *words_wait(int phase)
 	return waits[phase];
 }
 
+const char *words_kind_of_wait(const struct wait *wait)
+{
+	if (wait_times_out(wait))
+		return words_wait(WAIT_SLEEP);
+	return wait->on_condition ? "on a condition variable" : words_wait(wait_reason_of(wait));
+}
+
 const char *words_name(struct profile *profile, const char *name, const char *otherwise)
 {
 	AUTO_FREE char *shown = escaped_clip(name, NAME_COLUMNS);
@@ -147,6 +154,10 @@ const char *words_cause(struct profile *profile, const struct wait *wait)
 	if (wait->idle && reason != WAIT_PIPE && reason != WAIT_SLEEP)
 		return profile_textf(profile, "for %s%s",
 				     reason == WAIT_NETWORK ? "its client" : "work", where);
+	if (wait->on_condition)
+		return profile_textf(
+			profile, "%s%s",
+			wait_times_out(wait) ? "for a timer" : words_kind_of_wait(wait), where);
 	if (reason == WAIT_LOCK && *object)
 		return profile_textf(profile, "for the lock %s%s", object, where);
 	if (reason == WAIT_LOCK)
@@ -187,7 +198,9 @@ const char *words_waker(struct profile *profile, const struct wait *wait)
 	const struct waker *waker = wait_main_waker(wait);
 	enum wait_reason reason = wait_reason_of(wait);
 
-	if (holder)
+	if (wait_times_out(wait))
+		return "";
+	if (holder && !wait->on_condition)
 		return say_holder(profile, wait, holder);
 	if (*text_or_empty(wait->holder_unknown))
 		return ", whose holder is unknown";
@@ -196,7 +209,8 @@ const char *words_waker(struct profile *profile, const struct wait *wait)
 		       (reason == WAIT_DISK || reason == WAIT_PAGE_FAULT || reason == WAIT_SLEEP)))
 		return "";
 	return profile_textf(profile, ", %s by %s%s",
-			     reason == WAIT_LOCK && !wait->idle ? "held" : "woken",
+			     reason == WAIT_LOCK && !wait->idle && !wait->on_condition ? "held"
+										       : "woken",
 			     words_name(profile, waker->name, "another thread"),
 			     say_in(profile, waker->function, waker->file, waker->line));
 }

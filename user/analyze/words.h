@@ -12,6 +12,7 @@ const char *words_site(struct profile *profile, const char *function, const char
 		       int64_t line);
 /* Completes "the wait is ...", for a wait reason or PHASE_RUNTIME. */
 const char *words_wait(int phase);
+const char *words_kind_of_wait(const struct wait *wait);
 /* Escaped and cut; `otherwise` if it is empty. */
 const char *words_name(struct profile *profile, const char *name, const char *otherwise);
 /* Completes "it waits ...": "for the lock table_lock in update (db.c:40)". */

@@ -314,7 +314,7 @@ static const struct shape behind = OBJECT(TYPE_OF(waits.items->behind),
 
 static const struct shape wait = OBJECT(struct wait,
 	ROW(reason, ENUM(phase)),
-	SCALARS(idle, seconds, count, p50_ms, p99_ms, max_ms),
+	SCALARS(idle, on_condition, seconds, count, p50_ms, p99_ms, max_ms),
 	SCALARS(syscall, object, thread, function, file, line),
 	ROW(wakers, LIST(waker)),
 	ROW(holders, LIST(holder)),

@@ -587,6 +587,7 @@ struct wait_stack {
 struct wait {
 	enum wait_reason reason;
 	bool idle;
+	bool on_condition; /* its reason is a lock, but it sleeps on a condition variable */
 	double seconds;
 	int64_t count;
 	double p50_ms, p99_ms, max_ms;

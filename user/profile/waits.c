@@ -40,6 +40,14 @@ const struct wait *wait_largest(const struct profile *profile, int reason, bool 
 	return per_request && costliest ? costliest : longest;
 }
 
+bool wait_times_out(const struct wait *wait)
+{
+	const double mostly = 0.8;
+
+	return wait->on_condition && wait->wakers.len && wait->wakers.items->share >= mostly &&
+	       text_is(wait->wakers.items->name, TIMER_WAKER);
+}
+
 const struct waker *wait_main_waker(const struct wait *wait)
 {
 	const struct waker *waker = wait->wakers.items;

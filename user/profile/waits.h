@@ -5,6 +5,7 @@
 
 #define ANY_REASON (-1)
 #define STOP_OBJECT "(stopped)" /* by a signal, a debugger or a freezer */
+#define TIMER_WAKER "timer interrupt"
 
 /* NULL for NO_WAIT. */
 const struct wait *wait_at(const struct profile *profile, int64_t index);
@@ -12,6 +13,8 @@ const struct wait *wait_at(const struct profile *profile, int64_t index);
 enum wait_reason wait_reason_of(const struct wait *wait);
 /* Whether it is fsync or one of its relatives. */
 bool wait_is_sync(const struct wait *wait);
+/* Whether it is a sleep that is made of a condition variable, as Java's is. */
+bool wait_times_out(const struct wait *wait);
 /*
  * The wait that is not idle and takes most from a request; if none takes any, or `per_request` is
  * false, the one with the most time. NULL if there is none.

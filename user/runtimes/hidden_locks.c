@@ -36,6 +36,16 @@ bool stack_takes_lock(const struct profile *profile, const struct stack *stack)
 	return false;
 }
 
+bool stack_awaits_condition(const struct profile *profile, const struct stack *stack)
+{
+	const struct frame *frame;
+
+	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
+		if (strstr(frame->function, "pthread_cond_"))
+			return !stack_takes_lock(profile, stack);
+	return false;
+}
+
 static bool was_seen(const struct hidden_locks *locks, const struct thread *thread)
 {
 	return vec_find(tid, &locks->tids, *tid == thread->tid);

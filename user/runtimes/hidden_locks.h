@@ -12,5 +12,6 @@ struct hidden_locks {
 };
 
 bool stack_takes_lock(const struct profile *profile, const struct stack *stack);
+bool stack_awaits_condition(const struct profile *profile, const struct stack *stack);
 /* Moves their time from idle to blocked, among those threads by their idle time, and frees. */
 void hidden_locks_apply(struct hidden_locks *locks, struct profile *profile);

@@ -238,10 +238,8 @@ def test_a_freeze_of_many_threads_is_one_stall():
 
 @timed
 def test_a_queue_for_four_workers_is_a_pool_with_its_ceiling():
-    with servers.known("pool") as server, ThreadPoolExecutor(12) as clients:
-        # Workers that finish in lockstep hide one another for a good part of so short a window.
-        for hold_us in range(14_500, 26_000, 1000):
-            clients.submit(closed_loop, server.address, b"sleep %d\n" % hold_us, 50)
+    with servers.known("pool") as server, ThreadPoolExecutor(1) as load:
+        load.submit(closed_loop, server.address, b"sleep 20000\n", 50, 12)
         profile = profile_of("-p", server.pid, "-d", 2)
     pool = profile["pool"]
     assert (profile.health, pool["kind"], pool["size"]) == ("saturated", "threads", 4)

@@ -6,6 +6,8 @@
  * A request is one line, and its reply ends with "ok\n":
  *   compute US | sleep US
  *   lock US     compute while holding the one mutex
+ *   doze US     sleep on a condition variable that nobody signals
+ *   hand US     wait on one for a new thread, which sleeps
  *   send BYTES  a long reply
  *   drop 0      no reply: the descriptor becomes a file, which is written and read
  *
@@ -81,6 +83,41 @@ static void reuse_for_file(int fd)
 	close(file);
 }
 
+struct errand {
+	pthread_mutex_t mutex;
+	pthread_cond_t done;
+	long us;
+};
+
+static void *run_errand(void *argument)
+{
+	struct errand *errand = argument;
+
+	sleep_us(errand->us);
+	pthread_cond_signal(&errand->done);
+	return NULL;
+}
+
+static OPAQUE void await_errand(long us, bool is_run)
+{
+	struct errand errand = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, us };
+	struct timespec until;
+	pthread_t runner;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+
+	long ns = until.tv_nsec + 1000 * (is_run ? 10 * us : us);
+
+	until = (struct timespec){ until.tv_sec + ns / 1000000000, ns % 1000000000 };
+	pthread_mutex_lock(&errand.mutex);
+	if (is_run)
+		pthread_create(&runner, NULL, run_errand, &errand);
+	pthread_cond_timedwait(&errand.done, &errand.mutex, &until);
+	pthread_mutex_unlock(&errand.mutex);
+	if (is_run)
+		pthread_join(runner, NULL);
+}
+
 /* Returns whether a reply is due. */
 static bool work(struct request *request)
 {
@@ -98,6 +135,8 @@ static bool work(struct request *request)
 		sleep_us(amount);
 	else if (strcmp(verb, "lock") == 0)
 		compute_locked(amount);
+	else if (strcmp(verb, "doze") == 0 || strcmp(verb, "hand") == 0)
+		await_errand(amount, *verb == 'h');
 	else if (strcmp(verb, "send") == 0)
 		send_bytes(request->fd, amount);
 	else

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
+#include "profile/waits.h"
 #include "util/units.h"
 
 #define FEWEST_SURVEYS 3
@@ -85,6 +86,20 @@ static struct pool level_of(const struct profile *profile, survey_figure *member
 	return pool;
 }
 
+static double in_hand(const struct survey *survey)
+{
+	return (double)survey->held + (double)survey->parked + (double)survey->unread;
+}
+
+/* Until a request's path has led through a worker, its waits count as idle. */
+static double all_known_at_s(const struct profile *profile)
+{
+	int64_t level = level_of(profile, busy_threads, in_hand).size;
+	const struct survey *first = vec_find(each, &profile->surveys, each->busy_threads >= level);
+
+	return first ? fmin(first->at_s, (1 - LATER_SHARE) * profile->window.seconds) : 0;
+}
+
 struct workers {
 	double count, in_own_process; /* of the threads that serve, and hardly ever wait for work */
 	double spare;		      /* the other threads that serve */
@@ -94,6 +109,7 @@ struct workers {
 
 static struct workers workers_of(const struct profile *profile)
 {
+	double known_s = profile->window.seconds - all_known_at_s(profile);
 	struct workers workers = { 0 };
 
 	vec_for_each(process, &profile->processes) {
@@ -105,7 +121,7 @@ static struct workers workers_of(const struct profile *profile)
 				continue;
 			workers.most_cpu_s =
 				fmax(workers.most_cpu_s, time->on_cpu_s + time->runnable_s);
-			if (taken_s < TAKEN_SHARE * profile->window.seconds) {
+			if (taken_s < TAKEN_SHARE * known_s) {
 				workers.spare++;
 				continue;
 			}
@@ -143,8 +159,11 @@ static struct pool pool_of_workers(const struct profile *profile, const struct w
 	/* An event loop that waits for an upstream is blocked, and yet free. */
 	double busy = vec_sum(survey, &profile->surveys, (double)survey->busy_threads) /
 		      (double)profile->surveys.len;
-	bool waits = busy >= MOSTLY * workers->count &&
-		     time->blocked_s - time->blocked_by_s[WAIT_LOCK] >= workers->taken_s / 2;
+	double lock_s = time->blocked_by_s[WAIT_LOCK] -
+			vec_sum(wait, &profile->waits,
+				!wait->idle && wait_times_out(wait) ? wait->seconds : 0);
+	bool waits =
+		busy >= MOSTLY * workers->count && time->blocked_s - lock_s >= workers->taken_s / 2;
 
 	if (!waits || workers->spare > fmax(workers->count / 2, 1) ||
 	    profile->capacity.wait != NO_WAIT)

@@ -97,7 +97,9 @@ static double lock_ceiling(const struct profile *profile, const struct lock *loc
 static void limit_by_locks(struct profile *profile)
 {
 	vec_for_each(wait, &profile->waits) {
-		if (!is_lock(wait) || !(wait->ms_per_request > 0))
+		/* Any number of threads can wait for work that they have handed over. */
+		if (!is_lock(wait) || !(wait->ms_per_request > 0) ||
+		    (wait->on_condition && !wait_disk_behind(profile, wait)))
 			continue;
 
 		struct lock lock = lock_of(profile, wait);

@@ -12,6 +12,8 @@
 #define MAX_LEAKS 3
 #define EXPLAINED_SHARE 0.1 /* of a rise of RSS: blocks of 4 bytes take 32 */
 #define COLLECTED_WINDOW_S 60
+#define BRIEF_WINDOW_S 8
+#define BRIEF_RISE_BYTES (4 << 20)
 #define MAX_RSS_COST 0.3 /* a rise of RSS can also be a cache that fills */
 
 /* clang-format off */
@@ -130,6 +132,9 @@ static void find_rising_rss(struct profile *profile)
 
 	/* A job that has ended needed what it took. */
 	if (!(rise_bytes >= MIN_LEAK_RISE_BYTES) || profile->window.ended_by == ENDED_BY_EXIT)
+		return;
+	/* Any server warms up by a megabyte or two. */
+	if (profile->window.seconds < BRIEF_WINDOW_S && rise_bytes < BRIEF_RISE_BYTES)
 		return;
 	/* A collected heap rises steadily from one collection to the next. */
 	if (profile->window.seconds < COLLECTED_WINDOW_S && has_collector(profile))

@@ -33,7 +33,9 @@ static const char *say_wait(struct profile *profile, int phase, const struct wai
 {
 	const char *whole = per_request ? profile_textf(profile, "a %s's time", unit_name(profile))
 					: "the threads' active time";
-	const char *text = profile_textf(profile, "Waits %s take %s of %s.", words_wait(phase),
+	const char *text = profile_textf(profile, "Waits %s take %s of %s.",
+					 wait && wait->on_condition ? words_kind_of_wait(wait)
+								    : words_wait(phase),
 					 words_share(profile, cost), whole);
 
 	if (!wait || wait->count <= 0 || !(wait->seconds > 0))
@@ -164,6 +166,11 @@ static const struct other_wait {
 			    "runtime's own: the kernel cannot see which it is." },
 };
 
+static const char *advice_for(int phase, const struct wait *largest)
+{
+	return other_waits[largest && wait_times_out(largest) ? WAIT_SLEEP : phase].advice;
+}
+
 static bool is_named(const struct profile *profile, int phase)
 {
 	const char *const *ids = other_waits[phase].named_by;
@@ -191,7 +198,7 @@ static void add_blocked_threads(struct profile *profile)
 
 	struct finding *finding =
 		finding_add(profile, "long_wait", fmax(cost, MIN_COST),
-			    say_wait(profile, phase, wait, cost, false), other_waits[phase].advice);
+			    say_wait(profile, phase, wait, cost, false), advice_for(phase, wait));
 
 	finding_at(finding, wait);
 	finding->gain = profile_textf(profile, "It takes %s of the threads' active time.",
@@ -222,7 +229,9 @@ void find_long_wait(struct profile *profile)
 				 !other_waits[phase].is_often_benign;
 
 		if ((blocks || dominates) && !is_named(profile, phase))
-			add_wait(profile, "long_wait", phase, other_waits[phase].advice);
+			add_wait(profile, "long_wait", phase,
+				 advice_for(phase, largest_wait(profile, phase,
+								cost_is_per_request(profile))));
 	}
 	if (blocked && cost_of_phase(profile, longest) < MIN_COST)
 		add_blocked_threads(profile);

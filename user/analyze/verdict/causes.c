@@ -16,8 +16,8 @@ static const char *say_call(struct profile *profile, const struct wait *wait)
 
 	if (text_is(wait->object, STOP_OBJECT))
 		return words_cause(profile, wait);
-	return profile_textf(profile, "%s%s%s%s%s", words_wait(wait_reason_of(wait)),
-			     *call ? ": " : "", call, *site ? ", called from " : "", site);
+	return profile_textf(profile, "%s%s%s%s%s", words_kind_of_wait(wait), *call ? ": " : "",
+			     call, *site ? ", called from " : "", site);
 }
 
 /* The time in waits for the disk and in the locks behind them, over that in `lock`. */

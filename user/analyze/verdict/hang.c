@@ -264,8 +264,9 @@ static const char *say_hang(struct profile *profile, const struct diagnosis *dia
 			     since, waiting, say_evidence(profile, diagnosis));
 }
 
-static const char *say_doubt(const struct profile *profile, const struct diagnosis *diagnosis)
+static const char *say_doubt(struct profile *profile, const struct diagnosis *diagnosis)
 {
+	const struct backlog *backlog = &profile->backlog;
 	static const char *const doubts[] = {
 		[DOUBT_NONE] = "",
 		[DOUBT_BRIEF] = " That is too short to tell a hang from a stall: profile it again.",
@@ -274,15 +275,25 @@ static const char *say_doubt(const struct profile *profile, const struct diagnos
 				 "profile to tell.",
 		[DOUBT_RELAYED] = " Long polls and blocking commands look the same: send one "
 				  "ordinary request to that upstream to tell.",
+		[DOUBT_GATHERING] = " Most new requests get no reply, though some do. Unless they "
+				    "are long polls, it is overloaded, or hung in part: time one "
+				    "ordinary request to tell.",
 		[DOUBT_IN_PART] = " Others are served, so these may be meant to take long. If not, "
 				  "it is hung in part.",
 	};
 
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_SILENT)
 		return " Nothing completes on any connection, yet its threads wait for work: a "
-		       "handler has lost them, unless all are long polls.";
+		       "handler has lost them, or they queue inside it, unless all are long polls.";
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_UPSTREAM)
 		return " Unless all are long polls, the fault is there.";
+	if (diagnosis->evidence == HANG_HELD && backlog->upstream.old > 0 &&
+	    backlog->upstream.old >= backlog->held.old / 2 &&
+	    fabs(backlog->upstream.oldest_s - backlog->held.oldest_s) <= OLD_S)
+		return profile_textf(profile,
+				     " Its own calls to %s have had no reply for as long.%s",
+				     words_name(profile, backlog->upstream_peer, "an upstream"),
+				     doubts[diagnosis->doubt]);
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_HELD &&
 	    profile->hang.waiting == 1)
 		return " If that one request is meant to take so long, all is well.";

@@ -17,6 +17,10 @@
 #define REFUSED_SHARE 0.005
 #define FEWEST_ABANDONED 5
 #define ABANDONED_SHARE 0.01
+#define NOTICEABLE_S 0.01 /* nobody gives up on a shorter queue */
+#define SHORTEST_LONG_POLL_S 10
+#define GATHERING 1.5 /* times the requests that complete */
+#define FEWEST_GATHERING 5
 #define LEAST_ABANDONING_S 0.5 /* a load that ends abandons its last requests, all at once */
 
 void servers_add(struct servers *servers, const struct process *process)
@@ -149,14 +153,36 @@ static struct diagnosis diagnose_hang(const struct symptoms *symptoms)
 	return diagnose_parked(symptoms);
 }
 
+bool parks_a_queue(const struct backlog *backlog)
+{
+	return backlog->parked.count > 1 && backlog->parked.oldest_s < SHORTEST_LONG_POLL_S &&
+	       2 * backlog->usual_s >= backlog->parked.oldest_s;
+}
+
+/* Long polls are asked about as often as they are answered, once their clients have all come. */
+static bool parks_most_requests(const struct symptoms *symptoms)
+{
+	const struct backlog *backlog = symptoms->backlog;
+	double came = ((double)backlog->parked.count - (double)backlog->parked.old) / OLD_S;
+	double went = fmax(symptoms->recent_per_s, (double)backlog->served / OLD_S);
+
+	if (backlog->parked.count > 1 && keeps_being_left(backlog) &&
+	    backlog->abandoned >= symptoms->subject->requests)
+		return true;
+	return (double)backlog->parked.old >= came / 2 &&
+	       came >= GATHERING * went + FEWEST_GATHERING;
+}
+
 static struct diagnosis diagnose_overload(const struct symptoms *symptoms)
 {
 	const struct backlog *backlog = symptoms->backlog;
 	struct open_requests unread = backlog_unread(backlog);
 	double served = (double)symptoms->subject->requests;
 	/* Clients also leave long polls, for which nothing queues and nothing works. */
-	bool is_behind = symptoms->queues || unread.count > 0 || backlog->held.count > 0 ||
-			 backlog->upstream.count > 0;
+	bool is_behind = (symptoms->queues && backlog->usual_s >= NOTICEABLE_S) ||
+			 unread.count > 0 || backlog->held.count > 0 ||
+			 backlog->upstream.count > 0 ||
+			 (parks_a_queue(backlog) && 2 * (double)backlog->abandoned >= served);
 	struct diagnosis diagnosis = {
 		.refuses = (double)backlog->refused >= fmax(FEWEST_REFUSED, REFUSED_SHARE * served),
 		.is_left = is_behind && keeps_being_left(backlog) &&
@@ -206,13 +232,16 @@ struct diagnosis diagnose(const struct symptoms *symptoms)
 
 	if (hang.health == HEALTH_HUNG)
 		return hang;
-	if (overload.health == HEALTH_OVERLOADED && symptoms->subject->requests > 0)
+	if (overload.health == HEALTH_OVERLOADED &&
+	    (symptoms->subject->requests > 0 || hang.health != HEALTH_UNKNOWN))
 		return overload;
 	if (hang.health == HEALTH_UNKNOWN)
 		return hang;
 	if (backlog->held.old > 1 && backlog->held.old >= backlog->served &&
 	    backlog->held.oldest_s >= patience_s(backlog))
 		return in_doubt(DOUBT_IN_PART, HANG_HELD, backlog->held.oldest_s);
+	if (well.health == HEALTH_HEALTHY && parks_most_requests(symptoms))
+		return in_doubt(DOUBT_GATHERING, HANG_SILENT, backlog->parked.oldest_s);
 	return well;
 }
 

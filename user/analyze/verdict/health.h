@@ -21,11 +21,12 @@ struct symptoms {
 
 enum doubt {
 	DOUBT_NONE,
-	DOUBT_BRIEF,   /* service has ceased, but not for long */
-	DOUBT_LONE,    /* one request computes, and nothing else is asked */
-	DOUBT_PARKED,  /* all requests are parked, as long polls would be */
-	DOUBT_RELAYED, /* they wait for an upstream, which may be holding long polls */
-	DOUBT_IN_PART, /* many are held for long, while others are served */
+	DOUBT_BRIEF,	 /* service has ceased, but not for long */
+	DOUBT_LONE,	 /* one request computes, and nothing else is asked */
+	DOUBT_PARKED,	 /* all requests are parked, as long polls would be */
+	DOUBT_RELAYED,	 /* they wait for an upstream, which may be holding long polls */
+	DOUBT_GATHERING, /* some are answered, but most stay parked or are given up */
+	DOUBT_IN_PART,	 /* many are held for long, while others are served */
 };
 
 struct diagnosis {
@@ -41,6 +42,8 @@ struct diagnosis diagnose(const struct symptoms *symptoms);
 /* For how long requests have waited while none was answered; 0 unless that is out of the ordinary.
  */
 double open_pause_s(const struct backlog *backlog);
+/* Whether those that were answered had waited about as long as the parked have. */
+bool parks_a_queue(const struct backlog *backlog);
 /* Makes it a hang if that process leaves several connections unread: others' replies do not help.
  */
 void consider_worker(const struct process *process, struct diagnosis *diagnosis);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analyze/verdict/health.h"
 #include "analyze/words.h"
 #include "util/units.h"
 
@@ -10,7 +11,16 @@
 #define LEAST_GROWTH 10
 #define GROWTH_SHARE 0.03 /* of the requests that completed */
 #define EACH_STEP 0.25	  /* of the whole growth */
+#define SLOWER 1.15
 #define NAMED_CLIENTS 2
+
+static bool slows_down(const struct profile *profile)
+{
+	const struct interval *first = vec_find(each, &profile->intervals, each->requests.seen);
+
+	return first &&
+	       profile->requests.response_ms.mean >= SLOWER * first->requests.response_ms.mean;
+}
 
 /* Long polls gather too, and are parked. Behind a pool or an upstream, so is a queue. */
 static double mean_queue(const struct profile *profile, size_t third)
@@ -18,7 +28,8 @@ static double mean_queue(const struct profile *profile, size_t third)
 	size_t first = third * profile->surveys.len / 3,
 	       end = (third + 1) * profile->surveys.len / 3;
 	bool parks_queue = profile->pool.seen || profile->backlog.upstream.count > 0 ||
-			   profile->cpu.utilization >= FULL_UTILIZATION;
+			   profile->cpu.utilization >= FULL_UTILIZATION ||
+			   (parks_a_queue(&profile->backlog) && slows_down(profile));
 	double sum = 0;
 
 	for (size_t i = first; i < end; i++) {
@@ -70,14 +81,15 @@ const char *say_overload(struct profile *profile)
 
 	if (profile->verdict.health != HEALTH_OVERLOADED)
 		return "";
-	return profile_textf(
-		profile, "%" PRId64 " requests came and %" PRId64 " were answered%s%s%s.%s",
-		traffic->arrived, profile->requests.count,
-		say_count(profile, traffic->refused, "attempt to connect was refused",
-			  "attempts to connect were refused"),
-		say_count(profile, traffic->abandoned, "client gave up", "clients gave up"),
-		say_count(profile, traffic->open_at_end, "still waits", "still wait"),
-		say_shortage(profile));
+	return profile_textf(profile,
+			     "%" PRId64 " requests came and %" PRId64 " were answered%s%s%s.%s",
+			     traffic->arrived, profile->requests.count,
+			     say_count(profile, traffic->refused, "attempt to connect was refused",
+				       "attempts to connect were refused"),
+			     say_count(profile, traffic->abandoned, "client gave up first",
+				       "clients gave up first"),
+			     say_count(profile, traffic->open_at_end, "still waits", "still wait"),
+			     say_shortage(profile));
 }
 
 const char *say_pool(struct profile *profile)
@@ -98,11 +110,12 @@ const char *say_pool(struct profile *profile)
 					" Each is held for %s a %s, so they allow %.*f a second.",
 					words_ms(profile, pool->hold_ms), unit_name(profile),
 					pool->ceiling < 10, pool->ceiling);
-	return profile_textf(profile, "All %" PRId64 " %s are taken, and %.0f more wait for one.%s",
-			     pool->size,
-			     pool->kind < ARRAY_LEN(members) && pool->kind ? members[pool->kind]
-									   : "members of a pool",
-			     fmax(pool->queued, 1), ceiling);
+	return profile_textf(
+		profile, "All %" PRId64 " %s are taken, and on average %.0f more wait for one.%s",
+		pool->size,
+		pool->kind < ARRAY_LEN(members) && pool->kind ? members[pool->kind]
+							      : "members of a pool",
+		fmax(pool->queued, 1), ceiling);
 }
 
 static double request_seconds(const struct profile *profile)

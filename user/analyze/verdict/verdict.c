@@ -141,8 +141,12 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 					  ? wait_largest(profile, WAIT_LOCK, breakdown->per_request)
 					  : NULL;
 
-	if (lock && (wait_deadlock(profile, lock) || wait_disk_behind(profile, lock)))
+	if (lock && (wait_deadlock(profile, lock) || wait_disk_behind(profile, lock) ||
+		     wait_times_out(lock)))
 		advice = "Faster code will not help.";
+	else if (lock && lock->on_condition)
+		advice = "That may be a lock, or work that it handed over: see what the other "
+			 "thread does.";
 	else if (breakdown->longest_wait == WAIT_LOCK && never_ended(profile))
 		advice = "The lock was never released in this window.";
 	else if (breakdown->longest_wait == WAIT_LOCK)

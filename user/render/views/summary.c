@@ -54,7 +54,11 @@ static void print_growth(const struct page *page)
 {
 	double hours = page->profile->memory.hours_to_limit;
 
-	if (hours >= 0 && hours < SOON_HOURS)
+	/* The findings know when a rise is only a warm-up, or a collected heap's. */
+	if (hours == 0 ||
+	    (hours > 0 && hours < SOON_HOURS &&
+	     vec_find(finding, &page->profile->findings,
+		      text_is(finding->id, "leak") || text_is(finding->id, "fragmentation"))))
 		section_memory(page);
 }
 

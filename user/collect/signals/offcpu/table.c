@@ -188,6 +188,8 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	const struct stack *stack =
 		wait.stacks.len ? &profile->stacks.items[wait.stacks.items[0].stack] : NULL;
 
+	wait.on_condition = reason == WAIT_LOCK && !*wait.object && stack &&
+			    stack_awaits_condition(profile, stack);
 	wait.idle = !wait_is_blocked(&merge->rules, waiter, role, reason);
 	if (role == ROLE_FOR_WORK && reason == WAIT_LOCK && stack &&
 	    stack_takes_lock(profile, stack) &&

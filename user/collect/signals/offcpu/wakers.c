@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/stacks.h"
+#include "profile/waits.h"
 #include "util/alloc.h"
 #include "util/prefix.h"
 
@@ -27,7 +28,7 @@ static const struct {
 } interrupts[] = {
 	{ "network interrupt", (const char *const[]){ "net_rx_action", "net_tx_action", NULL } },
 	{ "disk interrupt", (const char *const[]){ "blk_", "bio_endio", "nvme_", "scsi_", NULL } },
-	{ "timer interrupt", (const char *const[]){ "hrtimer_", "run_timer", NULL } },
+	{ TIMER_WAKER, (const char *const[]){ "hrtimer_", "run_timer", NULL } },
 };
 
 static bool names_any(const struct frame *frame, const char *const *parts)
