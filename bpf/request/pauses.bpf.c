@@ -46,7 +46,9 @@ __global int name_cause(struct pause *pause, struct request *walked)
 
 	if (!pause || !walked)
 		return 0;
-	pause->phase = PHASE_RUNNING;
+	/* A late reply finds the pause gone from the thread's history: what was known stands. */
+	if (walked->walk.at_ns >= pause->to_ns)
+		return 0;
 	pause->cause = 0;
 	for (int phase = 0; phase < PHASES; phase++) {
 		__u64 ns = walked->path.phase_ns[STAGE_QUEUED][phase] +
@@ -58,13 +60,6 @@ __global int name_cause(struct pause *pause, struct request *walked)
 		}
 	}
 	pause->parked = walked->walk.parked_phase && pause->phase == walked->walk.parked_phase;
-	/* Lost among threads that wake each other, as Go's do, the walk has seen only their turns.
-	 */
-	if (walked->walk.handed_over && pause->phase >= PHASE_RUNNING &&
-	    walked->walk.at_ns > pause->from_ns + (pause->to_ns - pause->from_ns) / 2) {
-		pause->phase = PHASE_RUNTIME;
-		pause->parked = true;
-	}
 	for (int i = 0; i < REQUEST_CAUSES; i++) {
 		const struct cause_share *share = &walked->path.causes[i];
 		__u64 ns = share->ns[STAGE_QUEUED] + share->ns[STAGE_SERVED];
@@ -120,7 +115,9 @@ int note_held_request(struct request *request, struct thread *thread)
 		gap->pause = __sync_fetch_and_add(&request_control.pause_count, 1) + 1;
 		*record_of(gap) = (struct pause){ .to_ns = gap->to_ns,
 						  .process_id = thread->totals.process_id,
-						  .tid = thread->totals.tid };
+						  .tid = thread->totals.tid,
+						  .phase = PHASE_RUNTIME,
+						  .parked = true };
 	}
 
 	struct pause *pause = record_of(gap);
