@@ -1,5 +1,6 @@
 #include "analyze/words.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -45,6 +46,18 @@ const char *words_share(struct profile *profile, double share)
 const char *words_thread(const struct thread *thread)
 {
 	return thread->name && *thread->name ? thread->name : "an unnamed thread";
+}
+
+bool threads_named_alike(const struct thread *one, const struct thread *other)
+{
+	for (const char *a = words_thread(one), *b = words_thread(other);; a++, b++) {
+		while (isdigit((unsigned char)*a))
+			a++;
+		while (isdigit((unsigned char)*b))
+			b++;
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
 }
 
 const char *words_site(struct profile *profile, const char *function, const char *file,

@@ -3,6 +3,7 @@
 import socket
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -50,6 +51,26 @@ def test_a_queue_inside_the_runtime_is_an_overload(patience):
                 leaving.close()
             time.sleep(0.01)
     assert profile.health == "overloaded"
+
+
+def test_a_long_queue_of_goroutines_is_no_stall():
+    with servers.go() as server, ExitStack() as stack:
+        for _ in range(100):
+            ask(stack, server, "/mutex")
+        with profiling(server.pid) as profile:
+            for _ in range(300):
+                ask(stack, server, "/mutex")
+                time.sleep(0.003)
+    assert not [stall for stall in profile["stalls"] if stall["reason"] == "running"]
+
+
+def test_the_threads_of_a_collector_are_no_spare_workers():
+    with servers.java() as server, ThreadPoolExecutor(1) as load:
+        closed_loop(server.address, http_get("/sleep"), each=2, clients=4)
+        with profiling(server.pid) as profile:
+            load.submit(closed_loop, server.address, http_get("/gc"), 3)
+            closed_loop(server.address, http_get("/sleep"), each=50, clients=12)
+    assert (profile.health, profile["pool"]["size"]) == ("saturated", 4)
 
 
 def test_health_checks_do_not_make_a_server_that_parks_all_else_healthy():

@@ -4,12 +4,14 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Executors;
 
-/** An HTTP server with a pool of 4 that prints its port. /sleep takes 20 ms. */
+/** An HTTP server with a pool of 4 that prints its port. /sleep takes 20 ms; /gc collects. */
 public class HttpJava {
     private static void answer(HttpExchange exchange) throws IOException {
         try (exchange) {
             if (exchange.getRequestURI().getPath().equals("/sleep")) {
                 Thread.sleep(20);
+            } else if (exchange.getRequestURI().getPath().equals("/gc")) {
+                System.gc();
             }
             byte[] body = "ok\n".getBytes();
             exchange.sendResponseHeaders(200, body.length);

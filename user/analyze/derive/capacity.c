@@ -5,7 +5,6 @@
  */
 #include "analyze/derive/derive.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
@@ -18,19 +17,6 @@ struct workers {
 	bool has_spare; /* a member that served nothing */
 };
 
-/* "worker-3" and "worker-12" are named alike. */
-static bool named_alike(const char *a, const char *b)
-{
-	for (;; a++, b++) {
-		while (isdigit((unsigned char)*a))
-			a++;
-		while (isdigit((unsigned char)*b))
-			b++;
-		if (*a != *b || !*a)
-			return *a == *b;
-	}
-}
-
 static bool is_main(const struct process *process, const struct thread *thread)
 {
 	return thread->tid == process->pid;
@@ -41,8 +27,7 @@ static bool serves_alone(const struct process *process, const struct thread *thr
 {
 	return is_main(process, thread) &&
 	       !vec_find(other, &process->threads,
-			 other != thread && other->serves &&
-				 named_alike(words_thread(other), words_thread(thread)));
+			 other != thread && other->serves && threads_named_alike(other, thread));
 }
 
 static struct workers pool_of(const struct profile *profile, const struct process *home,
@@ -57,7 +42,7 @@ static struct workers pool_of(const struct profile *profile, const struct proces
 			bool same_role = of_processes ? is_main(process, thread)
 						      : thread->serves || !is_main(process, thread);
 
-			if (!same_role || !named_alike(words_thread(thread), words_thread(member)))
+			if (!same_role || !threads_named_alike(thread, member))
 				continue;
 			pool.threads += fmax((double)thread->count, 1);
 			if (thread->serves)

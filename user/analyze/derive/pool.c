@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
+#include "analyze/words.h"
 #include "profile/waits.h"
 #include "util/units.h"
 
@@ -102,7 +103,7 @@ static double all_known_at_s(const struct profile *profile)
 
 struct workers {
 	double count, in_own_process; /* of the threads that serve, and hardly ever wait for work */
-	double spare;		      /* the other threads that serve */
+	const struct thread *member;
 	double most_cpu_s, taken_s;
 	struct time_split time;
 };
@@ -121,10 +122,9 @@ static struct workers workers_of(const struct profile *profile)
 				continue;
 			workers.most_cpu_s =
 				fmax(workers.most_cpu_s, time->on_cpu_s + time->runnable_s);
-			if (taken_s < TAKEN_SHARE * known_s) {
-				workers.spare++;
+			if (taken_s < TAKEN_SHARE * known_s)
 				continue;
-			}
+			workers.member = thread;
 			workers.count++;
 			workers.in_own_process += thread->tid == process->pid;
 			workers.taken_s += taken_s;
@@ -132,6 +132,18 @@ static struct workers workers_of(const struct profile *profile)
 		}
 	}
 	return workers;
+}
+
+/* Threads of another name, such as a collector's, help with requests but cannot take one. */
+static double spare_workers(const struct profile *profile, const struct workers *workers)
+{
+	double alike = 0;
+
+	vec_for_each(process, &profile->processes)
+		vec_for_each(thread, &process->threads)
+			alike += thread->serves && thread->count <= 1 &&
+				 threads_named_alike(thread, workers->member);
+	return alike - workers->count;
 }
 
 /* A server that accepts no more, whatever those that it has are doing. */
@@ -165,7 +177,8 @@ static struct pool pool_of_workers(const struct profile *profile, const struct w
 	bool waits =
 		busy >= MOSTLY * workers->count && time->blocked_s - lock_s >= workers->taken_s / 2;
 
-	if (!waits || workers->spare > fmax(workers->count / 2, 1) ||
+	if (!waits || !workers->member ||
+	    spare_workers(profile, workers) > fmax(workers->count / 2, 1) ||
 	    profile->capacity.wait != NO_WAIT)
 		return (struct pool){ 0 };
 	return (struct pool){
