@@ -131,7 +131,8 @@ static struct sampled_time read_whole(const struct syscall_samples *samples,
 		.seconds = fmin(fmax((double)window->end_ns - (double)samples->began_ns, 0),
 				window_ns) /
 			   NS_PER_S,
-		.hooks_share = 2 * SYSCALL_HOOK_NS * peak_per_s / NS_PER_S / fmax(cores, 1),
+		.hooks_share =
+			hook_cost_ns(&samples->hook_cost) * peak_per_s / NS_PER_S / fmax(cores, 1),
 		.busy_share = fmin(cores, 1),
 	};
 }

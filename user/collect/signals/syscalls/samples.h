@@ -1,6 +1,7 @@
 /* What each burst saw, and the estimates that follow from it. */
 #pragma once
 
+#include "collect/signals/syscalls/hook_cost.h"
 #include "collect/signals/syscalls/scaling.h"
 #include "collect/signals/syscalls/table.h"
 #include "collect/target/thread_table.h"
@@ -20,6 +21,7 @@ struct syscall_samples {
 	__u64 began_ns;		    /* by the kernel's clock */
 	__u64 calls[SYSCALL_SLOTS]; /* the running totals after the last burst, as is the next */
 	__s64 requests;
+	struct hook_cost hook_cost;
 	struct call_sums all;		/* every call */
 	struct call_sums unseen[WORKS]; /* of a call that no burst has seen */
 	struct call_sums sums[SYSCALL_SLOTS];

@@ -15,7 +15,8 @@
 #define LONGEST_RATE_CHECK_NS (50 * NS_PER_MS)
 /* For the whole machine, two for each call: about 0.3% of one core. */
 #define AFFORDABLE_HOOKS_PER_S 50000
-#define FLURRY_S 0.25 /* so that one short flurry of calls does not end exact counting */
+#define SYSCALL_HOOK_NS 200.0 /* what one hook is assumed to add to a call of the target's */
+#define FLURRY_S 0.25	      /* so that one short flurry of calls does not end exact counting */
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window */
 
 struct syscalls {
@@ -66,8 +67,13 @@ static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 {
 	struct perfbpf_bpf *bpf = state->bpf;
 	volatile struct syscall_burst *burst = &bpf->bss->syscall_burst;
-	int result = length_ns == NEVER_NS ? keeper_lease_standing(&state->keeper, bpf)
-					   : keeper_lease(&state->keeper, bpf, KEEPER_STANDING_NS);
+	bool is_burst = length_ns != NEVER_NS;
+
+	if (is_burst)
+		hook_cost_measure(&state->samples.hook_cost, false);
+
+	int result = is_burst ? keeper_lease(&state->keeper, bpf, KEEPER_STANDING_NS)
+			      : keeper_lease_standing(&state->keeper, bpf);
 
 	result = result
 			 ?: keeper_attach_tracepoints(&state->keeper, bpf->progs.on_syscall_exit,
@@ -76,9 +82,11 @@ static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 		keeper_release(&state->keeper);
 		return result;
 	}
+	if (is_burst)
+		hook_cost_measure(&state->samples.hook_cost, true);
 	burst->weight = weight;
-	burst->start_ns = kernel_clock_ns() + (length_ns == NEVER_NS ? 0 : SETTLING_NS);
-	burst->end_ns = length_ns == NEVER_NS ? NEVER_NS : burst->start_ns + length_ns;
+	burst->start_ns = kernel_clock_ns() + (is_burst ? SETTLING_NS : 0);
+	burst->end_ns = is_burst ? burst->start_ns + length_ns : NEVER_NS;
 	return 0;
 }
 

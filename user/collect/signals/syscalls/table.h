@@ -4,8 +4,6 @@
 #include "collect/kernel/skeleton.h"
 #include "profile/profile.h"
 
-#define SYSCALL_HOOK_NS 200.0 /* what one hook adds to a call of the target's */
-
 struct syscall_slots {
 	struct syscall_counts counts[SYSCALL_SLOTS];
 	double errors[SYSCALL_SLOTS]; /* of the calls, at 95%; NAN if nothing bounds them */
