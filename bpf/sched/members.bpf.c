@@ -11,7 +11,7 @@
 #define WAKE_READER_BYTES (256 * 1024)
 
 /* Threads' last reports. A shorter record only wakes the reader. */
-RING_BUFFER(1024 * 1024) exits SEC(".maps");
+RING_BUFFER(2 * 1024 * 1024) exits SEC(".maps");
 
 /* The processes that the user named. Consulted only before the window opens. */
 MAP(HASH, __u32, __u8, 1024) roots SEC(".maps");
