@@ -25,10 +25,13 @@ static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t counter_lock = PTHREAD_RWLOCK_INITIALIZER;
 static void *volatile kept;
 
+/* In registers: a loop through memory runs at a pace that depends on the code around it. */
 static OPAQUE void work(int steps)
 {
-	for (volatile int i = 0; i < steps; i++)
-		;
+	for (unsigned long i = 0, value = 3; i < (unsigned long)steps; i++) {
+		value = value * value + 1;
+		__asm__ volatile("" : "+r"(value));
+	}
 }
 
 static int must_open(const char *name, int flags)
@@ -97,11 +100,9 @@ static OPAQUE void count_events(void)
 {
 	static volatile long events;
 
-	for (int i = 0; i < BATCH; i++) {
-		if (!mended || i == 0)
-			LOCKED(&counter_lock, events++); /* line: lock_overhead */
-		work(2);
-	}
+	for (int i = 0; i < (mended ? 1 : BATCH); i++)
+		LOCKED(&counter_lock, events++); /* line: lock_overhead */
+	work(4 * BATCH);
 }
 
 static OPAQUE void build_messages(void)
@@ -110,10 +111,10 @@ static OPAQUE void build_messages(void)
 
 	for (int i = 0; i < BATCH; i++) {
 		kept = mended ? buffer : malloc(BATCH); /* line: allocation_churn */
-		work(2);
 		if (!mended)
 			free(kept);
 	}
+	work(4 * BATCH);
 }
 
 static OPAQUE void remember(void)
