@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from drill import recordings
+from drill.scenarios import SCENARIOS
 from harness import servers
 from harness.browser import chromium
 from harness.loads import closed_loop
@@ -74,10 +76,20 @@ def test_a_real_profile_has_its_figures(show, loads):
     page = show("report", profile)
     assert page.text("#verdict p") == profile["verdict"]["text"]
     assert f"{profile['requests']['count']:,} round trips" in page.text("#figures")
-    assert "sleeping" in page.text("#request")
+    assert "sleeping" in page.text("#request") and "~" not in page.text("#figures")
     assert len(page.texts("#histogram .bucket")) == len(profile["requests"]["histogram"]["buckets"])
     assert len(page.texts("#timeline svg")) == 4
     assert all(check["text"] in page.text("#checks") for check in profile["checks"])
+
+
+def test_a_stall_has_its_cause_and_an_estimate_its_mark(show):
+    profile, _ = recordings.load(SCENARIOS["redis_sleeps_at_full_speed"])
+    page = show("report", profile)
+    causes = page.texts("#stalls td:first-child")
+    assert len(causes) == len(profile["stalls"]) and causes[0].startswith(
+        "sleeping in debugCommand"
+    )
+    assert page.texts("#figures .value")[1].startswith("~")
 
 
 def test_an_old_profile_fits_a_dark_phone(show, old):

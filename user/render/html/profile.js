@@ -51,6 +51,10 @@ function ceilingTile({ capacity, verdict }) {
     known(capacity.ceiling) && why);
 }
 
+function responseTime(requests, name) {
+  return (requests.response_ms_error[name] > 0 ? "~" : "") + ms(requests.response_ms[name]);
+}
+
 function lawTiles(profile) {
   const { requests, cpu } = profile;
   const unit = requestUnit(profile);
@@ -60,10 +64,10 @@ function lawTiles(profile) {
     return tiles(utilization, tile("X R D", "throughput, response time, CPU per request",
       UNAVAILABLE, "No requests were seen."));
   }
-  const { mean, p50, p99 } = requests.response_ms;
+  const [mean, p50, p99] = ["mean", "p50", "p99"].map((name) => responseTime(requests, name));
   return tiles(
     tile("X", "throughput", perSecond(requests.per_second), counted(requests.count, unit)),
-    tile("R", "response time", ms(mean), `p50 ${ms(p50)} · p99 ${ms(p99)}`),
+    tile("R", "response time", mean, `p50 ${p50} · p99 ${p99}`),
     tile("D", `CPU per ${unit}`, ms(requests.demand_ms),
       `${number(requests.in_flight)} in flight, on average`),
     utilization,
@@ -94,8 +98,19 @@ function requestCards(profile, extras) {
     card("histogram", "Response time",
       histogram(profile.requests.histogram.buckets, response, unit),
       muted(["mean", "p50", "p95", "p99", "max"]
-        .map((name) => `${name} ${ms(response[name])}`).join(" · ")))
+        .map((name) => `${name} ${responseTime(profile.requests, name)}`).join(" · ")))
   );
+}
+
+function stallsCard({ stalls }, { phases }) {
+  const cause = (stall) => [lookUp(phases, stall.reason, "waiting"), site(stall)].filter(Boolean);
+  return stalls.length > 0 && card("stalls", "Stalls", table([
+    ["cause", (stall) => stall.by_perfbpf ? "perfbpf's own probes" : cause(stall).join(" in "),
+      "text"],
+    ["at", (stall) => seconds(stall.at_s)],
+    ["for", (stall) => (stall.open ? "> " : "") + ms(stall.ms)],
+    ["requests", (stall) => number(stall.requests)],
+  ], stalls));
 }
 
 function threadsCard({ time }, extras) {
@@ -195,7 +210,7 @@ function membersCard(id, title, identity, rows, total) {
     ["CPU time", (row) => seconds(row.cpu.seconds)],
     ["blocked", (row) => seconds(row.time.blocked_s)],
     ["X", ofRequests((requests) => perSecond(requests.per_second))],
-    ["R", ofRequests((requests) => ms(requests.response_ms.mean))],
+    ["R", ofRequests((requests) => responseTime(requests, "mean"))],
     ["D", ofRequests((requests) => ms(requests.demand_ms))],
   ], rows, total));
 }
@@ -230,6 +245,7 @@ function profilePage(profile, extras) {
     lawTiles(profile),
     warnings(doubts.map((doubt) => doubt.text)),
     requests ? requestCards(profile, extras) : threadsCard(profile, extras),
+    stallsCard(profile, extras),
     adviceCard(profile),
     flamesCard(extras.flames, verdict.kind === "blocked" ? "waits" : "cpu"),
     timelineCard(profile),
