@@ -175,6 +175,7 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 				helper->helping = true;
 		}
 		walk->sharers = 1;
+		walk->handed_over = true;
 		walk_thread(request, helper);
 	}
 	/* Beyond the history, a request that was found parked stays parked since it was read. */

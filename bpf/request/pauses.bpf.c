@@ -60,6 +60,12 @@ __global int name_cause(struct pause *pause, struct request *walked)
 		}
 	}
 	pause->parked = walked->walk.parked_phase && pause->phase == walked->walk.parked_phase;
+	/* Lost among threads that wake each other, as Go's do, it has seen only their turns. */
+	if (walked->walk.handed_over && pause->phase >= PHASE_RUNNING &&
+	    walked->walk.at_ns > pause->from_ns + (pause->to_ns - pause->from_ns) / 2) {
+		pause->phase = PHASE_RUNTIME;
+		pause->parked = true;
+	}
 	for (int i = 0; i < REQUEST_CAUSES; i++) {
 		const struct cause_share *share = &walked->path.causes[i];
 		__u64 ns = share->ns[STAGE_QUEUED] + share->ns[STAGE_SERVED];

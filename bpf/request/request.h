@@ -10,7 +10,7 @@ struct walk {
 	__u64 next_thread;
 	__u32 sharers;	   /* requests that the answering thread holds */
 	__u8 parked_phase; /* 0 until the walk has met a wait that parked the request */
-	bool upstream_answered;
+	bool upstream_answered, handed_over;
 };
 
 struct request {
