@@ -13,7 +13,7 @@ COMMANDS = [
     f"cat {HEADERS} | gzip",
     f"cat {HEADERS} | xz -1",
     f"sed s/int/long/g {HEADERS}",
-    f"perl -ne '$seen{{$_}}++ for split' {HEADERS}",
+    "perl -e '$sum += $_ * $_ for 1 .. 3e6'",
     "find /usr/include /usr/share/doc -name core",
     "ls -lR /usr/include /usr/share/doc",
     "tar cf - /usr/include/linux | sha256sum",

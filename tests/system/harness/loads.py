@@ -147,17 +147,19 @@ def redis_benchmark(server, count, *options, cpu=None):
 @contextmanager
 def slow_disk(folder):
     """Rewrites one file of 8 MB, past the cache. A fast disk's sync takes less than a wake-up."""
-    done = threading.Event()
+    begun, done = threading.Event(), threading.Event()
 
     def rewrite():
         with mmap.mmap(-1, 8 * 2**20) as aligned:
             while not done.is_set():
                 os.pwrite(fd, aligned, 0)
+                begun.set()
 
     fd = os.open(folder / "ballast", os.O_WRONLY | os.O_CREAT | os.O_DIRECT)
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(rewrite)
         try:
+            assert begun.wait(TIMEOUT_S)
             yield
         finally:
             done.set()

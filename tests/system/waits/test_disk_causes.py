@@ -32,7 +32,7 @@ def test_a_group_commit_is_the_disks_fault(disk_dir):
 def test_a_polled_ring_that_waits_for_the_disk_is_blocked(disk_dir, work, sockets):
     with servers.polling(disk_dir / "data", work, sockets) as server:
         with profiling(server.pid, "-F", 999) as profile, slow_disk(disk_dir):
-            load = closed_loop(server.address, b"write\n", each=30)
+            load = closed_loop(server.address, b"write\n", each=100)
     wait = cause(profile, "mean")
     assert (profile["verdict"]["kind"], wait["reason"]) == ("blocked", "disk")
     assert (wait["object"], wait["function"]) == (str(disk_dir / "data"), "perform")
