@@ -2,14 +2,12 @@
 
 import os
 import signal
-import socket
-import struct
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from harness import servers
-from harness.loads import connect, receive
+from harness.loads import connect, receive, reset_on_close
 from harness.processes import CLIENT_CPU, SERVER_CPU
 from ordeal import SCALE, losses, profiling, resume, stop
 
@@ -30,7 +28,7 @@ class Counter:
         ]
         for connection in connections:
             # A reset leaves no port in TIME_WAIT.
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            reset_on_close(connection)
         return connections
 
     def ask(self, connections, rounds=1):

@@ -7,6 +7,7 @@ import re
 import selectors
 import socket
 import statistics
+import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,10 @@ def connect(address):
     connection.settimeout(TIMEOUT_S)
     connection.connect(str(address))
     return connection
+
+
+def reset_on_close(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def receive(connection):

@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import socket
-import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,14 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop, connect, http_get, redis_benchmark, round_trip
+from harness.loads import (
+    closed_loop,
+    connect,
+    http_get,
+    redis_benchmark,
+    reset_on_close,
+    round_trip,
+)
 from harness.on_demand import sample, serving
 from harness.paths import PERFBPF
 from harness.processes import CLIENT_CPU, SERVER_CPU, batch, run, wait_until
@@ -267,7 +273,7 @@ def test_serve_and_top_follow_a_server_into_a_hang(public_dir):
                 late = stack.enter_context(socket.socket())
                 late.setblocking(False)
                 late.connect_ex(server.address)
-            clients[0].setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            reset_on_close(clients[0])
             clients[0].close()
             wait_until(lambda: is_in("hung"), "the hang")
             assert not is_in("healthy") and metric("open_requests") >= 4

@@ -1,7 +1,5 @@
 """Queues inside a runtime, and waits that only look like locks."""
 
-import socket
-import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,7 +8,7 @@ import pytest
 from pytest import approx
 
 from harness import servers
-from harness.loads import closed_loop, connect, http_get, receive
+from harness.loads import closed_loop, connect, http_get, receive, reset_on_close
 from harness.profiler import profiling
 
 pytestmark = pytest.mark.timed
@@ -47,7 +45,7 @@ def test_a_queue_inside_the_runtime_is_an_overload(patience):
             clients.append(ask(stack, server, "/queue"))
             if patience and index >= patience:
                 leaving = clients[index - patience]
-                leaving.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                reset_on_close(leaving)
                 leaving.close()
             time.sleep(0.01)
     assert profile.health == "overloaded"
