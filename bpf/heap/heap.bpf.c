@@ -196,7 +196,7 @@ int on_heap_call(struct pt_regs *regs)
 	__u64 result_at = cookie.call == HEAP_POSIX_MEMALIGN ? args[0] : 0;
 	/* Forked workers have one layout, and so share their sites. */
 	__u64 site = mix(mix(is_mmap, bpf_get_current_task_btf()->mm->start_code), return_address) ^
-		     caller.library_path;
+		     caller.library_path ^ vm_fingerprint(thread);
 	bool is_tail_call = last->function != cookie.function && last->entry_sp == entry_sp &&
 			    last->site == site && last->bytes == bytes;
 

@@ -58,6 +58,8 @@ __global int create_cause(struct thread *thread, __u64 key, __u32 object_kind, _
 	cause->reason = thread->wait.reason;
 	cause->slot = thread->wait.slot;
 	cause->object_kind = object_kind;
+	cause->construct = thread->wait.construct;
+	cause->holds_interpreter_lock = thread->vm.holds_interpreter_lock;
 	cause->object = thread->wait.object;
 	cause->wants_stack = true;
 	if (object_kind == OBJECT_FILE)
@@ -110,16 +112,24 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 	const struct pt_regs *regs = user_registers(task);
 	struct wait *wait = &thread->wait;
 	__u64 sp = regs->sp, top = stack_top(task, sp), code_start = task->mm->start_code;
-	__u64 kind_key = mix(0, (__u64)wait->slot << 24 | wait->role << 16 | wait->reason << 8 |
-					wait->object_kind);
+	__u64 kind_key = mix(mix(wait->construct, thread->vm.holds_interpreter_lock),
+			     (__u64)wait->slot << 24 | wait->role << 16 | wait->reason << 8 |
+				     wait->object_kind);
 	/* Forked workers have one layout, and so share their causes. */
 	__u64 place_key = mix(mix(kind_key, PT_REGS_IP(regs)), code_start + (top ? top - sp : 0));
 
-	if (!is_current && cause_control.taken < SLEEPERS_APART)
+	if (construct_is_interpreter_lock(wait->construct)) {
+		place_key = kind_key;
+	} else if (!is_current && cause_control.taken < SLEEPERS_APART) {
 		place_key = mix(place_key, thread->key);
-	else if (is_current && (wait->role != ROLE_FOR_WORK || wait->reason != WAIT_NETWORK))
-		place_key = mix(place_key,
-				mix_callers(sp, code_start, task->mm->end_code - code_start));
+		if (class_of_slot(wait->slot) == CALL_FUTEX ||
+		    class_of_slot(wait->slot) == CALL_POLL)
+			thread->vm.site = mix(thread->key, thread->since_ns);
+	} else if (is_current && (wait->role != ROLE_FOR_WORK || wait->reason != WAIT_NETWORK)) {
+		place_key = mix(place_key, thread->vm.fingerprint
+						   ?: mix_callers(sp, code_start,
+								  task->mm->end_code - code_start));
+	}
 
 	__u64 key = wait->object ? mix(place_key, wait->object) : place_key;
 

@@ -60,6 +60,8 @@ static __always_inline struct snapshot_subject subject_of_wait(const struct thre
 
 	subject.cause = thread->wait.cause;
 	subject.address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
+	subject.site = thread->vm.site;
+	subject.in_futex = class_of_slot(thread->wait.slot) == CALL_FUTEX;
 	return subject;
 }
 

@@ -27,7 +27,8 @@ struct cause {
 	__u64 count, total_ns, min_ns, max_ns;
 	__u64 sampled_ns; /* the total when a wake was last sampled */
 	bool wants_stack;
-	__u8 role, reason, object_kind;
+	bool holds_interpreter_lock;
+	__u8 role, reason, object_kind, construct;
 	__u8 revised_role, revised_reason; /* what the end of a wait showed it to be */
 	__u16 slot;
 	__u16 origin; /* the cause that its waits began in, and that has their stacks; or 0 */

@@ -197,6 +197,8 @@ static __always_inline void fill_moment(struct thread_moment *moment, struct tas
 	moment->pid_namespace = pid_namespace_of(task);
 	moment->inner_tid = inner_id(task);
 	moment->cause = thread->wait.cause;
+	moment->construct = thread->wait.construct;
+	moment->vm_lock = thread->vm.wait.lock;
 }
 
 static __always_inline void fill_report(struct thread_report *report, struct task_struct *task,
@@ -349,6 +351,8 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	if (thread->owes_stack && thread->state == THREAD_WAITING && thread->wait.wants_stack)
 		snapshot_sleeper(task, thread);
 	thread->owes_stack = false;
+	if (thread->vm.site && thread->state == THREAD_WAITING)
+		reclassify_wait(thread);
 	if (task_control.pass == PASS_OPEN) {
 		thread->kernel_base = kernel_counts_of(task);
 		return 0;

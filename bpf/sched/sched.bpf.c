@@ -19,6 +19,13 @@ static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 
 	thread->state = becomes;
 }
 
+/* The interpreter's lock is given up and taken again while the program holds one of its own. */
+static __always_inline bool waits_for_program_lock(const struct thread *thread)
+{
+	return thread->wait.reason == WAIT_LOCK && !thread->wait.parks &&
+	       !construct_is_interpreter_lock(thread->wait.construct);
+}
+
 /* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
 __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 {
@@ -33,8 +40,8 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 	interval->parked = thread->wait.parks;
 	interval->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
 	interval->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
-	thread->just_woken = true;
-	if (thread->wait.reason == WAIT_LOCK && !thread->wait.parks) {
+	thread->just_woken |= !construct_is_interpreter_lock(thread->wait.construct);
+	if (waits_for_program_lock(thread)) {
 		thread->lock = thread->wait.object;
 		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
@@ -110,6 +117,10 @@ __global int classify_own_wait(struct thread *thread, __u32 task_state)
 
 	if (!thread)
 		return 0;
+	if (vm_control.any)
+		describe_vm_wait(thread);
+	else
+		thread->vm.site = 0;
 	classify_wait(task, thread, task_state);
 	return assign_cause(task, thread, true);
 }
@@ -232,7 +243,7 @@ __global int learn_from_waker(struct thread *waker, struct thread *woken, __u64 
 	    class_of_task(bpf_get_current_task_btf()) == CALL_SIGNAL)
 		woken->wait.reason = WAIT_LOCK;
 	pass_work(waker, woken, now_ns);
-	if (woken->wait.reason == WAIT_LOCK && !woken->wait.parks)
+	if (waits_for_program_lock(woken))
 		count_hold(waker, woken, now_ns);
 	return 0;
 }
@@ -286,6 +297,9 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		end_own_stall(thread, now_ns);
 		return 0;
 	}
+
+	if (thread->vm.site)
+		reclassify_wait(thread);
 
 	struct thread *waker = deliberate_waker();
 	struct release release = { 0 };

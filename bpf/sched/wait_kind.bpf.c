@@ -1,5 +1,7 @@
 /* Why a thread waits, and whether that holds up a request. docs/measurement.md has the rules. */
+#include "bpf/offcpu/cause.h"
 #include "bpf/offcpu/objects.h"
+#include "bpf/offcpu/queue.h"
 #include "bpf/offcpu/uring.h"
 #include "bpf/sched/states.h"
 #include "bpf/socket/connection.h"
@@ -202,6 +204,43 @@ static __always_inline __u64 place_of_poll(const struct call *call)
 	return PLACE_DESCRIPTOR | fd;
 }
 
+/* To the kernel a language's locks and sleeps all look like waits for work. */
+__global int classify_construct(struct thread *thread)
+{
+	if (!thread)
+		return false;
+
+	struct wait *wait = &thread->wait;
+	enum construct construct = wait->construct = thread->vm.wait.construct;
+
+	if (construct == CONSTRUCT_SLEEP) {
+		held_up(thread, WAIT_SLEEP);
+	} else if (construct_is_lock(construct)) {
+		held_up(thread, WAIT_LOCK);
+		set_object(thread, OBJECT_LOCK, thread->vm.wait.lock);
+	} else if (construct_is_interpreter_lock(construct)) {
+		held_up(thread, WAIT_LOCK);
+		if (thread->totals.serves)
+			wait->role = ROLE_ON_PATH; /* it needs the lock even to read a request */
+	} else {
+		return false;
+	}
+	wait->is_mutex = wait->is_private = construct != CONSTRUCT_SLEEP;
+	wait->parks = false;
+	return true;
+}
+
+int reclassify_wait(struct thread *thread)
+{
+	if (!thread || thread->wait.slot == SLOT_NONE || !look_up_site(thread) ||
+	    !classify_construct(thread))
+		return 0;
+	reassign_cause(thread);
+	if (lock_of(thread) && !thread->queue)
+		join_queue(thread, lock_of(thread));
+	return 0;
+}
+
 static __always_inline void classify_call(struct task_struct *task, struct thread *thread,
 					  const struct call *call, bool uninterruptible)
 {
@@ -262,7 +301,12 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 	struct call call;
 
 	read_call(task, &call);
-	thread->wait = (struct wait){ .place = call.sp, .slot = call.slot };
+	/* The interpreter's lock comes between the wait that brings a request and its read. */
+	thread->wait =
+		(struct wait){ .place = construct_is_interpreter_lock(thread->vm.wait.construct)
+						? thread->wait.place
+						: call.sp,
+			       .slot = call.slot };
 	if (stopped || in_kernel_thread)
 		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
 
@@ -274,7 +318,7 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 		held_up(thread, WAIT_DISK);
 	else if (in_kernel_thread)
 		awaits_work(thread, WAIT_OTHER);
-	else
+	else if (!thread->vm.wait.construct || !classify_construct(thread))
 		classify_call(task, thread, &call, uninterruptible);
 	if (call.class >= CALL_READ && call.class <= CALL_FILE_SYNC &&
 	    thread->wait.slot != SLOT_NONE && !thread->wait.object)

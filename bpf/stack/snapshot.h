@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/stack/types.h"
-#include "bpf/task/call.h"
+#include "bpf/vm/vm.h"
 
 #define MAX_UNREADABLE_PAGES 64 /* each costs a page fault */
 #define MAX_PLAN_STEPS (MAX_UNREADABLE_PAGES + 3 * STACK_PAGES)
@@ -24,8 +24,6 @@ struct copy_plan {
 int plan_copy(struct copy_plan *plan);
 
 #if defined(__TARGET_ARCH_x86)
-#define thread_pointer(task) ((task)->thread.fsbase)
-
 static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
 {
 	const __u16 user_32_bit_cs = 0x23;
@@ -51,8 +49,6 @@ static __always_inline void copy_registers(struct stack_record *record, const st
 	to[16] = regs->ip;
 }
 #else
-#define thread_pointer(task) ((task)->thread.uw.tp_value)
-
 static __always_inline void copy_registers(struct stack_record *record, const struct pt_regs *regs)
 {
 	record->compat = false;
@@ -97,6 +93,8 @@ static __always_inline void describe_task(struct stack_record *record, struct ta
 	record->time_ns = bpf_ktime_get_ns();
 	record->base = lowest_page(regs->sp);
 	record->top = stack_top(task, regs->sp);
+	record->thread_pointer = thread_pointer(task);
+	record->has_vm_stack = false;
 	BPF_CORE_READ_INTO(&record->name, task, comm);
 	copy_registers(record, regs);
 }
@@ -125,8 +123,13 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 						 : ~0U;
 		plan_copy(&plan);
 	}
-	bpf_ringbuf_reserve_dynptr(
-		&snapshots, sizeof(struct stack_record) + plan.count * STACK_PAGE_BYTES, 0, &space);
+
+	__u32 native_bytes = sizeof(struct stack_record) + plan.count * STACK_PAGE_BYTES;
+	bool with_vm_stack = with_user_stack && subject->in_target && vm_of(task);
+
+	bpf_ringbuf_reserve_dynptr(&snapshots,
+				   native_bytes + (with_vm_stack ? sizeof(struct vm_stack) : 0), 0,
+				   &space);
 
 	struct stack_record *record = bpf_dynptr_data(&space, 0, sizeof(*record));
 
@@ -149,13 +152,19 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 					     STACK_PAGE_BYTES);
 		__u64 from = plan.base + (__u64)plan.pages[i] * STACK_PAGE_BYTES;
 
-		if (!page)
+		if (!page || i >= plan.count)
 			break;
 		bpf_probe_read_user(page, STACK_PAGE_BYTES, (const void *)from);
 	}
 
-	bool filling = bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
-		       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4;
+	struct vm_stack *vm_stack = bpf_dynptr_data(&space, native_bytes, sizeof(*vm_stack));
+	bool urgent = subject->kind == SNAPSHOT_WAIT && subject->site;
 
-	bpf_ringbuf_submit_dynptr(&space, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	if (vm_stack) {
+		record->has_vm_stack = true;
+		urgent |= walk_vm_stack(vm_stack);
+	}
+	urgent |= bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
+		  bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4;
+	bpf_ringbuf_submit_dynptr(&space, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

@@ -1,7 +1,7 @@
 /* A copy of a thread's stack, as user space receives it. */
 #pragma once
 
-#include "bpf/base/types.h"
+#include "bpf/vm/types.h"
 
 #define STACK_PAGE_BYTES 4096
 #define STACK_PAGES 32
@@ -34,19 +34,19 @@ struct snapshot_subject {
 	 */
 	__u64 weight;
 	__u64 address; /* of a wait's lock, or to which an allocation returns */
-	__u64 site;
+	__u64 site;    /* of an allocation; of a wait, if the kernel side does not know its kind */
 	/*
 	 * A wake: the waiting that it stands for as a sample of a lock's holders, and how far back
 	 * this holder can have caused any.
 	 */
 	__u64 blame_ns, hold_ns;
 	__u32 waiter_tid;
-	bool in_target, kernel_only;
+	bool in_target, kernel_only, in_futex;
 	bool queued; /* the blame is for all of a lock's waiters, not only the woken one */
 	struct waker_time waker_time;
 };
 
-/* The pages themselves follow it. */
+/* The pages themselves follow it, and then perhaps a vm_stack. */
 struct stack_record {
 	__u64 time_ns;
 	struct snapshot_subject subject;
@@ -54,8 +54,8 @@ struct stack_record {
 	__u64 top;			 /* of the stack, or 0 */
 	__s32 kernel_bytes, chain_bytes; /* negative on failure */
 	__u32 page_count;
-	bool has_user_stack, compat, cut;
-	__u64 base;
+	bool has_user_stack, has_vm_stack, compat, cut;
+	__u64 base, thread_pointer;
 	__u32 pages[STACK_PAGES];	  /* counted from `base` */
 	__u64 registers[STACK_REGISTERS]; /* by the DWARF numbers of the 64-bit machine */
 	__u64 kernel[KERNEL_FRAMES];

@@ -3,6 +3,7 @@
 
 #include "bpf/base/common.h"
 #include "bpf/task/types.h"
+#include "bpf/vm/types.h"
 
 #define PROCESS_MARKS 4096 /* a power of two */
 
@@ -35,7 +36,7 @@ struct wait {
 	__u64 ring;	    /* the address of the io_uring that it waits on, or 0 */
 	__u32 submissions;  /* to that ring, as the wait began */
 	__u16 slot, cause;
-	__u8 reason, role, object_kind;
+	__u8 reason, role, object_kind, construct;
 	bool wants_stack;
 	bool is_mutex;
 	bool is_private; /* a futex that only its own process can reach */
@@ -88,6 +89,18 @@ struct reply_gap {
 	__u64 waited_from_ns, read_ns; /* of the longest, if that makes it a pause; else 0 */
 };
 
+/* What its language runtime knows of a thread. See vm/vm.h. */
+struct thread_vm {
+	__u64 known_as; /* the runtime's record of it, when that was last searched for */
+	__u32 missed_jiffy;
+	/* Of its present wait. */
+	bool holds_interpreter_lock;
+	__u64 fingerprint;
+	__u64 site; /* 0 unless user space has yet to say what kind of wait that is */
+	struct vm_wait wait;
+	struct vm_cursor cursor;
+};
+
 struct thread {
 	__u64 key;
 	__u64 since_ns; /* when `state` began */
@@ -126,6 +139,7 @@ struct thread {
 	__u64 last_freed;
 	__u64 heap_run; /* tells one stretch of allocations without a wait from the next */
 	struct thread_totals totals;
+	struct thread_vm vm;
 	struct offcpu_interval history[OFFCPU_HISTORY];
 };
 

@@ -118,10 +118,11 @@ struct thread_moment {
 	__u64 held_up_ns; /* of that, in the window and since its lock was last released */
 	__u64 sleeps;	  /* the kernel's count of voluntary switches */
 	__u64 lock;	  /* the same for all that wait for one futex or file; else 0 */
+	__u64 vm_lock;	  /* the address of that lock, if it is a language's own */
 	__u64 exit_word;  /* the futex that the kernel wakes at its exit */
 	__u64 pid_namespace;
 	__u32 inner_tid; /* in that namespace; 0 if it is perfbpf's */
-	__u32 cause;
+	__u16 cause, construct;
 };
 
 /* Sent through the ring buffer when a thread exits, and by the task iterator for the living. */

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t pc = CODE; pc < CODE + size; pc += size / 64 + 1) {
 		for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
 			snapshot.registers[i] = i == 8 || i == 16 || i == 32 ? pc : words[i];
-		unwind(&space, &snapshot, frames, ARRAY_LEN(frames), &count);
+		unwind(&space, &snapshot, NULL, frames, ARRAY_LEN(frames), &count);
 		if (count < 1 || count > ARRAY_LEN(frames))
 			abort();
 	}

@@ -33,7 +33,7 @@ $(WORKLOAD_DIR)/%: %.go | $(WORKLOAD_DIR)
 	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
 
 $(WORKLOAD_DIR)/%.class: %.java | $(WORKLOAD_DIR)
-	javac -d $(@D) $<
+	javac $(JAVAC_FLAGS) -d $(@D) $<
 
 $(WORKLOAD_DIR)/%.js: %.js | $(WORKLOAD_DIR)
 	cp $< $@

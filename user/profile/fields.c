@@ -243,6 +243,8 @@ static const struct shape group = OBJECT(struct group,
 
 static const struct shape process = OBJECT(struct process,
 	SCALARS(pid, inner_pid, name, cgroup, group),
+	ROW(language, ENUM(language)),
+	SCALARS(interpreter_lock_s),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
@@ -259,8 +261,15 @@ static const struct shape syscall_total = OBJECT(struct syscall_total,
 	SCALARS(would_block, last_error, returned_zero, bytes),
 );
 
+static const struct shape runtime_use = OBJECT(struct runtime_use,
+	SCALARS(name, version),
+	ROW(language, ENUM(language)),
+	SCALARS(processes, named, why_not, pauses, pause_ms),
+);
+
 static const struct shape frame = OBJECT(struct frame,
-	SCALARS(function, file, line, module, inlined),
+	SCALARS(function, file, line, module, inlined, in_runtime),
+	ROW(language, ENUM(language)),
 );
 
 static const struct shape stack = OBJECT(struct stack,
@@ -269,7 +278,7 @@ static const struct shape stack = OBJECT(struct stack,
 );
 
 static const struct shape cpu_sample = OBJECT(struct cpu_sample,
-	SCALARS(pid, tid, stack, count),
+	SCALARS(pid, tid, stack, count, has_gil),
 );
 
 static const struct shape hot_line = OBJECT(struct hot_line,
@@ -314,6 +323,8 @@ static const struct shape behind = OBJECT(TYPE_OF(waits.items->behind),
 
 static const struct shape wait = OBJECT(struct wait,
 	ROW(reason, ENUM(phase)),
+	ROW(construct, ENUM(construct)),
+	SCALARS(has_gil, of_goroutines),
 	SCALARS(idle, on_condition, seconds, count, p50_ms, p99_ms, max_ms),
 	SCALARS(syscall, object, thread, function, file, line),
 	ROW(wakers, LIST(waker)),
@@ -464,6 +475,7 @@ const struct shape profile_shape = OBJECT(struct profile,
 	ROW(heap, heap),
 	ROW(memory, memory),
 	ROW(pauses, pause_summary),
+	ROW(runtimes, LIST(runtime_use)),
 	ROW(cpu_profile, cpu_profile),
 	ROW(stacks, LIST(stack)),
 	ROW(frames, LIST(frame)),

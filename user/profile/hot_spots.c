@@ -15,25 +15,13 @@ struct part {
 
 typedef VEC(struct part) part_list;
 
-static int compare_texts(const char *a, const char *b)
-{
-	return a == b ? 0 : strcmp(text_or_empty(a), text_or_empty(b));
-}
-
-static int compare_functions(const struct frame *a, const struct frame *b)
-{
-	return compare_texts(a->function, b->function) ?: compare_texts(a->module, b->module);
-}
-
-static int compare_places(const struct frame *a, const struct frame *b)
-{
-	return compare_functions(a, b) ?: compare_texts(a->file, b->file) ?: ASCENDING(a->line, b->line);
-}
-
 static int compare_names(const struct part *a, const struct part *b)
 {
-	return compare_texts(a->name, b->name)
-		       ?: compare_texts(a->function->module, b->function->module);
+	struct frame first = *a->function, second = *b->function;
+
+	first.function = a->name;
+	second.function = b->name;
+	return frame_compare_functions(&first, &second);
 }
 
 /* glibc jumps straight to a variant for the CPU, such as __strlen_avx2, or to an inner half. */
@@ -58,7 +46,7 @@ static const char *public_name(const struct frame *frame)
 }
 
 COMPARISON(by_function_then_place, struct part,
-	   compare_names(a, b) ?: compare_places(a->place, b->place))
+	   compare_names(a, b) ?: frame_compare_lines(a->place, b->place))
 
 /* Only the kernel has been seen if no sample has a user frame. */
 static part_list list_parts(const struct profile *profile, bool only_kernel)
@@ -79,7 +67,8 @@ static part_list list_parts(const struct profile *profile, bool only_kernel)
 			part.place = stack_own_frame(profile, stack);
 			part.function = stack_library_call(profile, stack) ?: part.place;
 			part.in_kernel = user == innermost ? 0 : part.samples;
-			part.nameless = part.function == part.place && user != part.place
+			part.nameless = part.function == part.place && user != part.place &&
+							!frame_is_hosted(part.place)
 						? part.samples
 						: 0;
 		}
@@ -102,7 +91,7 @@ static struct hot_spot take_spot(const part_list *parts, size_t *next, double al
 
 		if (compare_names(part, first))
 			break;
-		if (compare_places(part->place, run->place)) {
+		if (frame_compare_lines(part->place, run->place)) {
 			run = part;
 			run_share = 0;
 		}
@@ -115,7 +104,7 @@ static struct hot_spot take_spot(const part_list *parts, size_t *next, double al
 		spot.kernel_share += part->in_kernel / all;
 		spot.nameless_share += part->nameless / all;
 	}
-	spot.is_called_from_place = compare_functions(spot.place, first->function) != 0;
+	spot.is_called_from_place = frame_compare_functions(spot.place, first->function) != 0;
 	return spot;
 }
 

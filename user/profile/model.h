@@ -14,6 +14,7 @@
 
 #include "profile/enum_names.h"
 #include "profile/phase.h"
+#include "util/texts.h"
 #include "util/vec.h"
 
 #define PROFILE_FORMAT 1
@@ -398,6 +399,21 @@ struct resource_limit {
 	bool alert;	    /* derived */
 };
 
+enum language {
+	LANGUAGE_NONE, /* in a profile from before frames had one */
+	LANGUAGE_NATIVE,
+	LANGUAGE_KERNEL,
+	LANGUAGE_GO,
+	/* From here on, a runtime's native code runs their frames. */
+	LANGUAGE_PYTHON,
+	LANGUAGE_JAVA,
+	LANGUAGE_JAVASCRIPT,
+	LANGUAGE_PHP,
+	LANGUAGE_RUBY,
+	LANGUAGES
+};
+ENUM_NAMES(language, "", "native", "kernel", "go", "python", "java", "javascript", "php", "ruby");
+
 struct thread {
 	int64_t tid; /* 0 when the row sums several exited threads */
 	const char *name;
@@ -412,7 +428,10 @@ struct process {
 	int64_t pid;	   /* 0 when the row sums several exited processes */
 	int64_t inner_pid; /* in its own PID namespace; unknown if that is perfbpf's */
 	const char *name, *cgroup;
-	const char *group; /* the name of its row in profile.groups */
+	const char *group;	/* the name of its row in profile.groups */
+	enum language language; /* of its runtime, if one was recognized */
+	/* Derived: for how long it held its GIL or GVL. NAN without one. */
+	double interpreter_lock_s;
 	struct cpu_use cpu;
 	struct process_requests requests;
 	struct time_split time;
@@ -492,6 +511,18 @@ struct syscall_total {
 	int64_t bytes;		/* moved; unknown unless it is a read or a write of some kind */
 };
 
+/* A language runtime that some of the target's processes run. */
+struct runtime_use {
+	const char *name, *version;
+	enum language language;
+	int64_t processes;
+	bool named;	     /* its frames have names */
+	const char *why_not; /* if they have none */
+	/* Times that it stopped all its threads, by its own count; unknown if it keeps none. */
+	int64_t pauses;
+	double pause_ms;
+};
+
 /* A function at one line. Equal frames are stored once. */
 struct frame {
 	const char *function; /* "libc.so.6+0x1234" if no symbol covers the address */
@@ -499,6 +530,8 @@ struct frame {
 	int64_t line;	    /* 0 if unknown */
 	const char *module; /* a path, "[kernel]", "[vdso]", "[uprobes]" or "[jit]" */
 	bool inlined;	    /* into the next frame outwards */
+	bool in_runtime;    /* native code of the runtime itself, whose frames have names */
+	enum language language;
 };
 
 enum stack_end {
@@ -518,6 +551,7 @@ struct cpu_sample {
 	int64_t pid, tid; /* 0 where the rows of processes and threads sum exited ones */
 	int64_t stack;	  /* an index into profile.stacks */
 	int64_t count;
+	bool has_gil; /* or Ruby's GVL */
 };
 
 struct hot_line {
@@ -583,9 +617,18 @@ struct wait_stack {
 	double seconds; /* those of one wait sum to its own */
 };
 
+ENUM_NAMES(construct, "", "GIL", "GVL", "threading.Lock", "Mutex", "monitor", "ReentrantLock",
+	   "sync.Mutex", "sleep", "condition", "channel", "select", "sync.WaitGroup",
+	   "connection pool", "upstream", "safepoint", "session");
+_Static_assert(sizeof(construct_names) == sizeof(char * [CONSTRUCTS + 1]), "one has no name");
+
 /* Every wait with one cause. Its totals are exact; its wakers and stacks are sampled. */
 struct wait {
 	enum wait_reason reason;
+	enum construct construct;
+	bool has_gil;	    /* the thread keeps that, or Ruby's GVL, while it waits */
+	bool of_goroutines; /* no thread waits; the seconds are sampled, and nothing else is known
+			     */
 	bool idle;
 	bool on_condition; /* its reason is a lock, but it sleeps on a condition variable */
 	double seconds;
@@ -836,10 +879,11 @@ struct profile {
 	struct heap heap;
 	struct memory memory;
 	struct pause_summary pauses;
+	VEC(struct runtime_use) runtimes; /* most processes first */
 	struct cpu_profile cpu_profile;
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
-	void *texts; /* a tsearch() tree: balanced, so that no choice of names makes it slow */
+	struct texts texts;
 	VEC(const char *) foreign_names;	 /* see ENUM_FOREIGN */
 	VEC(struct process_responses) responses; /* never saved */
 };

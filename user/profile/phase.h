@@ -23,3 +23,35 @@ enum phase {
 	PHASE_THROTTLED,
 	PHASES
 };
+
+/* What a wait is in its language's terms. */
+enum construct {
+	CONSTRUCT_NONE,
+	CONSTRUCT_GIL,
+	CONSTRUCT_GVL,
+	CONSTRUCT_PYTHON_LOCK,
+	CONSTRUCT_RUBY_MUTEX,
+	CONSTRUCT_MONITOR,
+	CONSTRUCT_REENTRANT_LOCK,
+	CONSTRUCT_GO_MUTEX,
+	CONSTRUCT_SLEEP,
+	CONSTRUCT_CONDITION, /* also a queue, a future or a join */
+	CONSTRUCT_CHANNEL,
+	CONSTRUCT_SELECT,
+	CONSTRUCT_WAIT_GROUP,
+	CONSTRUCT_CONNECTION_POOL,
+	CONSTRUCT_UPSTREAM, /* of a goroutine, whose socket is not known */
+	CONSTRUCT_SAFEPOINT,
+	CONSTRUCT_SESSION,
+	CONSTRUCTS
+};
+
+/* Only its holder can run the language's code. */
+#define construct_is_interpreter_lock(construct)                                                   \
+	((construct) == CONSTRUCT_GIL || (construct) == CONSTRUCT_GVL)
+/* One that the program takes. */
+#define construct_is_lock(construct)                                                               \
+	((construct) >= CONSTRUCT_PYTHON_LOCK && (construct) <= CONSTRUCT_GO_MUTEX)
+/* The kernel side treats it otherwise than as a wait for work. */
+#define construct_holds_up(construct)                                                              \
+	((construct) >= CONSTRUCT_GIL && (construct) <= CONSTRUCT_SLEEP)

@@ -1,6 +1,5 @@
 #include "profile/profile.h"
 
-#include <search.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 void profile_free(struct profile *profile)
 {
 	shape_free(&profile_shape, profile);
-	tdestroy(profile->texts, free);
+	texts_free(&profile->texts);
 	vec_free(&profile->foreign_names);
 	vec_free(&profile->responses);
 	*profile = (struct profile){ 0 };
@@ -20,7 +19,7 @@ void profile_free(struct profile *profile)
 
 static char *valid_utf8_copy(const char *text)
 {
-	AUTO_FREE char *copy = xcalloc(strlen(text) + 1, strlen(UNICODE_REPLACEMENT_UTF8));
+	char *copy = xcalloc(strlen(text) + 1, strlen(UNICODE_REPLACEMENT_UTF8));
 	char *end = copy;
 
 	while (*text) {
@@ -31,22 +30,14 @@ static char *valid_utf8_copy(const char *text)
 		else
 			end = mempcpy(end, start, text - start);
 	}
-	return xstrdup(copy);
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(a, b);
+	return copy;
 }
 
 const char *profile_text(struct profile *profile, const char *text)
 {
-	char *copy = valid_utf8_copy(text ?: "");
-	char **kept = must(tsearch(copy, &profile->texts, compare_texts));
+	AUTO_FREE char *copy = valid_utf8_copy(text ?: "");
 
-	if (*kept != copy)
-		free(copy);
-	return *kept;
+	return texts_add(&profile->texts, copy);
 }
 
 const char *profile_textf(struct profile *profile, const char *format, ...)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "profile/origin.h"
 #include "util/alloc.h"
 #include "util/prefix.h"
 
@@ -24,7 +25,7 @@ static const char *const system_files[] = {
 	"/usr/src/rustc-", "/rust/deps/", NULL,
 };
 static const char *const system_functions[] = {
-	/* Go */
+	/* Go, in a profile whose frames have no language */
 	"runtime.", "runtime/", "syscall.", "internal/", "sync.", "sync/", "os.", "os/", "net.",
 	"net/", "time.", "io.", "bufio.", "golang.org/x/sys/",
 	/* Rust and C++ */
@@ -59,12 +60,41 @@ bool module_is_kernel(const char *module)
 	return strcmp(text_or_empty(module), "[kernel]") == 0;
 }
 
+bool frame_is_hosted(const struct frame *frame)
+{
+	return frame->language >= LANGUAGE_PYTHON && frame->language < LANGUAGES;
+}
+
 bool frame_is_own(const struct frame *frame)
 {
+	if (frame_is_hosted(frame) || frame->language == LANGUAGE_GO)
+		return frame_origin(frame) == ORIGIN_OWN;
 	return !starts_with_any(path_tail(frame->module), system_modules) &&
 	       !starts_with_any(frame->file, system_files) &&
 	       !strstr(text_or_empty(frame->file), "/include/c++/") && /* by any way there */
 	       !starts_with_any(frame->function, system_functions);
+}
+
+bool frame_is_own_caller(const struct frame *frame, const struct frame *own)
+{
+	return frame_is_own(frame) && (frame_is_hosted(frame) || !own || !frame_is_hosted(own));
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(text_or_empty(a), text_or_empty(b));
+}
+
+int frame_compare_functions(const struct frame *a, const struct frame *b)
+{
+	return compare_texts(a->function, b->function)
+		       ?: compare_texts(a->module, b->module)
+		       ?: compare_texts(frame_is_hosted(a) ? a->file : "", frame_is_hosted(b) ? b->file : "");
+}
+
+int frame_compare_lines(const struct frame *a, const struct frame *b)
+{
+	return frame_compare_functions(a, b) ?: compare_texts(a->file, b->file) ?: ASCENDING(a->line, b->line);
 }
 
 bool frame_is_named(const struct frame *frame)
@@ -113,6 +143,26 @@ static bool is_named_user(const struct frame *frame)
 	return is_user(frame) && has_useful_name(frame);
 }
 
+static bool is_in_package(const struct frame *frame)
+{
+	return frame_origin(frame) == ORIGIN_PACKAGE;
+}
+
+static bool is_hosted_and_own(const struct frame *frame)
+{
+	return frame_is_hosted(frame) && frame_is_own(frame);
+}
+
+static bool is_hosted_package(const struct frame *frame)
+{
+	return frame_is_hosted(frame) && is_in_package(frame);
+}
+
+static bool is_hosted_with_line(const struct frame *frame)
+{
+	return frame_is_hosted(frame) && frame->line > 0;
+}
+
 static bool is_above_runtime(const struct frame *frame)
 {
 	return is_named_user(frame) && !starts_with_any(frame->function, runtime_functions);
@@ -126,6 +176,17 @@ static size_t first_depth(const struct profile *profile, const struct stack *sta
 
 	while (depth < stack->frames.len && !passes(stack_frame(profile, stack, depth)))
 		depth++;
+	return depth;
+}
+
+/* By the first of the tests that any frame passes. */
+static size_t first_depth_of_any(const struct profile *profile, const struct stack *stack,
+				 frame_test *const *tests)
+{
+	size_t depth = stack->frames.len;
+
+	for (; *tests && depth == stack->frames.len; tests++)
+		depth = first_depth(profile, stack, *tests);
 	return depth;
 }
 
@@ -168,14 +229,31 @@ static size_t useful_depth(const struct profile *profile, const struct stack *st
 
 size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
 {
-	static frame_test *const otherwise[] = { is_above_runtime, is_named_user, is_user };
-	size_t depth = first_depth(profile, stack, frame_is_own);
+	/* A program can itself be an installed package. */
+	static frame_test *const hosted[] = { is_hosted_and_own, is_hosted_package,
+					      is_hosted_with_line, NULL };
+	static frame_test *const otherwise[] = { is_in_package, is_above_runtime, is_named_user,
+						 is_user, NULL };
+	size_t depth = first_depth_of_any(profile, stack, hosted);
 
 	if (depth < stack->frames.len)
+		return depth;
+	depth = first_depth(profile, stack, frame_is_own);
+	if (depth < stack->frames.len)
 		return useful_depth(profile, stack, depth);
-	for (size_t i = 0; i < ARRAY_LEN(otherwise) && depth == stack->frames.len; i++)
-		depth = first_depth(profile, stack, otherwise[i]);
-	return depth;
+	return first_depth_of_any(profile, stack, otherwise);
+}
+
+size_t stack_running_depth(const struct profile *profile, const struct stack *stack)
+{
+	size_t user = first_depth(profile, stack, is_user), depth = user;
+	const struct frame *frame;
+
+	while ((frame = stack_frame(profile, stack, depth)) && frame->in_runtime)
+		depth++;
+	if (frame && frame_is_hosted(frame))
+		return depth;
+	return user < stack->frames.len ? user : 0;
 }
 
 const struct frame *stack_own_frame(const struct profile *profile, const struct stack *stack)
@@ -186,11 +264,18 @@ const struct frame *stack_own_frame(const struct profile *profile, const struct 
 const struct frame *stack_library_call(const struct profile *profile, const struct stack *stack)
 {
 	size_t own = stack_own_depth(profile, stack);
-	const struct frame *call = NULL;
+	const struct frame *call = NULL, *place = stack_frame(profile, stack, own);
 
 	for (size_t depth = first_depth(profile, stack, is_user); depth < own; depth++) {
 		const struct frame *frame = stack_frame(profile, stack, depth);
 
+		if (place && frame_is_hosted(place)) {
+			bool is_glue = frame->in_runtime ||
+				       (call && frame_is_hosted(call) && !frame_is_hosted(frame));
+
+			call = frame_is_named(frame) && !is_glue ? frame : call;
+			continue;
+		}
 		if (!is_library(frame))
 			return call
 				       ?: strstr(text_or_empty(frame->function), "@plt") ? frame

@@ -24,8 +24,15 @@ static inline struct stack stack_from(const struct stack *stack, size_t depth)
 }
 
 bool module_is_kernel(const char *module);
-/* False in the kernel, the vDSO, the C and C++ libraries, and Go's and Rust's own packages. */
+/* Whether a runtime's native code runs it: Python, Java, JavaScript, PHP or Ruby. */
+bool frame_is_hosted(const struct frame *frame);
+/* False in the kernel, the vDSO, a language's standard library, and installed packages. */
 bool frame_is_own(const struct frame *frame);
+/* The same for a frame outside `own`, which may be NULL. A host's native frames are no callers. */
+bool frame_is_own_caller(const struct frame *frame, const struct frame *own);
+/* 0 for frames of one function. Two scripts can each have one of the same name. */
+int frame_compare_functions(const struct frame *a, const struct frame *b);
+int frame_compare_lines(const struct frame *a, const struct frame *b);
 /* False for an offset, such as "libc.so.6+0x1234". */
 bool frame_is_named(const struct frame *frame);
 /* The innermost frame outside the kernel, or NULL. */
@@ -38,6 +45,11 @@ const struct frame *stack_user_frame(const struct profile *profile, const struct
 const struct frame *stack_own_frame(const struct profile *profile, const struct stack *stack);
 /* Its depth; the stack's length in place of NULL. */
 size_t stack_own_depth(const struct profile *profile, const struct stack *stack);
+/*
+ * Of the function that runs, or calls the kernel: the innermost user frame, or the hosted one for
+ * which its runtime is working. 0 without a user frame.
+ */
+size_t stack_running_depth(const struct profile *profile, const struct stack *stack);
 /* If the stack ends in a library, the named function by which it was entered; or else NULL. */
 const struct frame *stack_library_call(const struct profile *profile, const struct stack *stack);
 

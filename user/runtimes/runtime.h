@@ -8,6 +8,7 @@
 #include "binary/symbolize/address_names.h"
 #include "bpf/task/types.h"
 #include "profile/profile.h"
+#include "runtimes/vm/vm.h"
 
 /* A list that ends with NULL. */
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -20,8 +21,32 @@ struct gc_markers {
 	const char *naming; /* its first argument names what the thread does next */
 };
 
+/* Glob patterns for a frame. A list ends with a NULL function, and a NULL file is any. */
+struct construct_rule {
+	const char *function, *file;
+	enum construct construct;
+};
+
+#define CONSTRUCT_RULES(...) ((const struct construct_rule[]){ __VA_ARGS__, { 0 } })
+
+/* How frames tell what a wait is. */
+struct wait_constructs {
+	const struct construct_rule *rules; /* of those that match, the outermost frame's holds */
+	size_t depth;			    /* frames of the language that are looked at */
+	enum construct otherwise;	    /* if the runtime itself makes the call */
+	const struct construct_rule *native_rules;
+};
+
 struct runtime {
 	const char *name; /* as it reads within a sentence */
+
+	/* Frames that are read from its memory. */
+	const struct vm_reader *reader;
+	const char *title;    /* as it stands before a version */
+	const char *versions; /* that the reader knows */
+	enum language language;
+	bool reads_on_arm64;
+	struct wait_constructs waits;
 
 	/* Frames in a file. NULL if the file has no table of this runtime's. */
 	struct code_table *(*read_code_table)(const struct elf_file *file);

@@ -2,18 +2,17 @@
 
 #include "binary/allocators/names.h"
 
-extern const struct runtime go_runtime, v8_runtime, python_runtime, hotspot_runtime;
+extern const struct runtime go_runtime, v8_runtime, python_runtime, hotspot_runtime, php_runtime,
+	ruby_runtime;
 
 const struct runtime *const runtimes[] = {
 	&go_runtime,
 	&v8_runtime,
 	&python_runtime,
 	&hotspot_runtime,
+	&php_runtime,
+	&ruby_runtime,
 	/* Too little is known of these to fill a folder. */
-	&(const struct runtime){ .program = "ruby",
-				 .perf_map_advice = "Start it with --yjit-perf.",
-				 .allocation_wrappers =
-					 NAMES("ruby_xmalloc*", "ruby_xcalloc", "ruby_xrealloc*") },
 	&(const struct runtime){
 		.allocation_wrappers =
 			NAMES("Perl_safesysmalloc", "Perl_safesyscalloc", "Perl_safesysrealloc") },

@@ -35,13 +35,13 @@ static void test_arm64_frame_pointers_lose_their_signatures_and_go_on_in_the_cha
 
 	(void)state;
 	address_space_map(&space, &(struct code_range){ CODE, 2 * CODE, 0, NULL });
-	assert_int_equal(unwind(&space, &snapshot, frames, 8, &count), UNWIND_CUT);
+	assert_int_equal(unwind(&space, &snapshot, NULL, frames, 8, &count), UNWIND_CUT);
 	assert_int_equal(count, 3);
 	assert_int_equal(frames[1].address, CODE + 0xf);
 	assert_int_equal(frames[2].address, CODE + 0x1f);
 	words[0] = STACK; /* a frame that is its own caller */
 	snapshot.chain_length = 0;
-	assert_int_equal(unwind(&space, &snapshot, frames, 8, &count), UNWIND_LOST);
+	assert_int_equal(unwind(&space, &snapshot, NULL, frames, 8, &count), UNWIND_LOST);
 	assert_int_equal(count, 2);
 	address_space_free(&space);
 }
@@ -80,7 +80,7 @@ static void test_garbage_gives_only_frames_in_mapped_code(void **state)
 			words[i] = random_word(&seed, size, return_address);
 		for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
 			snapshot.registers[i] = random_word(&seed, size, return_address);
-		unwind(&space, &snapshot, frames, ARRAY_LEN(frames), &count);
+		unwind(&space, &snapshot, NULL, frames, ARRAY_LEN(frames), &count);
 		assert_in_range(count, 1, ARRAY_LEN(frames));
 		for (size_t i = 1; i < count; i++)
 			assert_ptr_equal(frames[i].module, module);

@@ -109,7 +109,7 @@ static void check(struct run *run, const struct user_regs_struct *r)
 	snapshot.page_count = size / PAGE;
 	for (size_t i = 0; i < MAX_PAGES; i++)
 		addresses[i] = first + i * PAGE;
-	end = unwind(&run->space, &snapshot, frames, MAX_FRAMES, &count);
+	end = unwind(&run->space, &snapshot, NULL, frames, MAX_FRAMES, &count);
 	run->steps++;
 	if (!are_the_calls(run, frames, count) || (end == UNWIND_WHOLE && count <= run->calls.len))
 		run->wrong++;
@@ -118,7 +118,7 @@ static void check(struct run *run, const struct user_regs_struct *r)
 	if (end == UNWIND_WHOLE && count > 1 && run->calls.items[0].slot >= first + PAGE) {
 		snapshot.page_count = 1;
 		snapshot.cut = true;
-		assert_int_equal(unwind(&run->space, &snapshot, frames, MAX_FRAMES, &count),
+		assert_int_equal(unwind(&run->space, &snapshot, NULL, frames, MAX_FRAMES, &count),
 				 UNWIND_CUT);
 		run->cut++;
 	}

@@ -184,7 +184,7 @@ static void test_a_profile_cut_anywhere_is_refused(void **state)
 	for (size_t size = 0; size < strlen(json) - 1; size += 3) {
 		assert_int_equal(profile_parse("x", json, size, &profile, &err), -1);
 		assert_int_equal(err.kind, ERROR_USAGE);
-		assert_null(profile.texts);
+		assert_null(profile.texts.tree);
 	}
 }
 

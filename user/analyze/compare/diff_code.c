@@ -58,7 +58,7 @@ static int64_t *samples_by_frame(const struct profile *profile, double *total)
 	vec_for_each(sample, &profile->cpu_profile.samples) {
 		const struct stack *stack = &profile->stacks.items[sample->stack];
 		const struct frame *frame =
-			stack_user_frame(profile, stack) ?: stack_frame(profile, stack, 0);
+			stack_frame(profile, stack, stack_running_depth(profile, stack));
 
 		*total += (double)sample->count;
 		if (frame)

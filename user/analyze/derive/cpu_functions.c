@@ -49,9 +49,10 @@ static struct function_count *function_at(const struct counter *counter, const s
 static void count_sample(const struct counter *counter, const struct cpu_sample *sample,
 			 const struct stack *stack)
 {
-	size_t user = user_depth(counter->keys, stack);
+	size_t user = stack_running_depth(counter->profile, stack);
 
-	function_at(counter, stack, 0)->samples[SELF] += sample->count;
+	function_at(counter, stack, key_at(counter, stack, 0)->kernel ? 0 : user)->samples[SELF] +=
+		sample->count;
 	function_at(counter, stack, user)->samples[WITH_KERNEL] += sample->count;
 	for (size_t depth = 0; depth < stack->frames.len; depth++) {
 		struct function_count *function = function_at(counter, stack, depth);
@@ -102,12 +103,12 @@ static void detail_running(const struct counter *counter, const struct stack *st
 static void detail_sample(const struct counter *counter, const struct cpu_sample *sample,
 			  const struct stack *stack)
 {
-	size_t user = user_depth(counter->keys, stack);
+	size_t user = stack_running_depth(counter->profile, stack);
 	size_t own = stack_own_depth(counter->profile, stack);
 
-	detail_running(counter, stack, 0, own, sample->count);
-	if (user)
-		detail_running(counter, stack, user, own, sample->count);
+	if (user && key_at(counter, stack, 0)->kernel)
+		detail_running(counter, stack, 0, own, sample->count);
+	detail_running(counter, stack, user, own, sample->count);
 	/* From the outside in, so that a recursion's caller is whoever began it. */
 	for (size_t depth = stack->frames.len; depth-- > 0;) {
 		struct function_count *function = function_at(counter, stack, depth);

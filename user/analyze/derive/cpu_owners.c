@@ -3,6 +3,7 @@
 
 #include "analyze/derive/tally.h"
 #include "profile/owners.h"
+#include "profile/stacks.h"
 #include "util/alloc.h"
 
 #define TOP_FUNCTIONS 5
@@ -16,13 +17,15 @@ static void count_sample(const struct profile *profile, const struct frame_key *
 			 const struct cpu_sample *sample, struct owner_count *count)
 {
 	const struct stack *stack = &profile->stacks.items[sample->stack];
-	size_t depth = user_depth(keys, stack);
+	size_t depth = stack_running_depth(profile, stack);
 
 	count->samples += sample->count;
 	if (stack->frames.len && sample->count)
-		tally_add(&count->functions,
-			  (struct tally_entry){ keys[stack->frames.items[depth]].function,
-						sample->count, depth ? sample->count : 0 });
+		tally_add(
+			&count->functions,
+			(struct tally_entry){
+				keys[stack->frames.items[depth]].function, sample->count,
+				depth && keys[stack->frames.items[0]].kernel ? sample->count : 0 });
 }
 
 static void list_functions(const struct profile *profile, const struct owner *owner,

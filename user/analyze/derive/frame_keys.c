@@ -1,26 +1,14 @@
 #include "analyze/derive/frame_keys.h"
 
-#include <string.h>
-
 #include "profile/stacks.h"
 #include "util/alloc.h"
-
-static int compare_texts(const char *a, const char *b)
-{
-	return a == b ? 0 : strcmp(text_or_empty(a), text_or_empty(b));
-}
-
-static int compare_functions(const struct frame *a, const struct frame *b)
-{
-	return compare_texts(a->function, b->function) ?: compare_texts(a->module, b->module);
-}
 
 static int compare_sites(const void *left, const void *right, void *frames)
 {
 	const struct frame *a = (struct frame *)frames + *(const size_t *)left;
 	const struct frame *b = (struct frame *)frames + *(const size_t *)right;
 
-	return compare_functions(a, b) ?: compare_texts(a->file, b->file) ?: ASCENDING(a->line, b->line);
+	return frame_compare_lines(a, b);
 }
 
 struct frame_key *frame_keys_of(const struct profile *profile)
@@ -36,7 +24,7 @@ struct frame_key *frame_keys_of(const struct profile *profile)
 	for (size_t i = 0; i < len; i++) {
 		const struct frame *frame = &frames[order[i]];
 
-		if (!i || compare_functions(frame, &frames[function]) != 0)
+		if (!i || frame_compare_functions(frame, &frames[function]) != 0)
 			function = order[i];
 		if (!i || compare_sites(&order[i], &site, frames) != 0)
 			site = order[i];
@@ -44,12 +32,4 @@ struct frame_key *frame_keys_of(const struct profile *profile)
 			(struct frame_key){ function, site, module_is_kernel(frame->module) };
 	}
 	return keys;
-}
-
-size_t user_depth(const struct frame_key *keys, const struct stack *stack)
-{
-	for (size_t depth = 0; depth < stack->frames.len; depth++)
-		if (!keys[stack->frames.items[depth]].kernel)
-			return depth;
-	return 0;
 }

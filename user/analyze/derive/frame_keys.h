@@ -10,5 +10,3 @@ struct frame_key {
 
 /* One for each of profile.frames, for the caller to free. */
 struct frame_key *frame_keys_of(const struct profile *profile) __attribute__((returns_nonnull));
-/* The depth of the innermost user frame or, without one, 0. */
-size_t user_depth(const struct frame_key *keys, const struct stack *stack);

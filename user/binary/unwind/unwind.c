@@ -14,6 +14,7 @@ struct frame {
 
 struct walk {
 	const struct address_space *space;
+	const struct unwind_guide *guide;
 	struct code_location *frames;
 	size_t capacity, count;
 };
@@ -158,8 +159,19 @@ static enum outcome step_by_frame_pointer(const struct walk *walk, const struct 
 static enum outcome find_caller(const struct walk *walk, const struct frame *frame,
 				struct frame *caller)
 {
+	const struct unwind_guide *guide = walk->guide;
 	enum rule_kind kind = frame->rule.kind;
+	enum outcome guided = guide && guide->step
+				      ? guide->step(guide->context, &frame->state, &caller->state)
+				      : OUTCOME_UNKNOWN;
 
+	if (guided == OUTCOME_PAST_COPY)
+		return guided;
+	if (guided == OUTCOME_FOUND && moves_outwards(&frame->state, &caller->state)) {
+		locate(walk, caller);
+		if (caller->is_mapped)
+			return guided;
+	}
 	if (kind != RULE_NONE && kind != RULE_STACK_SWITCH) {
 		enum outcome outcome = step(walk, &frame->rule, frame, caller);
 
@@ -197,6 +209,13 @@ static size_t place_in_chain(const struct frame_state *state)
 	return 0;
 }
 
+static void add_frame(struct walk *walk, const struct frame *frame)
+{
+	if (walk->guide)
+		walk->guide->states[walk->count] = frame->state;
+	walk->frames[walk->count++] = frame->location;
+}
+
 /* Goes on where the copy cannot. Returns `end` if the chain adds nothing. */
 static enum unwind_end follow_chain(struct walk *walk, struct frame *frame, enum unwind_end end)
 {
@@ -206,6 +225,7 @@ static enum unwind_end follow_chain(struct walk *walk, struct frame *frame, enum
 	for (size_t i = place_in_chain(state);
 	     i && i < snapshot->chain_length && keeps_frame_pointer(frame); i++) {
 		state->interrupted = false;
+		state->known = 0;
 		frame_set_register(state, state->machine->pc,
 				   snapshot->chain[i] & state->machine->address_mask);
 		locate(walk, frame);
@@ -213,7 +233,7 @@ static enum unwind_end follow_chain(struct walk *walk, struct frame *frame, enum
 			break;
 		if (walk->count == walk->capacity)
 			return UNWIND_CUT;
-		walk->frames[walk->count++] = frame->location;
+		add_frame(walk, frame);
 		if (frame->rule.kind == RULE_ENTRY)
 			return UNWIND_WHOLE;
 		if (i + 1 == snapshot->chain_length && keeps_frame_pointer(frame))
@@ -232,7 +252,7 @@ static enum unwind_end walk_stack(struct walk *walk, const struct frame_state *i
 		struct frame *caller = &pair[frame == &pair[0]];
 		enum outcome outcome;
 
-		walk->frames[walk->count++] = frame->location;
+		add_frame(walk, frame);
 		if (is_entry(frame))
 			return UNWIND_WHOLE;
 		outcome = find_caller(walk, frame, caller);
@@ -246,9 +266,10 @@ static enum unwind_end walk_stack(struct walk *walk, const struct frame_state *i
 }
 
 enum unwind_end unwind(const struct address_space *space, const struct snapshot *snapshot,
-		       struct code_location *frames, size_t capacity, size_t *count)
+		       const struct unwind_guide *guide, struct code_location *frames,
+		       size_t capacity, size_t *count)
 {
-	struct walk walk = { .space = space, .frames = frames, .capacity = capacity };
+	struct walk walk = { space, guide, frames, capacity, 0 };
 	struct frame_state state = { .machine = machine_find(snapshot->machine),
 				     .snapshot = snapshot,
 				     .interrupted = true };

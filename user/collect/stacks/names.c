@@ -15,6 +15,7 @@
 #define MAX_STACKS 200000
 #define MAX_STACK_ENTRIES 6000000
 #define MAX_NOTES_OF_A_KIND 2
+#define JIT_MODULE "[jit]"
 
 /* The frames of one address, innermost first, as a run in `frame_lists`. */
 struct frame_run {
@@ -24,7 +25,17 @@ struct frame_run {
 /* Interned texts are equal if their pointers are. */
 struct frame_key {
 	const char *function, *file, *module;
-	int32_t line, inlined;
+	int32_t line;
+	uint8_t inlined, in_runtime;
+	uint16_t language;
+};
+
+/* What the frames of one address have in common. */
+struct origin {
+	const char *module;
+	enum language language;
+	bool in_runtime;
+	bool inlined; /* even the last */
 };
 
 struct stack_names {
@@ -51,7 +62,7 @@ static const struct location *location_at(const struct stack_names *names, uint3
 	return key_table_at(&names->store->locations, index);
 }
 
-static void add_frames(struct stack_names *names, uint32_t location, const char *module,
+static void add_frames(struct stack_names *names, uint32_t location, struct origin origin,
 		       const struct source_frame *frames, size_t count)
 {
 	struct profile *profile = names->profile;
@@ -61,9 +72,11 @@ static void add_frames(struct stack_names *names, uint32_t location, const char 
 		struct frame_key key = {
 			profile_text(profile, frames[i].function),
 			profile_text(profile, frames[i].file ?: ""),
-			profile_text(profile, module),
+			profile_text(profile, origin.module),
 			frames[i].line,
-			i + 1 < count,
+			i + 1 < count || origin.inlined,
+			origin.in_runtime,
+			origin.language,
 		};
 		uint32_t index = key_table_add(&names->frames, &key);
 
@@ -72,17 +85,36 @@ static void add_frames(struct stack_names *names, uint32_t location, const char 
 								      .file = key.file,
 								      .line = key.line,
 								      .module = key.module,
-								      .inlined = key.inlined };
+								      .inlined = key.inlined,
+								      .in_runtime = key.in_runtime,
+								      .language = key.language };
 		*vec_push(&names->frame_lists) = index;
 	}
 }
 
-static void add_nameless(struct stack_names *names, uint32_t location, const char *module,
+static void add_nameless(struct stack_names *names, uint32_t location, struct origin origin,
 			 uint64_t address)
 {
-	AUTO_FREE char *name = xasprintf("%s+0x%" PRIx64, basename(module), address);
+	AUTO_FREE char *name = xasprintf("%s+0x%" PRIx64, basename(origin.module), address);
 
-	add_frames(names, location, module, &(struct source_frame){ .function = name }, 1);
+	add_frames(names, location, origin, &(struct source_frame){ .function = name }, 1);
+}
+
+static bool runs_named_frames(const struct stack_names *names, const struct module *module)
+{
+	for (size_t i = 0; i < names->store->named.keys.len; i++)
+		if (((const struct named_location *)key_table_at(&names->store->named, i))
+			    ->image->module == module)
+			return true;
+	return false;
+}
+
+static enum language language_at(struct module *module, uint64_t address)
+{
+	struct code_table *table = module_code_table(module);
+	struct table_frame frame;
+
+	return table && table->frame(table, address, &frame) ? LANGUAGE_GO : LANGUAGE_NATIVE;
 }
 
 static void name_in_module(struct stack_names *names, const uint32_t *locations, size_t count)
@@ -91,17 +123,19 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 	struct source_frame frames[MAX_INLINE_DEPTH];
 	AUTO_FREE char *run_path = module_run_path(module, names->run_names);
 	const char *path = run_path ?: module->path;
-	size_t named = 0;
+	struct origin origin = { path, .in_runtime = runs_named_frames(names, module) };
+	size_t named = origin.in_runtime; /* its own names are not missed */
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = location_at(names, locations[i])->address;
 		size_t depth = module->file ? module_names(module, address, frames) : 0;
 
 		named += depth > 0;
+		origin.language = language_at(module, address);
 		if (depth)
-			add_frames(names, locations[i], path, frames, depth);
+			add_frames(names, locations[i], origin, frames, depth);
 		else
-			add_nameless(names, locations[i], path,
+			add_nameless(names, locations[i], origin,
 				     module->file ? function_start(module->file, address)
 						  : address);
 	}
@@ -124,7 +158,7 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 static void name_from_perf_map(struct stack_names *names, struct jit *jit,
 			       struct address_name *found, size_t count)
 {
-	bool advise = names->jit_notes++ < MAX_NOTES_OF_A_KIND;
+	bool advise = !jit->is_read && names->jit_notes++ < MAX_NOTES_OF_A_KIND;
 
 	if (jit_resolve(jit, found, count) || !advise)
 		return;
@@ -145,7 +179,9 @@ static void name_from_perf_map(struct stack_names *names, struct jit *jit,
 static void name_from_text(struct stack_names *names, const uint32_t *locations, size_t count)
 {
 	struct jit *jit = location_at(names, locations[0])->jit;
-	const char *module = jit ? "[jit]" : "[kernel]";
+	const char *module = jit ? JIT_MODULE : "[kernel]";
+	const struct origin origin = { module, jit ? LANGUAGE_NATIVE : LANGUAGE_KERNEL,
+				       .in_runtime = jit && jit->is_read };
 	AUTO_FREE struct address_name *found = xcalloc(count, sizeof(*found));
 	AUTO_CLOSE int kallsyms = jit ? -1 : open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
 
@@ -162,17 +198,33 @@ static void name_from_text(struct stack_names *names, const uint32_t *locations,
 		if (!frame.function && !jit)
 			frame.function = module;
 		if (frame.function)
-			add_frames(names, locations[i], module, &frame, 1);
+			add_frames(names, locations[i], origin, &frame, 1);
 		else
-			add_nameless(names, locations[i], module, found[i].address);
+			add_nameless(names, locations[i], origin, found[i].address);
 		free(found[i].function);
 		free(found[i].file);
 	}
 }
 
+static void copy_names(struct stack_names *names, const uint32_t *locations, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct named_location *named =
+			stack_store_named(names->store, location_at(names, locations[i]));
+		const struct runtime *runtime = named->image->runtime;
+		const struct origin origin = { runtime->reader->name_code
+						       ? JIT_MODULE
+						       : named->image->module->path,
+					       runtime->language, .inlined = named->inlined };
+
+		add_frames(names, locations[i], origin,
+			   &(struct source_frame){ named->function, named->file, named->line }, 1);
+	}
+}
+
 static int compare_owners(const struct location *a, const struct location *b)
 {
-	return ASCENDING((uintptr_t)a->module, (uintptr_t)b->module)
+	return ASCENDING(a->is_named, b->is_named) ?: ASCENDING((uintptr_t)a->module, (uintptr_t)b->module)
 		       ?: ASCENDING((uintptr_t)a->jit, (uintptr_t)b->jit);
 }
 
@@ -206,8 +258,12 @@ struct stack_names *stack_names_create(const struct stack_store *store,
 
 		while (end < count && !compare_owners(owner, location_at(names, order[end])))
 			end++;
-		(owner->module ? name_in_module : name_from_text)(names, order + first,
-								  end - first);
+		if (owner->is_named)
+			copy_names(names, order + first, end - first);
+		else if (owner->module)
+			name_in_module(names, order + first, end - first);
+		else
+			name_from_text(names, order + first, end - first);
 	}
 	return names;
 }

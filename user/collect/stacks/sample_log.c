@@ -72,8 +72,8 @@ static const struct frame *choice_of(const struct moment *moment, const struct s
 
 	for (size_t depth = 0; (frame = stack_frame(moment->profile, stack, depth)); depth++) {
 		reached |= frame == own;
-		if (reached && frame_is_named(frame) && (frame == own || frame_is_own(frame)) &&
-		    is_common(moment, frame))
+		if (reached && frame_is_named(frame) &&
+		    (frame == own || frame_is_own_caller(frame, own)) && is_common(moment, frame))
 			return frame;
 	}
 	return own;

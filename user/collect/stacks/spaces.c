@@ -39,6 +39,7 @@ static void forget(struct spaces *spaces, struct process_space *process)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
 	HASH_DEL(spaces->processes, process);
+	process_vm_drop(&spaces->vms, &process->runtime);
 	address_space_free(&process->code);
 	free(process);
 }
@@ -59,6 +60,7 @@ static void add_mapping(struct spaces *spaces, struct process_space *process,
 						     process->root_fd, mapping) };
 
 	address_space_map(&process->code, &range);
+	process->runtime.unsought |= range.module != NULL;
 }
 
 static void read_from_proc(struct spaces *spaces, struct process_space *process)
@@ -83,6 +85,13 @@ struct process_space *spaces_process(struct spaces *spaces, pid_t pid)
 	if (process->unread)
 		read_from_proc(spaces, process);
 	return process;
+}
+
+struct vm *spaces_vm(struct spaces *spaces, struct process_space *process)
+{
+	if (!process->in_target)
+		return NULL;
+	return process_vm_get(&spaces->vms, &process->runtime, process->pid, &process->code);
 }
 
 void spaces_set_member(struct spaces *spaces, pid_t pid, bool in_target)
@@ -116,6 +125,7 @@ static void on_fork(struct spaces *spaces, const struct map_event *event)
 	child->root_fd = parent->root_fd;
 	child->in_target = true;
 	child->unread = parent->unread;
+	child->runtime.unsought = true;
 	address_space_copy(&child->code, &parent->code);
 	spaces->target_events++;
 }
@@ -134,6 +144,7 @@ static void apply(const struct map_event *event, void *context)
 	} else if (process && event->kind == MAP_EVENT_EXIT) {
 		process->exited_ns = event->time_ns;
 	} else if (process && event->kind == MAP_EVENT_EXEC) {
+		process_vm_drop(&spaces->vms, &process->runtime);
 		address_space_free(&process->code);
 		find_root(spaces, process);
 		process->jit = NULL;
@@ -171,6 +182,7 @@ void spaces_close(struct spaces *spaces)
 
 	HASH_ITER(hh, spaces->processes, process, next)
 		forget(spaces, process);
+	process_vms_close(&spaces->vms);
 	module_cache_free(&spaces->modules);
 	map_events_close(spaces->events);
 }

@@ -6,6 +6,7 @@
 #include "binary/address_space.h"
 #include "collect/stacks/map_events.h"
 #include "collect/stacks/module_cache.h"
+#include "collect/stacks/process_vms.h"
 #include "runtimes/perf_map/jit.h"
 
 struct process_space {
@@ -13,6 +14,7 @@ struct process_space {
 	int root_fd; /* the module cache's */
 	struct address_space code;
 	struct jit *jit; /* once anonymous code has been seen to run */
+	struct process_vm runtime;
 	uint64_t exited_ns;
 	bool in_target; /* others are known only as wakers */
 	bool unread;	/* its code is read from /proc when a stack first needs it */
@@ -24,6 +26,7 @@ struct spaces {
 	bool lazy; /* few of the members will ever run */
 	struct map_events *events;
 	struct module_cache modules;
+	struct process_vms vms;
 	struct process_space *processes; /* by pid */
 	uint64_t swept_ns;
 	uint64_t target_events;
@@ -37,6 +40,8 @@ struct spaces {
 int spaces_open(struct spaces *spaces, bool follow_children, struct error *err);
 /* A process that is not known yet is read from /proc, and followed from then on. */
 struct process_space *spaces_process(struct spaces *spaces, pid_t pid);
+/* NULL unless it is in the target, and has a runtime that is ready to be read. */
+struct vm *spaces_vm(struct spaces *spaces, struct process_space *process);
 /* A process has joined the target, or left it. */
 void spaces_set_member(struct spaces *spaces, pid_t pid, bool in_target);
 bool spaces_is_member(const struct spaces *spaces, pid_t pid);

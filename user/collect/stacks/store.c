@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "binary/unwind/unwind.h"
 #include "collect/kernel/procfs.h"
 #include "util/alloc.h"
 
@@ -11,9 +10,20 @@
 #define MAX_LOCATIONS 250000
 #define MAX_NODES 4000000
 
+struct unwinding {
+	struct vm *vm;
+	const struct vm_stack *walked;
+	size_t count;
+	struct code_location frames[MAX_USER_FRAMES];
+	struct frame_state states[MAX_USER_FRAMES];
+	struct mixed_stack mixed;
+};
+
 int stack_store_open(struct stack_store *store, bool follow_children, struct error *err)
 {
 	store->locations = KEY_TABLE(struct location, MAX_LOCATIONS);
+	store->named = KEY_TABLE(struct named_location, MAX_LOCATIONS);
+	store->unwinding = xcalloc(1, sizeof(*store->unwinding));
 	store->nodes = KEY_TABLE(struct stack_node, MAX_NODES);
 	return spaces_open(&store->spaces, follow_children, err);
 }
@@ -35,10 +45,37 @@ static void set_registers(struct snapshot *snapshot, const struct stack_record *
 #endif
 }
 
-static enum unwind_end unwind_record(const struct process_space *process,
-				     const struct stack_record *record,
-				     struct code_location *frames, size_t *count)
+static enum outcome step_in_vm(void *context, const struct frame_state *frame,
+			       struct frame_state *caller)
 {
+	const struct unwinding *unwinding = context;
+
+	return unwinding->vm->image->runtime->reader->step(unwinding->vm, unwinding->walked, frame,
+							   caller);
+}
+
+static enum unwind_end unwind_snapshot(struct unwinding *unwinding,
+				       const struct process_space *process,
+				       const struct snapshot *snapshot)
+{
+	struct vm *vm = unwinding->vm;
+	const struct unwind_guide guide = { vm && vm->image->runtime->reader->step ? step_in_vm
+										   : NULL,
+					    unwinding, unwinding->states };
+	enum unwind_end end = unwind(&process->code, snapshot, vm ? &guide : NULL,
+				     unwinding->frames, MAX_USER_FRAMES, &unwinding->count);
+
+	if (!vm)
+		return end;
+	vm_mix(vm, unwinding->walked, unwinding->states, unwinding->count, end == UNWIND_WHOLE,
+	       &unwinding->mixed);
+	return unwinding->mixed.cut ? UNWIND_CUT : end;
+}
+
+static enum unwind_end unwind_record(struct stack_store *store, struct process_space *process,
+				     const struct stack_record *record)
+{
+	struct unwinding *unwinding = store->unwinding;
 	uint64_t page_addresses[STACK_PAGES];
 	struct snapshot snapshot = {
 		.page_count = MIN(record->page_count, STACK_PAGES),
@@ -52,7 +89,13 @@ static enum unwind_end unwind_record(const struct process_space *process,
 	for (size_t i = 0; i < snapshot.page_count; i++)
 		page_addresses[i] = record->base + (uint64_t)record->pages[i] * STACK_PAGE_BYTES;
 	set_registers(&snapshot, record);
-	return unwind(&process->code, &snapshot, frames, MAX_USER_FRAMES, count);
+	unwinding->vm = record->compat ? NULL : spaces_vm(&store->spaces, process);
+	unwinding->walked = vm_stack_of(record);
+	if (unwinding->vm && unwinding->walked) {
+		vm_learn(unwinding->vm, &unwinding->walked->cursor);
+		process_vm_publish(&store->spaces.vms, &process->runtime);
+	}
+	return unwind_snapshot(unwinding, process, &snapshot);
 }
 
 static struct jit *jit_of(struct stack_store *store, struct process_space *process, uint64_t now_ns)
@@ -61,6 +104,7 @@ static struct jit *jit_of(struct stack_store *store, struct process_space *proce
 		*vec_push(&store->jits) = process->jit =
 			jit_create(process->pid, procfs_own_pid(process->pid),
 				   procfs_program(process->pid), process->root_fd);
+	process->jit->is_read = process->runtime.vm && process->runtime.vm->named_frames;
 	jit_keep_map(process->jit, now_ns);
 	return process->jit;
 }
@@ -74,48 +118,82 @@ static uint32_t add_callee(struct stack_store *store, uint32_t caller, struct lo
 	return key_table_add(&store->nodes, &node);
 }
 
+static uint32_t add_native(struct stack_store *store, uint32_t caller,
+			   struct process_space *process, struct code_location code,
+			   uint64_t now_ns)
+{
+	struct jit *jit = code.module ? NULL : jit_of(store, process, now_ns);
+
+	return add_callee(store, caller,
+			  (struct location){ code.module, jit, code.address, false });
+}
+
+static uint32_t add_named(struct stack_store *store, uint32_t caller, const struct vm *vm,
+			  const struct vm_name *name)
+{
+	struct named_location named = { name->function, name->file, vm->image, name->line,
+					name->inlined };
+	uint32_t index = key_table_add(&store->named, &named);
+
+	if (index == NO_INDEX)
+		return NO_INDEX;
+	return add_callee(store, caller, (struct location){ .address = index, .is_named = true });
+}
+
+static uint32_t add_root(struct stack_store *store, enum unwind_end end)
+{
+	return key_table_add(&store->nodes, &(struct stack_node){ NO_INDEX, end });
+}
+
+static uint32_t add_user_stack(struct stack_store *store, const struct stack_record *record)
+{
+	struct process_space *process =
+		spaces_process(&store->spaces, PID_OF(record->subject.process_id));
+	const struct unwinding *unwinding = store->unwinding;
+
+	process->in_target |= record->subject.in_target;
+
+	uint32_t node = add_root(store, unwind_record(store, process, record));
+
+	for (size_t i = unwinding->vm ? unwinding->mixed.count : unwinding->count; i--;) {
+		const struct mixed_frame *frame =
+			unwinding->vm ? &unwinding->mixed.frames[i] : NULL;
+
+		if (frame && frame->name.function)
+			node = add_named(store, node, unwinding->vm, &frame->name);
+		else
+			node = add_native(store, node, process,
+					  unwinding->frames[frame ? frame->native : i],
+					  record->time_ns);
+	}
+	return node;
+}
+
 uint32_t stack_store_add(struct stack_store *store, const struct stack_record *record)
 {
-	struct code_location frames[MAX_USER_FRAMES];
-	struct stack_node root = { NO_INDEX, UNWIND_WHOLE };
-	size_t count = 0;
-
 	spaces_advance(&store->spaces, record->time_ns);
 
-	struct process_space *process = NULL;
+	uint32_t node = record->has_user_stack ? add_user_stack(store, record)
+					       : add_root(store, UNWIND_WHOLE);
 
-	if (record->has_user_stack) {
-		process = spaces_process(&store->spaces, PID_OF(record->subject.process_id));
-		process->in_target |= record->subject.in_target;
-		root.location = unwind_record(process, record, frames, &count);
-	}
-
-	uint32_t node = key_table_add(&store->nodes, &root);
-
-	while (count--) {
-		struct module *module = frames[count].module;
-		struct jit *jit = module ? NULL : jit_of(store, process, record->time_ns);
-
-		node = add_callee(store, node,
-				  (struct location){ module, jit, frames[count].address });
-	}
 	for (size_t i = MAX(record->kernel_bytes, 0) / sizeof(__u64); i--;)
 		node = add_callee(store, node,
 				  (struct location){ .address = record->kernel[i] - (i > 0) });
 	return node;
 }
 
-uint32_t stack_store_add_call(struct stack_store *store, pid_t pid, uint64_t return_address)
+uint32_t stack_store_add_calls(struct stack_store *store, pid_t pid,
+			       const uint64_t *return_addresses, size_t count, enum unwind_end end)
 {
 	struct process_space *process = spaces_process(&store->spaces, pid);
-	struct stack_node root = { NO_INDEX, UNWIND_CUT };
+	uint32_t node = add_root(store, end);
 	struct code_location call;
 
-	address_space_locate(&process->code, return_address - 1, &call);
-	return add_callee(store, key_table_add(&store->nodes, &root),
-			  (struct location){ call.module,
-					     call.module ? NULL : jit_of(store, process, 0),
-					     call.address });
+	while (count--) {
+		address_space_locate(&process->code, return_addresses[count] - 1, &call);
+		node = add_native(store, node, process, call, 0);
+	}
+	return node;
 }
 
 void stack_store_close(struct stack_store *store)
@@ -124,6 +202,8 @@ void stack_store_close(struct stack_store *store)
 		jit_free(*jit);
 	vec_free(&store->jits);
 	key_table_free(&store->locations);
+	key_table_free(&store->named);
 	key_table_free(&store->nodes);
+	free(store->unwinding);
 	spaces_close(&store->spaces);
 }

@@ -48,7 +48,7 @@ static struct label frame_label(struct tree *tree, int64_t index)
 	const struct frame *frame = &tree->profile->frames.items[index];
 
 	if (!tree->of_frame[index].name) {
-		const char *kind = frame_is_own(frame) ? "own" : "library";
+		const char *kind = frame_is_own(frame) && !frame->in_runtime ? "own" : "library";
 
 		tree->of_frame[index] = label_of(
 			tree, module_is_kernel(frame->module) ? "kernel" : kind, frame->function);

@@ -1,6 +1,7 @@
 /* HotSpot, the JVM of OpenJDK. */
 #include <string.h>
 
+#include "runtimes/hotspot/reader.h"
 #include "runtimes/runtime.h"
 #include "util/alloc.h"
 
@@ -22,8 +23,37 @@ static bool has_own_heap(const struct elf_file *file)
 	return elf_file_has_function(file, "JNI_CreateJavaVM");
 }
 
+#define CONSTRUCT_DEPTH 8
+#define LOCKS "java.util.concurrent.locks."
+
+/* clang-format off */
+static const struct construct_rule constructs[] = {
+	{ "java.lang.Thread.sleep*", NULL, CONSTRUCT_SLEEP },
+	{ LOCKS "Reentrant*Lock*.lock*", NULL, CONSTRUCT_REENTRANT_LOCK },
+	{ LOCKS "Reentrant*Lock*.tryLock*", NULL, CONSTRUCT_REENTRANT_LOCK },
+	{ "jdk.internal.misc.Unsafe.park", NULL, CONSTRUCT_CONDITION },
+	{ "java.lang.Object.wait*", NULL, CONSTRUCT_CONDITION },
+	{ "com.zaxxer.hikari.util.ConcurrentBag.borrow", NULL, CONSTRUCT_CONNECTION_POOL },
+	{ 0 },
+};
+
+/* A thread that has asked for a collection waits for the VM's own thread to do it. */
+static const struct construct_rule pauses[] = {
+	{ "SafepointSynchronize::block*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "SafepointMechanism::*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "VMThread::execute*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "VMThread::wait_until_executed*", NULL, CONSTRUCT_SAFEPOINT },
+	{ 0 },
+};
+/* clang-format on */
+
 const struct runtime hotspot_runtime = {
 	.name = "the JVM",
+	.reader = &hotspot_reader,
+	.title = "HotSpot",
+	.versions = "11 to 25",
+	.language = LANGUAGE_JAVA,
+	.waits = { constructs, CONSTRUCT_DEPTH, .native_rules = pauses },
 	.program = "java",
 	.perf_map_advice = "Run jcmd PID Compiler.perfmap once it is warm, and start it with "
 			   "-XX:+PreserveFramePointer for whole stacks.",

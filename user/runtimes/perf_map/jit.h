@@ -10,6 +10,7 @@ struct jit {
 	int root_fd; /* not owned */
 	int map_fd;  /* or -errno */
 	uint64_t looked_ns;
+	bool is_read; /* its runtime names its frames, so what is left needs no map */
 };
 
 /* Takes over `program`. */

@@ -1,6 +1,7 @@
 /* CPython. */
 #include <string.h>
 
+#include "runtimes/python/reader.h"
 #include "runtimes/runtime.h"
 #include "util/alloc.h"
 #include "util/prefix.h"
@@ -20,6 +21,18 @@ static bool parse_label(char *label, struct address_name *name)
 
 const struct runtime python_runtime = {
 	.name = "Python",
+	.reader = &python_reader,
+	.title = "CPython",
+	.versions = "3.9 to 3.15",
+	.language = LANGUAGE_PYTHON,
+	.reads_on_arm64 = true,
+	/* Queues, events, futures and joins are all made of locks. */
+	.waits = { CONSTRUCT_RULES({ "*wait*", "*/threading.py", CONSTRUCT_CONDITION },
+				   { "*join", "*/threading.py", CONSTRUCT_CONDITION },
+				   { "_shutdown", "*/threading.py", CONSTRUCT_CONDITION },
+				   { "*", "*/concurrent/futures/*", CONSTRUCT_CONDITION },
+				   { "*", "*/multiprocessing/*", CONSTRUCT_CONDITION }),
+		   1, CONSTRUCT_PYTHON_LOCK },
 	.program = "python",
 	.perf_map_advice = "Start Python 3.12 or later with -X perf.",
 	.parse_label = parse_label,

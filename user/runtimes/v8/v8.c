@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtimes/runtime.h"
+#include "runtimes/v8/reader.h"
 #include "util/alloc.h"
 #include "util/parse.h"
 #include "util/prefix.h"
@@ -65,6 +66,10 @@ static bool has_own_heap(const struct elf_file *file)
 
 const struct runtime v8_runtime = {
 	.name = "V8",
+	.reader = &v8_reader,
+	.title = "Node",
+	.versions = "18 to 24",
+	.language = LANGUAGE_JAVASCRIPT,
 	.program = "node",
 	.perf_map_advice =
 		"Start it with node --perf-basic-prof --interpreted-frames-native-stack.",

@@ -12,6 +12,7 @@
 struct sample_key {
 	uint64_t process_id;
 	uint32_t tid, stack;
+	uint64_t has_gil;
 };
 
 struct cpu_samples {
@@ -38,7 +39,9 @@ static void take_snapshot(void *context, const struct stack_record *record)
 	struct signal_instance *self = context;
 	struct cpu_samples *samples = self->state;
 	uint32_t node = stack_store_add(&self->window->stacks, record);
-	struct sample_key key = { record->subject.process_id, record->subject.tid, node };
+	const struct vm_stack *walked = vm_stack_of(record);
+	struct sample_key key = { record->subject.process_id, record->subject.tid, node,
+				  walked && walked->holds_interpreter_lock };
 	uint32_t weight = (uint32_t)record->subject.weight;
 	uint32_t index = node == NO_INDEX ? NO_INDEX : key_table_add(&samples->keys, &key);
 
@@ -125,14 +128,17 @@ static void read_samples(struct signal_instance *self, struct reading *reading)
 			thread_table_listed_ids(reading->threads, key.process_id, key.tid);
 
 		key = (struct sample_key){ ids.pid, ids.tid,
-					   stack_names_index(reading->names, key.stack) };
+					   stack_names_index(reading->names, key.stack),
+					   key.has_gil };
 
 		uint32_t row = key.stack == NO_INDEX ? NO_INDEX : key_table_add(&rows, &key);
 
 		if (row == profile->cpu_profile.samples.len)
-			*vec_push(&profile->cpu_profile.samples) = (struct cpu_sample){
-				.pid = (int64_t)key.process_id, .tid = key.tid, .stack = key.stack
-			};
+			*vec_push(&profile->cpu_profile.samples) =
+				(struct cpu_sample){ .pid = (int64_t)key.process_id,
+						     .tid = key.tid,
+						     .stack = key.stack,
+						     .has_gil = key.has_gil };
 		if (row == NO_INDEX)
 			dropped += samples->counts.items[i];
 		else

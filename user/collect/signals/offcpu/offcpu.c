@@ -21,6 +21,7 @@ static void take_snapshot(void *context, const struct stack_record *record)
 	struct offcpu *offcpu = self->state;
 	enum snapshot_kind kind = record->subject.kind;
 
+	offcpu->samples.sites_fd = bpf_map__fd(self->window->bpf->maps.wait_sites);
 	if (kind == SNAPSHOT_WAIT || kind == SNAPSHOT_SLEEPER || kind == SNAPSHOT_WAKE)
 		wait_samples_add(&offcpu->samples, &self->window->stacks, record);
 }

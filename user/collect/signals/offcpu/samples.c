@@ -1,44 +1,28 @@
 #include "collect/signals/offcpu/samples.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 #include "binary/symbolize/variables.h"
+#include "collect/signals/offcpu/sites.h"
+#include "collect/stacks/sleeper.h"
 #include "util/alloc.h"
 #include "util/bisect.h"
 
 #define MAX_SAMPLES 100000
-#define PAGES_WITHOUT_TOP 4
-
-/* A copy of a SNAPSHOT_SLEEPER record, with its pages read from the process. */
-static struct stack_record *complete_sleeper(const struct stack_record *record)
-{
-	size_t used = record->top ? (record->top - record->base) / STACK_PAGE_BYTES + 1
-				  : PAGES_WITHOUT_TOP;
-	size_t pages = used < STACK_PAGES ? used : STACK_PAGES;
-	struct stack_record *copy = xcalloc(1, sizeof(*copy) + pages * STACK_PAGE_BYTES);
-	struct iovec to = { copy + 1, pages * STACK_PAGE_BYTES };
-	struct iovec from = { (void *)record->base, to.iov_len };
-	ssize_t bytes = process_vm_readv((pid_t)record->subject.tid, &to, 1, &from, 1, 0);
-
-	*copy = *record;
-	copy->page_count = bytes > 0 ? bytes / STACK_PAGE_BYTES : 0;
-	copy->cut = !record->top || copy->page_count < used;
-	for (size_t i = 0; i < pages; i++)
-		copy->pages[i] = i;
-	return copy;
-}
 
 void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 		      const struct stack_record *record)
 {
 	const struct snapshot_subject *subject = &record->subject;
+	struct vm_wait known = { 0 };
 	AUTO_FREE struct stack_record *completed =
-		subject->kind == SNAPSHOT_SLEEPER ? complete_sleeper(record) : NULL;
+		subject->kind == SNAPSHOT_SLEEPER ? sleeper_complete(store, record, &known) : NULL;
 	struct wait_sample sample = {
 		*subject, stack_store_add(store, completed ?: record), "", { 0 }
 	};
 
+	if (subject->site && sample.node != NO_INDEX)
+		wait_site_learn(samples->sites_fd, store, subject, sample.node, known);
 	if (sample.node == NO_INDEX || samples->rows.len >= MAX_SAMPLES) {
 		samples->dropped++;
 		return;

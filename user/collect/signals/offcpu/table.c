@@ -10,6 +10,7 @@
 #include "collect/signals/offcpu/wakers.h"
 #include "collect/target/wait_rules.h"
 #include "profile/stacks.h"
+#include "runtimes/constructs.h"
 #include "runtimes/hidden_locks.h"
 #include "util/alloc.h"
 #include "util/units.h"
@@ -21,7 +22,7 @@
 struct wait_key {
 	const char *syscall, *object;
 	const struct frame *frames[1 + CALLERS_IN_KEY];
-	uint32_t reason, idle;
+	uint16_t reason, idle, construct, has_gil;
 };
 
 struct draft {
@@ -93,14 +94,21 @@ static int stacks_by_seconds(const void *left, const void *right)
 static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
 			      const struct stack *stack)
 {
-	struct wait_key key = { wait->syscall, wait->object, .reason = wait->reason,
-				.idle = wait->idle };
+	struct wait_key key = { wait->syscall,
+				wait->object,
+				.reason = wait->reason,
+				.idle = wait->idle,
+				.construct = wait->construct,
+				.has_gil = wait->has_gil };
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
 	const struct frame *frame;
 
+	/* A thread can lose that at any line. */
+	if (construct_is_interpreter_lock(wait->construct))
+		return key;
 	for (size_t depth = stack ? stack_own_depth(profile, stack) : 0;
 	     stack && found < wanted && (frame = stack_frame(profile, stack, depth)); depth++)
-		if (!found || frame_is_own(frame))
+		if (!found || frame_is_own_caller(frame, key.frames[0]))
 			key.frames[found++] = frame;
 	return key;
 }
@@ -171,6 +179,8 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	char buffer[64];
 	struct wait wait = {
 		.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER,
+		.construct = cause->construct < CONSTRUCTS ? cause->construct : CONSTRUCT_NONE,
+		.has_gil = cause->holds_interpreter_lock,
 		.syscall = profile_text(
 			profile, in_call ? slot_name(cause->slot, buffer, sizeof(buffer)) : ""),
 		.object = object_text(merge->bpf, cause, waits.items, profile),
@@ -188,10 +198,17 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	const struct stack *stack =
 		wait.stacks.len ? &profile->stacks.items[wait.stacks.items[0].stack] : NULL;
 
+	if (stack && reason == WAIT_LOCK && !construct_holds_up(wait.construct)) {
+		enum construct named = stack_construct(profile, stack);
+
+		/* Until its site was known, a lock or a sleep passed for a wait for work. */
+		wait.construct = construct_holds_up(named) ? wait.construct : named ?: wait.construct;
+	}
 	wait.on_condition = reason == WAIT_LOCK && !*wait.object && stack &&
-			    stack_awaits_condition(profile, stack);
+			    (wait.construct ? wait.construct == CONSTRUCT_CONDITION
+					    : stack_awaits_condition(profile, stack));
 	wait.idle = !wait_is_blocked(&merge->rules, waiter, role, reason);
-	if (role == ROLE_FOR_WORK && reason == WAIT_LOCK && stack &&
+	if (role == ROLE_FOR_WORK && reason == WAIT_LOCK && stack && !wait.construct &&
 	    stack_takes_lock(profile, stack) &&
 	    (!merge->rules.is_server || (waiter && waiter->totals.serves))) {
 		wait.idle = false;

@@ -36,9 +36,14 @@ static int on_snapshot(void *context, void *data, size_t size)
 
 static void consume(struct snapshots *snapshots)
 {
+	struct spaces *spaces = &snapshots->window->stacks.spaces;
+
 	snapshots->consume_until_ns = kernel_clock_ns();
+	memory_cache_expire(spaces->vms.cache);
 	ring_buffer__consume(snapshots->ring);
-	spaces_advance(&snapshots->window->stacks.spaces, snapshots->consume_until_ns);
+	spaces_advance(spaces, snapshots->consume_until_ns);
+	spaces_for_each_living(process, spaces)
+		spaces_vm(spaces, process);
 }
 
 static int attach(struct signal_instance *self, struct error *err)
@@ -48,6 +53,8 @@ static int attach(struct signal_instance *self, struct error *err)
 
 	if (stack_store_open(&window->stacks, !window->target.no_children, err))
 		return -1;
+	window->stacks.spaces.vms.map_fd = bpf_map__fd(window->bpf->maps.vms);
+	window->stacks.spaces.vms.control = &window->bpf->bss->vm_control;
 	window->stacks.spaces.lazy = window->target.scope == SCOPE_SYSTEM;
 	thread_table_for_each(member, &window->threads)
 		spaces_set_member(&window->stacks.spaces, member->pid, true);

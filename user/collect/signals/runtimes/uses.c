@@ -1,0 +1,80 @@
+#include "collect/signals/runtimes/uses.h"
+
+#include <math.h>
+
+#define MOST_NOTES 2
+
+static const char *why_not(struct profile *profile, const struct vm_outcome *outcome)
+{
+	if (outcome->status == VM_UNSUPPORTED)
+		return outcome->why_not
+			       ?: profile_textf(profile, "perfbpf knows versions %s",
+						outcome->image->runtime->versions);
+	return outcome->unknown_frames > outcome->named_frames ? "its memory makes no sense" : NULL;
+}
+
+static struct runtime_use *find_use(struct profile *profile, const struct runtime *runtime,
+				    const char *version)
+{
+	const char *text = profile_text(profile, version);
+
+	return vec_find(use, &profile->runtimes,
+			use->language == runtime->language && use->version == text);
+}
+
+static void add_outcome(struct profile *profile, const struct vm_outcome *outcome)
+{
+	const struct runtime *runtime = outcome->image->runtime;
+	struct runtime_use *use = find_use(profile, runtime, outcome->version);
+	const char *reason = why_not(profile, outcome);
+
+	/* It called exec, or ended, before it had set itself up. */
+	if (outcome->status == VM_STARTING)
+		return;
+	if (!use)
+		*(use = vec_push(&profile->runtimes)) = (struct runtime_use){
+			.name = runtime->title,
+			.version = profile_text(profile, outcome->version),
+			.language = runtime->language,
+			.pauses = UNKNOWN_COUNT,
+			.pause_ms = NAN,
+		};
+	use->processes++;
+	use->named |= !reason;
+	use->why_not = use->named ? NULL : profile_text(profile, reason);
+	vec_for_each(process, &profile->processes)
+		if (process->pid == outcome->pid)
+			process->language = runtime->language;
+}
+
+COMPARISON(most_processes_first, struct runtime_use, DESCENDING(a->processes, b->processes))
+
+void runtime_uses_report(const struct spaces *spaces, struct profile *profile)
+{
+	int notes = 0;
+
+	vec_for_each(outcome, &spaces->vms.ended)
+		add_outcome(profile, outcome);
+	for (const struct process_space *process = spaces->processes; process;
+	     process = process->hh.next) {
+		if (!process->runtime.vm)
+			continue;
+
+		struct vm_outcome outcome = process_vm_outcome(process->runtime.vm);
+
+		add_outcome(profile, &outcome);
+	}
+	vec_sort(&profile->runtimes, most_processes_first);
+	vec_for_each(use, &profile->runtimes)
+		if (!use->named && notes++ < MOST_NOTES)
+			profile_note(profile, "%s%s%s %s: %s.", use->name, *use->version ? " " : "",
+				     use->version,
+				     use->language == LANGUAGE_GO ? "shows no parked goroutines"
+								  : "shows only native frames",
+				     use->why_not);
+}
+
+struct runtime_use *runtime_use_of(struct profile *profile, const struct vm *vm)
+{
+	return find_use(profile, vm->image->runtime, vm->version);
+}

@@ -1,0 +1,8 @@
+/* Lists the runtimes that were recognized, and says why any has no names. */
+#pragma once
+
+#include "collect/stacks/spaces.h"
+
+void runtime_uses_report(const struct spaces *spaces, struct profile *profile);
+/* The row of a VM that has been listed. */
+struct runtime_use *runtime_use_of(struct profile *profile, const struct vm *vm);

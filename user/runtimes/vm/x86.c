@@ -1,0 +1,65 @@
+#include "runtimes/vm/x86.h"
+
+#define CALL_DIRECT 0xe8
+#define CALL_DIRECT_BYTES 5
+#define CALL_INDIRECT 0xff
+#define LONGEST_CALL_BYTES 7
+#define OPERATION_MASK 0x38 /* of the byte after CALL_INDIRECT */
+#define OPERATION_CALL 0x10
+
+static uint64_t register_or_zero(const struct frame_state *frame, uint8_t number)
+{
+	return frame->known & REGISTER_BIT(number) ? frame->registers[number] : 0;
+}
+
+uint64_t frame_pc(const struct frame_state *frame)
+{
+	return register_or_zero(frame, frame->machine->pc);
+}
+
+uint64_t frame_sp(const struct frame_state *frame)
+{
+	return register_or_zero(frame, frame->machine->sp);
+}
+
+uint64_t frame_fp(const struct frame_state *frame)
+{
+	return register_or_zero(frame, frame->machine->fp);
+}
+
+uint64_t frame_slot(const struct frame_state *frame, uint64_t address, int slot)
+{
+	uint64_t word;
+
+	return frame_read_word(frame, address + (uint64_t)slot * WORD_BYTES, &word) == OUTCOME_FOUND
+		       ? word
+		       : 0;
+}
+
+enum outcome return_through(const struct frame_state *frame, uint64_t slot, bool saved_fp,
+			    struct frame_state *caller)
+{
+	const struct machine *machine = frame->machine;
+	uint64_t pc, fp = saved_fp ? frame_slot(frame, slot, -1) : frame_fp(frame);
+	enum outcome outcome = frame_read_word(frame, slot, &pc);
+
+	if (outcome != OUTCOME_FOUND)
+		return outcome;
+	*caller = (struct frame_state){ .machine = machine, .snapshot = frame->snapshot };
+	frame_set_register(caller, machine->pc, pc);
+	frame_set_register(caller, machine->sp, slot + WORD_BYTES);
+	frame_set_register(caller, machine->fp, fp);
+	return OUTCOME_FOUND;
+}
+
+bool x86_follows_call(struct vm_memory *memory, uint64_t address)
+{
+	uint8_t code[LONGEST_CALL_BYTES];
+
+	if (!memory_get(memory, address - sizeof(code), code, sizeof(code)))
+		return false;
+	for (size_t i = 0; i + 1 < sizeof(code); i++)
+		if (code[i] == CALL_INDIRECT && (code[i + 1] & OPERATION_MASK) == OPERATION_CALL)
+			return true;
+	return code[sizeof(code) - CALL_DIRECT_BYTES] == CALL_DIRECT;
+}
