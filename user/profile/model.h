@@ -619,7 +619,7 @@ struct wait_stack {
 
 ENUM_NAMES(construct, "", "GIL", "GVL", "threading.Lock", "Mutex", "monitor", "ReentrantLock",
 	   "sync.Mutex", "sleep", "condition", "channel", "select", "sync.WaitGroup",
-	   "connection pool", "upstream", "safepoint", "session");
+	   "connection pool", "upstream", "client", "safepoint", "session");
 _Static_assert(sizeof(construct_names) == sizeof(char * [CONSTRUCTS + 1]), "one has no name");
 
 /* Every wait with one cause. Its totals are exact; its wakers and stacks are sampled. */

@@ -40,7 +40,9 @@ enum construct {
 	CONSTRUCT_SELECT,
 	CONSTRUCT_WAIT_GROUP,
 	CONSTRUCT_CONNECTION_POOL,
-	CONSTRUCT_UPSTREAM, /* of a goroutine, whose socket is not known */
+	/* A goroutine's, whose socket is not known. */
+	CONSTRUCT_UPSTREAM,
+	CONSTRUCT_CLIENT,
 	CONSTRUCT_SAFEPOINT,
 	CONSTRUCT_SESSION,
 	CONSTRUCTS

@@ -39,6 +39,8 @@ enum construct stack_construct(const struct profile *profile, const struct stack
 
 	for (size_t depth = 0; !search.done && (frame = stack_frame(profile, stack, depth));
 	     depth++) {
+		const struct runtime *own = runtime_of_language(frame->language);
+
 		runtimes_for_each(runtime) {
 			enum construct native =
 				frame->in_runtime && !search.seen
@@ -47,11 +49,10 @@ enum construct stack_construct(const struct profile *profile, const struct stack
 
 			if (native)
 				return native;
-			if (runtime->language && runtime->language == frame->language) {
-				search.runtime = runtime;
-				construct_search_take(&search, frame->function, frame->file);
-			}
 		}
+		search.runtime = own;
+		if (own)
+			construct_search_take(&search, frame->function, frame->file);
 	}
 	return search.construct;
 }

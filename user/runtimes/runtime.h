@@ -37,6 +37,12 @@ struct wait_constructs {
 	const struct construct_rule *native_rules;
 };
 
+/* Glob patterns for the frames of a parked task. */
+struct task_roles {
+	const char *const *handlers; /* under which it has a request */
+	const char *const *accepts;
+};
+
 struct runtime {
 	const char *name; /* as it reads within a sentence */
 
@@ -47,6 +53,7 @@ struct runtime {
 	enum language language;
 	bool reads_on_arm64;
 	struct wait_constructs waits;
+	struct task_roles tasks;
 
 	/* Frames in a file. NULL if the file has no table of this runtime's. */
 	struct code_table *(*read_code_table)(const struct elf_file *file);

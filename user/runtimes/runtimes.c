@@ -59,3 +59,11 @@ const struct runtime *runtime_of_thread(const struct thread_totals *thread)
 			return runtime;
 	return NULL;
 }
+
+const struct runtime *runtime_of_language(enum language language)
+{
+	runtimes_for_each(runtime)
+		if (language && runtime->language == language)
+			return runtime;
+	return NULL;
+}

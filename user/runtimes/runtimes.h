@@ -12,5 +12,6 @@ extern const struct runtime_hooks runtime_hooks;
 	for (const struct runtime *const *each##_row = runtimes, *each; ((each) = *each##_row);    \
 	     each##_row++)
 
-/* NULL if there is none. */
+/* Each is NULL if there is none. */
 const struct runtime *runtime_of_thread(const struct thread_totals *thread);
+const struct runtime *runtime_of_language(enum language language);

@@ -89,6 +89,7 @@ bool vm_prepare(struct vm *vm)
 		return false;
 	}
 #endif
+	vm->tries++;
 	vm->status = reader_of(vm)->attach(vm);
 	if (vm->memory.denied) {
 		vm->why_not = "reading its memory needs CAP_SYS_PTRACE";

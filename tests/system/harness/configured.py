@@ -17,11 +17,12 @@ from .servers import HOST, NOBODY, daemon, free_ports
 from .truth import descendants, settle
 
 APACHE_MODULES = Path("/usr/lib/apache2/modules")
+SBIN = Path("/usr/sbin")
 ON_DISK = "/var/tmp"  # /tmp is often in memory, where nothing waits for a sync
 
 
 def _program(name):
-    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = shutil.which(name) or shutil.which(name, path=SBIN)
     assert found, f"{name} is missing: run scripts/install test"
     return found
 
@@ -34,7 +35,7 @@ def _folder():
 
 
 @contextmanager
-def _configured(config, command, prepare=None, **options):
+def from_config(config, command, prepare=None, **options):
     """`command` reads $folder/server.conf. `prepare` is first called with the folder."""
     (port,) = free_ports(1)
     with _folder() as folder, tempfile.TemporaryFile("w+") as log:
@@ -64,12 +65,12 @@ def redis(config="", cpu=None):
         save ""
         enable-debug-command yes
     """
-    return _configured(base + config, "redis-server $folder/server.conf", cpu=cpu)
+    return from_config(base + config, "redis-server $folder/server.conf", cpu=cpu)
 
 
 def mosquitto():
     config = "listener $port $host\nallow_anonymous true\nset_tcp_nodelay true\nlog_dest none\n"
-    return _configured(config, "mosquitto -c server.conf")
+    return from_config(config, "mosquitto -c server.conf")
 
 
 def haproxy(upstream, frontend="", server=""):
@@ -88,7 +89,7 @@ def haproxy(upstream, frontend="", server=""):
             default_backend back
         backend back
             server only {HOST}:{upstream.port} {server}\n"""
-    return _configured(config, "haproxy -db -f server.conf")
+    return from_config(config, "haproxy -db -f server.conf")
 
 
 @contextmanager
@@ -117,7 +118,7 @@ def nginx(site="", upstream=None, prepare=None):
         }}
     """
     command = "nginx -p $folder -c server.conf -e stderr"
-    with _configured(config, command, prepare) as server:
+    with from_config(config, command, prepare) as server:
         wait_until(lambda: descendants(server.pid), "nginx's worker")
         yield server
 
@@ -154,7 +155,7 @@ def apache(workers, threads=False, upstream=None, site="", prepare=None):
         {site}
     """
     command = "apache2 -d $folder -f server.conf -DFOREGROUND"
-    with _configured("\n".join(lines) + config, command, prepare, stop=signal.SIGTERM) as server:
+    with from_config("\n".join(lines) + config, command, prepare, stop=signal.SIGTERM) as server:
         wait_until(lambda: len(descendants(server.pid)) >= processes, "Apache's workers")
         settle(server.pid)
         yield server
@@ -183,4 +184,4 @@ def mariadb(plugin=None):
         if plugin:
             shutil.copy(plugin, folder)
 
-    return _configured(config, "mariadbd --defaults-file=$folder/server.conf", install)
+    return from_config(config, "mariadbd --defaults-file=$folder/server.conf", install)

@@ -15,6 +15,7 @@
 #define MAX_STACKS 200000
 #define MAX_STACK_ENTRIES 6000000
 #define MAX_NOTES_OF_A_KIND 2
+#define LAUNCHER_FRAMES 2
 #define JIT_MODULE "[jit]"
 
 /* The frames of one address, innermost first, as a run in `frame_lists`. */
@@ -124,7 +125,9 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 	AUTO_FREE char *run_path = module_run_path(module, names->run_names);
 	const char *path = run_path ?: module->path;
 	struct origin origin = { path, .in_runtime = runs_named_frames(names, module) };
-	size_t named = origin.in_runtime; /* its own names are not missed */
+	/* Neither a runtime's names are missed, nor those of the few lines that start it. */
+	size_t named =
+		origin.in_runtime || (names->store->named.keys.len && count <= LAUNCHER_FRAMES);
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = location_at(names, locations[i])->address;
@@ -158,7 +161,7 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 static void name_from_perf_map(struct stack_names *names, struct jit *jit,
 			       struct address_name *found, size_t count)
 {
-	bool advise = !jit->is_read && names->jit_notes++ < MAX_NOTES_OF_A_KIND;
+	bool advise = !jit->has_reader && names->jit_notes++ < MAX_NOTES_OF_A_KIND;
 
 	if (jit_resolve(jit, found, count) || !advise)
 		return;

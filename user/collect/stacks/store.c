@@ -104,7 +104,9 @@ static struct jit *jit_of(struct stack_store *store, struct process_space *proce
 		*vec_push(&store->jits) = process->jit =
 			jit_create(process->pid, procfs_own_pid(process->pid),
 				   procfs_program(process->pid), process->root_fd);
-	process->jit->is_read = process->runtime.vm && process->runtime.vm->named_frames;
+	process->jit->has_reader =
+		process->runtime.vm && process->runtime.vm->image->runtime->reader->name_code;
+	process->jit->is_read = process->jit->has_reader && process->runtime.vm->named_frames;
 	jit_keep_map(process->jit, now_ns);
 	return process->jit;
 }

@@ -1,11 +1,10 @@
 #include <string.h>
 
 #include "bpf/markers/types.h"
+#include "runtimes/go/goroutines.h"
 #include "runtimes/go/pclntab.h"
+#include "runtimes/go/requests.h"
 #include "runtimes/runtime.h"
-#include "util/units.h"
-
-#define LEAST_EXCESS 2
 
 static bool has_own_heap(const struct elf_file *file)
 {
@@ -35,38 +34,47 @@ static bool runs_thread(const struct thread_totals *thread)
 	return thread->runs_go;
 }
 
-static void keep_share(double *phase_ms, double share)
-{
-	phase_ms[PHASE_RUNTIME] += (1 - share) * phase_ms[PHASE_RUNNING];
-	phase_ms[PHASE_RUNNING] *= share;
-}
+#define CONSTRUCT_DEPTH 24
 
-/*
- * Goroutines that wait for a Go mutex leave no trace in the scheduler, so their time is first taken
- * for the running of the one that holds it. With cores to spare, a request that "runs" far longer
- * than the CPU time that it costs is waiting inside the runtime.
- */
-static void correct_requests(struct profile *profile)
-{
-	double cpu_ms = profile->cpu.seconds * MS_PER_S;
-	double running_ms = vec_sum(bucket, &profile->requests.histogram.buckets,
-				    bucket->served_ms[PHASE_RUNNING]);
+/* clang-format off */
+static const struct construct_rule constructs[] = {
+	{ "*sync.(\\**Mutex).*", NULL, CONSTRUCT_GO_MUTEX },
+	{ "time.Sleep", NULL, CONSTRUCT_SLEEP },
+	{ "runtime.chan*", NULL, CONSTRUCT_CHANNEL },
+	{ "runtime.selectgo", NULL, CONSTRUCT_SELECT },
+	{ "runtime.block", NULL, CONSTRUCT_SELECT },
+	{ "sync.(\\*WaitGroup).Wait", NULL, CONSTRUCT_WAIT_GROUP },
+	{ "sync.(\\*Cond).Wait", NULL, CONSTRUCT_CONDITION },
+	{ "runtime.gc*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "internal/poll.runtime_pollWait", NULL, CONSTRUCT_UPSTREAM },
+	{ "net/http.(\\*persistConn).roundTrip", NULL, CONSTRUCT_UPSTREAM },
+	{ "*http*ClientConn).[rR]oundTrip*", NULL, CONSTRUCT_UPSTREAM },
+	{ "*/grpc.(\\*ClientConn).Invoke", NULL, CONSTRUCT_UPSTREAM },
+	{ "net/http.(\\*Transport).getConn", NULL, CONSTRUCT_CONNECTION_POOL },
+	{ "database/sql.(\\*DB).conn", NULL, CONSTRUCT_CONNECTION_POOL },
+	{ "net/http.(\\*connReader).Read", NULL, CONSTRUCT_CLIENT },
+	{ "net/http.checkConnErrorWriter.Write", NULL, CONSTRUCT_CLIENT },
+	{ 0 },
+};
 
-	if (running_ms <= LEAST_EXCESS * cpu_ms ||
-	    profile->cpu.seconds >= FULL_UTILIZATION * profile->cpu.cores * profile->window.seconds)
-		return;
-	vec_for_each(bucket, &profile->requests.histogram.buckets)
-		keep_share(bucket->served_ms, cpu_ms / running_ms);
-	vec_for_each(request, &profile->requests.slowest)
-		keep_share(request->served_ms, cpu_ms / running_ms);
-}
+static const char *const handlers[] = {
+	"net/http.serverHandler.ServeHTTP", "*http*serverConn).runHandler", "net/rpc.(\\*service).call",
+	"*/grpc.(\\*Server).processUnaryRPC", NULL,
+};
+/* clang-format on */
 
 const struct runtime go_runtime = {
 	.name = "Go",
+	.reader = &go_reader,
+	.title = "Go",
+	.versions = "1.19 and later",
+	.language = LANGUAGE_GO,
+	.waits = { constructs, CONSTRUCT_DEPTH },
+	.tasks = { handlers, NAMES("*istener).Accept*") },
 	.read_code_table = go_table_read,
 	.has_own_heap = has_own_heap,
 	.check_probe = check_probe,
 	.runs_thread = runs_thread,
 	.grows_stacks = true,
-	.correct_requests = correct_requests,
+	.correct_requests = go_correct_requests,
 };

@@ -15,6 +15,7 @@
 #define INLINE_TREE_DATA 3   /* FUNCDATA_InlTree */
 #define FLAG_TOP_FRAME 1     /* runtime.goexit, runtime.mstart, runtime.rt0_go */
 #define FLAG_WRITES_SP 2
+#define MOST_RUNTIME_FUNCTIONS 8192
 #define ABSENT UINT32_MAX
 
 struct go_table {
@@ -259,6 +260,26 @@ static bool frame_at(struct code_table *code, uint64_t address, struct table_fra
 				       .is_entry = function.tail.flags & FLAG_TOP_FRAME,
 				       .switches_stack = function.tail.flags & FLAG_WRITES_SP };
 	return true;
+}
+
+bool go_table_find(struct code_table *code, const char *name, uint64_t *address, uint64_t *size)
+{
+	struct go_table *table = (struct go_table *)code;
+	struct index_entry found[2];
+
+	for (uint64_t i = 0; i < table->layout.function_count && i < MOST_RUNTIME_FUNCTIONS &&
+			     copy(table, GO_FUNCTIONS, i * sizeof(found[0]), found, sizeof(found));
+	     i++) {
+		uint64_t at = (uint64_t)found[0].record + offsetof(struct function_record, name);
+		const char *own =
+			string_at(table, GO_FUNCTION_NAMES, word_at(table, GO_FUNCTIONS, at));
+
+		*address = table->layout.text + found[0].entry;
+		*size = found[1].entry - found[0].entry;
+		if (own && !strcmp(own, name))
+			return true;
+	}
+	return false;
 }
 
 static void free_table(struct code_table *code)

@@ -5,3 +5,5 @@
 
 /* NULL if the file is not Go, or its table is damaged. The file must outlive the result. */
 struct code_table *go_table_read(const struct elf_file *file);
+/* One of the runtime's own functions, which come first, in such a table. */
+bool go_table_find(struct code_table *code, const char *name, uint64_t *address, uint64_t *size);

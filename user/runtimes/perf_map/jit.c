@@ -15,7 +15,7 @@ struct jit *jit_create(pid_t pid, pid_t own_pid, char *program, int root_fd)
 {
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 
-	*jit = (struct jit){ pid, own_pid, program, root_fd, -ENOENT, 0, false };
+	*jit = (struct jit){ pid, own_pid, program, root_fd, -ENOENT, 0, false, false };
 	return jit;
 }
 

@@ -10,7 +10,9 @@ struct jit {
 	int root_fd; /* not owned */
 	int map_fd;  /* or -errno */
 	uint64_t looked_ns;
-	bool is_read; /* its runtime names its frames, so what is left needs no map */
+	bool has_reader; /* its runtime was recognized, which has its own note if it cannot be read
+			  */
+	bool is_read;
 };
 
 /* Takes over `program`. */

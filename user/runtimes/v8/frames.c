@@ -8,6 +8,8 @@
 #include "runtimes/vm/x86.h"
 
 #define SCANNED_WORDS 16
+#define OFFSET_REGISTER 9
+#define BYTECODE_REGISTER 12
 
 enum code_kind {
 	CODE_OTHER,
@@ -130,6 +132,15 @@ static int64_t interpreted_position(struct vm *vm, const struct frame_state *fra
 
 	if (v8_type(vm, bytecode) != at->bytecode_type)
 		return NO_POSITION;
+
+	/* The innermost frame has its offset in a register, and saves it only before a call. */
+	const uint64_t *registers = frame->snapshot->registers;
+	uint64_t live = registers[OFFSET_REGISTER] + V8_HEAP_TAG - at->bytecode_data;
+
+	if (registers[frame->machine->fp] == frame_fp(frame) &&
+	    registers[BYTECODE_REGISTER] == bytecode &&
+	    live < (uint32_t)v8_number(v8_field(vm, bytecode, at->array_length)))
+		return position_in_bytecode(vm, bytecode, (int64_t)live);
 	return position_in_bytecode(vm, bytecode,
 				    v8_number(own_slot(frame, V8_OFFSET_SLOT)) + V8_HEAP_TAG -
 					    at->bytecode_data);

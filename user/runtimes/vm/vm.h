@@ -8,6 +8,7 @@
 #include "util/texts.h"
 
 #define UNKNOWN_FUNCTION "(unknown)"
+#define MOST_ATTACH_TRIES 40 /* where a start cannot be told from a layout that is not known */
 
 enum vm_status {
 	VM_STARTING, /* it has not set itself up yet; `attach` is tried again */
@@ -30,6 +31,7 @@ struct vm {
 	void *state;		 /* `state_size` bytes, zero at first */
 
 	int64_t named_frames, unknown_frames;
+	int tries;    /* to attach */
 	int overruns; /* of its budget */
 };
 
@@ -44,6 +46,7 @@ struct vm_name {
 struct parked_task {
 	const uint64_t *calls;
 	size_t count;
+	uint64_t wait; /* tells it from other goroutines, and from its own next wait */
 	uint64_t created_at;
 	bool cut;
 };

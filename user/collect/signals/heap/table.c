@@ -131,12 +131,14 @@ static struct site_key key_of(const struct table *table, const struct site *site
 
 	struct stack call = stack_names_read(table->names, site->call);
 	struct stack whole = stack_names_read(table->names, site->stacks.items[0].node);
-	const struct frame *frame = frame_in_library(table, site, &call);
+	const struct frame *frame = stack_own_frame(table->profile, &whole);
 
+	/* An interpreter's sites are told apart by the frames that it runs. */
+	frame = frame && frame_is_hosted(frame) ? frame : frame_in_library(table, site, &call);
 	frame = frame ?: calling_frame(table->profile, &call, true);
 	frame = frame ?: calling_frame(table->profile, &call, false);
 	frame = frame ?: calling_frame(table->profile, &whole, true); /* a wrapper without a rule */
-	if (frame && !(frame_is_named(frame) && frame_is_own(frame)))
+	if (frame && !frame_is_hosted(frame) && !(frame_is_named(frame) && frame_is_own(frame)))
 		frame = useful_frame(table, site, frame);
 	if (frame)
 		key = (struct site_key){ frame->function, frame->file, (int32_t)frame->line,

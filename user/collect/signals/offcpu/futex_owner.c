@@ -7,7 +7,6 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#define NO_OWNER "this kind of lock does not record its holder"
 #define CONTENDED 2
 
 /* Also C++'s std::mutex. */

@@ -123,6 +123,21 @@ static bool waits_for_lock(const struct node *node)
 	       node->party.moment.sleeps == (__u64)node->call.sleeps;
 }
 
+static pid_t construct_owner(const struct look *look, struct node *node)
+{
+	struct spaces *spaces = look->locks->spaces;
+	const struct party *waiter = &node->party;
+	struct vm *vm = spaces_vm(spaces, spaces_process(spaces, waiter->pid));
+
+	node->why_unknown = NO_OWNER;
+	if (!vm || !vm->image->runtime->reader->lock_owner)
+		return 0;
+	memory_cache_expire(vm->memory.cache);
+	return vm->image->runtime->reader->lock_owner(
+		vm, (pid_t)waiter->moment.inner_tid ?: waiter->tid, waiter->moment.construct,
+		waiter->moment.vm_lock);
+}
+
 static void find_holders(struct look *look, struct node *node)
 {
 	AUTO_VEC file_owner_list owners = { 0 };
@@ -137,6 +152,9 @@ static void find_holders(struct look *look, struct node *node)
 			*vec_push(&node->holders) =
 				(struct holding){ party_of_process(look->locks, owner->pid),
 						  owner->shares };
+	} else if (waits_for_lock(node) && node->party.moment.construct) {
+		if ((id = construct_owner(look, node)))
+			add_thread(look, node, id);
 	} else if (waits_for_lock(node)) {
 		if ((id = futex_owner(&node->call, &node->why_unknown)))
 			add_thread(look, node, id);
@@ -222,7 +240,11 @@ static char *lock_text(const struct node *node)
 {
 	if (waits_for_file_lock(&node->call))
 		return locked_file(&node->call);
-	return waits_for_lock(node) ? xasprintf("0x%" PRIx64, node->call.args[0]) : xstrdup("");
+	if (!waits_for_lock(node))
+		return xstrdup("");
+	return xasprintf("0x%" PRIx64, node->party.moment.construct
+					       ? (uint64_t)node->party.moment.vm_lock
+					       : node->call.args[0]);
 }
 
 static bool is_in(const struct cycle *cycle, pid_t tid)

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "bpf/task/types.h"
-#include "util/vec.h"
+#include "collect/stacks/spaces.h"
 
 /* A thread, or with a tid of 0 a process outside the target or with several threads. */
 struct party {
@@ -32,6 +32,7 @@ struct cycle {
 };
 
 struct held_locks {
+	struct spaces *spaces;	   /* for the locks of language runtimes */
 	VEC(struct party) threads; /* as the latest pass found them */
 	bool looked;
 	VEC(struct open_hold) holds;

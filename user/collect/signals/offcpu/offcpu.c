@@ -12,6 +12,7 @@
 struct offcpu {
 	struct wait_samples samples;
 	struct held_locks locks;
+	struct parked_tasks parked;
 	struct allowance looks;
 };
 
@@ -32,6 +33,8 @@ static void configure(struct signal_instance *self)
 	struct offcpu *offcpu = self->state;
 
 	offcpu->looks = CPU_ALLOWANCE(LOOKS_SHARE, 0);
+	parked_tasks_init(&offcpu->parked);
+	offcpu->locks.spaces = &self->window->stacks.spaces;
 	bpf->rodata->settings.explain_waits = true;
 	bpf_map__set_max_entries(bpf->maps.causes, CAUSES);
 	bpf_map__set_max_entries(bpf->maps.cause_indexes, 2 * CAUSES);
@@ -61,14 +64,19 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
 	struct offcpu *offcpu = self->state;
 
+	uint64_t due_ns =
+		self->window->target.scope == SCOPE_SYSTEM
+			? NEVER_NS
+			: parked_tasks_step(&offcpu->parked, &self->window->stacks, now_ns);
+
 	if (offcpu->locks.looked || allowance_wait_ns(&offcpu->looks, now_ns))
-		return NEVER_NS;
+		return due_ns;
 
 	uint64_t began_ns = thread_cpu_ns();
 
 	held_locks_look(&offcpu->locks);
 	allowance_spend_cpu(&offcpu->looks, began_ns);
-	return NEVER_NS;
+	return due_ns;
 }
 
 static void stop(struct signal_instance *self)
@@ -96,8 +104,8 @@ static void read_waits(struct signal_instance *self, struct reading *reading)
 	AUTO_FREE struct wait_indexes *indexes = xcalloc(1, sizeof(*indexes));
 
 	preemptors_report(bpf, reading->profile);
-	wait_table_report(bpf, &offcpu->samples, reading->threads, reading->names, indexes,
-			  reading->profile);
+	wait_table_report(bpf, &offcpu->samples, &offcpu->parked, reading->threads, reading->names,
+			  indexes, reading->profile);
 	holders_report(&offcpu->samples, &offcpu->locks, indexes, reading->names, reading->profile);
 	deadlocks_report(&offcpu->locks, indexes, reading->profile);
 	request_paths_report(bpf, indexes, reading->profile);
@@ -111,6 +119,7 @@ static void close_waits(struct signal_instance *self)
 	struct offcpu *offcpu = self->state;
 
 	vec_free(&offcpu->samples.rows);
+	parked_tasks_free(&offcpu->parked);
 	held_locks_free(&offcpu->locks);
 }
 

@@ -8,6 +8,7 @@
 #include "util/vec.h"
 
 #define SLEEP_ARGUMENTS 4
+#define NO_OWNER "this kind of lock does not record its holder"
 
 /* The call in which a thread sleeps. */
 struct sleep_call {

@@ -13,6 +13,7 @@
 #include "runtimes/constructs.h"
 #include "runtimes/hidden_locks.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 #include "util/units.h"
 
 /* Without an object to go by, callers tell apart the users of one wrapper, such as a sleep. */
@@ -22,7 +23,8 @@
 struct wait_key {
 	const char *syscall, *object;
 	const struct frame *frames[1 + CALLERS_IN_KEY];
-	uint16_t reason, idle, construct, has_gil;
+	uint16_t reason, construct;
+	bool idle, has_gil, of_goroutines, lasts;
 };
 
 struct draft {
@@ -99,7 +101,9 @@ static struct wait_key key_of(const struct profile *profile, const struct wait *
 				.reason = wait->reason,
 				.idle = wait->idle,
 				.construct = wait->construct,
-				.has_gil = wait->has_gil };
+				.has_gil = wait->has_gil,
+				.of_goroutines = wait->of_goroutines,
+				.lasts = wait->max_ms > 0 };
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
 	const struct frame *frame;
 
@@ -225,6 +229,48 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 	vec_free(&wait.stacks);
 }
 
+/* A goroutine's socket is not known, but its thread's upstream is, if there is only one. */
+static const char *lone_upstream(const struct merge *merge)
+{
+	const char *peer = NULL;
+
+	vec_for_each(draft, &merge->drafts) {
+		const struct wait *wait = &draft->wait;
+
+		if (wait->reason != WAIT_NETWORK || wait->idle || !*wait->object ||
+		    !after_prefix(wait->syscall, "epoll"))
+			continue;
+		if (peer && peer != wait->object)
+			return NULL;
+		peer = wait->object;
+	}
+	return peer;
+}
+
+static void add_parked(struct merge *merge, const struct parked_tasks *parked)
+{
+	struct profile *profile = merge->profile;
+	AUTO_VEC wait_list waits = parked_tasks_report(parked, merge->names, profile);
+	const char *none = profile_text(profile, ""), *upstream = lone_upstream(merge) ?: none;
+
+	vec_for_each(wait, &waits) {
+		wait->syscall = none;
+		wait->thread = profile_text(profile, "a goroutine");
+		wait->object = wait->construct == CONSTRUCT_UPSTREAM ? upstream : none;
+
+		struct draft *draft =
+			draft_for(merge, wait, &profile->stacks.items[wait->stacks.items->stack]);
+
+		draft->sum.total_ns += (uint64_t)(wait->seconds * NS_PER_S);
+		draft->sum.count += wait->max_ms > 0 ? wait->count : 0;
+		draft->wait.max_ms = fmax(draft->wait.max_ms, wait->max_ms);
+		*vec_push(&draft->wait.stacks) = *wait->stacks.items;
+		vec_free(&wait->stacks);
+	}
+	if (waits.len)
+		profile_unavailable(profile, "waits.count", "goroutines are sampled, not followed");
+}
+
 static double percentile_ms(const struct cause *sum, double share)
 {
 	double max_ms = (double)sum->max_ns / NS_PER_MS, rank = ceil(share * (double)sum->count);
@@ -299,10 +345,15 @@ static void finish(const struct merge *merge, struct draft *draft)
 	struct wait *wait = &draft->wait;
 
 	wait->seconds = (double)sum->total_ns / NS_PER_S;
-	wait->count = (int64_t)sum->count;
-	wait->p50_ms = percentile_ms(sum, 0.5);
-	wait->p99_ms = percentile_ms(sum, 0.99);
-	wait->max_ms = (double)sum->max_ns / NS_PER_MS;
+	if (wait->of_goroutines) {
+		wait->count = (int64_t)sum->count ?: UNKNOWN_COUNT;
+		wait->p50_ms = wait->p99_ms = NAN;
+	} else {
+		wait->count = (int64_t)sum->count;
+		wait->p50_ms = percentile_ms(sum, 0.5);
+		wait->p99_ms = percentile_ms(sum, 0.99);
+		wait->max_ms = (double)sum->max_ns / NS_PER_MS;
+	}
 	wait->hold_ms = sum->holds ? (double)sum->hold_ns / (double)sum->holds / NS_PER_MS : NAN;
 	vec_sort(&wait->stacks, stacks_by_seconds);
 	add_wakes(merge, draft);
@@ -314,8 +365,9 @@ COMPARISON(blocked_then_largest, struct draft,
 	   ASCENDING(a->wait.idle, b->wait.idle) ?: DESCENDING(a->sum.total_ns, b->sum.total_ns))
 
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
-		       const struct thread_table *threads, struct stack_names *names,
-		       struct wait_indexes *indexes, struct profile *profile)
+		       const struct parked_tasks *parked, const struct thread_table *threads,
+		       struct stack_names *names, struct wait_indexes *indexes,
+		       struct profile *profile)
 {
 	AUTO_FREE struct merge *merge = xcalloc(1, sizeof(*merge));
 	struct cause cause;
@@ -327,7 +379,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 				 indexes,
 				 profile,
 				 wait_rules_of(threads, profile),
-				 .keys = KEY_TABLE(struct wait_key, CAUSES) };
+				 .keys = KEY_TABLE(struct wait_key, NO_INDEX) };
 	wait_samples_sort(samples);
 	for (uint32_t index = 0; index < CAUSES; index++) {
 		indexes->of_cause[index] = NO_WAIT;
@@ -336,6 +388,7 @@ void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *sampl
 		    cause.total_ns)
 			add_cause(merge, index, &cause);
 	}
+	add_parked(merge, parked);
 	vec_sort(&merge->drafts, blocked_then_largest);
 	vec_for_each(draft, &merge->drafts)
 		vec_for_each(index, &draft->causes)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runtimes/runtimes.h"
+
 #define MOST_NOTES 2
 
 static const char *why_not(struct profile *profile, const struct vm_outcome *outcome)
@@ -47,6 +49,18 @@ static void add_outcome(struct profile *profile, const struct vm_outcome *outcom
 			process->language = runtime->language;
 }
 
+static void explain(struct profile *profile, const struct runtime_use *use)
+{
+	const struct runtime *runtime = runtime_of_language(use->language);
+	bool has_jit = runtime->reader->name_code;
+
+	profile_note(profile, "The %s of %s%s%s cannot be read: %s.%s%s",
+		     runtime->reader->visit_parked ? "parked goroutines" : "frames", use->name,
+		     *use->version ? " " : "", use->version, use->why_not,
+		     has_jit ? " A perf map names them instead. " : "",
+		     has_jit ? runtime->perf_map_advice : "");
+}
+
 COMPARISON(most_processes_first, struct runtime_use, DESCENDING(a->processes, b->processes))
 
 void runtime_uses_report(const struct spaces *spaces, struct profile *profile)
@@ -67,11 +81,7 @@ void runtime_uses_report(const struct spaces *spaces, struct profile *profile)
 	vec_sort(&profile->runtimes, most_processes_first);
 	vec_for_each(use, &profile->runtimes)
 		if (!use->named && notes++ < MOST_NOTES)
-			profile_note(profile, "%s%s%s %s: %s.", use->name, *use->version ? " " : "",
-				     use->version,
-				     use->language == LANGUAGE_GO ? "shows no parked goroutines"
-								  : "shows only native frames",
-				     use->why_not);
+			explain(profile, use);
 }
 
 struct runtime_use *runtime_use_of(struct profile *profile, const struct vm *vm)

@@ -1,0 +1,275 @@
+#include "collect/signals/offcpu/parked.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "profile/stacks.h"
+#include "runtimes/constructs.h"
+#include "runtimes/runtimes.h"
+#include "util/clock.h"
+
+#define LOOKS_SHARE 0.008 /* of a core */
+#define LOOK_EVERY_NS (20 * NS_PER_MS)
+#define LOOK_SPREAD 0.9
+#define TASKS_IN_A_LOOK 256
+#define MOST_ROWS 65536
+#define MOST_WAITS 65536
+#define LASTING_NS NS_PER_S
+
+struct parked_row {
+	uint32_t pid, stack, creator; /* the last two are nodes of the store */
+};
+
+struct wait_key {
+	uint64_t wait, row;
+};
+
+struct look {
+	struct parked_tasks *parked;
+	struct stack_store *store;
+	pid_t pid;
+	VEC(struct wait_key) found;
+};
+
+void parked_tasks_init(struct parked_tasks *parked)
+{
+	parked->allowance = CPU_ALLOWANCE(LOOKS_SHARE, 0);
+	parked->rows = KEY_TABLE(struct parked_row, MOST_ROWS);
+	parked->wait_keys = KEY_TABLE(struct wait_key, MOST_WAITS);
+}
+
+static void take_task(void *context, const struct parked_task *task)
+{
+	struct look *look = context;
+	const struct parked_row row = {
+		(uint32_t)look->pid,
+		stack_store_add_calls(look->store, look->pid, task->calls, task->count,
+				      task->cut ? UNWIND_CUT : UNWIND_WHOLE),
+		stack_store_add_calls(look->store, look->pid, &task->created_at,
+				      task->created_at != 0, UNWIND_CUT),
+	};
+	uint32_t index = row.stack == NO_INDEX || row.creator == NO_INDEX
+				 ? NO_INDEX
+				 : key_table_add(&look->parked->rows, &row);
+
+	if (index == look->parked->seconds.len)
+		vec_push(&look->parked->seconds);
+	if (index != NO_INDEX)
+		*vec_push(&look->found) = (struct wait_key){ task->wait, index };
+}
+
+/* Those that were seen only once are many, and will never be lasting ones. */
+static void forget_brief_waits(struct parked_tasks *parked, uint64_t now_ns)
+{
+	struct key_table keys = KEY_TABLE(struct wait_key, MOST_WAITS);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < parked->waits.len && kept < MOST_WAITS / 2; i++) {
+		const struct parked_wait *wait = &parked->waits.items[i];
+
+		if (wait->last_seen_ns == wait->first_seen_ns &&
+		    wait->last_seen_ns + LASTING_NS < now_ns)
+			continue;
+		key_table_add(&keys, key_table_at(&parked->wait_keys, i));
+		parked->waits.items[kept++] = *wait;
+	}
+	parked->waits.len = kept;
+	key_table_free(&parked->wait_keys);
+	parked->wait_keys = keys;
+}
+
+static void count_wait(struct parked_tasks *parked, const struct wait_key *key, double seconds,
+		       uint64_t now_ns)
+{
+	if (parked->waits.len == MOST_WAITS)
+		forget_brief_waits(parked, now_ns);
+
+	uint32_t index = key_table_add(&parked->wait_keys, key);
+
+	if (index == parked->waits.len)
+		*vec_push(&parked->waits) =
+			(struct parked_wait){ key->row, .first_seen_ns = now_ns };
+	parked->waits.items[index].last_seen_ns = now_ns;
+	parked->waits.items[index].seconds += seconds;
+	parked->seconds.items[key->row] += seconds;
+}
+
+/* Returns whether any process has such tasks. */
+static bool look_at_all(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns)
+{
+	double since_s = parked->looked_ns ? (double)(now_ns - parked->looked_ns) / NS_PER_S : 0;
+	bool any = false;
+
+	spaces_for_each_living(process, &store->spaces) {
+		struct vm *vm = spaces_vm(&store->spaces, process);
+		const struct vm_reader *reader = vm ? vm->image->runtime->reader : NULL;
+		struct look look = { parked, store, process->pid, { 0 } };
+
+		if (!reader || !reader->visit_parked)
+			continue;
+
+		double stands_for = reader->visit_parked(vm, TASKS_IN_A_LOOK, take_task, &look);
+
+		vec_for_each(key, &look.found)
+			count_wait(parked, key, stands_for * since_s, now_ns);
+		vec_free(&look.found);
+		any = true;
+	}
+	parked->looked_ns = now_ns;
+	return any;
+}
+
+uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns)
+{
+	if (now_ns < parked->due_ns)
+		return parked->due_ns;
+
+	uint64_t began_ns = thread_cpu_ns();
+
+	allowance_wait_ns(&parked->allowance, now_ns);
+	if (!look_at_all(parked, store, now_ns))
+		return NEVER_NS;
+	allowance_spend_cpu(&parked->allowance, began_ns);
+
+	uint64_t rest_ns = allowance_wait_ns(&parked->allowance, now_ns);
+
+	parked->due_ns =
+		now_ns + (uint64_t)jitter((double)MAX(rest_ns, LOOK_EVERY_NS), LOOK_SPREAD);
+	return parked->due_ns;
+}
+
+static bool passes_through(const struct profile *profile, const struct stack *stack,
+			   const char *const *patterns)
+{
+	const struct frame *frame;
+
+	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
+		for (const char *const *pattern = patterns; *pattern; pattern++)
+			if (!fnmatch(*pattern, frame->function, 0))
+				return true;
+	return false;
+}
+
+typedef VEC(const char *) function_list;
+
+static const struct parked_row *row_at(const struct parked_tasks *parked, size_t index)
+{
+	return key_table_at(&parked->rows, index);
+}
+
+/* The program's own functions that are in the middle of accepting a connection. */
+static function_list find_acceptors(const struct parked_tasks *parked,
+				    const struct stack_names *names, const struct profile *profile,
+				    const struct task_roles *roles)
+{
+	function_list acceptors = { 0 };
+
+	for (size_t i = 0; i < parked->seconds.len; i++) {
+		struct stack stack = stack_names_read(names, row_at(parked, i)->stack);
+		size_t own = stack_own_depth(profile, &stack);
+		struct stack callee = stack_from(&stack, own ? own - 1 : 0);
+
+		callee.frames.len = own && own < stack.frames.len;
+		if (passes_through(profile, &callee, roles->accepts))
+			*vec_push(&acceptors) = stack_frame(profile, &stack, own)->function;
+		vec_free(&stack.frames);
+	}
+	return acceptors;
+}
+
+/* Without a known server's frames, it serves a connection if what accepts those has started it. */
+static bool holds_request(const struct profile *profile, const struct task_roles *roles,
+			  const function_list *acceptors, const struct stack *stack,
+			  const struct stack *creator, enum construct construct)
+{
+	const struct frame *starter = stack_frame(profile, creator, 0);
+
+	if (passes_through(profile, stack, roles->handlers))
+		return true;
+	return construct != CONSTRUCT_UPSTREAM && construct != CONSTRUCT_CONDITION && starter &&
+	       vec_find(each, acceptors, *each == starter->function);
+}
+
+static enum wait_reason reason_of(enum construct construct)
+{
+	if (construct == CONSTRUCT_UPSTREAM || construct == CONSTRUCT_CLIENT)
+		return WAIT_NETWORK;
+	return construct == CONSTRUCT_SLEEP ? WAIT_SLEEP : construct ? WAIT_LOCK : WAIT_OTHER;
+}
+
+static void add_wait(wait_list *waits, struct wait wait, pid_t pid, uint32_t stack)
+{
+	if (!(wait.seconds > 0) || stack == NO_INDEX)
+		return;
+	*vec_push(&wait.stacks) = (struct wait_stack){ pid, 0, stack, UNKNOWN_COUNT, wait.seconds };
+	*vec_push(waits) = wait;
+}
+
+struct lasting {
+	double seconds, longest_ms;
+	int64_t count;
+};
+
+/* For each row, the waits that went on for longer than any request that was answered. */
+static struct lasting *find_lasting(const struct parked_tasks *parked,
+				    const struct profile *profile)
+{
+	struct lasting *rows = xcalloc(parked->seconds.len + 1, sizeof(*rows));
+	double least_ms = fmax(profile->requests.seen ? profile->requests.response_ms.max : 0,
+			       (double)LASTING_NS / NS_PER_MS);
+
+	vec_for_each(wait, &parked->waits) {
+		double ms = (double)(wait->last_seen_ns - wait->first_seen_ns) / NS_PER_MS;
+		struct lasting *row = &rows[wait->row];
+
+		if (ms > least_ms)
+			*row = (struct lasting){ row->seconds + wait->seconds,
+						 fmax(row->longest_ms, ms), row->count + 1 };
+	}
+	return rows;
+}
+
+wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_names *names,
+			      struct profile *profile)
+{
+	const struct task_roles *roles = &runtime_of_language(LANGUAGE_GO)->tasks;
+	AUTO_VEC function_list acceptors = find_acceptors(parked, names, profile, roles);
+	AUTO_FREE struct lasting *lasting = find_lasting(parked, profile);
+	wait_list waits = { 0 };
+
+	for (size_t i = 0; i < parked->seconds.len; i++) {
+		const struct parked_row *row = row_at(parked, i);
+		struct stack stack = stack_names_read(names, row->stack);
+		struct stack creator = stack_names_read(names, row->creator);
+		enum construct construct = stack_construct(profile, &stack);
+		struct wait wait = { reason_of(construct),
+				     construct,
+				     .of_goroutines = true,
+				     .seconds = parked->seconds.items[i] - lasting[i].seconds,
+				     .count = UNKNOWN_COUNT,
+				     .max_ms = NAN };
+
+		wait.on_condition = wait.reason == WAIT_LOCK && !construct_is_lock(construct);
+		if (holds_request(profile, roles, &acceptors, &stack, &creator, construct)) {
+			uint32_t index = stack_names_index(names, row->stack);
+
+			add_wait(&waits, wait, (pid_t)row->pid, index);
+			wait.seconds = lasting[i].seconds;
+			wait.count = lasting[i].count;
+			wait.max_ms = lasting[i].longest_ms;
+			add_wait(&waits, wait, (pid_t)row->pid, index);
+		}
+		vec_free(&stack.frames);
+		vec_free(&creator.frames);
+	}
+	return waits;
+}
+
+void parked_tasks_free(struct parked_tasks *parked)
+{
+	key_table_free(&parked->rows);
+	key_table_free(&parked->wait_keys);
+	vec_free(&parked->seconds);
+	vec_free(&parked->waits);
+}

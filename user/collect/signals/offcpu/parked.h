@@ -1,0 +1,31 @@
+/* Goroutines that are parked with a request in hand, found by looking at them now and then. */
+#pragma once
+
+#include "collect/stacks/names.h"
+#include "collect/window/pacer.h"
+
+/* One wait of one goroutine, as far as the looks have seen it. */
+struct parked_wait {
+	uint32_t row;
+	uint64_t first_seen_ns, last_seen_ns;
+	double seconds;
+};
+
+struct parked_tasks {
+	struct allowance allowance;
+	uint64_t looked_ns, due_ns;
+	struct key_table rows; /* of struct parked_row */
+	VEC(double) seconds;   /* by row */
+	struct key_table wait_keys;
+	VEC(struct parked_wait) waits; /* by index in `wait_keys` */
+};
+
+typedef VEC(struct wait) wait_list;
+
+void parked_tasks_init(struct parked_tasks *parked);
+/* Looks if that is due, and returns when it next will be. */
+uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns);
+/* A wait for each stack that holds a request, with its reason, its seconds and that stack. */
+wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_names *names,
+			      struct profile *profile);
+void parked_tasks_free(struct parked_tasks *parked);

@@ -1,0 +1,93 @@
+#include "runtimes/go/requests.h"
+
+#include <math.h>
+
+#include "profile/waits.h"
+#include "util/units.h"
+
+#define LEAST_EXCESS 2
+
+/* The shares of a request's time in each phase that go to the goroutines' waits. */
+struct transfer {
+	double running, parked;
+	double goroutines_ms;
+};
+
+/* One that outlasted every request that completed is a hang, a stream or a long poll. */
+static bool holds_up_answers(const struct profile *profile, const struct wait *wait)
+{
+	return wait->of_goroutines && !(wait->max_ms > profile->requests.response_ms.max);
+}
+
+static double served_ms(const struct profile *profile, int phase)
+{
+	return vec_sum(bucket, &profile->requests.histogram.buckets, bucket->served_ms[phase]);
+}
+
+/*
+ * A goroutine that waits for a mutex is first taken for the running of the one that holds it. With
+ * cores to spare, a request that "runs" far longer than its CPU time is waiting even if none was
+ * found to.
+ */
+static struct transfer plan_transfer(const struct profile *profile)
+{
+	double cpu_ms = profile->cpu.seconds * MS_PER_S,
+	       running_ms = served_ms(profile, PHASE_RUNNING);
+	double parked_ms = served_ms(profile, PHASE_RUNTIME) + served_ms(profile, WAIT_NETWORK);
+	double found_ms = vec_sum(wait, &profile->waits,
+				  holds_up_answers(profile, wait) ? wait->seconds * MS_PER_S : 0);
+	double moved_ms = fmax(running_ms - cpu_ms, 0);
+
+	if (running_ms <= LEAST_EXCESS * cpu_ms ||
+	    profile->cpu.seconds >= FULL_UTILIZATION * profile->cpu.cores * profile->window.seconds)
+		moved_ms = fmin(moved_ms, fmax(found_ms - parked_ms, 0));
+	return (struct transfer){ moved_ms > 0 ? moved_ms / running_ms : 0,
+				  found_ms > 0 ? fmin(found_ms / (parked_ms + moved_ms), 1) : 0,
+				  found_ms };
+}
+
+static void apply(const struct profile *profile, const struct transfer *transfer, double from_ms,
+		  double *phase_ms, wait_part_list *parts)
+{
+	phase_ms[PHASE_RUNTIME] += transfer->running * phase_ms[PHASE_RUNNING];
+	phase_ms[PHASE_RUNNING] *= 1 - transfer->running;
+
+	double moved_ms = transfer->parked * (phase_ms[PHASE_RUNTIME] + phase_ms[WAIT_NETWORK]);
+
+	phase_ms[PHASE_RUNTIME] *= 1 - transfer->parked;
+	phase_ms[WAIT_NETWORK] *= 1 - transfer->parked;
+	vec_for_each(wait, &profile->waits) {
+		if (!holds_up_answers(profile, wait) || !(moved_ms > 0))
+			continue;
+
+		double ms = moved_ms * wait->seconds * MS_PER_S / transfer->goroutines_ms;
+
+		phase_ms[wait_reason_of(wait)] += ms;
+		*vec_push(parts) =
+			(struct wait_part){ wait - profile->waits.items, from_ms, 0, ms };
+	}
+}
+
+/* What was given to a thread that polls for all goroutines. */
+static void shrink_parts(const struct profile *profile, const struct transfer *transfer,
+			 wait_part_list *parts)
+{
+	vec_for_each(part, parts)
+		if (wait_at(profile, part->wait)->reason == WAIT_NETWORK)
+			part->served_ms *= 1 - transfer->parked;
+}
+
+void go_correct_requests(struct profile *profile)
+{
+	struct requests *requests = &profile->requests;
+	const struct transfer transfer = plan_transfer(profile);
+
+	shrink_parts(profile, &transfer, &requests->waits);
+	vec_for_each(bucket, &requests->histogram.buckets)
+		apply(profile, &transfer, bucket->from_ms, bucket->served_ms, &requests->waits);
+	vec_for_each(request, &requests->slowest) {
+		shrink_parts(profile, &transfer, &request->waits);
+		apply(profile, &transfer, request->response_ms, request->served_ms,
+		      &request->waits);
+	}
+}
