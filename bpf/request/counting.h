@@ -119,7 +119,8 @@ static __always_inline void note_reply(struct thread *thread)
 
 	if (jiffy == thread->totals.replied_jiffy)
 		return;
-	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >= LEAST_PAUSE_NS)
+	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >=
+	    (may_run_loop(thread) ? LEAST_TURN_NS : LEAST_PAUSE_NS))
 		note_reply_gap(thread, bpf_ktime_get_ns());
 	thread->totals.replied_jiffy = jiffy;
 	if (request_control.replied_jiffy != jiffy)

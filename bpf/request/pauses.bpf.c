@@ -5,6 +5,7 @@
 #include "bpf/request/request.h"
 
 struct pause pauses[KEPT_PAUSES] SEC(".bss");
+struct long_turn long_turns[KEPT_TURNS] SEC(".bss");
 
 PER_CPU(struct request) pause_walks SEC(".maps");
 
@@ -32,6 +33,8 @@ int note_reply_gap(struct thread *thread, __u64 now_ns)
 		.to_jiffy = this_jiffy(),
 		.youngest_ns = FOREVER_NS,
 	};
+	if (may_run_loop(thread))
+		thread->gap.turn_from_ns = max_u64(thread->gap.from_ns, thread->polled_ns);
 	if (now_ns - silent_from_ns >= LEAST_PAUSE_NS) {
 		request_control.silent_from_ns = silent_from_ns;
 		request_control.silent_to_ns = now_ns;
@@ -93,6 +96,25 @@ static __always_inline struct pause *record_of(const struct reply_gap *gap)
 	return &pauses[(gap->pause - 1) & (KEPT_PAUSES - 1)];
 }
 
+/* A loop that yields often also goes long without a reply, but it reads what comes meanwhile. */
+__global int note_long_turn(struct request *request, struct thread *thread)
+{
+	if (!request || !thread || !thread->gap.turn_from_ns)
+		return 0;
+
+	struct reply_gap *gap = &thread->gap;
+	__u64 turn_ns = gap->to_ns - min_u64(gap->turn_from_ns, gap->to_ns);
+
+	if (turn_ns < LEAST_TURN_NS ||
+	    request->start.read_ns < request->start.arrived_ns + turn_ns / 2)
+		return 0;
+	long_turns[__sync_fetch_and_add(&request_control.turn_count, 1) & (KEPT_TURNS - 1)] =
+		(struct long_turn){ gap->turn_from_ns, gap->to_ns, thread->totals.process_id,
+				    thread->totals.tid };
+	gap->turn_from_ns = 0;
+	return 0;
+}
+
 int note_held_request(struct request *request, struct thread *thread)
 {
 	struct request *walked = only_entry(&pause_walks);
@@ -105,6 +127,7 @@ int note_held_request(struct request *request, struct thread *thread)
 	__u64 from_ns = max_u64(gap->from_ns, request->start.arrived_ns);
 	bool is_long = gap->to_ns - from_ns >= LEAST_PAUSE_NS;
 
+	note_long_turn(request, thread);
 	gap->requests++;
 	gap->youngest_ns = min_u64(gap->youngest_ns, gap->to_ns - from_ns);
 	if (is_long && !gap->waited_from_ns) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/request/types.h"
-#include "bpf/task/call.h"
+#include "bpf/vm/vm.h"
 
 /* Where the walk back along a request's path has come to. */
 struct walk {
@@ -39,6 +39,12 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 /* For a reply that ends a long time without one, or whose request arrived in such a time. */
 int note_reply_gap(struct thread *thread, __u64 now_ns);
 int note_held_request(struct request *request, struct thread *thread);
+
+/* In Node and asyncio, the first thread nearly always does. */
+static __always_inline bool may_run_loop(const struct thread *thread)
+{
+	return vm_control.has_loops && thread->totals.tid == thread->totals.pid;
+}
 
 /*
  * TCP dates a segment in jiffies, which is right, and in microseconds, which any later segment

@@ -78,6 +78,16 @@ struct pause {
 	bool parked; /* the thread was free for other requests */
 };
 
+#define LEAST_TURN_NS (LEAST_TURN_MS * 1000000ULL)
+#define KEPT_TURNS 512
+
+/* An event loop neither polled nor replied for long, and a request lay unread. */
+struct long_turn {
+	__u64 from_ns, to_ns;
+	__u64 process_id;
+	__u32 tid;
+};
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct request_control {
 	__u32 timing_gap_ns; /* a thread times one request in about this long; 0 for all */
@@ -85,5 +95,5 @@ struct request_control {
 	/* Of the whole target: its last reply, and the last long time without any. */
 	__u64 replied_jiffy __own_cache_line;
 	__u64 silent_from_ns, silent_to_ns;
-	__u64 pause_count; /* so far */
+	__u64 pause_count, turn_count; /* so far */
 };

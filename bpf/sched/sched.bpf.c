@@ -40,6 +40,8 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 	interval->parked = thread->wait.parks;
 	interval->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
 	interval->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
+	if (class_of_slot(thread->wait.slot) == CALL_EPOLL)
+		thread->polled_ns = now_ns;
 	thread->just_woken |= !construct_is_interpreter_lock(thread->wait.construct);
 	if (waits_for_program_lock(thread)) {
 		thread->lock = thread->wait.object;

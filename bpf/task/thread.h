@@ -85,6 +85,7 @@ struct reply_gap {
 	__u32 pause; /* 1 more than the number of its record; 0 if it has none */
 	/* Of the requests that arrived before its end, and have been answered since. */
 	__u32 requests, quick_before;
+	__u64 turn_from_ns;	       /* of an event loop; 0 once that is on record */
 	__u64 youngest_ns;	       /* the shortest wait in it */
 	__u64 waited_from_ns, read_ns; /* of the longest, if that makes it a pause; else 0 */
 };
@@ -115,6 +116,7 @@ struct thread {
 	__u64 request_place; /* the place of the wait that brings it new requests */
 	__u64 helped;	     /* the thread that it helps */
 	__u64 last_helper, last_helped_ns;
+	__u64 polled_ns;  /* the end of its last wait in epoll */
 	__u64 relayed_ns; /* its last read from an upstream */
 	struct reply_gap gap;
 	struct request_sampling sampling;

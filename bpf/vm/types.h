@@ -78,5 +78,6 @@ struct vm_stack {
 };
 
 struct vm_control {
-	bool any; /* until then, `vms` is empty */
+	bool any;	/* until then, `vms` is empty */
+	bool has_loops; /* Node or asyncio has been seen */
 };

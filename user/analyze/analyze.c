@@ -85,6 +85,7 @@ void analyze_profile(struct profile *profile)
 	derive_limits(profile);
 	derive_split(profile);
 	derive_paths(profile);
+	derive_runtimes(profile);
 	derive_chains(profile);
 	derive_caveats(profile);
 	if (profile->target.kind == TARGET_SYSTEM)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/constructs.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "util/alloc.h"
@@ -92,6 +93,8 @@ const char *words_kind_of_wait(const struct wait *wait)
 {
 	if (wait_times_out(wait))
 		return words_wait(WAIT_SLEEP);
+	if (construct_words(wait))
+		return construct_words(wait);
 	return wait->on_condition ? "on a condition variable" : words_wait(wait_reason_of(wait));
 }
 
@@ -121,8 +124,11 @@ static const char *say_in(struct profile *profile, const char *function, const c
 
 const char *words_call(struct profile *profile, const struct wait *wait)
 {
-	const char *syscall = words_name(profile, wait->syscall, "");
-	const char *object = say_object(profile, text_or_empty(wait->object));
+	/* How a runtime makes its locks and sleeps is no news. */
+	const char *syscall = wait->construct ? "" : words_name(profile, wait->syscall, "");
+	const char *object = construct_is_lock(wait->construct)
+				     ? ""
+				     : say_object(profile, text_or_empty(wait->object));
 
 	return profile_textf(profile, "%s%s%s", syscall, *syscall && *object ? " on " : "", object);
 }
@@ -167,6 +173,9 @@ const char *words_cause(struct profile *profile, const struct wait *wait)
 	if (wait->idle && reason != WAIT_PIPE && reason != WAIT_SLEEP)
 		return profile_textf(profile, "for %s%s",
 				     reason == WAIT_NETWORK ? "its client" : "work", where);
+	if (construct_words(wait) && !wait_times_out(wait))
+		return profile_textf(profile, "%s%s%s%s", construct_words(wait), *call ? ": " : "",
+				     call, where);
 	if (wait->on_condition)
 		return profile_textf(
 			profile, "%s%s",
@@ -211,7 +220,7 @@ const char *words_waker(struct profile *profile, const struct wait *wait)
 	const struct waker *waker = wait_main_waker(wait);
 	enum wait_reason reason = wait_reason_of(wait);
 
-	if (wait_times_out(wait))
+	if (wait_times_out(wait) || wait->construct == CONSTRUCT_SAFEPOINT)
 		return "";
 	if (holder && !wait->on_condition)
 		return say_holder(profile, wait, holder);
@@ -259,7 +268,8 @@ static const char *say_callers(struct profile *profile, const struct wait *wait)
 	     depth++) {
 		if (named < 0 && text_is(frame->function, wait->function))
 			named = 0;
-		else if (named >= 0 && frame_is_own(frame) && frame_is_named(frame))
+		else if (named >= 0 && frame_is_own(frame) && !frame->in_runtime &&
+			 frame_is_named(frame))
 			text = profile_textf(profile, "%s%s%s", text, named++ ? " < " : ", under ",
 					     words_name(profile, frame->function, ""));
 	}

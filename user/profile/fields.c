@@ -96,6 +96,10 @@ static const struct shape stall = OBJECT(struct stall,
 	SCALARS(wait, function, file, line, pid, tid, open, by_perfbpf),
 );
 
+static const struct shape loop_block = OBJECT(struct loop_block,
+	SCALARS(function, file, line, wait, count, total_ms, mean_ms, max_ms),
+);
+
 static const struct shape pool = OBJECT_OR_NULL(struct pool,
 	ROW(kind, ENUM(pool_kind)),
 	SCALARS(size, hold_ms, ceiling, queued),
@@ -163,7 +167,7 @@ static const struct shape requests = OBJECT_OR_NULL(struct requests,
 static const struct shape capacity = OBJECT(struct capacity,
 	SCALARS(xmax, headroom, ceiling),
 	ROW(limited_by, ceiling_cause_or_null),
-	SCALARS(wait),
+	SCALARS(wait, runtime_limit),
 );
 
 const struct shape verdict_shape = OBJECT(struct verdict,
@@ -186,7 +190,7 @@ static const struct shape top_function = OBJECT(struct top_function,
 );
 
 static const struct shape thread = OBJECT(struct thread,
-	SCALARS(tid, name, count, serves),
+	SCALARS(tid, name, count, serves, runs_loop),
 	ROW(time, time_split),
 	SCALARS(polling_s),
 	ROW(functions, LIST(top_function)),
@@ -450,6 +454,7 @@ const struct shape profile_shape = OBJECT(struct profile,
 	ROW(places, LIST(thread_place)),
 	ROW(hang, hang),
 	ROW(stalls, LIST(stall)),
+	ROW(loop_blocks, LIST(loop_block)),
 	ROW(pool, pool),
 	ROW(slow_clients, LIST(slow_client)),
 	ROW(capacity, capacity),

@@ -213,6 +213,15 @@ struct stall {
 	bool by_perfbpf; /* it was placing probes, or taking them out */
 };
 
+/* What kept an event loop from its other requests. */
+struct loop_block {
+	const char *function, *file;
+	int64_t line;
+	int64_t wait; /* derived; NO_WAIT for computing, which is measured */
+	int64_t count;
+	double total_ms, mean_ms, max_ms;
+};
+
 enum pool_kind {
 	POOL_NONE,
 	POOL_THREADS,
@@ -301,7 +310,8 @@ ENUM_NAMES(ceiling_cause, "", "cores", "thread", "quota", "wait");
 struct capacity {
 	double xmax, headroom, ceiling;
 	enum ceiling_cause limited_by;
-	int64_t wait; /* the one that sets the ceiling, or NO_WAIT */
+	int64_t wait;		   /* the one that sets the ceiling, or NO_WAIT */
+	const char *runtime_limit; /* "GIL", "GVL" or "event loop", if that is what sets it */
 };
 
 enum verdict_kind {
@@ -417,8 +427,9 @@ ENUM_NAMES(language, "", "native", "kernel", "go", "python", "java", "javascript
 struct thread {
 	int64_t tid; /* 0 when the row sums several exited threads */
 	const char *name;
-	int64_t count; /* threads in this row */
-	bool serves;   /* it read, answered or worked on requests */
+	int64_t count;	/* threads in this row */
+	bool serves;	/* it read, answered or worked on requests */
+	bool runs_loop; /* derived: that of Node or asyncio */
 	struct time_split time;
 	double polling_s; /* of on_cpu_s: io_uring's polling thread spinning, by its samples */
 	top_function_list functions;
@@ -845,7 +856,8 @@ struct profile {
 	VEC(struct survey) surveys;	 /* at most 256 */
 	VEC(struct thread_place) places; /* only if requests had been open for long */
 	struct hang hang;
-	VEC(struct stall) stalls; /* longest first */
+	VEC(struct stall) stalls;	    /* longest first */
+	VEC(struct loop_block) loop_blocks; /* most time first */
 	struct pool pool;
 	VEC(struct slow_client) slow_clients; /* longest first */
 	struct capacity capacity;

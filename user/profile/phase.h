@@ -2,6 +2,7 @@
 #pragma once
 
 #define LEAST_STALL_MS 50
+#define LEAST_TURN_MS 15 /* of an event loop, to count as blocking it */
 
 enum wait_reason {
 	WAIT_LOCK,

@@ -227,6 +227,35 @@ static size_t useful_depth(const struct profile *profile, const struct stack *st
 	return in_library == SIZE_MAX ? first : in_library;
 }
 
+static bool is_python_in(const struct frame *frame, const char *file)
+{
+	return frame->language == LANGUAGE_PYTHON && strstr(text_or_empty(frame->file), file) &&
+	       frame_origin(frame) == ORIGIN_STANDARD;
+}
+
+static bool runs_asyncio(const struct frame *frame)
+{
+	return (is_python_in(frame, "/asyncio/base_events.py") ||
+		is_python_in(frame, "/asyncio/runners.py")) &&
+	       strstr(text_or_empty(frame->function), "run") && !strstr(frame->function, "run_in");
+}
+
+static bool is_on_loop(const struct frame *frame)
+{
+	return frame->language == LANGUAGE_JAVASCRIPT || runs_asyncio(frame);
+}
+
+bool stack_is_on_loop(const struct profile *profile, const struct stack *stack)
+{
+	return first_depth(profile, stack, is_on_loop) < stack->frames.len;
+}
+
+/* Everything runs under the line that started the server, so that is no place. */
+static bool dispatches(const struct frame *frame)
+{
+	return runs_asyncio(frame) || is_python_in(frame, "/socketserver.py");
+}
+
 size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
 {
 	/* A program can itself be an installed package. */
@@ -234,9 +263,12 @@ size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
 					      is_hosted_with_line, NULL };
 	static frame_test *const otherwise[] = { is_in_package, is_above_runtime, is_named_user,
 						 is_user, NULL };
-	size_t depth = first_depth_of_any(profile, stack, hosted);
+	struct stack inner = *stack;
+	size_t depth = first_depth(profile, stack, dispatches);
 
-	if (depth < stack->frames.len)
+	inner.frames.len = depth + (depth < stack->frames.len);
+	depth = first_depth_of_any(profile, &inner, hosted);
+	if (depth < inner.frames.len)
 		return depth;
 	depth = first_depth(profile, stack, frame_is_own);
 	if (depth < stack->frames.len)

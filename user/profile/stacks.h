@@ -50,6 +50,8 @@ size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
  * which its runtime is working. 0 without a user frame.
  */
 size_t stack_running_depth(const struct profile *profile, const struct stack *stack);
+/* Whether Node's or asyncio's event loop runs it. */
+bool stack_is_on_loop(const struct profile *profile, const struct stack *stack);
 /* If the stack ends in a library, the named function by which it was entered; or else NULL. */
 const struct frame *stack_library_call(const struct profile *profile, const struct stack *stack);
 

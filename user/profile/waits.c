@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/stacks.h"
+#include "util/prefix.h"
 
 const struct wait *wait_at(const struct profile *profile, int64_t index)
 {
@@ -38,6 +39,17 @@ const struct wait *wait_largest(const struct profile *profile, int reason, bool 
 			costliest = wait;
 	}
 	return per_request && costliest ? costliest : longest;
+}
+
+bool wait_is_runtimes_own(const struct wait *wait)
+{
+	return construct_is_interpreter_lock(wait->construct) ||
+	       wait->construct == CONSTRUCT_SAFEPOINT;
+}
+
+bool wait_is_poll_of_loop(const struct wait *wait)
+{
+	return after_prefix(text_or_empty(wait->syscall), "epoll");
 }
 
 bool wait_times_out(const struct wait *wait)
@@ -83,6 +95,11 @@ const struct wait *wait_disk_behind(const struct profile *profile, const struct 
 	const struct wait *root = wait_at(profile, wait->root);
 
 	return wait->reason == WAIT_LOCK && root && root->reason == WAIT_DISK ? root : NULL;
+}
+
+const struct wait *wait_of_stuck_goroutines(const struct profile *profile)
+{
+	return vec_find(wait, &profile->waits, wait->of_goroutines && wait->count > 0);
 }
 
 const struct stack *wait_main_stack(const struct profile *profile, const struct wait *wait)

@@ -13,6 +13,9 @@ const struct wait *wait_at(const struct profile *profile, int64_t index);
 enum wait_reason wait_reason_of(const struct wait *wait);
 /* Whether it is fsync or one of its relatives. */
 bool wait_is_sync(const struct wait *wait);
+/* For its interpreter's lock or for a safepoint: no line of the program asks for those. */
+bool wait_is_runtimes_own(const struct wait *wait);
+bool wait_is_poll_of_loop(const struct wait *wait);
 /* Whether it is a sleep that is made of a condition variable, as Java's is. */
 bool wait_times_out(const struct wait *wait);
 /*
@@ -28,5 +31,7 @@ const struct holder *wait_main_holder(const struct wait *wait);
 const struct deadlock *wait_deadlock(const struct profile *profile, const struct wait *wait);
 /* The wait for the disk at the end of a lock's chain, or NULL. It needs the derived `root`. */
 const struct wait *wait_disk_behind(const struct profile *profile, const struct wait *wait);
+/* The wait in which most goroutines outlasted every answer, or NULL. */
+const struct wait *wait_of_stuck_goroutines(const struct profile *profile);
 /* The stack that has most of its time; NULL without one. */
 const struct stack *wait_main_stack(const struct profile *profile, const struct wait *wait);

@@ -55,7 +55,9 @@ def load_by_half(stage, shop, path, clients=8):
     ceiling = stage.truth["ceiling"]
     load = stage.load(Http, server, path).closed_loop(clients, 2 * clients / ceiling)
     window = stage.watch(server, seconds=4)
-    confirm("the share of the ceiling", len(load.ended(window)) / window.seconds / ceiling, 0.3, 0.6)
+    confirm(
+        "the share of the ceiling", len(load.ended(window)) / window.seconds / ceiling, 0.3, 0.6
+    )
 
 
 def block_now_and_then(stage, shop, path, pause_s=0.4):
@@ -152,7 +154,9 @@ def express_awaits_an_upstream(stage):
 MONITOR_HOLDER = held_at(JAVA, "monitor", "exit")
 
 
-@scenario(SERVING, "lock_contention", [at(JAVA, "monitor"), "sleep"], CEILING | MONITOR_HOLDER)
+@scenario(
+    SERVING, "lock_contention", [at(JAVA, "monitor"), at(JAVA, "held")], CEILING | MONITOR_HOLDER
+)
 def tomcat_sleeps_under_a_monitor(stage):
     saturate(stage, shops.tomcat(), "/monitor")
 
@@ -220,8 +224,9 @@ def go_awaits_an_upstream(stage):
 @scenario("hung", "hung", at(GO, "hang"))
 def go_handlers_never_return(stage):
     server = stage.start(shops.go())
-    load = stage.load(Http, server, "/hang").closed_loop(4)
-    confirm("calls that wait", load.waiting(stage.watch(server), 3), 4)
+    with stage.window(server) as window:
+        load = stage.load(Http, server, "/hang").closed_loop(4)
+    confirm("calls that wait", load.waiting(window, 2.5), 4)
 
 
 @scenario("saturated", "pool_exhausted", at(PHP, "nap"), CEILING | advice_has("pm.max_children"))
@@ -234,7 +239,9 @@ def php_requests_share_a_session(stage):
     saturate(stage, shops.php_fpm(children=6), "/session", 4)
 
 
-@scenario("saturated", "gil_contention", [at(RUBY, "price"), "GVL"], CEILING | advice_has("workers"))
+@scenario(
+    "saturated", "gil_contention", [at(RUBY, "price"), "GVL"], CEILING | advice_has("workers")
+)
 def puma_threads_compute_under_the_gvl(stage):
     saturate(stage, shops.puma(), "/compute")
 

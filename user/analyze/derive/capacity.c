@@ -73,7 +73,7 @@ static void limit_by_threads(struct profile *profile)
 	vec_for_each(process, &profile->processes) {
 		vec_for_each(thread, &process->threads) {
 			/* A pool allows no less than its busiest member, so few need a look. */
-			if (!thread->serves || thread->count > 1 ||
+			if (!thread->serves || thread->count > 1 || thread->runs_loop ||
 			    !(ceiling_of(profile, thread->time.on_cpu_s, 1) < capacity->ceiling))
 				continue;
 
@@ -85,6 +85,7 @@ static void limit_by_threads(struct profile *profile)
 				capacity->ceiling = ceiling;
 				capacity->limited_by = CEILING_THREAD;
 				capacity->wait = NO_WAIT;
+				capacity->runtime_limit = NULL;
 				limit = thread;
 				limit_pool = pool;
 			}
@@ -133,6 +134,7 @@ void derive_capacity(struct profile *profile)
 	if (by_quota && subject_exhausts_its_quota(&target))
 		return;
 	limit_by_waits(profile);
+	limit_by_runtimes(profile);
 	limit_by_threads(profile);
 
 	const struct wait *limit = wait_at(profile, profile->capacity.wait);

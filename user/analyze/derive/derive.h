@@ -8,6 +8,8 @@
 void derive_counters(struct profile *profile);
 /* Fills requests.path, and each wait's ms_per_request and response_without_ms. */
 void derive_paths(struct profile *profile);
+/* Who held the interpreter's lock and for how long, and what blocked an event loop. */
+void derive_runtimes(struct profile *profile);
 /* Fills each wait's root, and the chain of those that a report names. */
 void derive_chains(struct profile *profile);
 /* Fills profile->capacity from X and D. */
@@ -18,6 +20,8 @@ void derive_cpu_profile(struct profile *profile);
 
 /* Lowers capacity.ceiling to that of a lock or of syncs to disk. Needs derive_paths(). */
 void limit_by_waits(struct profile *profile);
+/* The same for what a runtime runs one at a time. Needs derive_runtimes(). */
+void limit_by_runtimes(struct profile *profile);
 
 /* The tables of functions, for a profile with at least one sample. */
 void derive_cpu_functions(struct profile *profile, const struct frame_key *keys);

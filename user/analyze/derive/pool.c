@@ -253,5 +253,6 @@ void derive_pool(struct profile *profile)
 		profile->capacity.ceiling = pool->ceiling;
 		profile->capacity.limited_by = CEILING_WAIT;
 		profile->capacity.wait = NO_WAIT;
+		profile->capacity.runtime_limit = NULL;
 	}
 }

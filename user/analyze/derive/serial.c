@@ -34,7 +34,7 @@ static void lower_ceiling(struct profile *profile, const struct wait *wait, doub
 
 static bool is_lock(const struct wait *wait)
 {
-	return !wait->idle && wait_reason_of(wait) == WAIT_LOCK;
+	return !wait->idle && wait_reason_of(wait) == WAIT_LOCK && !wait_is_runtimes_own(wait);
 }
 
 static struct lock lock_of(const struct profile *profile, const struct wait *row)

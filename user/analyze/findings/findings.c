@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/findings/gain.h"
+#include "analyze/findings/languages.h"
 #include "analyze/findings/rules.h"
 #include "util/alloc.h"
 
@@ -20,6 +21,8 @@ static const char *const cpu_wasters[] = {
 	"lock_contention", "lock_overhead", "allocation_churn", "tiny_io", "connection_per_request",
 	"failing_syscalls", "busy_polling", "gc_pauses", "cache_misses", "branch_misses", NULL
 };
+
+static const char *const blocked_loop[] = { "event_loop_blocked", NULL };
 
 /* A symptom ranks below a finding that explains it. Rows apply in order. */
 static const struct explanation {
@@ -41,6 +44,11 @@ static const struct explanation {
 	{ "slow_upstream", (const char *const[]){ "stall", "slow_clients", NULL }, 0.5 },
 	{ "saturated_thread", (const char *const[]){ "stall", NULL }, 0 },
 	{ "cpu_budget", (const char *const[]){ "stall", NULL }, 0 },
+	{ "stall", blocked_loop, 0 },
+	{ "long_wait", blocked_loop, EXPLAINS_FROM },
+	{ "slow_upstream", blocked_loop, EXPLAINS_FROM },
+	{ "saturated_thread", blocked_loop, EXPLAINS_FROM },
+	{ "event_loop_blocked", (const char *const[]){ "gc_pauses", NULL }, 0.5 },
 	{ "stall", (const char *const[]){ "gc_pauses", "throttling", "starvation", NULL }, 0.5 },
 	/* Nothing else matters until these are dealt with. */
 	{ "*", (const char *const[]){ "overload", NULL }, 0 },
@@ -96,6 +104,7 @@ void derive_findings(struct profile *profile)
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
 		rules[i](profile);
 	drop_negligible(profile);
+	advise_in_language(profile);
 	estimate_gains(profile);
 	for (size_t i = 0; i < ARRAY_LEN(explanations); i++)
 		vec_for_each(finding, &profile->findings)

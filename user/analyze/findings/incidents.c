@@ -1,6 +1,7 @@
 /* What ails the service as a whole. The verdict has the same evidence. */
 #include <math.h>
 
+#include "analyze/findings/languages.h"
 #include "analyze/findings/rules.h"
 #include "analyze/verdict/incidents.h"
 #include "analyze/words.h"
@@ -39,6 +40,8 @@ void find_hang(struct profile *profile)
 	finding->gain = "Those requests get no reply until it is fixed.";
 	if ((hang->evidence == HANG_UNREAD && !profile->pool.seen) || hang->evidence == HANG_HELD)
 		finding_at(finding, hang->threads.items);
+	else
+		finding_at(finding, wait_of_stuck_goroutines(profile));
 }
 
 void find_overload(struct profile *profile)
@@ -72,11 +75,12 @@ void find_exhausted_pool(struct profile *profile)
 
 	struct finding *finding = finding_add(
 		profile, "pool_exhausted", fmax(queued_share, MIN_COST), text,
-		profile_textf(profile,
-			      "Raise the limit of %.0f to about %.0f, if memory and whatever they "
-			      "wait for "
-			      "have room. Or hold each for less time, also between requests.",
-			      size, ceil(size + pool->queued)));
+		profile_textf(
+			profile,
+			"Raise the limit of %.0f%s to about %.0f, if memory and whatever they "
+			"wait for have room. Or hold each for less time, also between "
+			"requests.",
+			size, say_pool_settings(profile), ceil(size + pool->queued)));
 
 	finding_at(finding, wait);
 }

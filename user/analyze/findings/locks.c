@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/constructs.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
@@ -44,6 +45,8 @@ static bool waits_for_lock(const struct profile *profile, const struct wait *wai
 {
 	if (wait->idle || wait_reason_of(wait) != WAIT_LOCK || wait_deadlock(profile, wait))
 		return false;
+	if (wait->construct)
+		return construct_is_lock(wait->construct) || wait->construct == CONSTRUCT_SESSION;
 
 	const struct stack *stack = wait_main_stack(profile, wait);
 
@@ -68,6 +71,8 @@ static const char *contention_advice(const struct profile *profile, const struct
 	if (!holder && *text_or_empty(wait->holder_unknown))
 		return "It may be a deadlock. Compare the threads' stacks in --view wall: one of "
 		       "them took the lock.";
+	if (construct_advice(wait))
+		return construct_advice(wait);
 	if (holder && !holder->in_target)
 		return "The holder is outside the target. Find out why it keeps the lock: profile "
 		       "it with -p.";
@@ -100,6 +105,16 @@ static const char *say_hold(struct profile *profile, const struct wait *wait)
 	return wait->hold_ms > 0 ? profile_textf(profile, " A holder keeps it for %s.",
 						 words_ms(profile, wait->hold_ms))
 				 : "";
+}
+
+static const char *say_holders_wait(struct profile *profile, const struct wait *wait)
+{
+	const struct wait *behind = wait_at(profile, wait->behind.wait);
+
+	if (!behind || !(wait->behind.waiting > fmax(wait->behind.running, wait->behind.runnable)))
+		return "";
+	return profile_textf(profile, " With the lock in hand, it waits %s.",
+			     words_cause(profile, behind));
 }
 
 void find_deadlock(struct profile *profile)
@@ -146,12 +161,14 @@ void find_lock_contention(struct profile *profile)
 
 	const struct holder *holder = wait_main_holder(worst);
 	bool stuck = holder ? holder->still_holds : *text_or_empty(worst->holder_unknown);
-	const char *text = profile_textf(
-		profile, "%s of the time goes to waiting %s%s.%s%s",
-		words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
-		words_waker(profile, worst), say_hold(profile, worst),
-		stuck ? ""
-		      : profile_textf(profile, " Threads wait %s.", say_how_often(profile, count)));
+	const char *text =
+		profile_textf(profile, "%s of the time goes to waiting %s%s.%s%s%s",
+			      words_share(profile, fmin(cost, 1)), words_cause(profile, worst),
+			      words_waker(profile, worst), say_hold(profile, worst),
+			      say_holders_wait(profile, worst),
+			      stuck || !(count > 0) ? ""
+						    : profile_textf(profile, " Threads wait %s.",
+								    say_how_often(profile, count)));
 
 	finding_at(finding_add(profile, "lock_contention", cost, text,
 			       contention_advice(profile, worst)),

@@ -12,6 +12,8 @@
 	find_exhausted_pool, \
 	find_stalls, \
 	find_slow_clients, \
+	find_blocked_loop, \
+	find_gil_contention, \
 	find_lock_contention, \
 	find_lock_overhead, \
 	find_allocation_churn, \

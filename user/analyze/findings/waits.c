@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analyze/constructs.h"
 #include "analyze/derive/breakdown.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
@@ -34,12 +35,16 @@ static const char *say_wait(struct profile *profile, int phase, const struct wai
 	const char *whole = per_request ? profile_textf(profile, "a %s's time", unit_name(profile))
 					: "the threads' active time";
 	const char *text = profile_textf(profile, "Waits %s take %s of %s.",
-					 wait && wait->on_condition ? words_kind_of_wait(wait)
-								    : words_wait(phase),
+					 wait && (wait->on_condition || construct_words(wait))
+						 ? words_kind_of_wait(wait)
+						 : words_wait(phase),
 					 words_share(profile, cost), whole);
 
-	if (!wait || wait->count <= 0 || !(wait->seconds > 0))
+	if (!wait || !(wait->seconds > 0) || (wait->count <= 0 && !wait->of_goroutines))
 		return text;
+	if (wait->count <= 0)
+		return profile_textf(profile, "%s The largest is %s.", text,
+				     words_cause(profile, wait));
 	return profile_textf(profile, "%s The largest is %s: %" PRId64 " time%s, %s on average.",
 			     text, words_cause(profile, wait), wait->count,
 			     wait->count == 1 ? "" : "s",
@@ -64,7 +69,7 @@ void find_slow_upstream(struct profile *profile)
 	const struct wait *wait = largest_wait(profile, WAIT_NETWORK, cost_is_per_request(profile));
 
 	if (!waits_matter(profile) || cost_of_phase(profile, WAIT_NETWORK) < DOMINANT_COST ||
-	    !wait || text_matches(wait->syscall, sends))
+	    !wait || text_matches(wait->syscall, sends) || wait->construct == CONSTRUCT_CLIENT)
 		return;
 	add_wait(profile, "slow_upstream", WAIT_NETWORK,
 		 "Profile the service at the other end: faster code here will not help. Or ask it "
@@ -136,7 +141,9 @@ static const struct other_wait {
 	bool is_often_benign;	     /* the time may be another process's or task's work */
 	const char *advice;
 } other_waits[PHASE_RUNTIME + 1] = {
-	[WAIT_LOCK] = { (const char *const[]){ "lock_contention", "deadlock", NULL }, true,
+	[WAIT_LOCK] = { (const char *const[]){ "lock_contention", "deadlock", "gil_contention",
+					       NULL },
+			true,
 			"Find who holds or signals it with --view offcpu, and shorten what that "
 			"thread does first." },
 	[WAIT_DISK] = { (const char *const[]){ "sync_per_request", NULL }, false,
@@ -168,7 +175,9 @@ static const struct other_wait {
 
 static const char *advice_for(int phase, const struct wait *largest)
 {
-	return other_waits[largest && wait_times_out(largest) ? WAIT_SLEEP : phase].advice;
+	if (largest && wait_times_out(largest))
+		return other_waits[WAIT_SLEEP].advice;
+	return construct_advice(largest) ?: other_waits[phase].advice;
 }
 
 static bool is_named(const struct profile *profile, int phase)

@@ -5,6 +5,7 @@
 
 #include "analyze/words.h"
 #include "profile/backlog.h"
+#include "profile/waits.h"
 #include "util/units.h"
 
 #define MOST_THREADS 64
@@ -206,6 +207,16 @@ static const char *say_places(struct profile *profile, const struct suspects *su
 			     second ? say_place(profile, suspects, second) : "");
 }
 
+static const char *say_goroutines(struct profile *profile)
+{
+	const struct wait *wait = wait_of_stuck_goroutines(profile);
+
+	if (!wait)
+		return "";
+	return profile_textf(profile, " %" PRId64 " goroutine%s waiting %s.", wait->count,
+			     wait->count == 1 ? " is" : "s are", words_cause(profile, wait));
+}
+
 static const char *say_since(struct profile *profile, double seconds)
 {
 	double at_s = profile->window.seconds - seconds;
@@ -282,6 +293,10 @@ static const char *say_doubt(struct profile *profile, const struct diagnosis *di
 				  "it is hung in part.",
 	};
 
+	if (diagnosis->health == HEALTH_HUNG && wait_of_stuck_goroutines(profile))
+		return wait_of_stuck_goroutines(profile)->construct == CONSTRUCT_GO_MUTEX
+			       ? ""
+			       : " If they are long polls, all is well.";
 	if (diagnosis->health == HEALTH_HUNG && diagnosis->evidence == HANG_SILENT)
 		return " Nothing completes on any connection, yet its threads wait for work: a "
 		       "handler has lost them, or they queue inside it, unless all are long polls.";
@@ -316,7 +331,7 @@ struct verdict verdict_of_hang(struct profile *profile, const struct diagnosis *
 	AUTO_VEC struct suspects suspects = suspects_of(profile);
 	bool is_parked = diagnosis->evidence == HANG_SILENT || diagnosis->evidence == HANG_UPSTREAM;
 	const char *places = is_parked || diagnosis->evidence == HANG_STOPPED
-				     ? ""
+				     ? say_goroutines(profile)
 				     : say_places(profile, &suspects);
 	enum verdict_kind kind =
 		is_parked ? VERDICT_BLOCKED : kind_of(profile, commonest(&suspects, NULL));

@@ -144,6 +144,12 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 	if (lock && (wait_deadlock(profile, lock) || wait_disk_behind(profile, lock) ||
 		     wait_times_out(lock)))
 		advice = "Faster code will not help.";
+	else if (lock && construct_is_interpreter_lock(lock->construct))
+		advice = "More threads will not help; faster code or more processes will.";
+	else if (lock && lock->construct == CONSTRUCT_SAFEPOINT)
+		advice = "That is mostly its collector: allocating less will help.";
+	else if (lock && lock->on_condition && lock->construct)
+		advice = "";
 	else if (lock && lock->on_condition)
 		advice = "That may be a lock, or work that it handed over: see what the other "
 			 "thread does.";
@@ -153,8 +159,8 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 		advice = "More cores will not help; holding the lock for less time will.";
 	else if (breakdown->phase_ms[PHASE_RUNNING] > 2 * WORTH_A_MENTION * breakdown->total_ms)
 		advice = "Faster code will help less than a shorter wait.";
-	return profile_textf(profile, "%s %s %s", opening, say_longest_wait(profile, breakdown),
-			     advice);
+	return profile_textf(profile, "%s %s%s%s", opening, say_longest_wait(profile, breakdown),
+			     *advice ? " " : "", advice);
 }
 
 static const char *say_starved(struct profile *profile, const struct breakdown *breakdown)
@@ -362,6 +368,7 @@ void derive_verdict(struct profile *profile)
 {
 	const struct subject target = subject_of_target(profile);
 	const struct symptoms symptoms = symptoms_of(profile, &target);
+	const struct wait *stuck = wait_of_stuck_goroutines(profile);
 	struct diagnosis diagnosis = diagnose(&symptoms);
 
 	vec_for_each(process, &profile->processes)
@@ -370,6 +377,10 @@ void derive_verdict(struct profile *profile)
 	    is_at_rest(profile))
 		diagnosis = (struct diagnosis){ HEALTH_HUNG, .evidence = HANG_DEADLOCK,
 						.seconds = profile->deadlocks.items->seconds };
+	/* No long poll waits for a mutex. */
+	if (diagnosis.health == HEALTH_UNKNOWN && stuck && stuck->construct == CONSTRUCT_GO_MUTEX)
+		diagnosis = (struct diagnosis){ HEALTH_HUNG, .evidence = HANG_SILENT,
+						.seconds = diagnosis.seconds };
 	blame_own_stalls(profile);
 	derive_hang(profile, &diagnosis);
 	profile->verdict = (struct verdict){ .health = diagnosis.health };

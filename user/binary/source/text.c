@@ -122,6 +122,17 @@ int source_find(struct source_reader *reader, const char *path, struct source_te
 {
 	if (reader->tries++ >= MAX_TRIES || !has_extension(path))
 		return -ENOENT;
-	return reader->folder ? find_in_folder(reader, path, text)
-			      : source_read(reader, path, text);
+
+	/* A Java class gives its file's place within a source root, not within the project. */
+	static const char *const roots[] = { "", "src/main/java/", "src/main/kotlin/",
+					     "src/main/scala/", "src/" };
+	int result = -ENOENT;
+
+	for (size_t i = 0; i < (*path == '/' ? 1 : ARRAY_LEN(roots)) && result == -ENOENT; i++) {
+		AUTO_FREE char *whole = xasprintf("%s%s", roots[i], path);
+
+		result = reader->folder ? find_in_folder(reader, whole, text)
+					: source_read(reader, whole, text);
+	}
+	return result;
 }

@@ -5,8 +5,8 @@
 
 extern const struct signal snapshots_signal, requests_signal, syscalls_signal, counters_signal,
 	threads_signal, timeline_signal, resident_signal, memory_signal, limits_signal,
-	offcpu_signal, cpu_signal, survey_signal, stalls_signal, polling_signal, heap_signal,
-	gc_signal, own_stalls_signal, runtimes_signal;
+	offcpu_signal, cpu_signal, survey_signal, stalls_signal, loops_signal, polling_signal,
+	heap_signal, gc_signal, own_stalls_signal, runtimes_signal;
 
 #define SETTINGS(member)                                                                           \
 	.has_settings = true, .settings_offset = offsetof(struct collect_options, member)
@@ -27,6 +27,7 @@ const struct signal_row signal_table[] = {
 	{ .signal = &cpu_signal, SETTINGS(cpu) },
 	{ .signal = &survey_signal, .in_totals = true },
 	{ .signal = &stalls_signal },
+	{ .signal = &loops_signal },
 	{ .signal = &polling_signal },
 	{ .signal = &heap_signal, SETTINGS(heap), .in_census = true },
 	{ .signal = &gc_signal, SETTINGS(pauses) },

@@ -46,6 +46,8 @@ void process_vm_publish(struct process_vms *vms, struct process_vm *own)
 	const struct vm *vm = own->vm;
 	bool whole = !walker_is_learning(&vm->config);
 
+	if (vm->has_loop && vms->control)
+		vms->control->has_loops = true;
 	if (!vm->config.walker || !vms->control || own->published_whole ||
 	    (own->published && !whole))
 		return;

@@ -32,6 +32,7 @@ struct moment_samples sample_log_find(const struct sample_log *log, uint64_t pro
 
 	const __typeof__(own) *nodes = own.len ? &own : &siblings;
 
+	found.of_thread = own.len;
 	found.len = nodes->len < SAMPLES_OF_A_MOMENT ? nodes->len : SAMPLES_OF_A_MOMENT;
 	for (size_t i = 0; i < found.len; i++)
 		found.nodes[i] = nodes->items[i * nodes->len / found.len];
@@ -104,4 +105,18 @@ const struct frame *moment_frame(const struct moment_samples *samples,
 		vec_free(&moment.stacks[i].frames);
 	}
 	return best;
+}
+
+bool moment_is_on_loop(const struct moment_samples *samples, const struct stack_names *names,
+		       const struct profile *profile)
+{
+	bool on_loop = false;
+
+	for (size_t i = 0; i < samples->len && !on_loop; i++) {
+		struct stack stack = stack_names_read(names, samples->nodes[i]);
+
+		on_loop = stack_is_on_loop(profile, &stack);
+		vec_free(&stack.frames);
+	}
+	return on_loop;
 }

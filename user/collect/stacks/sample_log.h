@@ -19,6 +19,7 @@ struct sample_log {
 struct moment_samples {
 	uint32_t nodes[SAMPLES_OF_A_MOMENT];
 	size_t len;
+	size_t of_thread; /* all that there were */
 };
 
 void sample_log_add(struct sample_log *log, const struct stack_record *record, uint32_t node);
@@ -30,3 +31,5 @@ void sample_log_free(struct sample_log *log);
 /* The innermost function of the program's own that most of them are under, or NULL. */
 const struct frame *moment_frame(const struct moment_samples *samples,
 				 const struct stack_names *names, const struct profile *profile);
+bool moment_is_on_loop(const struct moment_samples *samples, const struct stack_names *names,
+		       const struct profile *profile);

@@ -10,7 +10,7 @@
 
 static void capitalize_acronym(char *word)
 {
-	static const char *const acronyms[] = { "cpu", "gc", "io", "ipc" };
+	static const char *const acronyms[] = { "cpu", "gc", "gil", "io", "ipc" };
 	size_t length = strcspn(word, " ");
 
 	for (size_t i = 0; i < ARRAY_LEN(acronyms); i++)

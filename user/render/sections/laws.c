@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -47,6 +48,10 @@ static struct figure describe_ceiling(const struct profile *profile)
 		return (struct figure){ "" };
 	if (profile->hang.seen)
 		return (struct figure){ "from before it hung" };
+	if (*text_or_empty(capacity->runtime_limit))
+		return figure_format("set by the %.10s; all cores allow %s/s",
+				     figure_name(capacity->runtime_limit).text,
+				     figure_number(capacity->xmax).text);
 	if (capacity->limited_by == CEILING_WAIT)
 		return figure_format("set by %s; CPU alone allows %s/s",
 				     profile->pool.seen ? "the pool" : "this wait",
@@ -127,6 +132,9 @@ void section_laws(const struct page *page)
 		  figure_format("%ss in the server at once, on average", unit_name(page->profile)));
 	print_utilization(page);
 	print_law(page,
-		  profile->capacity.limited_by == CEILING_WAIT ? "   ceiling" : "   CPU ceiling",
+		  profile->capacity.limited_by == CEILING_WAIT ||
+				  *text_or_empty(profile->capacity.runtime_limit)
+			  ? "   ceiling"
+			  : "   CPU ceiling",
 		  figure_number(profile->capacity.ceiling), "/s", describe_ceiling(profile));
 }

@@ -36,8 +36,11 @@ static struct figure clipped(const char *text)
 
 struct figure label_of_wait(const struct wait *wait)
 {
-	const char *object = path_tail(wait->object), *function = text_or_empty(wait->function);
-	const char *kind = wait->on_condition ? "condition" : phase_name(wait_reason_of(wait));
+	const char *object = construct_is_lock(wait->construct) ? "" : path_tail(wait->object);
+	const char *function = text_or_empty(wait->function);
+	const char *kind = wait->construct	? enum_name(construct_names, wait->construct)
+			   : wait->on_condition ? "condition"
+						: phase_name(wait_reason_of(wait));
 	AUTO_FREE char *what = xasprintf("%s%s%.200s", wait_times_out(wait) ? "sleep" : kind,
 					 *object ? " " : "", object);
 	AUTO_FREE char *whole = xasprintf("%s%s%.200s", what, *function ? " in " : "", function);

@@ -83,7 +83,10 @@ struct figure figure_allocated(int64_t bytes, int64_t error)
 static size_t caller_depth(const struct profile *profile, const struct stack *stack,
 			   const struct heap_site *site)
 {
-	for (size_t depth = 0; depth < stack->frames.len && depth < MAX_WRAPPER_DEPTH; depth++)
+	for (size_t depth = 0;
+	     depth < stack->frames.len &&
+	     (depth < MAX_WRAPPER_DEPTH || depth <= stack_own_depth(profile, stack));
+	     depth++)
 		if (text_is(stack_frame(profile, stack, depth)->function,
 			    text_or_empty(site->function)))
 			return depth + 1;
@@ -96,15 +99,18 @@ static void print_stack(const struct page *page, const struct heap_site *site,
 	const struct stack *stack = &page->profile->stacks.items[part->stack];
 	size_t first = caller_depth(page->profile, stack, site), depth;
 	char text[SHOWN_CALLERS * (sizeof(struct figure) + sizeof(" < "))] = "";
-	int len = 0;
+	bool is_hosted = first && frame_is_hosted(stack_frame(page->profile, stack, first - 1));
+	int len = 0, shown = 0;
 
-	for (depth = first; depth < stack->frames.len && depth < first + SHOWN_CALLERS; depth++) {
+	for (depth = first; depth < stack->frames.len && shown < SHOWN_CALLERS; depth++) {
 		const struct frame *frame = stack_frame(page->profile, stack, depth);
 
-		len += snprintf(text + len, sizeof(text) - len, "%s%s", len ? " < " : "",
-				label_of_site(frame->function, frame->file,
-					      depth == first ? frame->line : 0)
-					.text);
+		if (frame->in_runtime && is_hosted)
+			continue;
+		len += snprintf(
+			text + len, sizeof(text) - len, "%s%s", len ? " < " : "",
+			label_of_site(frame->function, frame->file, shown++ ? 0 : frame->line)
+				.text);
 	}
 	if (len)
 		page_paragraph(page, "  from", 2, "%-5s %s%s", figure_share(part->share).text, text,

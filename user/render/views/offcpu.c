@@ -2,6 +2,7 @@
 #include "render/views/views.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
@@ -113,7 +114,8 @@ static void print_stack(const struct page *page, const struct wait *wait)
 
 	for (size_t depth = 0;
 	     shown < STACK_FRAMES && (frame = stack_frame(page->profile, stack, depth)); depth++) {
-		if (!shown && first && frame != first)
+		if (shown ? frame->in_runtime && frame_is_hosted(first ?: frame)
+			  : first && frame != first)
 			continue;
 		len += snprintf(
 			text + len, sizeof(text) - (size_t)len, "%s%s", shown ? " < " : "",
@@ -150,14 +152,14 @@ static void print_holders(const struct page *page, const struct wait *wait)
 
 		if (i && !(holder->share >= MIN_SHARE))
 			break;
-		page_paragraph(page, i ? "" : "  held by", 2,
-			       "%-5s %s (%s %" PRId64 "%s)%s%s, for %s",
+		page_paragraph(page, i ? "" : "  held by", 2, "%-5s %s (%s %" PRId64 "%s)%s%s%s%s",
 			       figure_share(holder->share).text, figure_name(holder->name).text,
 			       by_tid ? "tid" : "pid", by_tid ? holder->tid : holder->pid,
 			       holder->in_target ? "" : ", not the target",
 			       *text_or_empty(holder->function) ? in : "",
 			       label_of_site(holder->function, holder->file, holder->line).text,
-			       figure_ms(holder->hold_ms).text);
+			       isnan(holder->hold_ms) ? "" : ", for ",
+			       isnan(holder->hold_ms) ? "" : figure_ms(holder->hold_ms).text);
 	}
 	if (*text_or_empty(wait->holder_unknown))
 		page_paragraph(page, "  holder", 2, "unknown: %s", wait->holder_unknown);
@@ -185,12 +187,18 @@ static void print_wait(const struct page *page, const struct wait *wait, int num
 
 	fputc('\n', page->out);
 	page_paragraph(page, figure_format("Wait %d", number).text, 2, "%s%s%s%s%s",
-		       enum_name(phase_names, wait->reason), *syscall || *object ? ": " : "",
-		       syscall, *syscall && *object ? " on " : "", object);
-	page_line(page, "", "%s in %s wait%s   p50 %s   p99 %s   max %s",
-		  figure_s(wait->seconds).text, figure_count(wait->count).text,
-		  wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
-		  figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
+		       wait->construct ? enum_name(construct_names, wait->construct)
+				       : enum_name(phase_names, wait->reason),
+		       *syscall || *object ? ": " : "", syscall, *syscall && *object ? " on " : "",
+		       object);
+	if (wait->of_goroutines)
+		page_line(page, "", "~%s, by samples of its goroutines",
+			  figure_s(wait->seconds).text);
+	else
+		page_line(page, "", "%s in %s wait%s   p50 %s   p99 %s   max %s",
+			  figure_s(wait->seconds).text, figure_count(wait->count).text,
+			  wait->count == 1 ? "" : "s", figure_ms(wait->p50_ms).text,
+			  figure_ms(wait->p99_ms).text, figure_ms(wait->max_ms).text);
 	print_stack(page, wait);
 	print_holders(page, wait);
 	if (!wait->holders.len)

@@ -185,6 +185,7 @@ static bool read_code(struct vm *vm, const struct code_key *key, struct code *co
 	};
 	if (!code->function || !code->file)
 		return false;
+	vm->has_loop |= strstr(code->file, "/asyncio/") != NULL;
 	/* What a specialized call of a class puts beneath its __init__. */
 	if (code->function == code->file && !strcmp(code->file, "__init__"))
 		code->function = code->file = NULL;

@@ -84,6 +84,7 @@ static enum vm_status attach(struct vm *vm)
 	v8->places = compiled_cache();
 	vm->config.v8.function_shared = v8->at.function_shared;
 	vm->config.walker = WALKER_V8;
+	vm->has_loop = true;
 	return VM_READY;
 }
 

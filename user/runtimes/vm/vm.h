@@ -30,6 +30,7 @@ struct vm {
 	struct vm_config config; /* for the kernel side, unless it has no walker */
 	void *state;		 /* `state_size` bytes, zero at first */
 
+	bool has_loop; /* an event loop has been seen */
 	int64_t named_frames, unknown_frames;
 	int tries;    /* to attach */
 	int overruns; /* of its budget */

@@ -244,7 +244,7 @@ void holders_report(const struct wait_samples *samples, const struct held_locks 
 	add_releases(&from, &blames);
 	add_open_holds(&from, locks, &blames);
 	vec_for_each(wait, &profile->waits)
-		if (wait->reason == WAIT_LOCK)
+		if (wait->reason == WAIT_LOCK && !wait_is_runtimes_own(wait))
 			blame_holders(profile, wait, &blames);
 }
 

@@ -10,10 +10,10 @@
 #include "collect/signals/offcpu/wakers.h"
 #include "collect/target/wait_rules.h"
 #include "profile/stacks.h"
+#include "profile/waits.h"
 #include "runtimes/constructs.h"
 #include "runtimes/hidden_locks.h"
 #include "util/alloc.h"
-#include "util/prefix.h"
 #include "util/units.h"
 
 /* Without an object to go by, callers tell apart the users of one wrapper, such as a sleep. */
@@ -93,6 +93,18 @@ static int stacks_by_seconds(const void *left, const void *right)
 			  ((const struct wait_stack *)right)->seconds);
 }
 
+/* A runtime stops a thread at any line, and its loop awaits an upstream for many. */
+static bool has_no_line(const struct profile *profile, const struct wait *wait,
+			const struct stack *stack)
+{
+	const struct frame *own = stack_own_frame(profile, stack);
+
+	if (wait_is_runtimes_own(wait))
+		return true;
+	return wait_is_poll_of_loop(wait) && !wait->idle && own &&
+	       (own->in_runtime || (frame_is_hosted(own) && !frame_is_own(own)));
+}
+
 static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
 			      const struct stack *stack)
 {
@@ -107,8 +119,7 @@ static struct wait_key key_of(const struct profile *profile, const struct wait *
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
 	const struct frame *frame;
 
-	/* A thread can lose that at any line. */
-	if (construct_is_interpreter_lock(wait->construct))
+	if (stack && has_no_line(profile, wait, stack))
 		return key;
 	for (size_t depth = stack ? stack_own_depth(profile, stack) : 0;
 	     stack && found < wanted && (frame = stack_frame(profile, stack, depth)); depth++)
@@ -238,7 +249,7 @@ static const char *lone_upstream(const struct merge *merge)
 		const struct wait *wait = &draft->wait;
 
 		if (wait->reason != WAIT_NETWORK || wait->idle || !*wait->object ||
-		    !after_prefix(wait->syscall, "epoll"))
+		    !wait_is_poll_of_loop(wait))
 			continue;
 		if (peer && peer != wait->object)
 			return NULL;

@@ -15,19 +15,19 @@ static const char *why_not(struct profile *profile, const struct vm_outcome *out
 	return outcome->unknown_frames > outcome->named_frames ? "its memory makes no sense" : NULL;
 }
 
-static struct runtime_use *find_use(struct profile *profile, const struct runtime *runtime,
-				    const char *version)
+struct runtime_use *runtime_use_of(struct profile *profile, const struct vm_outcome *outcome)
 {
-	const char *text = profile_text(profile, version);
+	const char *version = profile_text(profile, outcome->version);
 
 	return vec_find(use, &profile->runtimes,
-			use->language == runtime->language && use->version == text);
+			use->language == outcome->image->runtime->language &&
+				use->version == version);
 }
 
 static void add_outcome(struct profile *profile, const struct vm_outcome *outcome)
 {
 	const struct runtime *runtime = outcome->image->runtime;
-	struct runtime_use *use = find_use(profile, runtime, outcome->version);
+	struct runtime_use *use = runtime_use_of(profile, outcome);
 	const char *reason = why_not(profile, outcome);
 
 	/* It called exec, or ended, before it had set itself up. */
@@ -82,9 +82,4 @@ void runtime_uses_report(const struct spaces *spaces, struct profile *profile)
 	vec_for_each(use, &profile->runtimes)
 		if (!use->named && notes++ < MOST_NOTES)
 			explain(profile, use);
-}
-
-struct runtime_use *runtime_use_of(struct profile *profile, const struct vm *vm)
-{
-	return find_use(profile, vm->image->runtime, vm->version);
 }

@@ -4,5 +4,5 @@
 #include "collect/stacks/spaces.h"
 
 void runtime_uses_report(const struct spaces *spaces, struct profile *profile);
-/* The row of a VM that has been listed. */
-struct runtime_use *runtime_use_of(struct profile *profile, const struct vm *vm);
+/* NULL if it has no row. */
+struct runtime_use *runtime_use_of(struct profile *profile, const struct vm_outcome *outcome);
