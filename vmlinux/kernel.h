@@ -281,7 +281,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct signal_struct *signal;
 	struct sighand_struct *sighand;
-	size_t sas_ss_size;
+	size_t sas_ss_sp, sas_ss_size;
 };
 
 struct io_wq_work_node {

@@ -118,7 +118,7 @@ __hidden int assign_cause(struct task_struct *task, struct thread *thread, bool 
 	/* Forked workers have one layout, and so share their causes. */
 	__u64 place_key = mix(mix(kind_key, PT_REGS_IP(regs)), code_start + (top ? top - sp : 0));
 
-	if (construct_is_interpreter_lock(wait->construct)) {
+	if (construct_is_runtimes_own(wait->construct)) {
 		place_key = kind_key;
 	} else if (!is_current && cause_control.taken < SLEEPERS_APART) {
 		place_key = mix(place_key, thread->key);

@@ -77,7 +77,7 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 	describe_task(record, task);
 	record->subject = subject_of_wait(thread, SNAPSHOT_SLEEPER);
 	record->has_user_stack = has_user_stack(task);
-	record->page_count = record->chain_bytes = 0;
+	record->page_count = record->own_count = record->chain_bytes = 0;
 	record->kernel_bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }

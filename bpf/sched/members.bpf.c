@@ -188,8 +188,11 @@ static __always_inline void fill_moment(struct thread_moment *moment, struct tas
 					const struct thread *thread, __u64 now_ns)
 {
 	bool waits = thread->state == THREAD_WAITING && now_ns > thread->since_ns;
+	__u64 since_ns = thread->wait.construct == CONSTRUCT_MONITOR && thread->vm.wanted_since_ns
+				 ? thread->vm.wanted_since_ns
+				 : thread->since_ns;
 
-	moment->waited_ns = waits ? now_ns - thread->since_ns : 0;
+	moment->waited_ns = waits ? now_ns - since_ns : 0;
 	moment->held_up_ns = in_window_ns(held_up_since_ns(thread), now_ns);
 	moment->sleeps = task->nvcsw;
 	moment->lock = lock_of(thread);

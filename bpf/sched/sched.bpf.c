@@ -19,11 +19,11 @@ static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 
 	thread->state = becomes;
 }
 
-/* The interpreter's lock is given up and taken again while the program holds one of its own. */
+/* A runtime's own waits come and go while the program holds one of its own. */
 static __always_inline bool waits_for_program_lock(const struct thread *thread)
 {
 	return thread->wait.reason == WAIT_LOCK && !thread->wait.parks &&
-	       !construct_is_interpreter_lock(thread->wait.construct);
+	       !construct_is_runtimes_own(thread->wait.construct);
 }
 
 /* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
@@ -42,7 +42,7 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 	interval->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
 	if (class_of_slot(thread->wait.slot) == CALL_EPOLL)
 		thread->polled_ns = now_ns;
-	thread->just_woken |= !construct_is_interpreter_lock(thread->wait.construct);
+	thread->just_woken |= !construct_is_runtimes_own(thread->wait.construct);
 	if (waits_for_program_lock(thread)) {
 		thread->lock = thread->wait.object;
 		thread->lock_work_seq = thread->work_seq;
@@ -218,8 +218,11 @@ static __always_inline struct thread *deliberate_waker(void)
 /* A request passes to the thread that its holder wakes, and back when that one answers. */
 static __always_inline void pass_work(struct thread *waker, struct thread *woken, __u64 now_ns)
 {
-	bool hands_back = waker->helped == woken->key && !woken->wait.is_mutex &&
-			  woken->wait.reason != WAIT_DISK;
+	/* An executor that never runs dry is never woken, so only the end of a job shows it. */
+	bool completes_future = woken->wait.construct == CONSTRUCT_CONDITION &&
+				has_request(woken) && waker->requests_held <= 0;
+	bool hands_back = (waker->helped == woken->key || completes_future) &&
+			  !woken->wait.is_mutex && woken->wait.reason != WAIT_DISK;
 
 	if (woken->wait.parks) {
 		woken->helping = has_request(waker);
@@ -307,6 +310,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct release release = { 0 };
 	bool queued = thread->queue;
 
+	if (thread->wait.construct == CONSTRUCT_MONITOR)
+		thread->vm.wanted_since_ns = waker ? 0 : thread->vm.wanted_since_ns ?: began_ns;
 	if (waker)
 		learn_from_waker(waker, thread, now_ns);
 	if (thread->wait.ring && learn_from_ring(thread))

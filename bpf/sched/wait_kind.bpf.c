@@ -218,10 +218,10 @@ __global int classify_construct(struct thread *thread)
 	} else if (construct_is_lock(construct)) {
 		held_up(thread, WAIT_LOCK);
 		set_object(thread, OBJECT_LOCK, thread->vm.wait.lock);
-	} else if (construct_is_interpreter_lock(construct)) {
+	} else if (construct_is_runtimes_own(construct)) {
 		held_up(thread, WAIT_LOCK);
 		if (thread->totals.serves)
-			wait->role = ROLE_ON_PATH; /* it needs the lock even to read a request */
+			wait->role = ROLE_ON_PATH; /* it cannot even read a request */
 	} else {
 		return false;
 	}
@@ -232,9 +232,17 @@ __global int classify_construct(struct thread *thread)
 
 int reclassify_wait(struct thread *thread)
 {
-	if (!thread || thread->wait.slot == SLOT_NONE || !look_up_site(thread) ||
-	    !classify_construct(thread))
+	if (!thread || thread->wait.slot == SLOT_NONE || !look_up_site(thread))
 		return 0;
+	if (!classify_construct(thread)) {
+		if (!thread->wait.construct || !thread->wait.is_mutex)
+			return 0;
+		/* A condition's counter had a mutex's value. */
+		leave_queue(thread, bpf_ktime_get_ns());
+		set_object(thread, OBJECT_NONE, 0);
+		thread->wait.is_mutex = false;
+		awaits_event(thread, WAIT_LOCK);
+	}
 	reassign_cause(thread);
 	if (lock_of(thread) && !thread->queue)
 		join_queue(thread, lock_of(thread));
@@ -266,7 +274,8 @@ static __always_inline void classify_call(struct task_struct *task, struct threa
 		if (call->slot == IO_URING_ENTER)
 			note_ring(thread, (__u64)file_of_descriptor(task, call->args[0]));
 	} else if (class == CALL_LOCK || class == CALL_FILE_LOCK ||
-		   (class == CALL_FUTEX && futex_is_mutex(task, call, has_request(thread)))) {
+		   (class == CALL_FUTEX && !thread->wait.construct &&
+		    futex_is_mutex(task, call, has_request(thread)))) {
 		held_up(thread, WAIT_LOCK);
 		thread->wait.is_mutex = true;
 		if (class == CALL_FUTEX) {
@@ -301,12 +310,11 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 	struct call call;
 
 	read_call(task, &call);
-	/* The interpreter's lock comes between the wait that brings a request and its read. */
-	thread->wait =
-		(struct wait){ .place = construct_is_interpreter_lock(thread->vm.wait.construct)
-						? thread->wait.place
-						: call.sp,
-			       .slot = call.slot };
+	/* A runtime's own wait can come between the wait that brings a request and its read. */
+	thread->wait = (struct wait){ .place = construct_is_runtimes_own(thread->vm.wait.construct)
+						       ? thread->wait.place
+						       : call.sp,
+				      .slot = call.slot };
 	if (stopped || in_kernel_thread)
 		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
 

@@ -9,14 +9,17 @@
 #define FARTHEST_TOP_BYTES (1ULL << 30)
 #define GO_STACK_PAGES 3 /* Go has frame pointers, and its stacks lie side by side in its heap */
 #define RED_ZONE_BYTES 128
+#define OWN_STACK_PAGES 12 /* of a thread that runs on another stack */
 
 RING_BUFFER(4096) snapshots __weak SEC(".maps"); /* user space sizes it */
 
 /* Pages are numbered from the lowest one of the stack that is in use. */
 struct copy_plan {
 	__u64 base;
+	__u64 own_base; /* at first the top of the thread's own stack, if it is on another */
+	__u32 own_count;
 	__u32 page, last_page, hole_page;
-	__u32 count, unreadable;
+	__u32 count, most, unreadable;
 	bool knows_top, descending, cut;
 	__u32 pages[STACK_PAGES];
 };
@@ -62,6 +65,17 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 	__u64 bytes = min_u64(task->mm->start_stack - sp, thread_pointer(task) - sp);
 
 	return bytes < FARTHEST_TOP_BYTES ? sp + bytes : 0;
+}
+
+/* Its top, if a signal or a switch has taken the thread to another stack; else 0. */
+static __always_inline __u64 stack_left(struct task_struct *task, __u64 sp)
+{
+	__u64 top = stack_top(task, sp);
+	__u64 own = task->pid == task->tgid ? task->mm->start_stack : thread_pointer(task);
+
+	if (runs_go(task))
+		return 0;
+	return top != own || sp - task->sas_ss_sp < task->sas_ss_size ? own : 0;
 }
 
 static __always_inline struct snapshot_subject subject_of(const struct thread *thread,
@@ -117,6 +131,7 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 	struct bpf_dynptr space;
 
 	if (with_user_stack) {
+		plan.own_base = stack_left(task, sp);
 		plan.knows_top = top;
 		plan.last_page = top		 ? (top - plan.base) / STACK_PAGE_BYTES
 				 : runs_go(task) ? GO_STACK_PAGES - 1
@@ -124,7 +139,8 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 		plan_copy(&plan);
 	}
 
-	__u32 native_bytes = sizeof(struct stack_record) + plan.count * STACK_PAGE_BYTES;
+	__u32 native_bytes =
+		sizeof(struct stack_record) + (plan.count + plan.own_count) * STACK_PAGE_BYTES;
 	bool with_vm_stack = with_user_stack && subject->in_target && vm_of(task);
 
 	bpf_ringbuf_reserve_dynptr(&snapshots,
@@ -142,7 +158,9 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 	record->subject = *subject;
 	record->has_user_stack = with_user_stack;
 	record->cut = plan.cut;
-	record->page_count = plan.count;
+	record->page_count = plan.count + plan.own_count;
+	record->own_count = plan.own_count;
+	record->own_base = plan.own_base;
 	bpf_probe_read_kernel(record->pages, sizeof(record->pages), plan.pages);
 	record->kernel_bytes = bpf_get_stack(ctx, record->kernel, sizeof(record->kernel), 0);
 	record->chain_bytes =
@@ -150,9 +168,11 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 	for (__u32 i = 0; i < STACK_PAGES; i++) {
 		void *page = bpf_dynptr_data(&space, sizeof(*record) + i * STACK_PAGE_BYTES,
 					     STACK_PAGE_BYTES);
-		__u64 from = plan.base + (__u64)plan.pages[i] * STACK_PAGE_BYTES;
+		__u64 from = i < plan.count
+				     ? plan.base + (__u64)plan.pages[i] * STACK_PAGE_BYTES
+				     : plan.own_base + (__u64)(i - plan.count) * STACK_PAGE_BYTES;
 
-		if (!page || i >= plan.count)
+		if (!page || i >= plan.count + plan.own_count)
 			break;
 		bpf_probe_read_user(page, STACK_PAGE_BYTES, (const void *)from);
 	}

@@ -54,6 +54,9 @@ struct stack_record {
 	__u64 top;			 /* of the stack, or 0 */
 	__s32 kernel_bytes, chain_bytes; /* negative on failure */
 	__u32 page_count;
+	/* The last so many are the top of the thread's own stack, which it has left for another. */
+	__u32 own_count;
+	__u64 own_base;
 	bool has_user_stack, has_vm_stack, compat, cut;
 	__u64 base, thread_pointer;
 	__u32 pages[STACK_PAGES];	  /* counted from `base` */

@@ -97,7 +97,8 @@ struct thread_vm {
 	/* Of its present wait. */
 	bool holds_interpreter_lock;
 	__u64 fingerprint;
-	__u64 site; /* 0 unless user space has yet to say what kind of wait that is */
+	__u64 site;	       /* 0 unless user space has yet to say what kind of wait that is */
+	__u64 wanted_since_ns; /* if it has woken only to look at the same monitor again; else 0 */
 	struct vm_wait wait;
 	struct vm_cursor cursor;
 };

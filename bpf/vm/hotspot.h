@@ -62,6 +62,9 @@ static __always_inline struct vm_wait hotspot_wait(const struct vm_config *vm,
 
 	if (!cursor->thread)
 		return (struct vm_wait){ 0 };
+	/* Its barrier has the number of the safepoint, which is odd. A mutex has 2. */
+	if (cursor->awaited % 2 && cursor->awaited >> 31 == 0)
+		return (struct vm_wait){ .construct = CONSTRUCT_SAFEPOINT };
 
 	__u64 monitor = peek_word(cursor, cursor->thread + at->thread_monitor);
 	__u64 object = peek_word(cursor, cursor->thread + at->thread_object);

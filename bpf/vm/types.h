@@ -61,6 +61,7 @@ struct vm_cursor {
 	__u64 thread_pointer, sp, fp;
 	__u64 pinned[2]; /* the registers in which an interpreter may keep its frame and position */
 	__u64 futex;	 /* that the thread waits on, or 0 */
+	__u64 awaited;	 /* the value that it waits on there, in a plain FUTEX_WAIT; or 0 */
 	__u64 memory;	 /* in user space, what to read through */
 	__u64 thread;	 /* the runtime's record of it, or 0 */
 	__u64 next;	 /* frame; 0 after the last */

@@ -166,6 +166,7 @@ int describe_vm_wait(struct thread *thread)
 		return 0;
 
 	struct thread_vm *own = &thread->vm;
+	__u64 last_lock = own->wait.lock;
 
 	own->wait = (struct vm_wait){ 0 };
 	own->fingerprint = own->site = own->holds_interpreter_lock = 0;
@@ -176,6 +177,8 @@ int describe_vm_wait(struct thread *thread)
 		return 0;
 	own->cursor.brief = true;
 	own->cursor.futex = call.class == CALL_FUTEX ? call.args[0] : 0;
+	own->cursor.awaited =
+		(call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT ? (__u32)call.args[2] : 0;
 	begin_walk(vm, &own->cursor, thread);
 
 	/* Ruby lets one of its threads sleep in poll(), to take the signals. */
@@ -184,8 +187,10 @@ int describe_vm_wait(struct thread *thread)
 
 	if (can_be_construct)
 		own->wait = walker_wait(vm, &own->cursor);
+	if (own->wait.lock != last_lock)
+		own->wanted_since_ns = 0;
 	/* That can happen at any line, which is then not the one to blame. */
-	if (construct_is_interpreter_lock(own->wait.construct))
+	if (construct_is_runtimes_own(own->wait.construct))
 		return 0;
 	own->holds_interpreter_lock = walker_holds_interpreter_lock(vm, &own->cursor);
 	own->fingerprint = mix_frames(vm, &own->cursor);

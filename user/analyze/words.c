@@ -1,6 +1,5 @@
 #include "analyze/words.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "profile/waits.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/function_name.h"
 #include "util/units.h"
 
 #define NAME_COLUMNS 48
@@ -51,20 +51,13 @@ const char *words_thread(const struct thread *thread)
 
 bool threads_named_alike(const struct thread *one, const struct thread *other)
 {
-	for (const char *a = words_thread(one), *b = words_thread(other);; a++, b++) {
-		while (isdigit((unsigned char)*a))
-			a++;
-		while (isdigit((unsigned char)*b))
-			b++;
-		if (*a != *b || !*a)
-			return *a == *b;
-	}
+	return names_are_alike(words_thread(one), words_thread(other));
 }
 
 const char *words_site(struct profile *profile, const char *function, const char *file,
 		       int64_t line)
 {
-	AUTO_FREE char *name = escaped_clip(function, NAME_COLUMNS);
+	AUTO_FREE char *name = function_name_clip(function, NAME_COLUMNS);
 	AUTO_FREE char *source = escaped_clip(path_tail(file), NAME_COLUMNS);
 
 	if (line <= 0 || !*source)
@@ -271,7 +264,7 @@ static const char *say_callers(struct profile *profile, const struct wait *wait)
 		else if (named >= 0 && frame_is_own(frame) && !frame->in_runtime &&
 			 frame_is_named(frame))
 			text = profile_textf(profile, "%s%s%s", text, named++ ? " < " : ", under ",
-					     words_name(profile, frame->function, ""));
+					     words_site(profile, frame->function, NULL, 0));
 	}
 	return text;
 }

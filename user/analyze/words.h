@@ -7,7 +7,6 @@ const char *words_ms(struct profile *profile, double ms);
 const char *words_s(struct profile *profile, double seconds);
 const char *words_share(struct profile *profile, double share);
 const char *words_thread(const struct thread *thread);
-/* As "worker-3" and "worker-12" are. */
 bool threads_named_alike(const struct thread *one, const struct thread *other);
 /* "name (file.c:12)", or the name alone. */
 const char *words_site(struct profile *profile, const char *function, const char *file,

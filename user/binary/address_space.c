@@ -12,8 +12,29 @@ static void add_part(struct address_space *space, const struct code_range *whole
 	*vec_push(&space->ranges) = (struct code_range){ start, end, file_offset, whole->module };
 }
 
-void address_space_map(struct address_space *space, const struct code_range *range)
+/* A program that moves its own code to huge pages leaves it where it was, but without its file. */
+static struct code_range with_former_file(const struct address_space *space,
+					  struct code_range range)
 {
+	vec_for_each(old, &space->ranges) {
+		uint64_t offset = old->file_offset + (range.start - old->start);
+
+		if (range.module || !old->module || !old->module->file ||
+		    old->start > range.start || old->end < range.start)
+			continue;
+		vec_for_each(segment, &old->module->file->segments)
+			if (segment->p_flags & PF_X && segment->p_offset <= offset &&
+			    offset + (range.end - range.start) <=
+				    segment->p_offset + segment->p_filesz)
+				return (struct code_range){ range.start, range.end, offset,
+							    old->module };
+	}
+	return range;
+}
+
+void address_space_map(struct address_space *space, const struct code_range *mapped)
+{
+	const struct code_range named = with_former_file(space, *mapped), *range = &named;
 	struct address_space next = { 0 };
 
 	if (range->start >= range->end)

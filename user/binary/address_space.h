@@ -14,7 +14,7 @@ struct address_space {
 };
 
 /* Replaces whatever the range overlaps. */
-void address_space_map(struct address_space *space, const struct code_range *range);
+void address_space_map(struct address_space *space, const struct code_range *mapped);
 void address_space_copy(struct address_space *copy, const struct address_space *space);
 void address_space_free(struct address_space *space);
 /* False if no executable mapping holds the address; `location` is then the bare address. */

@@ -89,7 +89,7 @@ static const struct command commands[] = {
 		.name = "features",
 		.run = command_features,
 		.groups = OPTIONS_RENDER | OPTIONS_FEATURES,
-		.usage = "  sudo perfbpf features [--json] [--require]\n",
+		.usage = "  sudo perfbpf features [-p PID] [--json] [--require]\n",
 		.purpose = "Tries what perfbpf needs of the kernel, and says what fails and why.",
 	},
 };

@@ -34,7 +34,7 @@ struct option_row {
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ OPTIONS_TARGET, 'p', "pid", "PID[,PID...]", READ(read_pids, collect.target.pids),
+	{ OPTIONS_TARGET | OPTIONS_FEATURES, 'p', "pid", "PID[,PID...]", READ(read_pids, collect.target.pids),
 	  "these processes and their descendants; may be repeated" },
 	{ OPTIONS_TARGET, 0, "cgroup", "PATH", KEEP(collect.target.cgroup),
 	  "this cgroup and those below it, with or without the mount point" },

@@ -52,9 +52,12 @@ enum construct {
 /* Only its holder can run the language's code. */
 #define construct_is_interpreter_lock(construct)                                                   \
 	((construct) == CONSTRUCT_GIL || (construct) == CONSTRUCT_GVL)
+/* The runtime can make a thread wait for these at any line. */
+#define construct_is_runtimes_own(construct)                                                       \
+	(construct_is_interpreter_lock(construct) || (construct) == CONSTRUCT_SAFEPOINT)
 /* One that the program takes. */
 #define construct_is_lock(construct)                                                               \
 	((construct) >= CONSTRUCT_PYTHON_LOCK && (construct) <= CONSTRUCT_GO_MUTEX)
-/* The kernel side treats it otherwise than as a wait for work. */
+/* Only the kernel side can give a wait these, since they change how its time is counted. */
 #define construct_holds_up(construct)                                                              \
 	((construct) >= CONSTRUCT_GIL && (construct) <= CONSTRUCT_SLEEP)

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -83,6 +84,18 @@ void profile_lost(struct profile *profile, const char *name, int64_t count)
 bool text_is(const char *text, const char *expected)
 {
 	return strcmp(text ?: "", expected ?: "") == 0;
+}
+
+bool names_are_alike(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		while (isdigit((unsigned char)*a))
+			a++;
+		while (isdigit((unsigned char)*b))
+			b++;
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
 }
 
 const char *unit_name(const struct profile *profile)

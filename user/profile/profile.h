@@ -24,6 +24,8 @@ void profile_lost(struct profile *profile, const char *name, int64_t count);
 
 /* NULL reads as "". */
 bool text_is(const char *text, const char *expected);
+/* As "worker-3" and "worker-12" are. */
+bool names_are_alike(const char *a, const char *b);
 
 /* "request" or "round trip". */
 const char *unit_name(const struct profile *profile);

@@ -43,8 +43,16 @@ const struct wait *wait_largest(const struct profile *profile, int reason, bool 
 
 bool wait_is_runtimes_own(const struct wait *wait)
 {
+	return construct_is_runtimes_own(wait->construct);
+}
+
+bool wait_ends_at_interpreter_lock(const struct profile *profile, const struct wait *wait)
+{
+	const struct wait *behind = wait_at(profile, wait->behind.wait);
+
 	return construct_is_interpreter_lock(wait->construct) ||
-	       wait->construct == CONSTRUCT_SAFEPOINT;
+	       (construct_is_lock(wait->construct) && behind && wait->behind.waiting >= 0.5 &&
+		construct_is_interpreter_lock(behind->construct));
 }
 
 bool wait_is_poll_of_loop(const struct wait *wait)

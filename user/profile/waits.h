@@ -15,6 +15,8 @@ enum wait_reason wait_reason_of(const struct wait *wait);
 bool wait_is_sync(const struct wait *wait);
 /* For its interpreter's lock or for a safepoint: no line of the program asks for those. */
 bool wait_is_runtimes_own(const struct wait *wait);
+/* It is, or is a lock whose holder waits for that. */
+bool wait_ends_at_interpreter_lock(const struct profile *profile, const struct wait *wait);
 bool wait_is_poll_of_loop(const struct wait *wait);
 /* Whether it is a sleep that is made of a condition variable, as Java's is. */
 bool wait_times_out(const struct wait *wait);

@@ -24,7 +24,8 @@ void construct_search_take(struct construct_search *search, const char *function
 	if (!search->seen++ && !search->left_runtime)
 		search->construct = waits->otherwise;
 	search->construct = construct ?: search->construct;
-	search->done = search->seen >= waits->depth || frame_is_own(&frame);
+	search->done = search->seen >= waits->depth ||
+		       (waits->begins_in_rule && !search->construct) || frame_is_own(&frame);
 }
 
 void construct_search_leave_runtime(struct construct_search *search)

@@ -35,6 +35,7 @@ struct wait_constructs {
 	size_t depth;			    /* frames of the language that are looked at */
 	enum construct otherwise;	    /* if the runtime itself makes the call */
 	const struct construct_rule *native_rules;
+	bool begins_in_rule; /* else the runtime has only interrupted those frames */
 };
 
 /* Glob patterns for the frames of a parked task. */

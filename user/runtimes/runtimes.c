@@ -67,3 +67,12 @@ const struct runtime *runtime_of_language(enum language language)
 			return runtime;
 	return NULL;
 }
+
+bool runtime_is_readable(const struct runtime *runtime)
+{
+#ifdef __x86_64__
+	return runtime->reader;
+#else
+	return runtime->reads_on_arm64;
+#endif
+}

@@ -15,3 +15,5 @@ extern const struct runtime_hooks runtime_hooks;
 /* Each is NULL if there is none. */
 const struct runtime *runtime_of_thread(const struct thread_totals *thread);
 const struct runtime *runtime_of_language(enum language language);
+/* Whether its reader works on this kind of machine. */
+bool runtime_is_readable(const struct runtime *runtime);

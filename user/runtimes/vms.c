@@ -82,13 +82,11 @@ bool vm_prepare(struct vm *vm)
 	vm->memory.budget = BUDGET;
 	if (vm->status != VM_STARTING)
 		return vm->status == VM_READY;
-#ifndef __x86_64__
-	if (!vm->image->runtime->reads_on_arm64) {
+	if (!runtime_is_readable(vm->image->runtime)) {
 		vm->why_not = "perfbpf reads them only on x86-64";
 		vm->status = VM_UNSUPPORTED;
 		return false;
 	}
-#endif
 	vm->tries++;
 	vm->status = reader_of(vm)->attach(vm);
 	if (vm->memory.denied) {

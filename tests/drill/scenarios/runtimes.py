@@ -151,7 +151,7 @@ def express_awaits_an_upstream(stage):
     wait_upstream(stage, shops.express(), "/upstream/{port}")
 
 
-MONITOR_HOLDER = held_at(JAVA, "monitor", "exit")
+MONITOR_HOLDER = held_at(JAVA, "monitor", "held", "exit")
 
 
 @scenario(

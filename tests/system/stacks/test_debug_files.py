@@ -125,6 +125,15 @@ def test_minidebuginfo_is_read_up_to_a_limit(tmp_path, padding_mb, is_read):
     assert (hottest_stack(program)[0][0] == "shop::checkout") == is_read
 
 
+def test_debug_sections_in_zstd_give_lines_or_a_note(tmp_path):
+    program = build(tmp_path / "shop")
+    run("objcopy", "--compress-debug-sections=zstd", program)
+    profile = profile_of("--", program)
+    lines = [frame["line"] for frame in profile["frames"] if frame["function"] == "shop::checkout"]
+    notes = [note for note in profile["notes"] if "zstd" in note and str(program) in note]
+    assert lines and any(lines) != bool(notes)
+
+
 def serves(url):
     try:
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5).close()

@@ -40,6 +40,22 @@ def test_a_signal_handler_leads_back_to_the_interrupted_code(program):
     assert_whole_through(profile, *CHAIN, "handler", "interrupted", "main")
 
 
+@pytest.mark.parametrize(
+    "scene, callers",
+    [
+        ("altstack", ["handler", "interrupted_elsewhere", "main"]),
+        ("switch", ["call_on_stack", "switching", "main"]),
+        ("coroutine", []),
+    ],
+)
+def test_code_on_another_stack_than_its_threads_is_whole(scene, callers):
+    assert_whole_through(profile_scene(scene), *CHAIN, *callers)
+
+
+def test_code_that_was_moved_to_anonymous_pages_keeps_its_names():
+    assert_whole_through(profile_scene("moved"), *CHAIN, "in_moved_page", "moving", "main")
+
+
 def test_the_vdso_is_unwound():
     rows = samples(profile_scene("vdso"))
     inside = [row for row in rows if row.user and row.user[0]["module"] == "[vdso]"]

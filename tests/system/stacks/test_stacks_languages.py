@@ -78,6 +78,12 @@ def java():
     return staged("java", *flags, "-cp", workload("StacksJava.class").parent, "StacksJava", 500)
 
 
+@pytest.fixture
+def unread(monkeypatch):
+    """As for a version whose memory perfbpf cannot read, where the map is all that there is."""
+    monkeypatch.setenv("PERFBPF_WITHOUT", "runtimes")
+
+
 def assert_named_by_the_map(profile, hot, outer):
     def right(row):
         names = row.names
@@ -94,7 +100,7 @@ def assert_hint(profile, *words):
     assert_share(samples(profile), lambda row: row.user and "+0x" in row.names[0], 0.7)
 
 
-def test_node_is_named_by_its_map(tmp_path):
+def test_node_is_named_by_its_map(tmp_path, unread):
     flags = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
     with node(tmp_path, *flags) as stage, jit_map(stage.pid):
         profile = stage.profile()
@@ -102,12 +108,12 @@ def test_node_is_named_by_its_map(tmp_path):
     assert not any("--perf-basic-prof" in note for note in profile["notes"])
 
 
-def test_node_without_a_map_is_told_the_flag(tmp_path):
+def test_node_without_a_map_is_told_the_flag(tmp_path, unread):
     with node(tmp_path) as stage:
         assert_hint(stage.profile(), "--perf-basic-prof")
 
 
-def test_java_is_named_by_its_map():
+def test_java_is_named_by_its_map(unread):
     with java() as stage, jit_map(stage.pid):
         run("jcmd", stage.pid, "Compiler.perfmap")
         with profiling(stage.pid, *FAST) as profile:
@@ -116,6 +122,6 @@ def test_java_is_named_by_its_map():
     assert not any("Compiler.perfmap" in note for note in profile["notes"])
 
 
-def test_java_without_a_map_is_told_the_command():
+def test_java_without_a_map_is_told_the_command(unread):
     with java() as stage:
         assert_hint(stage.profile(), "Compiler.perfmap", "jcmd")

@@ -53,4 +53,4 @@ def test_postgres():
 
 def test_python():
     profile = profile_of(*FAST, "--", "/usr/bin/python3", "-c", PYTHON_JOB)
-    assert_reaches_the_entry(profile, "_PyEval_EvalFrameDefault")
+    assert_reaches_the_entry(profile, "<module>")

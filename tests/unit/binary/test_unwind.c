@@ -28,7 +28,9 @@ static void test_arm64_frame_pointers_lose_their_signatures_and_go_on_in_the_cha
 				     (uint8_t *)words,
 				     true,
 				     3,
-				     chain };
+				     chain,
+				     0,
+				     0 };
 	struct address_space space = { 0 };
 	struct code_location frames[8];
 	size_t count;
@@ -71,8 +73,16 @@ static void test_garbage_gives_only_frames_in_mapped_code(void **state)
 			size = segment->p_offset + segment->p_filesz;
 	address_space_map(&space, &(struct code_range){ CODE, CODE + size, 0, module });
 	for (int round = 0; round < 5000; round++) {
-		struct snapshot snapshot = { file->header.e_machine, { 0 }, 1, &stack_address,
-					     (uint8_t *)words,	     false, 8, words };
+		struct snapshot snapshot = { file->header.e_machine,
+					     { 0 },
+					     1,
+					     &stack_address,
+					     (uint8_t *)words,
+					     false,
+					     8,
+					     words,
+					     0,
+					     0 };
 		struct code_location frames[4];
 		size_t count;
 

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <ucontext.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,6 +96,71 @@ FRAME void interrupted(void)
 	sigaction(SIGUSR1, &action, NULL);
 	raise(SIGUSR1);
 }
+
+#define OTHER_STACK_BYTES (256 << 10)
+
+static void *other_stack(void)
+{
+	return mmap(NULL, OTHER_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		    -1, 0);
+}
+
+FRAME void interrupted_elsewhere(void)
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
+	stack_t stack = { .ss_sp = other_stack(), .ss_size = OTHER_STACK_BYTES };
+
+	sigaltstack(&stack, NULL);
+	sigaction(SIGUSR1, &action, NULL);
+	raise(SIGUSR1);
+}
+
+#ifdef __x86_64__
+/* As a library does that grows a stack for a deep recursion. */
+void call_on_stack(void (*function)(void), void *top);
+__asm__(".text; .type call_on_stack, @function; call_on_stack: .cfi_startproc;"
+	"push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16;"
+	"mov %rsp, %rbp; .cfi_def_cfa_register %rbp;"
+	"mov %rsi, %rsp; call *%rdi; leave; .cfi_def_cfa %rsp, 8; ret;"
+	".cfi_endproc; .size call_on_stack, . - call_on_stack");
+
+FRAME void switching(void)
+{
+	call_on_stack(outer, (char *)other_stack() + OTHER_STACK_BYTES);
+}
+
+/* As a program does that moves its code to huge pages. They are whole pages of this function. */
+void in_moved_page(void (*function)(void));
+__asm__(".text; .balign 4096; .type in_moved_page, @function; in_moved_page: .cfi_startproc;"
+	"push %rax; .cfi_def_cfa_offset 16; call *%rdi; pop %rax; .cfi_def_cfa_offset 8; ret;"
+	".cfi_endproc; .size in_moved_page, . - in_moved_page; .balign 4096; nop");
+
+FRAME void moving(void)
+{
+	void *page = (void *)in_moved_page;
+	char code[4096];
+
+	memcpy(code, page, sizeof(code));
+	if (mmap(page, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page)
+		err(1, "cannot move the code");
+	memcpy(page, code, sizeof(code));
+	in_moved_page(outer);
+}
+#endif
+
+#ifdef __GLIBC__
+FRAME void in_a_coroutine(void)
+{
+	ucontext_t caller, coroutine;
+
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){ .ss_sp = other_stack(), .ss_size = OTHER_STACK_BYTES };
+	coroutine.uc_link = &caller;
+	makecontext(&coroutine, outer, 0);
+	swapcontext(&caller, &coroutine);
+}
+#endif
 
 FRAME void reading_the_clock(void)
 {
@@ -199,6 +265,14 @@ static const struct {
 	{ "chain", outer },
 	{ "split", split },
 	{ "signal", interrupted },
+	{ "altstack", interrupted_elsewhere },
+#ifdef __x86_64__
+	{ "switch", switching },
+	{ "moved", moving },
+#endif
+#ifdef __GLIBC__
+	{ "coroutine", in_a_coroutine },
+#endif
 	{ "vdso", reading_the_clock },
 	{ "kernel", reading_zeroes },
 	{ "hole", untouched_array },

@@ -1,6 +1,7 @@
 /* What ails the service as a whole. The verdict has the same evidence. */
 #include <math.h>
 
+#include "analyze/constructs.h"
 #include "analyze/findings/languages.h"
 #include "analyze/findings/rules.h"
 #include "analyze/verdict/incidents.h"
@@ -101,6 +102,8 @@ void find_stalls(struct profile *profile)
 	else if (longest->phase > PHASE_RUNNING)
 		advice = "It had work and no CPU: raise its quota or priority, or move other work "
 			 "away.";
+	else
+		advice = construct_advice(wait_at(profile, longest->wait)) ?: advice;
 	finding_at(finding_add(profile, "stall",
 			       fmax(stalls_share(profile), is_noticed ? MIN_COST : 0),
 			       say_stalls(profile), advice),

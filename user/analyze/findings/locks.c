@@ -45,6 +45,8 @@ static bool waits_for_lock(const struct profile *profile, const struct wait *wai
 {
 	if (wait->idle || wait_reason_of(wait) != WAIT_LOCK || wait_deadlock(profile, wait))
 		return false;
+	if (wait_ends_at_interpreter_lock(profile, wait))
+		return false;
 	if (wait->construct)
 		return construct_is_lock(wait->construct) || wait->construct == CONSTRUCT_SESSION;
 

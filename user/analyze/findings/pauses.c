@@ -9,6 +9,7 @@
 
 #define TAIL_SHARE 0.3 /* of the slowest requests' time */
 #define BATCH_SHARE 0.1
+#define OWN_COUNT_SHARE 0.05 /* of the window */
 #define NOTICEABLE_MS 1.0
 
 static const char advice[] =
@@ -57,15 +58,43 @@ static void find_in_tail(struct profile *profile, double paused_share)
 				      words_ms(profile, slowest_ms * (1 - share) / count));
 }
 
-void find_gc_pauses(struct profile *profile)
+/* A JVM counts them itself. That also covers one without markers, and pauses of other kinds. */
+static void find_by_own_count(struct profile *profile)
+{
+	const struct runtime_use *use = vec_find(each, &profile->runtimes, each->pauses > 0);
+	double share =
+		use ? use->pause_ms / MS_PER_S / profile->window.seconds / (double)use->processes
+		    : 0;
+
+	if (!(share >= OWN_COUNT_SHARE) ||
+	    vec_find(each, &profile->findings, text_is(each->id, "gc_pauses")))
+		return;
+	finding_add(profile, "gc_pauses", share,
+		    profile_textf(profile,
+				  "By its own count, %s stopped all its threads %" PRId64
+				  " time%s, for %s in all: %s of the window.",
+				  words_name(profile, use->name, "the runtime"), use->pauses,
+				  use->pauses == 1 ? "" : "s", words_ms(profile, use->pause_ms),
+				  words_share(profile, fmin(share, 1))),
+		    advice);
+}
+
+static void find_by_markers(struct profile *profile)
 {
 	double paused_share = profile->pauses.total_ms / MS_PER_S / profile->window.seconds;
 
-	if (!profile->pauses.seen || profile->pauses.count <= 0 || !(paused_share > 0) ||
-	    profile->target.kind == TARGET_SYSTEM || profile->verdict.kind == VERDICT_IDLE)
+	if (!profile->pauses.seen || profile->pauses.count <= 0 || !(paused_share > 0))
 		return;
 	if (cost_is_per_request(profile))
 		find_in_tail(profile, paused_share);
 	else if (paused_share >= BATCH_SHARE)
 		finding_add(profile, "gc_pauses", paused_share, say_pauses(profile), advice);
+}
+
+void find_gc_pauses(struct profile *profile)
+{
+	if (profile->target.kind == TARGET_SYSTEM || profile->verdict.kind == VERDICT_IDLE)
+		return;
+	find_by_markers(profile);
+	find_by_own_count(profile);
 }

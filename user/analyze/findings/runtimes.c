@@ -43,12 +43,13 @@ void find_gil_contention(struct profile *profile)
 	double cost = 0;
 
 	vec_for_each(wait, &profile->waits) {
-		if (!construct_is_interpreter_lock(wait->construct))
-			continue;
-		cost += cost_of_wait(profile, wait);
-		worst = cost_of_wait(profile, wait) > cost_of_wait(profile, worst) ? wait : worst;
+		cost += wait_ends_at_interpreter_lock(profile, wait) ? cost_of_wait(profile, wait)
+								     : 0;
+		if (construct_is_interpreter_lock(wait->construct) &&
+		    cost_of_wait(profile, wait) > cost_of_wait(profile, worst))
+			worst = wait;
 	}
-	if (cost < CONTENDED_COST || profile->verdict.kind == VERDICT_IDLE ||
+	if (!worst || cost < CONTENDED_COST || profile->verdict.kind == VERDICT_IDLE ||
 	    profile->target.kind == TARGET_SYSTEM)
 		return;
 

@@ -185,6 +185,8 @@ static bool is_named(const struct profile *profile, int phase)
 	const char *const *ids = other_waits[phase].named_by;
 	const struct wait *wait = wait_largest(profile, phase, cost_is_per_request(profile));
 
+	if (wait && wait->construct == CONSTRUCT_SAFEPOINT)
+		ids = other_waits[PHASE_RUNTIME].named_by;
 	/* find_disk_behind_lock() has told of both. */
 	if (wait && (phase == WAIT_DISK || wait_disk_behind(profile, wait)) &&
 	    cost_behind_disk(profile) >= MIN_COST)

@@ -24,7 +24,7 @@ const char *say_top_function(struct profile *profile)
 
 	if (top.is_called_from_place)
 		name = profile_textf(profile, "%s, called %sfrom %s",
-				     words_name(profile, top.function, ""),
+				     words_site(profile, top.function, NULL, 0),
 				     2 * top.place_share > top.share ? "" : "in part ", name);
 	return profile_textf(profile, " The top function, with %s of the %s%s, is %s%s.",
 			     words_share(profile, top.share),

@@ -7,6 +7,7 @@
 
 /* Unpacked, in one file. libdw keeps every section that it sees in memory. */
 #define DWARF_LIMIT_BYTES (512u << 20)
+#define PACKED_BY_ZSTD 2
 
 static const char *const needed_sections[] = {
 	".debug_info",	".debug_abbrev",   ".debug_str",  ".debug_str_offsets",
@@ -126,4 +127,16 @@ Dwarf *module_dwarf(struct module *module)
 	const struct open_dwarf *dwarf = module_part(module, open_dwarf, close_dwarf);
 
 	return dwarf ? dwarf->own : NULL;
+}
+
+bool module_dwarf_is_packed(struct module *module)
+{
+	const struct elf_file *file = module_debug_file(module) ?: module->file;
+	GElf_Shdr header;
+	GElf_Chdr packing;
+	Elf_Scn *section = file && !module_dwarf(module)
+				   ? elf_file_find_section(file, ".debug_info", &header)
+				   : NULL;
+
+	return section && gelf_getchdr(section, &packing) && packing.ch_type == PACKED_BY_ZSTD;
 }

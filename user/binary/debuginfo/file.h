@@ -11,3 +11,5 @@ struct elf_file *module_debug_file(struct module *module);
 struct elf_file *module_mini_debug_file(struct module *module);
 /* The module's own DWARF, else its debug file's; NULL if there is none. */
 Dwarf *module_dwarf(struct module *module);
+/* Whether it has DWARF that is packed with zstd, and this elfutils cannot unpack that. */
+bool module_dwarf_is_packed(struct module *module);

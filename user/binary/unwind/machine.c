@@ -62,6 +62,15 @@ enum outcome frame_read_word(const struct frame_state *state, uint64_t address, 
 	size_t size = state->machine->word_bytes;
 	size_t end = bisect(i, snapshot->page_count, pages[i] <= address);
 
+	if (snapshot->own_count &&
+	    address - snapshot->own_base <= snapshot->own_count * SNAPSHOT_PAGE_BYTES - size) {
+		*value = 0;
+		memcpy(value,
+		       snapshot->pages + snapshot->page_count * SNAPSHOT_PAGE_BYTES +
+			       (address - snapshot->own_base),
+		       size);
+		return OUTCOME_FOUND;
+	}
 	if (!end)
 		return !snapshot->page_count && snapshot->cut ? OUTCOME_PAST_COPY : OUTCOME_UNKNOWN;
 

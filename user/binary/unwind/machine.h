@@ -23,6 +23,9 @@ struct snapshot {
 	/* What the kernel found by following frame pointers: the pc, then return addresses. */
 	size_t chain_length;
 	const uint64_t *chain;
+	/* If `pages` are not of the thread's own stack, the top pages of that follow them. */
+	size_t own_count;
+	uint64_t own_base;
 };
 
 /* Registers go by their DWARF numbers. */

@@ -38,6 +38,8 @@ static const struct pattern patterns[] = {
 	{ STUB_CLONE_RETURN, PATTERN(EM_X86_64, "\x0f\x05\x85\xc0\x75?\x31\xed", 2) },
 	/* musl: xor %ebp, %ebp; pop %rdi; call *%r9 */
 	{ STUB_THREAD_START, PATTERN(EM_X86_64, "\x31\xed\x5f\x41\xff\xd1", 6) },
+	/* Where glibc's makecontext() has its function return: mov %rbx, %rsp; mov (%rsp), %rdi */
+	{ STUB_THREAD_START, PATTERN(EM_X86_64, "\x48\x89\xdc\x48\x8b\x3c\x24", 0) },
 	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x31\xed", 0) },     /* xor %ebp, %ebp */
 	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x48\x31\xed", 0) }, /* xor %rbp, %rbp */
 	{ STUB_PROCESS_START, PATTERN(EM_X86_64, "\x48\x89\xe7", 0) }, /* mov %rsp, %rdi */

@@ -119,7 +119,12 @@ static bool moves_outwards(const struct frame_state *state, const struct frame_s
 	uint64_t from = state->registers[state->machine->sp];
 	uint64_t to = caller->registers[state->machine->sp];
 
-	return to > from || caller->interrupted || (to == from && state->interrupted);
+	const struct snapshot *snapshot = state->snapshot;
+	uint64_t own_bytes = snapshot->own_count * SNAPSHOT_PAGE_BYTES;
+	bool comes_home =
+		to - snapshot->own_base < own_bytes && from - snapshot->own_base >= own_bytes;
+
+	return to > from || comes_home || caller->interrupted || (to == from && state->interrupted);
 }
 
 static enum outcome step(const struct walk *walk, const struct frame_rule *rule,

@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "collect/features/features.h"
+#include "collect/features/runtimes.h"
 #include "render/reports/reports.h"
 
 /* Each is tried after those that it rests on, so the first that fails is the one to mend. */
@@ -22,15 +23,16 @@ int command_features(struct options *options, struct error *err)
 	struct feature_report report;
 
 	if (options->operands.len || options->rest)
-		return fail(
-			err, ERROR_USAGE,
-			"features takes no target or file: perfbpf features [--json] [--require].");
+		return fail(err, ERROR_USAGE,
+			    "features takes no file or command: perfbpf features [-p PID] [--json] "
+			    "[--require].");
 	if (!json && render_is_for_programs(&options->render))
 		return fail(err, ERROR_USAGE, "features has no format '%.80s'. Use text or json.",
 			    options->render.format);
 
 	console_survive_write_errors();
 	features_try(&report);
+	features_list_runtimes(&report, &options->collect.target.pids);
 	if (json)
 		render_features_json(stdout, &report);
 	else

@@ -345,4 +345,6 @@ void features_free(struct feature_report *report)
 {
 	vec_free(&report->features);
 	vec_free(&report->capabilities);
+	vec_free(&report->runtimes);
+	vec_free(&report->processes);
 }

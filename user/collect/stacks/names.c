@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "binary/debuginfo/file.h"
 #include "binary/elf/function_starts.h"
 #include "binary/symbolize/names.h"
 #include "binary/unwind/unwind.h"
@@ -49,7 +50,7 @@ struct stack_names {
 	struct key_table paths;	 /* a tree of frames, as the store's is of addresses */
 	struct key_table stacks; /* of the paths that are in the profile */
 	size_t stack_entries;
-	int unreadable_notes, jit_notes;
+	int unreadable_notes, packed_notes, jit_notes;
 };
 
 static const enum stack_end ends[] = {
@@ -142,6 +143,12 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 				     module->file ? function_start(module->file, address)
 						  : address);
 	}
+	if (module_dwarf_is_packed(module) && names->packed_notes++ < MAX_NOTES_OF_A_KIND)
+		profile_note(names->profile,
+			     "%s has no lines: its debug sections are compressed with zstd, which "
+			     "takes elfutils 0.189. objcopy --compress-debug-sections=zlib "
+			     "converts them.",
+			     path);
 	if (named || path[0] != '/' || names->unreadable_notes++ >= MAX_NOTES_OF_A_KIND)
 		return;
 

@@ -65,7 +65,7 @@ void process_vm_publish(struct process_vms *vms, struct process_vm *own)
 struct vm *process_vm_get(struct process_vms *vms, struct process_vm *own, pid_t pid,
 			  const struct address_space *code)
 {
-	if (!own->vm && own->unsought)
+	if (!own->vm && own->unsought && !vms->disabled)
 		own->vm = find_vm(vms, pid, code);
 	own->unsought = false;
 	if (!own->vm || !vm_prepare(own->vm))

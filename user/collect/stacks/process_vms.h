@@ -25,6 +25,7 @@ struct process_vm {
 struct process_vms {
 	int map_fd; /* of the kernel side's `vms` */
 	struct vm_control *control;
+	bool disabled;
 	struct memory_cache *cache;
 	struct texts texts;
 	VEC(struct process_vm *) published;

@@ -86,6 +86,9 @@ static enum unwind_end unwind_record(struct stack_store *store, struct process_s
 		.chain = (const uint64_t *)record->chain,
 	};
 
+	snapshot.own_count = MIN(record->own_count, snapshot.page_count);
+	snapshot.own_base = record->own_base;
+	snapshot.page_count -= snapshot.own_count;
 	for (size_t i = 0; i < snapshot.page_count; i++)
 		page_addresses[i] = record->base + (uint64_t)record->pages[i] * STACK_PAGE_BYTES;
 	set_registers(&snapshot, record);

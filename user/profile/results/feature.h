@@ -28,9 +28,25 @@ struct capability {
 	bool refused; /* it would not be kept if the program's file had it */
 };
 
+struct known_runtime {
+	const char *name, *versions;
+	bool readable; /* on this kind of machine */
+};
+
+/* The runtime of a process that was asked about. */
+struct recognized {
+	int pid;
+	const char *runtime; /* NULL if there is none */
+	char version[32];
+	bool readable;
+	const char *why_not;
+};
+
 struct feature_report {
 	struct utsname system;
 	bool can_profile;
 	VEC(struct feature) features;
 	VEC(struct capability) capabilities;
+	VEC(struct known_runtime) runtimes;
+	VEC(struct recognized) processes;
 };

@@ -30,19 +30,24 @@ function requestUnit({ requests }) {
   return requests && requests.unit === "round trips" ? "round trip" : "request";
 }
 
-function profileHeading({ target, window, cpu }) {
+function profileHeading({ target, window, cpu, runtimes }) {
   const start = new Date(window.start_unix_s * 1e3);
   return heading(target.name || target.cgroup || target.kind, [
     target.pids.length === 1 && `pid ${target.pids[0]}`,
     target.cgroup !== target.name && target.cgroup,
     seconds(window.seconds),
     known(cpu.cores) && counted(cpu.cores, "core"),
+    runtimes.map((each) => `${each.name} ${each.version}`).join(", "),
     start > 0 && d3.utcFormat("%Y-%m-%d %H:%M UTC")(start),
   ]);
 }
 
 function ceilingTile({ capacity, verdict }) {
   const byWait = capacity.limited_by === "wait";
+  if (capacity.runtime_limit) {
+    return tile("", "ceiling", perSecond(capacity.ceiling),
+      `projected; set by the ${capacity.runtime_limit}`);
+  }
   const binding = byWait || ["busy", "idle"].includes(verdict.kind) ||
     (verdict.kind === "throttled" && capacity.limited_by === "quota");
   const why = binding ? lookUp(CEILING_REMARKS, capacity.limited_by, "") :
@@ -157,16 +162,17 @@ function waitEntry(wait, blockedSeconds, unit) {
   const wakers = (held ? wait.holders : wait.wakers).slice(0, MAX_WAKERS).map((waker) =>
     `${waker.name}${waker.function ? ` in ${site(waker)}` : ""}, ${share(waker.share)}`);
   const amounts = [
-    `${seconds(wait.seconds)} in ${counted(wait.count, "wait")}`,
-    `longest ${ms(wait.max_ms)}`,
+    wait.of_goroutines ? `~${seconds(wait.seconds)}, by samples` :
+      `${seconds(wait.seconds)} in ${counted(wait.count, "wait")}`,
+    known(wait.max_ms) && `longest ${ms(wait.max_ms)}`,
     wait.ms_per_request > 0 && `${ms(wait.ms_per_request)} of each ${unit}`,
   ];
   return element(
     "li",
     element("div.chain",
-      link(wait.thread || "a thread", site(wait) || "unknown code"),
+      link(wait.thread || "a thread", site(wait) || (wait.construct ? "any line" : "unknown code")),
       link(`waits: ${wait.reason.replace(/_/g, " ")}`,
-        [wait.syscall, wait.object].filter(Boolean).join(" on ") || wait.reason),
+        [wait.construct || wait.syscall, wait.object].filter(Boolean).join(" on ") || wait.reason),
       link(held ? "held by" : "woken by", wakers.join("; "))),
     meter(wait.seconds / blockedSeconds, "accent"),
     muted(amounts.filter(Boolean).join(" · ")),

@@ -34,6 +34,22 @@ static void print_feature(FILE *out, const struct feature *feature, const struct
 			feature->why, feature->lost, feature->fix);
 }
 
+static void print_runtimes(FILE *out, const struct feature_report *report)
+{
+	fputs("\nRuntimes\n", out);
+	vec_for_each(runtime, &report->runtimes)
+		fprintf(out, "  %-3s  %-*s  %s%s\n", runtime->readable ? "yes" : "no", NAME_COLUMNS,
+			runtime->name, runtime->versions, runtime->readable ? "" : ", on x86-64");
+	vec_for_each(process, &report->processes) {
+		fprintf(out, "  %-3s  pid %-*d  %s%s", process->readable ? "yes" : "no",
+			NAME_COLUMNS - (int)strlen("pid "), process->pid, process->runtime ?: "",
+			*process->version ? " " : "");
+		print_escaped(out, process->version);
+		fprintf(out, "%s%s\n", process->runtime && process->why_not ? ": " : "",
+			process->why_not ?: "");
+	}
+}
+
 void render_features_text(FILE *out, const struct feature_report *report)
 {
 	const struct feature *features = report->features.items;
@@ -50,6 +66,7 @@ void render_features_text(FILE *out, const struct feature_report *report)
 		fprintf(out, "  %-3s  %-*s  %s%s\n", capability->held ? "yes" : "no", NAME_COLUMNS,
 			capability->name, capability->gives,
 			capability->refused ? " (never taken from the file)" : "");
+	print_runtimes(out, report);
 }
 
 static json_t *feature_json(const struct feature *feature)
@@ -75,11 +92,25 @@ void render_features_json(FILE *out, const struct feature_report *report)
 				      must(json_pack("{s:s, s:b, s:s}", "name", each->name, "held",
 						     each->held, "gives", each->gives)));
 
+	json_t *runtimes = must(json_array()), *processes = must(json_array());
+
+	vec_for_each(each, &report->runtimes)
+		json_array_append_new(
+			runtimes, must(json_pack("{s:s, s:s, s:b}", "name", each->name, "versions",
+						 each->versions, "readable", each->readable)));
+	vec_for_each(each, &report->processes)
+		json_array_append_new(
+			processes,
+			must(json_pack("{s:i, s:s?, s:o?, s:b, s:s?}", "pid", each->pid, "runtime",
+				       each->runtime, "version", json_string(each->version),
+				       "readable", each->readable, "why", each->why_not)));
+
 	/* A release that is not UTF-8 becomes null. */
-	json_t *document = must(json_pack(
-		"{s:o?, s:s, s:b, s:o, s:o}", "kernel", json_string(report->system.release),
-		"machine", report->system.machine, "can_profile", report->can_profile, "features",
-		features, "capabilities", capabilities));
+	json_t *document = must(
+		json_pack("{s:o?, s:s, s:b, s:o, s:o, s:o, s:o}", "kernel",
+			  json_string(report->system.release), "machine", report->system.machine,
+			  "can_profile", report->can_profile, "features", features, "capabilities",
+			  capabilities, "runtimes", runtimes, "processes", processes));
 
 	json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	fputc('\n', out);

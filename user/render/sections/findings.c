@@ -31,7 +31,7 @@ char *finding_headline(const struct finding *finding)
 			capitalize_acronym(c);
 	title.text[0] = (char)toupper((unsigned char)title.text[0]);
 	return xasprintf("%s%s%s", title.text, placed ? " in " : "",
-			 placed ? figure_name(finding->function).text : "");
+			 placed ? figure_function(finding->function).text : "");
 }
 
 void section_findings(const struct page *page)

@@ -14,6 +14,13 @@ void section_stacks(const struct page *page)
 	/* Rounded down, so that 100% means every one. */
 	double percent = floor(cpu->whole_share * 1000 + 1e-6) / 10;
 
+	struct list list = { 0 };
+
+	vec_for_each(use, &page->profile->runtimes)
+		list_add(&list, "%s %s%s", figure_name(use->name).text,
+			 figure_name(use->version).text, use->named ? "" : " (not read)");
+	if (list.shown)
+		page_list(page, "Runtimes", &list);
 	if (cpu->count <= 0)
 		return;
 	page_line(page, "Stacks", "%s%s of %s sampled stacks are whole%s",
@@ -37,11 +44,11 @@ static void print_top_function(const struct page *page, const char *label,
 
 	if (spot->is_called_from_place)
 		page_line(page, label, "%-5s %s%s, from %s%s", share.text,
-			  figure_name(spot->function).text, beneath(spot),
-			  figure_name(spot->place->function).text, line.text);
+			  figure_function(spot->function).text, beneath(spot),
+			  figure_function(spot->place->function).text, line.text);
 	else
 		page_line(page, label, "%-5s %s%s%s", share.text,
-			  figure_clip(spot->function, FUNCTION_COLUMNS).text, line.text,
+			  figure_function_in(spot->function, FUNCTION_COLUMNS).text, line.text,
 			  beneath(spot));
 }
 

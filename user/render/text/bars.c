@@ -1,6 +1,8 @@
 #include "render/text/bars.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "profile/stacks.h"
 #include "profile/waits.h"
@@ -29,6 +31,8 @@ const char *label_of_phase(int phase)
 	return labels[phase];
 }
 
+#define FEWEST_NAME_COLUMNS 16
+
 static struct figure clipped(const char *text)
 {
 	return figure_clip(text, CAUSE_COLUMNS);
@@ -43,7 +47,10 @@ struct figure label_of_wait(const struct wait *wait)
 						: phase_name(wait_reason_of(wait));
 	AUTO_FREE char *what = xasprintf("%s%s%.200s", wait_times_out(wait) ? "sleep" : kind,
 					 *object ? " " : "", object);
-	AUTO_FREE char *whole = xasprintf("%s%s%.200s", what, *function ? " in " : "", function);
+	size_t taken = escaped_width(what) + strlen(" in ");
+	struct figure place = figure_function_in(
+		function, MAX(CAUSE_COLUMNS - MIN(taken, CAUSE_COLUMNS), FEWEST_NAME_COLUMNS));
+	AUTO_FREE char *whole = xasprintf("%s%s%s", what, *function ? " in " : "", place.text);
 
 	return clipped(*object && escaped_width(whole) > CAUSE_COLUMNS ? what : whole);
 }
@@ -62,7 +69,8 @@ struct figure label_of_part(const struct profile *profile, const struct path_par
 
 struct figure label_of_site(const char *function, const char *file, int64_t line)
 {
-	return figure_format("%.160s%s", clipped(function).text, figure_place(file, line).text);
+	return figure_format("%.160s%s", figure_function_in(function, CAUSE_COLUMNS).text,
+			     figure_place(file, line).text);
 }
 
 void print_bar(const struct page *page, const char *label, const char *cause, double ms,

@@ -7,6 +7,7 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/function_name.h"
 #include "util/units.h"
 
 #define NAME_COLUMNS 24
@@ -115,6 +116,18 @@ struct figure figure_id(int64_t id, int64_t inner_id)
 	if (id > 0 && inner_id > 0)
 		return figure_format("%" PRId64 ", %" PRId64 " inside", id, inner_id);
 	return id > 0 ? figure_format("%" PRId64, id) : (struct figure){ "exited" };
+}
+
+struct figure figure_function_in(const char *name, size_t columns)
+{
+	AUTO_FREE char *shorter = function_name_clip(name, columns);
+
+	return figure_clip(shorter, columns);
+}
+
+struct figure figure_function(const char *name)
+{
+	return figure_function_in(name && *name ? name : "unnamed", NAME_COLUMNS);
 }
 
 struct figure figure_name(const char *name)

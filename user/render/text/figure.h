@@ -28,6 +28,9 @@ struct figure figure_if(bool seen, double value, struct figure (*write)(double))
 struct figure figure_estimate(bool is_estimate, double value, struct figure (*write)(double));
 /* Escaped, and cut to fit a list. */
 struct figure figure_name(const char *name);
+/* The same for a function, whose own name is kept. */
+struct figure figure_function(const char *name);
+struct figure figure_function_in(const char *name, size_t columns);
 /* " (aof.c:1214)", or nothing if either is unknown. */
 struct figure figure_place(const char *file, int64_t line);
 /* "4121", "4121, 1 inside" if it has another id in its own namespace, or "exited" for 0. */

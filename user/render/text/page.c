@@ -213,6 +213,15 @@ static char *describe_window(const struct profile *profile)
 			 profile->cpu.cores == 1 ? "core" : "cores", *health ? ": " : "", health);
 }
 
+static void print_runtime(const struct page *page, const struct runtime_use *use, size_t room)
+{
+	struct figure text = figure_format("; %.32s %.32s", figure_name(use->name).text,
+					   figure_clip(use->version, MIN_PATH_COLUMNS).text);
+
+	if (escaped_width(text.text) <= room)
+		fputs(text.text, page->out);
+}
+
 void page_heading(const struct page *page)
 {
 	const struct profile *profile = page->profile;
@@ -238,7 +247,11 @@ void page_heading(const struct page *page)
 	} else if (*processes) {
 		fprintf(page->out, " (%s)", processes);
 	}
-	fprintf(page->out, ", %s\n", window);
+	fprintf(page->out, ", %s", window);
+	if (!of_cgroup && profile->runtimes.len == 1)
+		print_runtime(page, profile->runtimes.items,
+			      columns - MIN(escaped_width(name.text) + rest, columns));
+	fputc('\n', page->out);
 }
 
 void page_title(const struct page *page)

@@ -33,7 +33,7 @@ static void print_row(const struct page *page, const char *const figures[4], con
 		fputc(' ', page->out);
 	}
 	fputc(' ', page->out);
-	page_cell(page, figure_clip(function, FUNCTION_COLUMNS).text, -FUNCTION_COLUMNS);
+	page_cell(page, figure_function_in(function, FUNCTION_COLUMNS).text, -FUNCTION_COLUMNS);
 	fprintf(page->out, " %s\n", figure_clip(path_tail(module), MODULE_COLUMNS).text);
 }
 
@@ -103,7 +103,7 @@ static void print_callers(const struct page *page, const char *label, const call
 		const struct caller *caller = &callers->items[i];
 
 		page_line(page, i ? "" : label, "%-5s %s%s", figure_share(caller->share).text,
-			  figure_clip(caller->function, FUNCTION_COLUMNS).text,
+			  figure_function_in(caller->function, FUNCTION_COLUMNS).text,
 			  figure_place(caller->file, caller->line).text);
 	}
 }
@@ -138,7 +138,7 @@ static void print_owner(const struct page *page, const char *label, const char *
 	page_line(page, label, "%s (%s), CPU time %s", figure_name(name).text, id.text,
 		  figure_s(cpu_s).text);
 	vec_for_each(function, functions)
-		list_add(&list, "%s %s", figure_name(function->function).text,
+		list_add(&list, "%s %s", figure_function(function->function).text,
 			 figure_share(function->self_share + function->kernel_share).text);
 	page_line(page, "", "  %s", list.text);
 }

@@ -6,6 +6,7 @@
 #include "util/units.h"
 
 #define LEAST_EXCESS 2
+#define NEARLY_ALL 0.85 /* the rest is the error of sampling */
 
 /* The shares of a request's time in each phase that go to the goroutines' waits. */
 struct transfer {
@@ -41,9 +42,11 @@ static struct transfer plan_transfer(const struct profile *profile)
 	if (running_ms <= LEAST_EXCESS * cpu_ms ||
 	    profile->cpu.seconds >= FULL_UTILIZATION * profile->cpu.cores * profile->window.seconds)
 		moved_ms = fmin(moved_ms, fmax(found_ms - parked_ms, 0));
+
+	double found_share = found_ms > 0 ? found_ms / (parked_ms + moved_ms) : 0;
+
 	return (struct transfer){ moved_ms > 0 ? moved_ms / running_ms : 0,
-				  found_ms > 0 ? fmin(found_ms / (parked_ms + moved_ms), 1) : 0,
-				  found_ms };
+				  found_share >= NEARLY_ALL ? 1 : found_share, found_ms };
 }
 
 static void apply(const struct profile *profile, const struct transfer *transfer, double from_ms,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/vm/x86.h"
 #include "util/bisect.h"
 
 #define FREE_SEGMENT 0xff
@@ -10,6 +11,14 @@
 #define LARGEST_FRAME_BYTES (1U << 20)
 #define SCOPE_HEAD_BYTES 16
 #define MOST_SCOPES 256
+
+#define JUMP 0xe9
+#define JUMP_BYTES 5
+#define SHORT_JUMP 0xeb
+/* Newer releases put one after each call. */
+#define NOP_ESCAPE 0x0f
+#define NOP_OPCODE 0x1f
+#define LONGEST_NOP_BYTES 8
 
 /* Where a compiled method keeps what says which bytecode its instructions stand for. */
 struct debug_info {
@@ -130,19 +139,48 @@ static int32_t place_member(struct vm *vm, const struct debug_info *info, size_t
 				   info->places + index * layout_of(vm)->place_bytes + member);
 }
 
+static size_t first_place_from(struct vm *vm, const struct debug_info *info, uint64_t pc)
+{
+	return bisect(i, info->place_count,
+		      place_member(vm, info, i, layout_of(vm)->place_pc) <
+			      (int64_t)(pc - info->code));
+}
+
+/* A slow path, such as that of unlocking, lies apart: a call, and a jump back. 0 for other code. */
+static uint64_t rejoins_at(struct vm *vm, uint64_t pc)
+{
+	uint8_t code[LONGEST_NOP_BYTES + JUMP_BYTES];
+	int32_t distance;
+
+	memory_get(&vm->memory, pc, code, sizeof(code));
+
+	size_t at = code[0] == NOP_ESCAPE && code[1] == NOP_OPCODE ? LONGEST_NOP_BYTES : 0;
+
+	memcpy(&distance, code + at + 1, sizeof(distance));
+	if (!x86_follows_call(&vm->memory, pc))
+		return 0;
+	if (code[at] == SHORT_JUMP && code[at + 1] > INT8_MAX)
+		return pc + at + 2 + code[at + 1] - (UINT8_MAX + 1);
+	return code[at] == JUMP && distance < 0 ? pc + at + JUMP_BYTES + (uint64_t)distance : 0;
+}
+
 /*
- * Only calls and safepoints are described. Any other instruction takes the next of those, as the
- * JVM's own profiler does, or else the last. 0 if there is none.
+ * Only safepoints and the calls that can reach one are described. Any other instruction takes the
+ * next of those, as the JVM's own profiler does; a slow path, the last before it. 0 without any.
  */
 static uint32_t scope_near(struct vm *vm, const struct debug_info *info, uint64_t pc)
 {
 	const struct hotspot_layout *at = layout_of(vm);
-	int64_t offset = (int64_t)(pc - info->code);
-	size_t next =
-		bisect(i, info->place_count, place_member(vm, info, i, at->place_pc) < offset);
-	int32_t scope =
-		next < info->place_count ? place_member(vm, info, next, at->place_scope) : 0;
+	size_t next = first_place_from(vm, info, pc);
+	bool is_described =
+		next < info->place_count &&
+		place_member(vm, info, next, at->place_pc) == (int64_t)(pc - info->code);
+	uint64_t rejoins = is_described ? 0 : rejoins_at(vm, pc);
+	int32_t scope = next < info->place_count && !rejoins
+				? place_member(vm, info, next, at->place_scope)
+				: 0;
 
+	next = rejoins ? first_place_from(vm, info, rejoins + 1) : next;
 	return scope ?: next ? place_member(vm, info, next - 1, at->place_scope) : 0;
 }
 

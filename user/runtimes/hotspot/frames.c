@@ -13,6 +13,10 @@
 #define METHOD_SLOT (-3)
 #define BCP_REGISTER 13
 
+#define MONITORENTER 0xc2
+#define FIRST_INVOKE 0xb6
+#define LAST_INVOKE 0xba
+
 #define SCANNED_WORDS 64
 #define FRAMES_TO_CONFIRM 3
 #define PROLOGUE_BYTES 64
@@ -180,6 +184,16 @@ enum outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
 	return step_complete(vm, frame, caller);
 }
 
+/* The interpreter moves past a monitorenter before it tries the lock. */
+static bool waits_to_enter(struct vm *vm, const struct frame_state *frame)
+{
+	uint64_t next = frame_slot(frame, frame_fp(frame), HOTSPOT_BCP_SLOT);
+	uint8_t bytecode = memory_u8(&vm->memory, next);
+
+	return !frame->interrupted && memory_u8(&vm->memory, next - 1) == MONITORENTER &&
+	       (bytecode < FIRST_INVOKE || bytecode > LAST_INVOKE);
+}
+
 size_t hotspot_name_frame(struct vm *vm, const struct vm_stack *walked,
 			  const struct frame_state *frame, struct vm_name *names)
 {
@@ -191,6 +205,8 @@ size_t hotspot_name_frame(struct vm *vm, const struct vm_stack *walked,
 	if (code_is_interpreter(vm, frame_pc(frame))) {
 		uint64_t method = interpreted_method(vm, frame, &index);
 
+		if (method && index > 0 && waits_to_enter(vm, frame))
+			index--;
 		names[0] = method ? method_name(vm, method, index) : (struct vm_name){ 0 };
 		if (!names[0].function && !frame->interrupted)
 			names[0] = vm_unknown(vm);

@@ -41,6 +41,8 @@ static const struct construct_rule constructs[] = {
 static const struct construct_rule pauses[] = {
 	{ "SafepointSynchronize::block*", NULL, CONSTRUCT_SAFEPOINT },
 	{ "SafepointMechanism::*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "*::mem_allocate*", NULL, CONSTRUCT_SAFEPOINT },
+	{ "*::attempt_allocation*", NULL, CONSTRUCT_SAFEPOINT },
 	{ "VMThread::execute*", NULL, CONSTRUCT_SAFEPOINT },
 	{ "VMThread::wait_until_executed*", NULL, CONSTRUCT_SAFEPOINT },
 	{ 0 },
@@ -53,7 +55,7 @@ const struct runtime hotspot_runtime = {
 	.title = "HotSpot",
 	.versions = "11 to 25",
 	.language = LANGUAGE_JAVA,
-	.waits = { constructs, CONSTRUCT_DEPTH, .native_rules = pauses },
+	.waits = { constructs, CONSTRUCT_DEPTH, .native_rules = pauses, .begins_in_rule = true },
 	.program = "java",
 	.perf_map_advice = "Run jcmd PID Compiler.perfmap once it is warm, and start it with "
 			   "-XX:+PreserveFramePointer for whole stacks.",

@@ -200,8 +200,10 @@ static bool is_untimed_futex(const struct sleep_call *call)
 /* Nothing but its holder can end the wait: no timeout, and no other process that has the lock. */
 static bool depends_on(const struct node *node, const struct holding *holder)
 {
+	/* A monitor's waiter wakes now and then, but it cannot give up. */
 	if (!holder->party.tid ||
-	    !(is_untimed_futex(&node->call) || waits_for_file_lock(&node->call)))
+	    !(is_untimed_futex(&node->call) || node->party.moment.construct == CONSTRUCT_MONITOR ||
+	      waits_for_file_lock(&node->call)))
 		return false;
 	return !holder->shares || !vec_find(other, &node->holders,
 					    other->shares && !awaits_child_or_file(&other->party));

@@ -155,8 +155,9 @@ static int64_t lone_waiter(const struct wait *wait)
 
 static bool same_place(const struct holder *a, const struct holder *b)
 {
-	return a->name == b->name && a->function == b->function && a->line == b->line &&
-	       a->in_target == b->in_target && a->still_holds == b->still_holds;
+	return names_are_alike(a->name, b->name) && a->function == b->function &&
+	       a->line == b->line && a->in_target == b->in_target &&
+	       a->still_holds == b->still_holds;
 }
 
 /* `share` is still in seconds. */

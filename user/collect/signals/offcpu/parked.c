@@ -223,7 +223,8 @@ static struct lasting *find_lasting(const struct parked_tasks *parked,
 		double ms = (double)(wait->last_seen_ns - wait->first_seen_ns) / NS_PER_MS;
 		struct lasting *row = &rows[wait->row];
 
-		if (ms > least_ms)
+		/* A goroutine's count of its waits is a byte, so the same one comes round again. */
+		if (ms > least_ms && wait->seconds * MS_PER_S >= ms / 2)
 			*row = (struct lasting){ row->seconds + wait->seconds,
 						 fmax(row->longest_ms, ms), row->count + 1 };
 	}

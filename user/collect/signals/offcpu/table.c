@@ -19,10 +19,11 @@
 /* Without an object to go by, callers tell apart the users of one wrapper, such as a sleep. */
 #define CALLERS_IN_KEY 2
 
-/* Texts and frames are interned, so equal ones have equal addresses. */
+/* Texts are interned, so equal ones have equal addresses. */
 struct wait_key {
 	const char *syscall, *object;
-	const struct frame *frames[1 + CALLERS_IN_KEY];
+	const char *functions[1 + CALLERS_IN_KEY], *files[1 + CALLERS_IN_KEY];
+	int64_t lines[1 + CALLERS_IN_KEY];
 	uint16_t reason, construct;
 	bool idle, has_gil, of_goroutines, lasts;
 };
@@ -117,14 +118,18 @@ static struct wait_key key_of(const struct profile *profile, const struct wait *
 				.of_goroutines = wait->of_goroutines,
 				.lasts = wait->max_ms > 0 };
 	size_t wanted = *wait->object ? 1 : 1 + CALLERS_IN_KEY, found = 0;
-	const struct frame *frame;
+	const struct frame *frame, *own = NULL;
 
 	if (stack && has_no_line(profile, wait, stack))
 		return key;
 	for (size_t depth = stack ? stack_own_depth(profile, stack) : 0;
 	     stack && found < wanted && (frame = stack_frame(profile, stack, depth)); depth++)
-		if (!found || frame_is_own_caller(frame, key.frames[0]))
-			key.frames[found++] = frame;
+		if (!found || frame_is_own_caller(frame, own)) {
+			own = own ?: frame;
+			key.functions[found] = frame->function;
+			key.files[found] = frame->file;
+			key.lines[found++] = frame->line;
+		}
 	return key;
 }
 
@@ -153,11 +158,9 @@ static struct draft *draft_for(struct merge *merge, const struct wait *wait,
 
 	draft->wait = *wait;
 	draft->wait.stacks = (__typeof__(wait->stacks)){ 0 };
-	if (key.frames[0]) {
-		draft->wait.function = key.frames[0]->function;
-		draft->wait.file = key.frames[0]->file;
-		draft->wait.line = key.frames[0]->line;
-	}
+	draft->wait.function = key.functions[0];
+	draft->wait.file = key.files[0];
+	draft->wait.line = key.lines[0];
 	return draft;
 }
 
@@ -219,6 +222,8 @@ static void add_cause(struct merge *merge, uint32_t index, const struct cause *c
 		/* Until its site was known, a lock or a sleep passed for a wait for work. */
 		wait.construct = construct_holds_up(named) ? wait.construct : named ?: wait.construct;
 	}
+	if (wait_is_runtimes_own(&wait))
+		wait.object = profile_text(profile, "");
 	wait.on_condition = reason == WAIT_LOCK && !*wait.object && stack &&
 			    (wait.construct ? wait.construct == CONSTRUCT_CONDITION
 					    : stack_awaits_condition(profile, stack));

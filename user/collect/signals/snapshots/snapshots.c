@@ -55,6 +55,7 @@ static int attach(struct signal_instance *self, struct error *err)
 		return -1;
 	window->stacks.spaces.vms.map_fd = bpf_map__fd(window->bpf->maps.vms);
 	window->stacks.spaces.vms.control = &window->bpf->bss->vm_control;
+	window->stacks.spaces.vms.disabled = feature_is_disabled("runtimes");
 	window->stacks.spaces.lazy = window->target.scope == SCOPE_SYSTEM;
 	thread_table_for_each(member, &window->threads)
 		spaces_set_member(&window->stacks.spaces, member->pid, true);
