@@ -71,6 +71,15 @@ static __always_inline __u64 step_back(struct look_back *look, __u64 to_ns)
 	return at_ns - look->at_ns;
 }
 
+/* A language's lock is waited for at several lines, and in several ways. */
+__global int is_same_queue(__u32 one, __u32 other)
+{
+	const struct cause *first = value_at(&causes, one), *second = value_at(&causes, other);
+
+	return one == other || (first && second && first->construct && first->object &&
+				first->object == second->object);
+}
+
 /* The first look finds the cause of the longest wait; the second sums. Returns whether to go on. */
 __global int look_at_interval(struct thread *waker, struct snapshot_subject *subject,
 			      struct look_back *look, __u32 age)
@@ -83,7 +92,7 @@ __global int look_at_interval(struct thread *waker, struct snapshot_subject *sub
 
 	time->running_ns += step_back(look, interval->on_ns);
 	time->runnable_ns += step_back(look, interval->woken_ns);
-	if (!interval->off_ns || interval->cause == subject->cause)
+	if (!interval->off_ns || is_same_queue(interval->cause, subject->cause))
 		return false; /* up to here it stood in the same queue */
 
 	__u64 waited_ns = step_back(look, interval->off_ns);

@@ -30,7 +30,8 @@ static __always_inline bool hotspot_begin(const struct vm_config *vm, struct vm_
 
 /*
  * No frame's size is known here. Each step takes the return addresses among a few words and, if the
- * chain of interpreted frames goes on, the position in the next of those.
+ * chain of interpreted frames goes on, the position in the next of those. Compiled frames break the
+ * chain, and a return into the interpreter takes it up again.
  */
 static __always_inline void hotspot_step(const struct vm_config *vm, struct vm_cursor *cursor)
 {
@@ -39,10 +40,13 @@ static __always_inline void hotspot_step(const struct vm_config *vm, struct vm_c
 	__u32 calls = 0;
 
 	peek(cursor, cursor->next, words, sizeof(words));
-	cursor->next += sizeof(words);
-	for (int i = 1; i < HOTSPOT_STEP_WORDS; i += 2)
+	for (int i = 1; i < HOTSPOT_STEP_WORDS; i += 2) {
 		if (words[i] - at->code_start < at->code_bytes)
 			calls = calls * 31 + words[i];
+		if (!fp && words[i] - at->interpreter_start < at->interpreter_bytes)
+			fp = cursor->next + (i - 1) * sizeof(__u64);
+	}
+	cursor->next += sizeof(words);
 	cursor->found.check = calls;
 	cursor->scratch = 0;
 	if (!is_near_sp(cursor, fp))

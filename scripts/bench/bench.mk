@@ -3,7 +3,8 @@
 BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander switcher)
 
 .PHONY: bench
-bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd storm stacks_many)
+bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd storm stacks_many \
+		ShopJava.class shop_go_stripped)
 	@$(PYTHON) -B scripts/bench/main.py --build $(BUILD) $(BENCH_FLAGS)
 
 $(BENCH_PROGRAMS): %: %.o

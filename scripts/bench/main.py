@@ -21,6 +21,7 @@ from hook_cost import measure_hooks
 from large_profile import measure_large_profile
 from page import write_blocks
 from processes import Unavailable
+from runtime_cost import measure_runtimes
 from scenarios import ROOT, Machine, Settings
 from serve_cost import measure_serve
 from table import Result
@@ -31,6 +32,7 @@ Scenario = Callable[[Machine, Settings], Result]
 
 SCENARIOS: dict[str, Scenario] = {
     **{name: comparison.run for name, comparison in COMPARISONS.items()},
+    "runtimes": measure_runtimes,
     "hooks": measure_hooks,
     "stacks": measure_whole_stacks,
     "windows": measure_windows,

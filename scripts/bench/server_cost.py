@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from math import ceil
 from pathlib import Path
 from statistics import quantiles
@@ -65,15 +66,17 @@ def redis(machine: Machine, clients: int) -> Iterator[Subject]:
         yield served(server, client)
 
 
+def wrk(machine: Machine, url: str, connections: int, seconds: float) -> tuple[int, float]:
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{ceil(seconds)}s", "--latency", url]
+    output = output_of(machine, command)
+    ((p99, unit),) = re.findall(r"99%\s+([\d.]+)(\w+)", output)
+    return int(re.findall(r"(\d+) requests in", output)[0]), float(p99) * US_PER[unit]
+
+
 @contextmanager
 def nginx(machine: Machine) -> Iterator[Subject]:
-    def client(seconds: float) -> tuple[int, float]:
-        output = output_of(machine, ["wrk", "-t1", "-c16", f"-d{ceil(seconds)}s", "--latency", url])
-        ((p99, unit),) = re.findall(r"99%\s+([\d.]+)(\w+)", output)
-        return int(re.findall(r"(\d+) requests in", output)[0]), float(p99) * US_PER[unit]
-
     with nginx_server(machine) as (pid, url):
-        yield served(Target(pid), client)
+        yield served(Target(pid), partial(wrk, machine, url, 16))
 
 
 @contextmanager

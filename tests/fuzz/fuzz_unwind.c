@@ -16,8 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint64_t stack_address = STACK;
 	uint64_t words[WORDS];
-	struct snapshot snapshot = { EM_X86_64,	       { 0 }, 1,  &stack_address,
-				     (uint8_t *)words, false, 16, words };
+	struct snapshot snapshot = {
+		EM_X86_64, { 0 }, 1, &stack_address, (uint8_t *)words, false, 16, words, 0, 0
+	};
 	struct address_space space = { 0 };
 	struct code_location frames[32];
 	struct module *module;

@@ -60,6 +60,7 @@ def boot(guest, scenes, folder):
         static.symlink_to(ARM64_BUILD.resolve() / "static/perfbpf")
         options += ["-p", static]
     options += [word for path in _programs(guest, scripts.values()) for word in ("-p", path)]
+    options += [word for path in _listed("folders", scripts.values()) for word in ("-d", path)]
     command = [ROOT / "scripts/guest", *options, guest.kernel, commands]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert result.returncode == 0, result.stderr

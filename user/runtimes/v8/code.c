@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtimes/v8/checks.h"
 #include "runtimes/v8/objects.h"
 #include "runtimes/v8/positions.h"
 
@@ -15,6 +16,7 @@
 #define USUAL_INLININGS_INDEX 7
 #define USUAL_LITERALS_INDEX 2
 #define STREAM_HEADER_BYTES 64
+#define STREAM_RELOCATIONS_WORD 2
 
 struct inlining {
 	uint64_t position;
@@ -94,8 +96,10 @@ static uint64_t unwrapped(struct vm *vm, uint64_t shared)
 	return v8_type(vm, shared) == type ? shared : 0;
 }
 
-static void name_optimized(struct vm *vm, struct compiled *compiled, uint64_t inlinings_index,
-			   struct position position)
+/* Fills at most MAX_INLINE_DEPTH, innermost first, and at least one. */
+static size_t name_position(struct vm *vm, const struct compiled *compiled,
+			    uint64_t inlinings_index, struct position position,
+			    struct vm_name *names)
 {
 	uint32_t index = v8_layout(vm)->literals_index;
 	uint64_t literals = v8_element(vm, compiled->description,
@@ -103,7 +107,6 @@ static void name_optimized(struct vm *vm, struct compiled *compiled, uint64_t in
 	size_t size, count = 0;
 	AUTO_FREE uint8_t *inlinings =
 		v8_bytes(vm, v8_element(vm, compiled->description, inlinings_index), &size);
-	struct vm_name names[MAX_INLINE_DEPTH];
 	struct inlining call;
 
 	for (int i = 0; position.inlining >= 0; i++) {
@@ -124,9 +127,49 @@ static void name_optimized(struct vm *vm, struct compiled *compiled, uint64_t in
 		position = position_decode(call.position);
 	}
 	names[count] = function_name(vm, compiled->shared, position.offset);
-	compiled->name_count = count + 1;
-	compiled->names =
-		memcpy(xcalloc(count + 1, sizeof(*names)), names, (count + 1) * sizeof(*names));
+	return count + 1;
+}
+
+/* Only the calls that the checks on both sides of it are in. 0 if there are no such checks. */
+static size_t name_by_checks(struct vm *vm, const struct compiled *compiled,
+			     uint64_t inlinings_index, int64_t offset, struct vm_name *names)
+{
+	const struct checked_code code = {
+		first_instruction(vm, compiled->object),
+		v8_field(vm, compiled->object, STREAM_RELOCATIONS_WORD * sizeof(uint64_t)),
+		v8_number(v8_element(vm, compiled->description, inlinings_index + 1)),
+		v8_number(v8_element(vm, compiled->description, inlinings_index + 2)),
+		v8_number(v8_element(vm, compiled->description, inlinings_index + 3)),
+	};
+	struct vm_name after[MAX_INLINE_DEPTH];
+	struct position around[2];
+
+	if (!checks_around(vm, &code, offset, around))
+		return 0;
+
+	size_t count = name_position(vm, compiled, inlinings_index, around[0], names);
+	size_t first = count - 1,
+	       other = name_position(vm, compiled, inlinings_index, around[1], after) - 1;
+
+	while (first && other && names[first].line == after[other].line &&
+	       names[first - 1].function == after[other - 1].function)
+		first--, other--;
+	memmove(names, names + first, (count - first) * sizeof(*names));
+	return count - first;
+}
+
+static void name_optimized(struct vm *vm, struct compiled *compiled, uint64_t inlinings_index,
+			   uint64_t table, int64_t offset)
+{
+	struct position position = position_in_table(vm, table, offset);
+	struct vm_name names[MAX_INLINE_DEPTH];
+	size_t count = position.offset == NO_POSITION && v8_layout(vm)->stream_type != NO_MEMBER
+			       ? name_by_checks(vm, compiled, inlinings_index, offset, names)
+			       : 0;
+
+	count = count ?: name_position(vm, compiled, inlinings_index, position, names);
+	compiled->name_count = count;
+	compiled->names = memcpy(xcalloc(count, sizeof(*names)), names, count * sizeof(*names));
 }
 
 static struct compiled read_compiled(struct vm *vm, uint64_t object, uint64_t address)
@@ -149,7 +192,7 @@ static struct compiled read_compiled(struct vm *vm, uint64_t object, uint64_t ad
 	}
 	compiled.shared = unwrapped(vm, v8_element(vm, compiled.description, index - 1));
 	if (compiled.shared)
-		name_optimized(vm, &compiled, index, position_in_table(vm, table, offset));
+		name_optimized(vm, &compiled, index, table, offset);
 	return compiled;
 }
 

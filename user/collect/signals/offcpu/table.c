@@ -109,7 +109,8 @@ static bool has_no_line(const struct profile *profile, const struct wait *wait,
 static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
 			      const struct stack *stack)
 {
-	struct wait_key key = { wait->syscall,
+	/* One of Ruby's threads sleeps in ppoll where the others use a futex. */
+	struct wait_key key = { wait->construct ? NULL : wait->syscall,
 				wait->object,
 				.reason = wait->reason,
 				.idle = wait->idle,
