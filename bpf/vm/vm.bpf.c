@@ -166,7 +166,8 @@ int describe_vm_wait(struct thread *thread)
 		return 0;
 
 	struct thread_vm *own = &thread->vm;
-	__u64 last_lock = own->wait.lock;
+	__u64 last_lock = own->wait.lock, last_fingerprint = own->fingerprint,
+	      last_sp = own->wait_sp;
 
 	own->wait = (struct vm_wait){ 0 };
 	own->fingerprint = own->site = own->holds_interpreter_lock = 0;
@@ -193,7 +194,14 @@ int describe_vm_wait(struct thread *thread)
 	if (construct_is_runtimes_own(own->wait.construct))
 		return 0;
 	own->holds_interpreter_lock = walker_holds_interpreter_lock(vm, &own->cursor);
-	own->fingerprint = mix_frames(vm, &own->cursor);
+	own->wait_sp = call.sp;
+
+	/* A pool's worker parks after each request, on the same object and in the same frames. */
+	bool awaits_work_again = vm->walker == WALKER_HOTSPOT &&
+				 thread->wait.role == ROLE_FOR_WORK && last_fingerprint &&
+				 last_lock && own->wait.lock == last_lock && call.sp == last_sp;
+
+	own->fingerprint = awaits_work_again ? last_fingerprint : mix_frames(vm, &own->cursor);
 	if (can_be_construct && own->cursor.thread && !own->wait.construct) {
 		own->site = mix(mix(own->fingerprint, task->mm->start_stack),
 				own->cursor.thread_pointer - call.sp < NEAR_SP_BYTES

@@ -1,6 +1,6 @@
 """The versions of each language, and what the hot workload is known to do in all of them.
 
-Debian's are always there. PERFBPF_RUNTIMES, the folder of scripts/install-runtimes, adds the others.
+Debian's are always there. PERFBPF_RUNTIMES, the folder of scripts/install-runtimes, adds others.
 """
 
 import os

@@ -46,7 +46,9 @@ def express(node="node"):
 
 
 def tomcat(threads=50, flags="", java="java"):
-    command = f"{java} -Djava.net.preferIPv4Stack=true {flags} -cp .:{TOMCAT} ShopJava $port {threads}"
+    command = (
+        f"{java} -Djava.net.preferIPv4Stack=true {flags} -cp .:{TOMCAT} ShopJava $port {threads}"
+    )
     return _shop(workload("ShopJava.class"), command, stop=signal.SIGTERM)
 
 

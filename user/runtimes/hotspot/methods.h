@@ -7,7 +7,7 @@
 
 struct cache method_cache(void);
 /* At an index into its bytecode. The function is NULL if that is no method. */
-struct vm_name method_name(struct vm *vm, uint64_t method, int64_t index);
+struct vm_name method_name(struct vm *vm, uint64_t address, int64_t index);
 /* The index of a pointer into its bytecode, or NO_BYTECODE. */
 int64_t method_index_of(struct vm *vm, uint64_t method, uint64_t pointer);
 /* An entry of a constant pool that is a name, cut to fit. False if it is not. */

@@ -10,8 +10,8 @@ struct position {
 
 struct position position_decode(uint64_t packed);
 /* That of the last entry at or before `offset`. */
-struct position position_in_table(struct vm *vm, uint64_t table, int64_t offset);
+struct position position_in_table(struct vm *vm, uint64_t array, int64_t offset);
 /* V8 makes a function's table only when it first needs one. */
 int64_t position_in_bytecode(struct vm *vm, uint64_t bytecode, int64_t offset);
 /* The bytecode that an instruction of the baseline compiler's is for, or -1. */
-int64_t bytecode_of_baseline(struct vm *vm, uint64_t bytecode, uint64_t table, int64_t offset);
+int64_t bytecode_of_baseline(struct vm *vm, uint64_t bytecode, uint64_t array, int64_t offset);
