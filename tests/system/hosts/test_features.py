@@ -117,7 +117,7 @@ def test_require_exits_0_without_the_optional_features(perfbpf):
     assert "NO   uprobe_multi" in result.stdout
 
 
-@pytest.mark.parametrize("words", ["extra", "--format pprof", "--view cpu", "-p 1", "-- true"])
+@pytest.mark.parametrize("words", ["extra", "--format pprof", "--view cpu", "--all", "-- true"])
 def test_wrong_usage(perfbpf, words):
     result = run(perfbpf, "features", *words.split(), check=False)
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)

@@ -32,14 +32,14 @@ def test_percentiles_are_the_clients():
         assert profile["requests"]["response_ms"][name] == approx(times_ms[rank - 1], rel=0.1)
 
 
-@pytest.mark.parametrize("start", [servers.go, servers.node])
-def test_handler_parked_in_the_runtime_is_counted_once_and_is_not_idle(start):
+@pytest.mark.parametrize("start, phase", [(servers.go, "sleep"), (servers.node, "runtime")])
+def test_handler_parked_in_the_runtime_is_counted_once_and_is_not_idle(start, phase):
     with start() as server, Clients(server.address, 8) as clients:
         clients.run(http_get("/sleep"), 2)
         with profiling(server.pid) as profile:
             load = clients.run(http_get("/sleep"), 30)
     assert_agrees_with_the_client(profile, load)
-    assert (profile["verdict"]["kind"], profile.leading_phase) == ("blocked", "runtime")
+    assert (profile["verdict"]["kind"], profile.leading_phase) == ("blocked", phase)
     assert profile.caveats == set()
 
 

@@ -64,6 +64,7 @@ def cgroup_path(pid):
     return Path(f"/proc/{pid}/cgroup").read_text().splitlines()[-1].split(":", 2)[2]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("by", ["id", "cgroup"])
 def test_redis_in_a_container_beside_busy_neighbours(redis, by):
     target = ("--container", redis.id) if by == "id" else ("--cgroup", cgroup_path(redis.pid))

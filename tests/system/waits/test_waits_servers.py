@@ -117,18 +117,22 @@ def test_java_batch_job_waits_for_its_monitor_and_not_in_parked_threads():
 
 
 @pytest.mark.parametrize(
-    "start, path, computes_ms",
-    [(servers.go, "/mutex", 0), (servers.go, "/mutex-busy", 5), (servers.node, "/sleep", 0)],
+    "start, path, held_ms, kind, word",
+    [
+        (servers.go, "/mutex", 5, "lock", "sync.Mutex"),
+        (servers.go, "/mutex-busy", 5, "lock", "sync.Mutex"),
+        (servers.node, "/sleep", 0, "runtime", "runtime"),
+    ],
 )
-def test_requests_parked_in_a_runtime_are_not_idle(start, path, computes_ms):
+def test_requests_parked_in_a_runtime_are_not_idle(start, path, held_ms, kind, word):
     with start() as server, Clients(server.address, 8) as clients:
         clients.run(http_get(), each=20)
         with profiling(server.pid) as profile:
             load = clients.run(http_get(path), each=25)
-    assert profile["requests"]["path"]["mean"]["cause"]["kind"] == "runtime"
-    assert part_ms(profile, "mean", "runtime") == approx(load.mean_ms - computes_ms, rel=0.25)
+    assert profile["requests"]["path"]["mean"]["cause"]["kind"] == kind
+    assert part_ms(profile, "mean", kind) == approx(load.mean_ms - held_ms, rel=0.25)
     assert profile["verdict"]["kind"] == "blocked"
-    assert "runtime" in profile["verdict"]["text"]
+    assert word in profile["verdict"]["text"]
     assert_sums(profile)
 
 

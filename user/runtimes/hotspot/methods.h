@@ -6,7 +6,7 @@
 #define NO_BYTECODE (-1)
 
 struct cache method_cache(void);
-/* At an index into its bytecode. The function is NULL if that is no method. */
+/* Of a method, at an index into its bytecode. The function is NULL if that is no method. */
 struct vm_name method_name(struct vm *vm, uint64_t address, int64_t index);
 /* The index of a pointer into its bytecode, or NO_BYTECODE. */
 int64_t method_index_of(struct vm *vm, uint64_t method, uint64_t pointer);
