@@ -13,6 +13,12 @@ LIVE = [
     "postgres_migration_locks_a_table",
     "haproxy_at_server_maxconn",
     "mosquitto_takes_one_way_messages",
+    "flask_sleeps_under_a_lock",
+    "asyncio_loop_is_blocked_by_a_report",
+    "express_hashes_passwords_on_the_loop",
+    "tomcat_sleeps_under_a_monitor",
+    "php_is_out_of_children",
+    "puma_threads_compute_under_the_gvl",
 ]
 
 

@@ -33,7 +33,7 @@ static const struct {
 	  "less (-XX:+UseZGC). -Xlog:safepoint tells the collector's pauses from others." },
 	{ "allocation_churn", LANGUAGE_PYTHON,
 	  "Make fewer large strings, bytes and lists: join once, slice with memoryview, and stream "
-	  "with generators." },
+	  "with generators. If a native library makes the blocks, call it less." },
 	{ "allocation_churn", LANGUAGE_JAVASCRIPT,
 	  "Make fewer Buffers and typed arrays: reuse one, or take subarray() of it." },
 	{ "allocation_churn", LANGUAGE_RUBY,
