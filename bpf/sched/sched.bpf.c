@@ -119,10 +119,6 @@ __global int classify_own_wait(struct thread *thread, __u32 task_state)
 
 	if (!thread)
 		return 0;
-	if (vm_control.any)
-		describe_vm_wait(thread);
-	else
-		thread->vm.site = 0;
 	classify_wait(task, thread, task_state);
 	return assign_cause(task, thread, true);
 }
@@ -143,6 +139,10 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread *
 		enter_state(thread, THREAD_RUNNING, THREAD_RUNNABLE, now_ns);
 		return false;
 	}
+	if (vm_control.any)
+		describe_vm_wait(thread);
+	else
+		thread->vm.site = 0;
 	classify_own_wait(thread, task_state);
 	if (now_ns < syscall_burst.end_ns)
 		charge_syscall(thread->wait.slot, syscall_cpu_ns(thread, now_ns));

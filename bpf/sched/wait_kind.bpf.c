@@ -311,10 +311,11 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 
 	read_call(task, &call);
 	/* A runtime's own wait can come between the wait that brings a request and its read. */
-	thread->wait = (struct wait){ .place = construct_is_runtimes_own(thread->vm.wait.construct)
-						       ? thread->wait.place
-						       : call.sp,
-				      .slot = call.slot };
+	__u64 place = *(volatile __u64 *)&thread->wait.place;
+
+	if (!construct_is_runtimes_own(thread->vm.wait.construct))
+		place = call.sp;
+	thread->wait = (struct wait){ .place = place, .slot = call.slot };
 	if (stopped || in_kernel_thread)
 		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
 

@@ -18,12 +18,14 @@ __global int plan_next_page(struct copy_plan *plan)
 				   plan->last_page + 1 - plan->page < plan->most - plan->count &&
 				   is_readable(plan, plan->page - 1);
 		plan->page -= plan->descending;
+		plan->far_page = plan->page;
+		plan->near_count = plan->count;
 		return true;
 	}
 	if (plan->page > plan->last_page || plan->count >= plan->most)
 		return false;
 	if (is_readable(plan, plan->page)) {
-		plan->pages[bounded(plan->count, STACK_PAGES)] = plan->page++;
+		plan->pages[bounded(plan->count, STACK_PAGES)] = plan->page++ - plan->far_page;
 		plan->count++;
 		return true;
 	}
@@ -34,7 +36,7 @@ __global int plan_next_page(struct copy_plan *plan)
 	plan->cut = plan->descending = true;
 	plan->hole_page = plan->page;
 	plan->page = plan->last_page + 1;
-	return plan->knows_top;
+	return plan->knows_top && !plan->far_page;
 }
 
 static long take_plan_step(__u32 index, struct copy_plan **plan)

@@ -21,7 +21,10 @@ struct copy_plan {
 	__u32 page, last_page, hole_page;
 	__u32 count, most, unreadable;
 	bool knows_top, descending, cut;
-	__u32 pages[STACK_PAGES];
+	/* The BPF stack is small, so those after a long hole are numbered from its end. */
+	__u8 near_count;
+	__u32 far_page;
+	__u8 pages[STACK_PAGES];
 };
 
 int plan_copy(struct copy_plan *plan);
@@ -161,19 +164,20 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 	record->page_count = plan.count + plan.own_count;
 	record->own_count = plan.own_count;
 	record->own_base = plan.own_base;
-	bpf_probe_read_kernel(record->pages, sizeof(record->pages), plan.pages);
 	record->kernel_bytes = bpf_get_stack(ctx, record->kernel, sizeof(record->kernel), 0);
 	record->chain_bytes =
 		bpf_get_stack(ctx, record->chain, sizeof(record->chain), BPF_F_USER_STACK);
 	for (__u32 i = 0; i < STACK_PAGES; i++) {
 		void *page = bpf_dynptr_data(&space, sizeof(*record) + i * STACK_PAGE_BYTES,
 					     STACK_PAGE_BYTES);
+		__u32 number = plan.pages[i] + (i >= plan.near_count ? plan.far_page : 0);
 		__u64 from = i < plan.count
-				     ? plan.base + (__u64)plan.pages[i] * STACK_PAGE_BYTES
+				     ? plan.base + (__u64)number * STACK_PAGE_BYTES
 				     : plan.own_base + (__u64)(i - plan.count) * STACK_PAGE_BYTES;
 
 		if (!page || i >= plan.count + plan.own_count)
 			break;
+		record->pages[i] = number;
 		bpf_probe_read_user(page, STACK_PAGE_BYTES, (const void *)from);
 	}
 

@@ -14,7 +14,6 @@ struct walk {
 	union {
 		void *stack; /* typed, clang 14 would only declare the type for the verifier */
 		struct python_search search;
-		__u64 hash;
 	};
 };
 
@@ -112,25 +111,15 @@ int walk_vm_stack(struct vm_stack *stack)
 	return false;
 }
 
-static long mix_frame(__u32 index, struct walk *walk)
+/* No bpf_loop(): its callback would be one call too deep for the stack of older kernels. */
+static __always_inline __u64 mix_frames(const struct vm_config *vm, struct vm_cursor *cursor)
 {
-	const struct vm_frame *frame = &walk->cursor->found;
-	bool found = frame_step(walk->vm, walk->cursor);
+	__u64 hash = 0;
 
-	if (found)
-		walk->hash = mix(walk->hash, (__u64)frame->check << 32 | frame->position);
-	return stop_if(!found);
-}
-
-__global __u64 mix_frames(const struct vm_config *vm, struct vm_cursor *cursor)
-{
-	if (!vm || !cursor)
-		return 0;
-
-	struct walk walk = { vm, cursor, .hash = 0 };
-
-	bpf_loop(FINGERPRINT_FRAMES, mix_frame, &walk, 0);
-	return walk.hash;
+#pragma nounroll
+	for (int i = 0; i < FINGERPRINT_FRAMES && frame_step(vm, cursor); i++)
+		hash = mix(hash, (__u64)cursor->found.check << 32 | cursor->found.position);
+	return hash;
 }
 
 __u64 vm_fingerprint(struct thread *thread)

@@ -12,7 +12,8 @@ static const struct {
 		"to a library that lets go of the GIL." },
 	[CONSTRUCT_GVL] = { "for the GVL",
 		"One thread at a time runs Ruby, so more threads will not help. Run a process for each "
-		"core (Puma's workers), try YJIT, or move the holder's work to a background job." },
+		"core (Puma's workers), turn YJIT on if it is off, or move the holder's work to a "
+		"background job." },
 	[CONSTRUCT_PYTHON_LOCK] = { "for a threading.Lock",
 		"Move slow work, and above all I/O and sleeps, out of the `with` block." OUT_OF_LOCK },
 	[CONSTRUCT_RUBY_MUTEX] = { "for a Mutex",

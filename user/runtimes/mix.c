@@ -103,6 +103,32 @@ static ssize_t spare_loops(const struct mixer *mixer, size_t count)
 	return spare;
 }
 
+/*
+ * Leaves out the compiled code that runs `inner`, so that its time is that function's own. Returns
+ * whether there was any.
+ */
+static bool add_natives_under(struct mixer *mixer, size_t end, const struct vm_name *inner)
+{
+	bool may_be_compiled = mixer->reader->may_compile && inner->file && *inner->file;
+	bool is_compiled = false;
+	struct code_location code;
+
+	while (mixer->next_native < end) {
+		const struct frame_state *frame = &mixer->natives[mixer->next_native];
+
+		if (may_be_compiled &&
+		    address_space_locate(mixer->vm->code, frame->registers[frame->machine->pc],
+					 &code) &&
+		    !code.module) {
+			is_compiled = true;
+			mixer->next_native++;
+		} else {
+			add_natives_until(mixer, mixer->next_native + 1);
+		}
+	}
+	return is_compiled;
+}
+
 static void mix_interpreted(struct mixer *mixer, bool whole)
 {
 	const struct vm_stack *walked = mixer->walked;
@@ -120,12 +146,16 @@ static void mix_interpreted(struct mixer *mixer, bool whole)
 		size_t loop = anchor ? frame_around(mixer, anchor)
 				     : next_loop(mixer, MAX(from, mixer->next_native));
 
+		struct vm_name inner = mixer->reader->name_frame(mixer->vm, &walked->frames[first]);
+
 		/* Without a loop of its own a group follows the one before, or all natives. */
-		if (loop < mixer->native_count || !first)
-			add_natives_until(mixer, MIN(loop, mixer->native_count));
+		if ((loop < mixer->native_count || !first) &&
+		    add_natives_under(mixer, MIN(loop, mixer->native_count), &inner) && !first)
+			inner.line = 0;
 		if (loop < mixer->native_count && (anchor || spare++ >= 0))
 			mixer->next_native++;
-		for (size_t i = first; i <= last; i++)
+		add_name(mixer, inner);
+		for (size_t i = first + 1; i <= last; i++)
 			add_name(mixer, mixer->reader->name_frame(mixer->vm, &walked->frames[i]));
 	}
 	if (walked->cursor.next) {

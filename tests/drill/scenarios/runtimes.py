@@ -111,6 +111,23 @@ def flask_is_out_of_threads(stage):
     saturate(stage, shops.flask(threads=3), "/nap", 9)
 
 
+@scenario("saturated", "pool_exhausted", at(FLASK, "nap", "executor"), CEILING | {"pool.size": 2})
+def flask_queues_for_an_executor(stage):
+    saturate(stage, shops.flask(), "/executor")
+
+
+@lookalike(SERVING, "connection_per_request")
+def flask_computes_in_a_sync_worker(stage):
+    server = stage.start(shops.flask(threads=1))
+    load = stage.load(Http, server, "/compute").open_loop(150)
+    confirm("answers", len(load.ended(stage.watch(server))), 50)
+
+
+@scenario(SERVING, "event_loop_blocked", at(ASYNCIO, "upstream"), CEILING, "pool_exhausted")
+def asyncio_handler_calls_out_without_await(stage):
+    wait_upstream(stage, shops.aiohttp(), "/upstream/{port}")
+
+
 @scenario(SERVING, "event_loop_blocked", at(ASYNCIO, "report"), BLOCK | advice_has("to_thread"))
 def asyncio_loop_is_blocked_by_a_report(stage):
     block_now_and_then(stage, shops.aiohttp(), "/block/120")
@@ -134,6 +151,11 @@ def express_hashes_passwords_on_the_loop(stage):
 @scenario(SERVING, "event_loop_blocked stall", at(EXPRESS, "price", "report"), BLOCK)
 def express_loop_is_blocked_by_a_report(stage):
     block_now_and_then(stage, shops.express(), "/block/200", 0.6)
+
+
+@scenario(SERVING, "event_loop_blocked", at(EXPRESS, "shell"), CEILING)
+def express_runs_a_command_on_the_loop(stage):
+    saturate(stage, shops.express(), "/shell", 4)
 
 
 @lookalike(SERVING, "event_loop_blocked")
@@ -184,6 +206,11 @@ def tomcat_queues_for_an_executor(stage):
 @scenario(SERVING, "gc_pauses", figures=advice_has("-X"))
 def tomcat_pauses_to_collect(stage):
     saturate(stage, shops.tomcat(flags="-Xmx96m -XX:+UseSerialGC"), "/garbage", 2)
+
+
+@scenario(SERVING, "gc_pauses", at(JAVA, "collect"), advice_has("System.gc()"))
+def tomcat_asks_for_collections(stage):
+    saturate(stage, shops.tomcat(), "/collect", 2)
 
 
 @scenario("hung", "deadlock", [at(JAVA, "monitor"), at(JAVA, "reentrant")])

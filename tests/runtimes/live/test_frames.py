@@ -63,6 +63,15 @@ def test_a_thread_that_slept_before_the_attach_has_its_line(hot):
     assert bool(runtimes.dozing(profile, version)) == (version.kind != "go")
 
 
+def test_compiled_php_has_its_functions_and_no_stale_line():
+    flags = ("-dopcache.enable_cli=1", "-dopcache.jit=function", "-dopcache.jit_buffer_size=8M")
+    php = replace(DEBIAN["php"], flags=flags)
+    with staged(*php.command(), MS) as stage:
+        rows = [row for row in samples(stage.profile()) if "heavy" in row.names]
+    assert_share(rows, lambda row: (row.names[0], row.user[0]["line"]) == ("heavy", 0))
+    assert_share(rows, lambda row: passes(row.frames, php, "heavy", "outer"))
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("python") / "profile.json"

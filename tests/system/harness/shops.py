@@ -31,7 +31,8 @@ def _with_workers(shop, count):
 
 
 def flask(threads=8, workers=1):
-    options = f"--threads {threads} --workers {workers} --worker-class gthread --keep-alive 60"
+    """With one thread, gunicorn has its default workers, which close each connection."""
+    options = f"--threads {threads} --workers {workers} --keep-alive 60"
     command = f"{sys.executable} -m gunicorn --preload -b $listen {options} shop_flask:app"
     return _with_workers(_shop(workload_source("shop_flask.py"), command), workers)
 

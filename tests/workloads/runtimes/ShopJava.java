@@ -68,6 +68,7 @@ public class ShopJava extends HttpServlet {
             case "/nap" -> nap();
             case "/executor" -> mailers.submit(ShopJava::nap).get(); // line: executor
             case "/garbage" -> fillCache();
+            case "/collect" -> System.gc(); // line: collect
             case "/forwards" -> bookThenReserve();
             case "/backwards" -> reserveThenBook();
             default -> {}

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import time
+import urllib.request
 
 from aiohttp import web
 
@@ -36,6 +37,12 @@ async def nap(request):
 async def rest(request):
     await asyncio.sleep(0.02)
     return web.Response(text="ok")
+
+
+@routes.get("/upstream/{port}")
+async def stock(request):
+    url = f"http://127.0.0.1:{request.match_info['port']}/wait/20"
+    return web.Response(body=urllib.request.urlopen(url).read())  # line: upstream
 
 
 app = web.Application()

@@ -39,4 +39,5 @@ app.get("/upstream/:port", (request, response) =>
     reply.resume().on("end", () => response.send("ok")),
   ),
 );
+app.get("/shell", (request, response) => response.send(require("child_process").execSync("sleep 0.02; echo ok"))); // line: shell
 app.listen(Number(process.argv[2]), "127.0.0.1");

@@ -4,11 +4,13 @@ import hashlib
 import threading
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 from flask import Flask
 
 app = Flask(__name__)
 ledger = threading.Lock()
+mailers = ThreadPoolExecutor(2)
 
 
 def price(items):
@@ -50,3 +52,8 @@ def nap():
 @app.route("/upstream/<int:port>")
 def stock(port):
     return urllib.request.urlopen(f"http://127.0.0.1:{port}/wait/20").read()  # line: upstream
+
+
+@app.route("/executor")
+def mail():
+    return mailers.submit(nap).result()  # line: executor

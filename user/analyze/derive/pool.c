@@ -8,6 +8,7 @@
 
 #include "analyze/derive/breakdown.h"
 #include "analyze/words.h"
+#include "profile/stacks.h"
 #include "profile/waits.h"
 #include "util/units.h"
 
@@ -134,6 +135,21 @@ static struct workers workers_of(const struct profile *profile)
 	return workers;
 }
 
+/* How many threads wait for a future in the user's own code, on average. */
+static double awaiting_results(const struct profile *profile)
+{
+	double seconds = 0;
+
+	vec_for_each(wait, &profile->waits) {
+		const struct stack *stack = wait_main_stack(profile, wait);
+		const struct frame *own = stack ? stack_own_frame(profile, stack) : NULL;
+
+		if (wait->construct == CONSTRUCT_CONDITION && own && frame_is_own(own))
+			seconds += wait->seconds;
+	}
+	return seconds / profile->window.seconds;
+}
+
 /* Threads of another name, such as a collector's, help with requests but cannot take one. */
 static double spare_workers(const struct profile *profile, const struct workers *workers)
 {
@@ -177,8 +193,11 @@ static struct pool pool_of_workers(const struct profile *profile, const struct w
 	bool waits =
 		busy >= MOSTLY * workers->count && time->blocked_s - lock_s >= workers->taken_s / 2;
 
+	/* An executor's threads can have the same name as those that queue for it. */
+	bool is_executor = awaiting_results(profile) >= MOSTLY * in_flight;
+
 	if (!waits || !workers->member ||
-	    spare_workers(profile, workers) > fmax(workers->count / 2, 1) ||
+	    (!is_executor && spare_workers(profile, workers) > fmax(workers->count / 2, 1)) ||
 	    profile->capacity.wait != NO_WAIT)
 		return (struct pool){ 0 };
 	return (struct pool){
@@ -193,6 +212,11 @@ static struct pool pool_of_calls(const struct profile *profile, double in_flight
 {
 	struct pool pool = level_of(profile, upstream, without_upstream);
 
+	/* A loop that blocks in its call makes one at a time, without any pool. */
+	vec_for_each(block, &profile->loop_blocks)
+		if (wait_at(profile, block->wait) &&
+		    wait_at(profile, block->wait)->reason == WAIT_NETWORK)
+			return (struct pool){ 0 };
 	/* A call that stays open, such as a blocking pop, is none that requests take turns at. */
 	if (profile->backlog.upstream.oldest_s >
 		    fmax(OLD_S, TIMES_USUAL * profile->backlog.usual_s) ||

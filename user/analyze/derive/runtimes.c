@@ -121,12 +121,14 @@ static void mark_loop(struct profile *profile, int64_t pid, int64_t tid, int64_t
 		thread->runs_loop = true;
 }
 
-/* An event loop's own poll is under none of the program's code. */
+/* A loop's own poll is under none of the program's code; that of execSync() is. */
 static bool blocks_loop(const struct profile *profile, const struct wait *wait)
 {
 	const struct stack *stack = wait_main_stack(profile, wait);
+	const struct frame *own = stack ? stack_own_frame(profile, stack) : NULL;
 
-	return stack && !wait->idle && !wait_is_runtimes_own(wait) && !wait_is_poll_of_loop(wait) &&
+	return own && !wait->idle && !wait_is_runtimes_own(wait) &&
+	       (!wait_is_poll_of_loop(wait) || own->language == LANGUAGE_JAVASCRIPT) &&
 	       stack_is_on_loop(profile, stack);
 }
 

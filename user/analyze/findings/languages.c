@@ -1,6 +1,9 @@
 #include "analyze/findings/languages.h"
 
+#include <string.h>
+
 #include "analyze/constructs.h"
+#include "profile/stacks.h"
 
 /* clang-format off */
 static const struct {
@@ -73,6 +76,9 @@ void advise_in_language(struct profile *profile)
 		const __typeof__(*advice) *row = array_find(
 			each, advice, each->language == language && text_is(finding->id, each->id));
 
+		/* A pause has a line only if the program asks for it, and then its own advice. */
+		if (text_is(finding->id, "gc_pauses") && finding->line > 0)
+			continue;
 		finding->advice = row ? row->advice : finding->advice;
 	}
 }
@@ -83,5 +89,9 @@ const char *say_pool_settings(struct profile *profile)
 				       ? pool_settings[target_language(profile)][profile->pool.kind]
 				       : NULL;
 
+	/* PHP's other servers have no such setting. */
+	if (target_language(profile) == LANGUAGE_PHP &&
+	    !vec_find(process, &profile->processes, strstr(text_or_empty(process->name), "fpm")))
+		return "";
 	return settings ? profile_textf(profile, " (%s)", settings) : "";
 }

@@ -5,6 +5,7 @@
 #include "analyze/findings/gain.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
+#include "profile/stacks.h"
 #include "util/units.h"
 
 #define TAIL_SHARE 0.3 /* of the slowest requests' time */
@@ -91,10 +92,41 @@ static void find_by_markers(struct profile *profile)
 		finding_add(profile, "gc_pauses", paused_share, say_pauses(profile), advice);
 }
 
+/* The line that calls System.gc(), if a tenth of the window is spent in that call. */
+static const struct frame *explicit_collection(const struct profile *profile)
+{
+	const struct frame *caller = NULL;
+	double seconds = 0;
+
+	vec_for_each(wait, &profile->waits) {
+		vec_for_each(part, &wait->stacks) {
+			const struct stack *stack = &profile->stacks.items[part->stack];
+
+			if (!vec_find(index, &stack->frames,
+				      text_is(profile->frames.items[*index].function,
+					      "java.lang.Runtime.gc")))
+				continue;
+			seconds += part->seconds;
+			caller = stack_own_frame(profile, stack);
+		}
+	}
+	return seconds >= BATCH_SHARE * profile->window.seconds ? caller : NULL;
+}
+
 void find_gc_pauses(struct profile *profile)
 {
 	if (profile->target.kind == TARGET_SYSTEM || profile->verdict.kind == VERDICT_IDLE)
 		return;
 	find_by_markers(profile);
 	find_by_own_count(profile);
+
+	struct finding *finding =
+		vec_find(each, &profile->findings, text_is(each->id, "gc_pauses"));
+	const struct frame *caller = explicit_collection(profile);
+
+	if (!finding || !caller)
+		return;
+	finding_at(finding, caller);
+	finding->advice = "It asks for them with System.gc(). Remove that call, or run with "
+			  "-XX:+DisableExplicitGC.";
 }

@@ -31,7 +31,9 @@ static bool frame_names(const struct frame *frame, const char *syscall)
 	if (module_is_kernel(frame->module))
 		return head >= strlen("sys_") &&
 		       strncmp(function + head - strlen("sys_"), "sys_", strlen("sys_")) == 0;
-	return !frame_is_own(frame) && (!head || strchr("_.", function[head - 1]));
+	/* A framework's method, such as SyncWorker.accept, may serve the whole request. */
+	return !frame_is_own(frame) && !frame_is_hosted(frame) &&
+	       (!head || strchr("_.", function[head - 1]));
 }
 
 static bool is_outside_hooks(const struct profile *profile, const struct cpu_sample *sample,

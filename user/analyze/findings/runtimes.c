@@ -85,10 +85,11 @@ static const char *say_loop_block(struct profile *profile, const struct loop_blo
 		return profile_textf(profile, "The event loop was blocked once, for %s, %s.",
 				     words_ms(profile, block->max_ms), doing);
 	return profile_textf(profile,
-			     "The event loop was blocked %" PRId64
+			     "The event loop was blocked %s%" PRId64
 			     " times, for %s on average and %s at most, %s.",
-			     block->count, words_ms(profile, block->mean_ms),
-			     words_ms(profile, block->max_ms), doing);
+			     wait ? "" : "at least ", block->count,
+			     words_ms(profile, block->mean_ms), words_ms(profile, block->max_ms),
+			     doing);
 }
 
 void find_blocked_loop(struct profile *profile)

@@ -33,7 +33,7 @@ unchecked_list list_unchecked(const struct profile *profile)
 		{ heap->mode != HEAP_MODE_LIVE || heap->live_bytes == UNKNOWN_COUNT,
 		  { "leaks", "Leaks by allocation site",
 		    "frees were not followed. Use --heap live" } },
-		{ !profile->pauses.seen,
+		{ !profile->pauses.seen && !vec_find(use, &profile->runtimes, use->pauses >= 0),
 		  { "pauses", "Collector pauses",
 		    "none was probed. If it has a collector, see --pauses" } },
 		{ counters->cycles == UNKNOWN_COUNT || counters->cache_misses == UNKNOWN_COUNT ||

@@ -147,7 +147,7 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 	else if (lock && construct_is_interpreter_lock(lock->construct))
 		advice = "More threads will not help; faster code or more processes will.";
 	else if (lock && lock->construct == CONSTRUCT_SAFEPOINT)
-		advice = "That is mostly its collector: allocating less will help.";
+		advice = "That is mostly its collector.";
 	else if (lock && lock->on_condition && lock->construct)
 		advice = "";
 	else if (lock && lock->on_condition)

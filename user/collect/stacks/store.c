@@ -107,9 +107,12 @@ static struct jit *jit_of(struct stack_store *store, struct process_space *proce
 		*vec_push(&store->jits) = process->jit =
 			jit_create(process->pid, procfs_own_pid(process->pid),
 				   procfs_program(process->pid), process->root_fd);
-	process->jit->has_reader =
-		process->runtime.vm && process->runtime.vm->image->runtime->reader->name_code;
-	process->jit->is_read = process->jit->has_reader && process->runtime.vm->named_frames;
+
+	const struct vm *vm = process->runtime.vm;
+	const struct vm_reader *reader = vm ? vm->image->runtime->reader : NULL;
+
+	process->jit->has_reader = vm && (reader->name_code || reader->may_compile);
+	process->jit->is_read = process->jit->has_reader && vm->named_frames;
 	jit_keep_map(process->jit, now_ns);
 	return process->jit;
 }

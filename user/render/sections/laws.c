@@ -48,6 +48,10 @@ static struct figure describe_ceiling(const struct profile *profile)
 		return (struct figure){ "" };
 	if (profile->hang.seen)
 		return (struct figure){ "from before it hung" };
+	if (*text_or_empty(capacity->runtime_limit) && profile->verdict.kind == VERDICT_BLOCKED &&
+	    profile->requests.per_second < capacity->ceiling / 2)
+		return figure_format("the %.10s's; a wait may stop it sooner",
+				     figure_name(capacity->runtime_limit).text);
 	if (*text_or_empty(capacity->runtime_limit))
 		return figure_format("set by the %.10s; all cores allow %s/s",
 				     figure_name(capacity->runtime_limit).text,

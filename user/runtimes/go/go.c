@@ -69,7 +69,7 @@ const struct runtime go_runtime = {
 	.title = "Go",
 	.versions = "1.19 and later",
 	.language = LANGUAGE_GO,
-	.waits = { constructs, CONSTRUCT_DEPTH },
+	.waits = { .rules = constructs, .depth = CONSTRUCT_DEPTH },
 	.tasks = { handlers, NAMES("*istener).Accept*") },
 	.read_code_table = go_table_read,
 	.has_own_heap = has_own_heap,

@@ -55,7 +55,10 @@ const struct runtime hotspot_runtime = {
 	.title = "HotSpot",
 	.versions = "11 to 25",
 	.language = LANGUAGE_JAVA,
-	.waits = { constructs, CONSTRUCT_DEPTH, .native_rules = pauses, .begins_in_rule = true },
+	.waits = { .rules = constructs,
+		   .depth = CONSTRUCT_DEPTH,
+		   .native_rules = pauses,
+		   .begins_in_rule = true },
 	.program = "java",
 	.perf_map_advice = "Run jcmd PID Compiler.perfmap once it is warm, and start it with "
 			   "-XX:+PreserveFramePointer for whole stacks.",

@@ -142,6 +142,7 @@ static const struct vm_reader reader = {
 	.detach = detach,
 	.name_frame = name_frame,
 	.is_loop = is_loop,
+	.may_compile = true,
 };
 
 const struct runtime php_runtime = {
@@ -150,6 +151,7 @@ const struct runtime php_runtime = {
 	.title = "PHP",
 	.versions = "8.1, 8.2, 8.4 and 8.5",
 	.language = LANGUAGE_PHP,
-	.waits = { CONSTRUCT_RULES({ "session_start", "", CONSTRUCT_SESSION }), 1 },
+	.waits = { .rules = CONSTRUCT_RULES({ "session_start", "", CONSTRUCT_SESSION }),
+		   .depth = 1 },
 	.allocation_wrappers = NAMES("__zend_malloc", "__zend_calloc", "__zend_realloc"),
 };

@@ -259,6 +259,7 @@ static const struct vm_reader reader = {
 	.begin_stack = begin_stack,
 	.name_frame = name_frame,
 	.is_loop = is_loop,
+	.may_compile = true,
 };
 
 const struct runtime ruby_runtime = {
@@ -268,12 +269,12 @@ const struct runtime ruby_runtime = {
 	.versions = "3.1 to 4.0",
 	.language = LANGUAGE_RUBY,
 	/* A condition variable waits by calling its mutex's `sleep`. */
-	.waits = { CONSTRUCT_RULES({ "sleep", "", CONSTRUCT_SLEEP },
-				   { "wait*", "", CONSTRUCT_CONDITION },
-				   { "pop", NULL, CONSTRUCT_CONDITION },
-				   { "join", "", CONSTRUCT_CONDITION },
-				   { "value", "", CONSTRUCT_CONDITION }),
-		   2 },
+	.waits = { .rules = CONSTRUCT_RULES({ "sleep", "", CONSTRUCT_SLEEP },
+					    { "wait*", "", CONSTRUCT_CONDITION },
+					    { "pop", NULL, CONSTRUCT_CONDITION },
+					    { "join", "", CONSTRUCT_CONDITION },
+					    { "value", "", CONSTRUCT_CONDITION }),
+		   .depth = 2 },
 	.program = "ruby",
 	.perf_map_advice = "Start it with --yjit-perf.",
 	.allocation_wrappers = NAMES("ruby_xmalloc*", "ruby_xcalloc", "ruby_xrealloc*"),

@@ -73,6 +73,7 @@ struct vm_reader {
 	struct vm_name (*name_frame)(struct vm *vm, const struct vm_frame *frame);
 	/* Whether a native frame at this address is the loop that runs them. */
 	bool (*is_loop)(struct vm *vm, uint64_t pc);
+	bool may_compile; /* its frames to code that does not keep their positions up to date */
 
 	/* A JIT, whose frames are on the native stack. `walked` may be NULL. */
 	enum outcome (*step)(struct vm *vm, const struct vm_stack *walked,

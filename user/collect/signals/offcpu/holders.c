@@ -49,6 +49,32 @@ static const void *lock_of(const struct wait *wait)
 	return names_its_lock(wait) ? (const void *)wait->object : wait;
 }
 
+static bool unlocks_in_ruby(const struct frame *frame)
+{
+	return text_is(frame->function, "synchronize") || text_is(frame->function, "unlock");
+}
+
+/*
+ * Since 3.3, Ruby wakes the next thread only when it hands on the GVL, which can be far from the
+ * lock. The holder is then known only by where it waited meanwhile.
+ */
+static void place_ruby_holder(const struct sources *from, const struct wait_sample *sample,
+			      struct blame *blame)
+{
+	struct stack stack = stack_names_read(from->names, sample->node);
+	const struct wait none = { 0 };
+	const struct wait *place =
+		blame->waited_in && blame->waiting >= 0.5 ? blame->waited_in : &none;
+
+	if (!vec_find(index, &stack.frames,
+		      unlocks_in_ruby(&from->profile->frames.items[*index]))) {
+		blame->holder.function = place->function;
+		blame->holder.file = place->file;
+		blame->holder.line = place->line;
+	}
+	vec_free(&stack.frames);
+}
+
 static void add_release(const struct sources *from, const struct wait *wait,
 			const struct wait_sample *sample, double seconds, blame_list *blames)
 {
@@ -80,6 +106,8 @@ static void add_release(const struct sources *from, const struct wait *wait,
 		blame.waiting = (double)time->cause_ns / seen_ns;
 		blame.waited_in = same_queue ? NULL : waited_in;
 	}
+	if (wait->construct == CONSTRUCT_RUBY_MUTEX)
+		place_ruby_holder(from, sample, &blame);
 	*vec_push(blames) = blame;
 }
 

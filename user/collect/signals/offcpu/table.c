@@ -14,6 +14,7 @@
 #include "runtimes/constructs.h"
 #include "runtimes/hidden_locks.h"
 #include "util/alloc.h"
+#include "util/prefix.h"
 #include "util/units.h"
 
 /* Without an object to go by, callers tell apart the users of one wrapper, such as a sleep. */
@@ -103,7 +104,8 @@ static bool has_no_line(const struct profile *profile, const struct wait *wait,
 	if (wait_is_runtimes_own(wait))
 		return true;
 	return wait_is_poll_of_loop(wait) && !wait->idle && own &&
-	       (own->in_runtime || (frame_is_hosted(own) && !frame_is_own(own)));
+	       (own->in_runtime || after_prefix(own->function, "uv__") ||
+		(frame_is_hosted(own) && !frame_is_own(own)));
 }
 
 static struct wait_key key_of(const struct profile *profile, const struct wait *wait,
