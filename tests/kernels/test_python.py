@@ -9,5 +9,5 @@ pytestmark = pytest.mark.scene("python")
 
 def test_python_is_named_computing_and_asleep(played):
     profile = played.profile()
-    assert_hot_frames(profile, DEBIAN["python"], at_least=0.6)  # the rest is its start
+    assert_hot_frames(profile, DEBIAN["python"], at_least=0.95)
     assert dozing(profile, DEBIAN["python"])

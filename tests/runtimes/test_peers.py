@@ -15,6 +15,7 @@ from harness.runtimes import each_version, heavy_share, hot_samples, place
 from harness.stacks import staged
 
 MS = 12_000  # at a peer's 100 samples a second, a share's standard error is then 1.3 points
+CALLEE = re.compile("heavy|gr..e")
 
 
 def ours(stage, version):
@@ -23,8 +24,11 @@ def ours(stage, version):
 
 
 def assert_agree(version, found, stacks):
-    """`stacks` counts the peer's samples, by a text with their functions."""
-    within = Counter({stack: count for stack, count in stacks.items() if "outer" in stack})
+    """`stacks` counts the peer's samples, by a text with their functions.
+
+    Those with neither callee of `outer` are left out: V8's profiler skips a frame in a tenth.
+    """
+    within = Counter({stack: count for stack, count in stacks.items() if CALLEE.search(stack)})
     theirs = sum(count for stack, count in within.items() if "heavy" in stack) / within.total()
     print(f"PEER {version}: perfbpf {found:.1%}, its own {theirs:.1%} of {within.total()}")
     assert within.total() > 300 and found == approx(theirs, abs=0.05)

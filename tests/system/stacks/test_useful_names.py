@@ -67,3 +67,9 @@ def test_a_program_goes_by_its_link_only_if_that_leads_to_it_and_is_the_only_one
     assert modules_of("./first spin 50") == {"first"}
     assert modules_of("./first spin 50; ./second spin 50") == {"original"}
     assert modules_of("exec -a other ./original spin 50") == {"original"}
+
+
+def test_the_page_of_uprobes_is_not_taken_for_a_jit():
+    """Samples fall there while the kernel steps an instruction that a probe has replaced."""
+    profile = profile_of(*FAST, "--request", "uprobe:probed", "--", workload("probed"))
+    assert "[uprobes]" in modules(profile) and "[jit]" not in modules(profile)
