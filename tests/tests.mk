@@ -56,7 +56,7 @@ $(FUZZ_ARCHIVE): $(FUZZ_OBJECTS)
 	rm -f $@ && $(AR) qcsT $@ $^
 
 $(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_ARCHIVE)
-	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(WRAPS)
+	$(CLANG) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(FUZZ_ARCHIVE) $(LDLIBS) $(WRAPS)
 
 # libFuzzer adds what it finds to the first folder, so the committed seeds come second.
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/fuzz/fuzz_%

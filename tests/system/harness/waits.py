@@ -85,7 +85,8 @@ def assert_sums(profile):
     waits = profile["waits"]
     assert waits == sorted(waits, key=lambda wait: (wait["idle"], -wait["seconds"]))
     expected_s = profile["time"]["blocked_s"]
-    assert seconds(blocked(profile)) == approx(expected_s, rel=0.02, abs=0.002), describe(profile)
+    of_threads = [wait for wait in blocked(profile) if not wait["of_goroutines"]]
+    assert seconds(of_threads) == approx(expected_s, rel=0.02, abs=0.002), describe(profile)
     for wait in waits:
         if wait["stacks"]:
             assert seconds(wait["stacks"]) == approx(wait["seconds"], rel=0.01, abs=1e-5)

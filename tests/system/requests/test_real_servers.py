@@ -120,6 +120,7 @@ def test_memcached():
     assert_plain_count(profile, load.count)
 
 
+@pytest.mark.alone  # without a CPU, perfbpf loses stacks while it first reads the runtime
 @pytest.mark.parametrize("start", [servers.go, servers.node, servers.java])
 def test_language_runtime_under_wrk(start):
     with start() as server, measuring(server) as profile:
