@@ -65,14 +65,6 @@ static const struct { struct marks package, standard; } languages[LANGUAGES] = {
 };
 /* clang-format on */
 
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-	for (; text && starts && *starts; starts++)
-		if (after_prefix(text, *starts))
-			return true;
-	return false;
-}
-
 static bool has_mark(const struct frame *frame, const struct marks *marks)
 {
 	for (const char *const *part = marks->file_parts; frame->file && part && *part; part++)

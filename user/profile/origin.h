@@ -7,7 +7,6 @@ enum code_origin {
 	ORIGIN_OWN,
 	ORIGIN_PACKAGE,
 	ORIGIN_STANDARD, /* the language's own library */
-	ORIGINS
 };
 
 /* ORIGIN_OWN for any other language. */

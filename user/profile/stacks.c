@@ -40,14 +40,6 @@ static const char *const runtime_functions[] = {
 };
 /* clang-format on */
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; text && *prefixes; prefixes++)
-		if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
-			return true;
-	return false;
-}
-
 const char *path_tail(const char *path)
 {
 	const char *slash = strrchr(text_or_empty(path), '/');

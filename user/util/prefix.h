@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* What follows `prefix`, or NULL if `text` does not begin with it. As strchr(), it drops const. */
@@ -9,4 +10,13 @@ __attribute__((nonnull)) static inline char *after_prefix(const char *text, cons
 		if (*prefix != *text++)
 			return NULL;
 	return (char *)text;
+}
+
+/* The list ends with NULL. False if either is NULL. */
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; text && prefixes && *prefixes; prefixes++)
+		if (after_prefix(text, *prefixes))
+			return true;
+	return false;
 }

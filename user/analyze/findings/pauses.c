@@ -122,9 +122,9 @@ void find_gc_pauses(struct profile *profile)
 
 	struct finding *finding =
 		vec_find(each, &profile->findings, text_is(each->id, "gc_pauses"));
-	const struct frame *caller = explicit_collection(profile);
+	const struct frame *caller = finding ? explicit_collection(profile) : NULL;
 
-	if (!finding || !caller)
+	if (!caller)
 		return;
 	finding_at(finding, caller);
 	finding->advice = "It asks for them with System.gc(). Remove that call, or run with "

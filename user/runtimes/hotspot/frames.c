@@ -67,6 +67,11 @@ static enum outcome step_complete(struct vm *vm, const struct frame_state *frame
 			      true, caller);
 }
 
+static bool is_in_code_cache(const struct vm *vm, const struct frame_state *frame)
+{
+	return frame_pc(frame) - vm->config.hotspot.code_start < vm->config.hotspot.code_bytes;
+}
+
 /* Whether Java's frames go on from here for a while, or up to the call that entered Java. */
 static bool is_confirmed(struct vm *vm, const struct frame_state *caller)
 {
@@ -81,8 +86,7 @@ static bool is_confirmed(struct vm *vm, const struct frame_state *caller)
 			return frame_fp(&frame) >= frame_sp(&frame);
 		if (code_is_interpreter(vm, pc)
 			    ? !interpreted_method(vm, &frame, &index)
-			    : pc - vm->config.hotspot.code_start >= vm->config.hotspot.code_bytes ||
-				      !x86_follows_call(&vm->memory, pc))
+			    : !is_in_code_cache(vm, &frame) || !x86_follows_call(&vm->memory, pc))
 			return false;
 
 		enum outcome outcome = step_complete(vm, &frame, &next);
@@ -166,11 +170,6 @@ static bool step_interrupted(struct vm *vm, const struct frame_state *frame,
 		    (slot > sp && returns_through(vm, frame, slot, true, caller)))
 			return true;
 	return false;
-}
-
-static bool is_in_code_cache(const struct vm *vm, const struct frame_state *frame)
-{
-	return frame_pc(frame) - vm->config.hotspot.code_start < vm->config.hotspot.code_bytes;
 }
 
 enum outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
