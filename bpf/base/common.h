@@ -59,6 +59,20 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 32;
 }
 
+/*
+ * All ones if so, else 0; `limit` is below 2^63. For scanning a stack: a mispredicted branch at
+ * each word would cost several times the rest.
+ */
+static __always_inline __u64 mask_if_below(__u64 value, __u64 limit)
+{
+	__s64 sign = (value - limit) & ~value;
+
+	barrier_var(sign);
+	sign >>= 63;
+	barrier_var(sign);
+	return sign;
+}
+
 /* An index that the verifier knows to be below `limit`, wherever the compiler has kept it. */
 #define bounded(index, limit)                                                                      \
 	({                                                                                         \

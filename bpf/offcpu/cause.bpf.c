@@ -29,10 +29,9 @@ __global __u64 mix_callers(__u64 sp, __u64 code_start, __u64 code_bytes)
 	if (!words ||
 	    bpf_probe_read_user(words, FINGERPRINT_WORDS * sizeof(*words), (const void *)sp))
 		return 0;
-#pragma unroll
+#pragma nounroll
 	for (int i = 0; i < FINGERPRINT_WORDS; i++)
-		if (words[i] - code_start < code_bytes)
-			hash = hash * 31 + words[i];
+		hash = hash * 31 + (words[i] & mask_if_below(words[i] - code_start, code_bytes));
 	return hash;
 }
 

@@ -92,7 +92,6 @@ struct reply_gap {
 
 /* What its language runtime knows of a thread. See vm/vm.h. */
 struct thread_vm {
-	__u64 wait_sp;
 	__u64 known_as; /* the runtime's record of it, when that was last searched for */
 	__u32 missed_jiffy;
 	/* Of its present wait. */

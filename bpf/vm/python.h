@@ -71,9 +71,6 @@ static __always_inline void python_step(const struct vm_config *vm, struct vm_cu
 	found->position = at->frame_lasti == NO_MEMBER
 				  ? peek_word(cursor, frame + at->frame_instruction) - code
 				  : peek_int(cursor, frame + at->frame_lasti);
-	found->check = code;
-	if (cursor->brief)
-		return;
 	if (at->frame_owner != NO_MEMBER &&
 	    peek_byte(cursor, frame + at->frame_owner) >= PYTHON_OWNED_BY_INTERPRETER) {
 		*found = (struct vm_frame){ .words[2] = frame, .ends_group = true };

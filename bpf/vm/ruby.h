@@ -39,8 +39,7 @@ static __always_inline void ruby_step(const struct vm_config *vm, struct vm_curs
 	__u64 frame = cursor->next, pc = peek_word(cursor, frame + at->frame_pc);
 
 	cursor->next = frame + at->frame_bytes < cursor->scratch ? frame + at->frame_bytes : 0;
-	found->position = pc;
-	if (cursor->brief || !cursor->next) /* the outermost is a dummy */
+	if (!cursor->next) /* the outermost is a dummy */
 		return;
 
 	__u64 environment = peek_word(cursor, frame + at->frame_environment);
@@ -50,7 +49,6 @@ static __always_inline void ruby_step(const struct vm_config *vm, struct vm_curs
 		__u64 method = peek_word(cursor, environment + RUBY_METHOD_SLOT * sizeof(__u64));
 
 		found->words[2] = peek_word(cursor, method + at->method_id);
-		found->position = 0;
 	} else if (pc) {
 		__u64 iseq = peek_word(cursor, frame + at->frame_iseq);
 

@@ -66,7 +66,8 @@ struct vm_cursor {
 	__u64 thread;	 /* the runtime's record of it, or 0 */
 	__u64 next;	 /* frame; 0 after the last */
 	__u64 scratch;
-	bool brief; /* only `position` and `check` are wanted, to tell places apart */
+	__u64 lock_at; /* where a parked Java thread has its blocker, or 0 */
+	bool brief;    /* only `position` and `check` are wanted, to tell places apart */
 	struct vm_frame found;
 };
 

@@ -1,10 +1,10 @@
 #include "bpf/vm/vm.h"
 
+#include "bpf/vm/fingerprint.h"
 #include "bpf/vm/walkers.h"
 
-/* Enough to pass an HTTP client's or a database driver's own frames, in most cases. */
-#define FINGERPRINT_FRAMES 16
 #define SEARCH_AGAIN_JIFFIES 4
+#define PARKS_BETWEEN_WALKS 64
 
 struct vm_control vm_control SEC(".bss");
 
@@ -116,6 +116,12 @@ static __always_inline __u64 mix_frames(const struct vm_config *vm, struct vm_cu
 {
 	__u64 hash = 0;
 
+	if (vm->walker == WALKER_PYTHON)
+		return mix_python_calls(vm, cursor);
+	if (vm->walker == WALKER_RUBY)
+		return mix_ruby_calls(vm, cursor);
+	if (vm->walker == WALKER_HOTSPOT)
+		return mix_java_calls(vm, cursor);
 #pragma nounroll
 	for (int i = 0; i < FINGERPRINT_FRAMES && frame_step(vm, cursor); i++)
 		hash = mix(hash, (__u64)cursor->found.check << 32 | cursor->found.position);
@@ -129,6 +135,7 @@ __u64 vm_fingerprint(struct thread *thread)
 	if (!thread || !vm)
 		return 0;
 	thread->vm.cursor.brief = true;
+	thread->vm.cursor.lock_at = 0;
 	return begin_walk(vm, &thread->vm.cursor, thread) ? mix_frames(vm, &thread->vm.cursor) : 0;
 }
 
@@ -145,25 +152,42 @@ int look_up_site(struct thread *thread)
 	return true;
 }
 
+/*
+ * A pool's worker parks after each request, on the same object and in the same frames. It is still
+ * walked now and then, since the collector may have moved the thread's object.
+ */
+static __always_inline bool awaits_work_again(const struct thread *thread, const struct call *call)
+{
+	const struct thread_vm *own = &thread->vm;
+
+	return own->cursor.lock_at && own->wait.construct == CONSTRUCT_CONDITION &&
+	       thread->wait.role == ROLE_FOR_WORK && call->sp == own->cursor.sp &&
+	       thread->work_seq % PARKS_BETWEEN_WALKS &&
+	       peek_int(&own->cursor, own->cursor.lock_at) == own->wait.lock;
+}
+
 int describe_vm_wait(struct thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct vm_config *vm = vm_of(task);
 	struct call call;
 
 	if (!thread)
 		return 0;
+	read_call(task, &call);
+	if (awaits_work_again(thread, &call))
+		return 0;
 
 	struct thread_vm *own = &thread->vm;
-	__u64 last_lock = own->wait.lock, last_fingerprint = own->fingerprint,
-	      last_sp = own->wait_sp;
+	__u64 last_lock = own->wait.lock;
 
 	own->wait = (struct vm_wait){ 0 };
-	own->fingerprint = own->site = own->holds_interpreter_lock = 0;
-	if (!vm)
-		return 0;
-	read_call(task, &call);
+	own->fingerprint = own->site = own->holds_interpreter_lock = own->cursor.lock_at = 0;
 	if (call.class == CALL_EPOLL || call.class == CALL_ACCEPT)
+		return 0;
+
+	const struct vm_config *vm = vm_of(task);
+
+	if (!vm)
 		return 0;
 	own->cursor.brief = true;
 	own->cursor.futex = call.class == CALL_FUTEX ? call.args[0] : 0;
@@ -183,14 +207,7 @@ int describe_vm_wait(struct thread *thread)
 	if (construct_is_runtimes_own(own->wait.construct))
 		return 0;
 	own->holds_interpreter_lock = walker_holds_interpreter_lock(vm, &own->cursor);
-	own->wait_sp = call.sp;
-
-	/* A pool's worker parks after each request, on the same object and in the same frames. */
-	bool awaits_work_again = vm->walker == WALKER_HOTSPOT &&
-				 thread->wait.role == ROLE_FOR_WORK && last_fingerprint &&
-				 last_lock && own->wait.lock == last_lock && call.sp == last_sp;
-
-	own->fingerprint = awaits_work_again ? last_fingerprint : mix_frames(vm, &own->cursor);
+	own->fingerprint = mix_frames(vm, &own->cursor);
 	if (can_be_construct && own->cursor.thread && !own->wait.construct) {
 		own->site = mix(mix(own->fingerprint, task->mm->start_stack),
 				own->cursor.thread_pointer - call.sp < NEAR_SP_BYTES

@@ -26,7 +26,7 @@ static __always_inline bool walker_begin(const struct vm_config *vm, struct vm_c
 	}
 }
 
-/* Fills cursor->found from cursor->next, and moves that outwards. */
+/* Fills cursor->found from cursor->next, and moves that outwards. HotSpot takes no steps. */
 static __always_inline void walker_step(const struct vm_config *vm, struct vm_cursor *cursor)
 {
 	cursor->found = (struct vm_frame){ 0 };
@@ -37,10 +37,8 @@ static __always_inline void walker_step(const struct vm_config *vm, struct vm_cu
 		return php_step(vm, cursor);
 	case WALKER_RUBY:
 		return ruby_step(vm, cursor);
-	case WALKER_V8:
-		return v8_step(vm, cursor);
 	default:
-		return hotspot_step(vm, cursor);
+		return v8_step(vm, cursor);
 	}
 }
 
@@ -53,7 +51,7 @@ static __always_inline bool walker_holds_interpreter_lock(const struct vm_config
 }
 
 static __always_inline struct vm_wait walker_wait(const struct vm_config *vm,
-						  const struct vm_cursor *cursor)
+						  struct vm_cursor *cursor)
 {
 	if (vm->walker == WALKER_RUBY)
 		return ruby_wait(vm, cursor);
