@@ -59,6 +59,10 @@ class Running:
         if self.process.poll() is not None:
             raise self.failure(f"exit status {self.process.returncode}")
 
+    def require_evidence(self) -> None:
+        if self.program.evidence and not self.printed(self.program.evidence):
+            raise self.failure("it ran, but reported nothing of the load")
+
     def wait_until_attached(self) -> None:
         deadline = time.monotonic() + PATIENCE_S
         ready = self.program.ready
@@ -117,7 +121,7 @@ def attached(
         running = []
         for index, program in enumerate(programs):
             command = command_line(program, machine, pids, allocator)
-            log = machine.scratch / f"tool-{index}.log"
+            log = machine.scratch / f"tool-{pids[0]}-{index}.log"
             process = stack.enter_context(processes.background(command, log))
             running.append(Running(program, process, log))
         for each in running:
@@ -144,10 +148,8 @@ def measure_attached(
         rss_bytes = sum(each.finish() for each in running)
         total_cpu_s = processes.children_cpu_s() - reaped_cpu_s
 
-    for each in running:
-        evidence = each.program.evidence
-        if subject.target_is_loaded and evidence and not each.printed(evidence):
-            raise each.failure("it ran, but reported nothing of the load")
+    for each in running if subject.target_is_loaded else ():
+        each.require_evidence()
     output = running[0].output() if running else ""
     found = re.search(r'"target_overhead": *([\d.e-]+)', output)
     stated = float(found[1]) if found else None

@@ -59,15 +59,19 @@ def run_rounds(
     return pairs, failures
 
 
-def ratio_cell(pairs: list[Pair], metric: int) -> str:
+def median_cell(ratios: list[float], decimals: int) -> str:
     """The median ratio, and its 95% confidence interval by the percentile bootstrap."""
-    ratios = [pair.attached.values[metric] / pair.base.values[metric] for pair in pairs]
     if len(ratios) < FEWEST_FOR_INTERVAL:
         return f"{median(ratios):.3f}×"
     generator = random.Random(0)
     medians = [median(generator.choices(ratios, k=len(ratios))) for _ in range(RESAMPLES)]
     cuts = quantiles(medians, n=40)
-    return f"{median(ratios):.3f}× ({cuts[0]:.2f} to {cuts[-1]:.2f})"
+    return f"{median(ratios):.3f}× ({cuts[0]:.{decimals}f} to {cuts[-1]:.{decimals}f})"
+
+
+def ratio_cell(pairs: list[Pair], metric: int) -> str:
+    ratios = [pair.attached.values[metric] / pair.base.values[metric] for pair in pairs]
+    return median_cell(ratios, decimals=2)
 
 
 def values_cell(pairs: list[Pair], metric: int) -> str:

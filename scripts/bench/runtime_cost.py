@@ -7,18 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from statistics import median
 
-from attach import attached
-from comparisons import DEFAULT
-from hook_cost import SETTLE_S, bpf_run_time_counted, read_runs
-from pairs import ratio_cell, run_rounds
-from processes import Unavailable, background, family_cpu_ns, last_line, pinned
+from pairs import median_cell
+from processes import Unavailable, background, last_line, pinned
 from redis_server import HOST, START_LIMIT_S, free_port
-from scenarios import ROOT, Machine, Settings, Subject, Target
+from scenarios import ROOT, Machine, Settings
 from server_cost import wrk
 from table import Result, Table
-from tools import Program, Tool, perfbpf
+from tools import Program, perfbpf
+from twins import CONNECTIONS, Crossover, Server, cross_over
 
 ROUNDS = 8
+RUN_LENGTH = 3  # as a multiple of --seconds
 WARM_UP_S = {"java": 40, "env": 8}  # until a JIT has compiled the route; else 1
 JARS = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/jakarta-annotation-api.jar"
 SHOPS = {
@@ -33,7 +32,6 @@ SHOPS = {
 }
 NAMING = replace(perfbpf(), evidence=r'"named":\s*true')
 UNREAD = replace(perfbpf(), command=f"env PERFBPF_WITHOUT=runtimes {perfbpf().command}")
-TOOLS = [Tool("naming", "naming", (NAMING,), (UNREAD,)), DEFAULT]
 
 
 def listens(port: int) -> bool:
@@ -43,13 +41,9 @@ def listens(port: int) -> bool:
 
 
 @contextmanager
-def shop(machine: Machine, command: str) -> Iterator[Subject]:
-    def measure(seconds: float) -> tuple[float, ...]:
-        before_ns = family_cpu_ns(server.pid)
-        requests, _ = wrk(machine, f"http://{HOST}:{port}/quick", 4, seconds)
-        return (family_cpu_ns(server.pid) - before_ns) / 1000 / requests, requests
-
-    port, log = free_port(), machine.scratch / "shop.log"
+def shop(machine: Machine, command: str) -> Iterator[Server]:
+    port = free_port()
+    log, url = machine.scratch / f"shop-{port}.log", f"http://{HOST}:{port}/quick"
     folders = {"source": ROOT / "tests/workloads/runtimes", "built": machine.build / "workloads"}
     words = [word.format(host=HOST, port=port, jars=JARS, **folders) for word in command.split()]
     words = ["env", "-C", str(machine.scratch), *words]
@@ -60,52 +54,41 @@ def shop(machine: Machine, command: str) -> Iterator[Subject]:
                 raise Unavailable(f"it did not start: {last_line(log)}")
             time.sleep(0.05)
         try:
-            measure(WARM_UP_S.get(command.split()[0], 1))
-            yield Subject(Target(server.pid), measure, target_is_loaded=True)
+            wrk(machine, url, CONNECTIONS, WARM_UP_S.get(command.split()[0], 1))
+            yield Server(server.pid, url)
         finally:
             server.terminate()  # gunicorn ends its worker
             server.wait(START_LIMIT_S)
 
 
-def hook_ns(program: Program, subject: Subject, machine: Machine, seconds: float) -> float:
-    """The run time of the BPF programs for a request."""
+def ratio_cell(crossovers: list[Crossover]) -> str:
+    ratios = [each.tool.server_us / each.base.server_us for each in crossovers]
+    return median_cell(ratios, decimals=3)
 
-    def total_ns() -> int:
-        return sum(runs.ns for runs in read_runs(running.process.pid).values())
 
-    with bpf_run_time_counted(), attached([program], machine, [subject.target.pid]) as (running,):
-        subject.measure(SETTLE_S)
-        before_ns = total_ns()
-        _, requests = subject.measure(seconds)
-        used_ns = total_ns() - before_ns
-        running.finish()
-    return used_ns / requests
+def own_cell(crossovers: list[Crossover]) -> str:
+    costs = [(each.base, each.tool) for each in crossovers]
+    shares = (median(cost.tool_us / cost.server_us for cost in side) for side in zip(*costs))
+    return " → ".join(f"{share:.1%}" for share in shares)
 
 
 def measure_runtimes(machine: Machine, settings: Settings) -> Result:
-    rounds = settings.rounds or ROUNDS
-    table = Table(
-        ["server", "µs a request", "naming, in the hooks", "naming", "all of perfbpf", "own CPU"]
-    )
+    rounds, seconds = settings.rounds or ROUNDS, RUN_LENGTH * settings.seconds
+
+    def compare(base: Program | None, tool: Program) -> list[Crossover]:
+        return [cross_over((one, other), base, tool, machine, seconds) for _ in range(rounds)]
+
+    table = Table(["server", "µs a request", "naming", "own CPU, without → with", "all of perfbpf"])
     for name, command in SHOPS.items():
         try:
-            with shop(machine, command) as subject:
-                pairs, failures = run_rounds(TOOLS, subject, machine, settings.seconds, rounds)
-                named, unread = (
-                    hook_ns(each, subject, machine, 2 * settings.seconds)
-                    for each in (NAMING, UNREAD)
-                )
-            if failures:
-                raise next(iter(failures.values()))
+            with shop(machine, command) as one, shop(machine, command) as other:
+                if not table.rows:
+                    floor = ratio_cell(compare(UNREAD, UNREAD))
+                    table.add("nothing (the noise floor)", "", floor, "", "")
+                naming, whole = compare(UNREAD, NAMING), compare(None, NAMING)
         except Unavailable as reason:
             table.add_unavailable(name, reason)
             continue
-        cpu_us = median(pair.base.values[0] for pair in pairs[DEFAULT])
-        table.add(
-            name,
-            f"{cpu_us:,.0f}",
-            f"{(named - unread) / 1000 / cpu_us:+.1%}",
-            *(ratio_cell(pairs[tool], 0) for tool in TOOLS),
-            f"{median(pair.attached.attached_cores for pair in pairs[DEFAULT]):.2%}",
-        )
-    return Result(f"Each ratio has {rounds} pairs of {settings.seconds:g} s runs.", [table])
+        cpu_us = median(each.base.server_us for each in whole)
+        table.add(name, f"{cpu_us:,.0f}", ratio_cell(naming), own_cell(naming), ratio_cell(whole))
+    return Result(f"Each ratio has {rounds} crossovers of two {seconds:g} s runs.", [table])
