@@ -237,6 +237,17 @@ static bool is_on_loop(const struct frame *frame)
 	return frame->language == LANGUAGE_JAVASCRIPT || runs_asyncio(frame);
 }
 
+bool stack_passes_through(const struct profile *profile, const struct stack *stack,
+			  const char *const *patterns)
+{
+	const struct frame *frame;
+
+	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
+		if (text_matches(frame->function, patterns))
+			return true;
+	return false;
+}
+
 bool stack_is_on_loop(const struct profile *profile, const struct stack *stack)
 {
 	return first_depth(profile, stack, is_on_loop) < stack->frames.len;

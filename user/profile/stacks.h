@@ -50,6 +50,9 @@ size_t stack_own_depth(const struct profile *profile, const struct stack *stack)
  * which its runtime is working. 0 without a user frame.
  */
 size_t stack_running_depth(const struct profile *profile, const struct stack *stack);
+/* Whether any of its functions matches one of these glob patterns, which end with NULL. */
+bool stack_passes_through(const struct profile *profile, const struct stack *stack,
+			  const char *const *patterns);
 /* Whether Node's or asyncio's event loop runs it. */
 bool stack_is_on_loop(const struct profile *profile, const struct stack *stack);
 /* If the stack ends in a library, the named function by which it was entered; or else NULL. */

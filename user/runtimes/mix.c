@@ -58,9 +58,9 @@ static void mix_compiled(struct mixer *mixer)
 static bool is_loop(const struct mixer *mixer, size_t index)
 {
 	const struct frame_state *frame = &mixer->natives[index];
+	uint64_t pc = frame->registers[frame->machine->pc] - !frame->interrupted;
 
-	return mixer->reader->is_loop(mixer->vm,
-				      frame->registers[frame->machine->pc] - !frame->interrupted);
+	return pc - mixer->vm->interpreter_start < mixer->vm->interpreter_bytes;
 }
 
 /* native_count if there is none. */

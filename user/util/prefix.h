@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -17,6 +18,15 @@ static inline bool starts_with_any(const char *text, const char *const *prefixes
 {
 	for (; text && prefixes && *prefixes; prefixes++)
 		if (after_prefix(text, *prefixes))
+			return true;
+	return false;
+}
+
+/* The same for glob patterns, which must match all of it. */
+static inline bool text_matches(const char *text, const char *const *patterns)
+{
+	for (; text && patterns && *patterns; patterns++)
+		if (fnmatch(*patterns, text, 0) == 0)
 			return true;
 	return false;
 }

@@ -48,17 +48,38 @@ def assert_queued(wait, function, line):
 
 @each_version(*LOCKS)
 def test_a_lock_has_its_line_and_its_holder(version):
-    profile = watched(version)
+    profile = watched(version, "book")
     assert_queued(longest(profile, LOCKS[version.kind]), "book", version.line("lock", "locks"))
     if version.kind == "java":
         line = version.line("reentrant", "locks")
         assert_queued(longest(profile, "ReentrantLock"), "reserve", line)
 
 
+def assert_both_lines_wait(version):
+    profile = watched(version, "transfer")
+    for mark in "debit", "credit":
+        line = version.line(mark, "locks")
+        waits = [each for each in profile["waits"] if each["line"] == line and each["object"]]
+        assert sum(wait["seconds"] for wait in waits) > 0.3, describe(profile)
+
+
+@each_version(*LOCKS)
+def test_two_lines_of_a_function_that_take_one_lock_are_told_apart(version):
+    assert_both_lines_wait(version)
+
+
+@each_version("java")
+def test_two_compiled_lines_are_told_apart(version, monkeypatch):
+    only = "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,"
+    flags = f"-Xcomp {only}LocksJava::* {only}java.util.concurrent.locks.*::*"
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", flags)
+    assert_both_lines_wait(version)
+
+
 @pytest.mark.alone
 @pytest.mark.parametrize("version", WITH_GIL, ids=str)
 def test_the_gil_is_blamed_on_the_line_that_holds_it(version, tmp_path):
-    profile = watched(version, "compute")
+    profile = watched(version, "price")
     saved = tmp_path / "profile.json"
     saved.write_text(json.dumps(profile))
     finding = profile["findings"][0]

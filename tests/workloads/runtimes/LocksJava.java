@@ -1,6 +1,6 @@
 import java.util.concurrent.locks.ReentrantLock;
 
-/** LocksJava: three threads queue for a monitor, and three for a ReentrantLock. */
+/** LocksJava book|transfer: three threads queue for a monitor, and three for a ReentrantLock. */
 public class LocksJava {
     static final Object ledger = new Object();
     static final ReentrantLock stock = new ReentrantLock();
@@ -29,10 +29,22 @@ public class LocksJava {
         }
     }
 
+    static void transfer() {
+        for (; ; nap(1)) {
+            stock.lock(); // line: debit
+            nap(5);
+            stock.unlock();
+            nap(1);
+            stock.lock(); // line: credit
+            nap(5);
+            stock.unlock();
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         for (int i = 0; i < 3; i++) {
             new Thread(LocksJava::book).start();
-            new Thread(LocksJava::reserve).start();
+            new Thread(arguments[0].equals("book") ? LocksJava::reserve : LocksJava::transfer).start();
         }
         System.out.println("ready");
     }

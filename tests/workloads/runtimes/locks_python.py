@@ -1,4 +1,4 @@
-"""locks_python.py: three threads queue for a lock. With an argument, they compute instead."""
+"""locks_python.py FUNCTION: three threads run it, and queue for a lock or for the GIL."""
 
 import sys
 import threading
@@ -14,12 +14,22 @@ def book():
         time.sleep(0.001)
 
 
+def transfer():
+    while True:
+        with ledger:  # line: debit
+            time.sleep(0.005)
+        time.sleep(0.001)
+        with ledger:  # line: credit
+            time.sleep(0.005)
+        time.sleep(0.001)
+
+
 def price():
     while True:
         sum(i * i for i in range(1000))  # line: price
 
 
 for _ in range(3):
-    threading.Thread(target=price if sys.argv[1:] else book, daemon=True).start()
+    threading.Thread(target=globals()[sys.argv[1]], daemon=True).start()
 print("ready", flush=True)
 sys.stdin.read()

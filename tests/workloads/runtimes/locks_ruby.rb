@@ -1,4 +1,4 @@
-# locks_ruby.rb: three threads queue for a lock. With an argument, they compute instead.
+# locks_ruby.rb METHOD: three threads run it, and queue for a lock or for the GVL.
 
 LEDGER = Mutex.new
 
@@ -11,11 +11,20 @@ def book
   end
 end
 
+def transfer
+  loop do
+    LEDGER.synchronize { sleep 0.005 } # line: debit
+    sleep 0.001
+    LEDGER.synchronize { sleep 0.005 } # line: credit
+    sleep 0.001
+  end
+end
+
 def price
   loop { (1..1000).sum { |i| i * i } } # line: price
 end
 
-3.times { Thread.new { ARGV.empty? ? book : price } }
+3.times { Thread.new { send ARGV[0] } }
 $stdout.sync = true
 puts 'ready'
 $stdin.read

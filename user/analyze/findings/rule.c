@@ -1,18 +1,9 @@
 #include "analyze/findings/rule.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
 #include "profile/stacks.h"
-
-bool text_matches(const char *text, const char *const *patterns)
-{
-	for (; text && *patterns; patterns++)
-		if (fnmatch(*patterns, text, 0) == 0)
-			return true;
-	return false;
-}
 
 static double share_of(double part, double whole)
 {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/prefix.h"
 
 #define MIN_COST 0.05 /* a finding that costs less is dropped */
 
@@ -70,5 +71,3 @@ struct cpu_part cpu_part_calling(const struct profile *profile, sample_filter *f
 const char *say_how_often(struct profile *profile, double count);
 /* The same for a count from profile.syscalls, which can be an estimate. */
 const char *say_how_often_called(struct profile *profile, double calls);
-
-bool text_matches(const char *text, const char *const *patterns);

@@ -7,7 +7,6 @@
 #include "util/alloc.h"
 
 #define LONGEST_STUB_BYTES 16
-#define LONGEST_CALL_BYTES 7
 
 /* A '?' stands for any byte. */
 struct pattern {
@@ -69,22 +68,26 @@ bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub)
 			  pattern->stub == stub && matches(file, address, pattern));
 }
 
+bool stub_ends_in_x86_call(const uint8_t code[LONGEST_CALL_BYTES])
+{
+	const uint8_t *end = code + LONGEST_CALL_BYTES;
+
+	for (size_t size = 2; size <= LONGEST_CALL_BYTES; size++)
+		if (instruction_set_x86.call_size((struct code){ end - size, size, 0 }) == size)
+			return true;
+	return false;
+}
+
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address)
 {
 	uint8_t code[LONGEST_CALL_BYTES] = { 0 };
-	const uint8_t *end = code + LONGEST_CALL_BYTES;
 	uint32_t word;
 
 	if (file->header.e_machine == EM_AARCH64)
 		return elf_file_read(file, return_address - A64_BYTES, sizeof(word), PF_X, &word) &&
 		       (A64_IS(word, A64_BL) || A64_IS(word, A64_BLR));
-	if (!elf_file_read(file, return_address - LONGEST_CALL_BYTES, LONGEST_CALL_BYTES, PF_X,
-			   code))
-		return false;
-	for (size_t size = 2; size <= LONGEST_CALL_BYTES; size++)
-		if (instruction_set_x86.call_size((struct code){ end - size, size, 0 }) == size)
-			return true;
-	return false;
+	return elf_file_read(file, return_address - sizeof(code), sizeof(code), PF_X, code) &&
+	       stub_ends_in_x86_call(code);
 }
 
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,

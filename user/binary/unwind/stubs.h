@@ -3,6 +3,8 @@
 
 #include "binary/unwind/frame_rule.h"
 
+#define LONGEST_CALL_BYTES 7
+
 enum stub {
 	STUB_SIGNAL_RETURN,
 	STUB_SIGNAL_RETURN_UNDER_WAY, /* within the trampoline, or just past its system call */
@@ -12,6 +14,7 @@ enum stub {
 };
 
 bool stub_at(const struct elf_file *file, uint64_t address, enum stub stub);
+bool stub_ends_in_x86_call(const uint8_t code[LONGEST_CALL_BYTES]);
 bool stub_follows_call(const struct elf_file *file, uint64_t return_address);
 /* False unless `pc` is in a signal's trampoline. */
 bool stub_signal_rule(const struct elf_file *file, uint64_t pc, bool interrupted,

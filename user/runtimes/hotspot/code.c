@@ -262,7 +262,5 @@ const struct code_place *code_place_at(struct vm *vm, uint64_t pc)
 
 	struct code_place place = read_place(vm, blob, pc);
 
-	known = cache_add(&hotspot->places, &pc, &place);
-	hotspot->places.owned_bytes += place.name_count * sizeof(*place.names);
-	return known;
+	return cache_add(&hotspot->places, &pc, &place, place.name_count * sizeof(*place.names));
 }

@@ -148,8 +148,7 @@ struct vm_name method_name(struct vm *vm, uint64_t address, int64_t index)
 		if (!read_names(vm, &key, &read))
 			return (struct vm_name){ 0 };
 		read_lines(vm, constant, &read);
-		method = cache_add(&hotspot->methods, &key, &read);
-		hotspot->methods.owned_bytes += read.line_bytes;
+		method = cache_add(&hotspot->methods, &key, &read, read.line_bytes);
 	}
 	return (struct vm_name){ method->function, method->file,
 				 method->lines ? line_at(vm, method, index) : 0, false };

@@ -23,7 +23,6 @@ struct function_key {
 };
 
 struct php {
-	uint64_t loop_start, loop_bytes;
 	struct cache functions;
 };
 
@@ -52,8 +51,9 @@ static enum vm_status attach(struct vm *vm)
 		return VM_STARTING;
 	vm->config.php = release->at;
 	vm->config.walker = WALKER_PHP;
-	*php = (struct php){ vm->bias + loop->address, loop->size,
-			     CACHE(struct function_key, struct vm_name, NULL) };
+	vm->interpreter_start = vm->bias + loop->address;
+	vm->interpreter_bytes = loop->size;
+	php->functions = CACHE(struct function_key, struct vm_name, NULL);
 	return VM_READY;
 }
 
@@ -122,16 +122,9 @@ static struct vm_name name_frame(struct vm *vm, const struct vm_frame *frame)
 		return name;
 	if (!known && !read_function(vm, frame, &name))
 		return vm_unknown(vm);
-	name = known ? *known : *(struct vm_name *)cache_add(&php->functions, &key, &name);
+	name = known ? *known : *(struct vm_name *)cache_add(&php->functions, &key, &name, 0);
 	name.line = frame->position <= INT32_MAX ? (int32_t)frame->position : 0;
 	return name;
-}
-
-static bool is_loop(struct vm *vm, uint64_t pc)
-{
-	const struct php *php = vm->state;
-
-	return pc - php->loop_start < php->loop_bytes;
 }
 
 static const struct vm_reader reader = {
@@ -141,7 +134,6 @@ static const struct vm_reader reader = {
 	.attach = attach,
 	.detach = detach,
 	.name_frame = name_frame,
-	.is_loop = is_loop,
 	.may_compile = true,
 };
 

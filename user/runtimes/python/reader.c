@@ -37,7 +37,7 @@ struct code {
 
 struct python {
 	enum line_format format;
-	uint64_t code_type, loop_start, loop_bytes;
+	uint64_t code_type;
 	struct cache codes;
 };
 
@@ -130,13 +130,13 @@ static enum vm_status attach(struct vm *vm)
 		return VM_STARTING;
 	vm->config.python.gil = gil;
 	vm->config.walker = WALKER_PYTHON;
+	vm->interpreter_start = vm->bias + loop->address;
+	vm->interpreter_bytes = loop->size;
 	*python = (struct python){
 		.format = at->frame_lasti == NO_MEMBER	   ? LINES_3_11
 			  : at->thread_cframe == NO_MEMBER ? LINES_3_9
 							   : LINES_3_10,
 		.code_type = vm_address(vm, "PyCode_Type"),
-		.loop_start = vm->bias + loop->address,
-		.loop_bytes = loop->size,
 		.codes = CACHE(struct code_key, struct code, free_code),
 	};
 	return VM_READY;
@@ -236,8 +236,7 @@ static struct vm_name name_frame(struct vm *vm, const struct vm_frame *frame)
 	if (!code) {
 		if (!read_code(vm, &key, &read))
 			return vm_unknown(vm);
-		code = cache_add(&python->codes, &key, &read);
-		python->codes.owned_bytes += read.lines ? read.line_bytes : 0;
+		code = cache_add(&python->codes, &key, &read, read.lines ? read.line_bytes : 0);
 	}
 	return (struct vm_name){ code->function, code->file,
 				 code->lines
@@ -248,13 +247,6 @@ static struct vm_name name_frame(struct vm *vm, const struct vm_frame *frame)
 				 false };
 }
 
-static bool is_loop(struct vm *vm, uint64_t pc)
-{
-	const struct python *python = vm->state;
-
-	return pc - python->loop_start < python->loop_bytes;
-}
-
 const struct vm_reader python_reader = {
 	.library = "python",
 	.read_image = read_image,
@@ -262,5 +254,4 @@ const struct vm_reader python_reader = {
 	.attach = attach,
 	.detach = detach,
 	.name_frame = name_frame,
-	.is_loop = is_loop,
 };

@@ -36,7 +36,6 @@ struct place_key {
 
 struct ruby {
 	uint64_t names;
-	uint64_t loop_start, loop_bytes;
 	int tries;
 	struct cache places;
 };
@@ -184,12 +183,12 @@ static int32_t line_at(struct vm *vm, uint64_t body, uint64_t position)
 /* An instruction is the address of its handler, so any shows which function is the loop. */
 static void find_loop(struct vm *vm, uint64_t code)
 {
-	struct ruby *ruby = vm->state;
 	uint64_t handler = memory_word(&vm->memory, code) - vm->bias;
 
 	if (vm->image->module->file &&
-	    function_bounds(vm->image->module->file, handler, &ruby->loop_start, &ruby->loop_bytes))
-		ruby->loop_start += vm->bias;
+	    function_bounds(vm->image->module->file, handler, &vm->interpreter_start,
+			    &vm->interpreter_bytes))
+		vm->interpreter_start += vm->bias;
 }
 
 static bool read_place(struct vm *vm, const struct vm_frame *frame, struct vm_name *name)
@@ -229,24 +228,15 @@ static struct vm_name name_frame(struct vm *vm, const struct vm_frame *frame)
 		return name;
 	if (!read_place(vm, frame, &name))
 		return vm_unknown(vm);
-	cache_add(&ruby->places, &key, &name);
+	cache_add(&ruby->places, &key, &name, 0);
 	return name;
 }
 
 static void begin_stack(struct vm *vm, const struct vm_stack *walked)
 {
-	const struct ruby *ruby = vm->state;
-
-	for (size_t i = 0; !ruby->loop_bytes && i < walked->count && i < VM_FRAMES; i++)
+	for (size_t i = 0; !vm->interpreter_bytes && i < walked->count && i < VM_FRAMES; i++)
 		if (walked->frames[i].words[1])
 			find_loop(vm, walked->frames[i].words[1]);
-}
-
-static bool is_loop(struct vm *vm, uint64_t pc)
-{
-	const struct ruby *ruby = vm->state;
-
-	return pc - ruby->loop_start < ruby->loop_bytes;
 }
 
 static const struct vm_reader reader = {
@@ -258,7 +248,6 @@ static const struct vm_reader reader = {
 	.learn = learn,
 	.begin_stack = begin_stack,
 	.name_frame = name_frame,
-	.is_loop = is_loop,
 	.may_compile = true,
 };
 

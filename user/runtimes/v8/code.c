@@ -212,7 +212,6 @@ const struct compiled *compiled_at(struct vm *vm, uint64_t address)
 
 	struct compiled compiled = read_compiled(vm, object, address);
 
-	known = cache_add(&v8->places, &address, &compiled);
-	v8->places.owned_bytes += compiled.name_count * sizeof(*compiled.names);
-	return known;
+	return cache_add(&v8->places, &address, &compiled,
+			 compiled.name_count * sizeof(*compiled.names));
 }

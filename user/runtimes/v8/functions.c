@@ -59,8 +59,7 @@ static int32_t line_at(struct vm *vm, uint64_t address, int64_t position)
 		for (size_t i = 0; i < source.len; i++)
 			if (source.items[i] == '\n')
 				*vec_push(&read.newlines) = i;
-		script = cache_add(&v8->scripts, &key, &read);
-		v8->scripts.owned_bytes += read.newlines.len * sizeof(uint32_t);
+		script = cache_add(&v8->scripts, &key, &read, read.newlines.len * sizeof(uint32_t));
 	}
 	if (!script->has_source || position < 0 || position >= MOST_SOURCE_CHARACTERS)
 		return 0;
@@ -132,7 +131,7 @@ struct vm_name function_name(struct vm *vm, uint64_t shared, int64_t position)
 	if (!function) {
 		struct function read = read_function(vm, &key);
 
-		function = cache_add(&v8->functions, &key, &read);
+		function = cache_add(&v8->functions, &key, &read, 0);
 	}
 	return (struct vm_name){ function->name, function->file,
 				 function->file ? line_at(vm, key.script,

@@ -16,7 +16,7 @@ void *cache_find(const struct cache *cache, const void *key)
 	return index == NO_INDEX ? NULL : value_at(cache, index);
 }
 
-void *cache_add(struct cache *cache, const void *key, const void *value)
+void *cache_add(struct cache *cache, const void *key, const void *value, size_t owned_bytes)
 {
 	if (cache->owned_bytes + cache->values.len * (cache->keys.key_size + cache->value_size) >
 	    MOST_BYTES)
@@ -28,6 +28,7 @@ void *cache_add(struct cache *cache, const void *key, const void *value)
 		any_vec_push(&cache->values, cache->value_size);
 	else if (cache->release)
 		cache->release(value_at(cache, index));
+	cache->owned_bytes += owned_bytes;
 	return memcpy(value_at(cache, index), value, cache->value_size);
 }
 

@@ -7,7 +7,7 @@ struct cache {
 	struct key_table keys;
 	struct any_vec values;
 	size_t value_size;
-	size_t owned_bytes; /* what the values point to; the user adds to it */
+	size_t owned_bytes; /* what the values point to */
 	void (*release)(void *value);
 };
 
@@ -20,6 +20,6 @@ struct cache {
 /* The value stays where it is until the next cache_add(). NULL if there is none. */
 void *cache_find(const struct cache *cache, const void *key);
 /* Copies the value, and takes over what it owns. A cache that has grown large is emptied first. */
-void *cache_add(struct cache *cache, const void *key, const void *value)
+void *cache_add(struct cache *cache, const void *key, const void *value, size_t owned_bytes)
 	__attribute__((returns_nonnull));
 void cache_free(struct cache *cache);

@@ -29,6 +29,8 @@ struct vm {
 	char version[VERSION_BYTES];
 	struct vm_config config; /* for the kernel side, unless it has no walker */
 	void *state;		 /* `state_size` bytes, zero at first */
+	/* The native function in which an interpreter runs its frames. */
+	uint64_t interpreter_start, interpreter_bytes;
 
 	bool has_loop; /* an event loop has been seen */
 	int64_t named_frames, unknown_frames;
@@ -71,8 +73,6 @@ struct vm_reader {
 
 	/* An interpreter, whose frames the walker lists. A NULL function leaves one out. */
 	struct vm_name (*name_frame)(struct vm *vm, const struct vm_frame *frame);
-	/* Whether a native frame at this address is the loop that runs them. */
-	bool (*is_loop)(struct vm *vm, uint64_t pc);
 	bool may_compile; /* its frames to code that does not keep their positions up to date */
 
 	/* A JIT, whose frames are on the native stack. `walked` may be NULL. */

@@ -1,11 +1,6 @@
 #include "runtimes/vm/x86.h"
 
-#define CALL_DIRECT 0xe8
-#define CALL_DIRECT_BYTES 5
-#define CALL_INDIRECT 0xff
-#define LONGEST_CALL_BYTES 7
-#define OPERATION_MASK 0x38 /* of the byte after CALL_INDIRECT */
-#define OPERATION_CALL 0x10
+#include "binary/unwind/stubs.h"
 
 static uint64_t register_or_zero(const struct frame_state *frame, uint8_t number)
 {
@@ -56,10 +51,6 @@ bool x86_follows_call(struct vm_memory *memory, uint64_t address)
 {
 	uint8_t code[LONGEST_CALL_BYTES];
 
-	if (!memory_get(memory, address - sizeof(code), code, sizeof(code)))
-		return false;
-	for (size_t i = 0; i + 1 < sizeof(code); i++)
-		if (code[i] == CALL_INDIRECT && (code[i + 1] & OPERATION_MASK) == OPERATION_CALL)
-			return true;
-	return code[sizeof(code) - CALL_DIRECT_BYTES] == CALL_DIRECT;
+	return memory_get(memory, address - sizeof(code), code, sizeof(code)) &&
+	       stub_ends_in_x86_call(code);
 }

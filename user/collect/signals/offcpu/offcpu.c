@@ -22,7 +22,6 @@ static void take_snapshot(void *context, const struct stack_record *record)
 	struct offcpu *offcpu = self->state;
 	enum snapshot_kind kind = record->subject.kind;
 
-	offcpu->samples.sites_fd = bpf_map__fd(self->window->bpf->maps.wait_sites);
 	if (kind == SNAPSHOT_WAIT || kind == SNAPSHOT_SLEEPER || kind == SNAPSHOT_WAKE)
 		wait_samples_add(&offcpu->samples, &self->window->stacks, record);
 }
@@ -34,6 +33,7 @@ static void configure(struct signal_instance *self)
 
 	offcpu->looks = CPU_ALLOWANCE(LOOKS_SHARE, 0);
 	parked_tasks_init(&offcpu->parked);
+	offcpu->samples.sites = bpf->maps.wait_sites;
 	offcpu->locks.spaces = &self->window->stacks.spaces;
 	bpf->rodata->settings.explain_waits = true;
 	bpf_map__set_max_entries(bpf->maps.causes, CAUSES);

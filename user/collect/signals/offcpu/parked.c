@@ -1,6 +1,5 @@
 #include "collect/signals/offcpu/parked.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -139,18 +138,6 @@ uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *stor
 	return parked->due_ns;
 }
 
-static bool passes_through(const struct profile *profile, const struct stack *stack,
-			   const char *const *patterns)
-{
-	const struct frame *frame;
-
-	for (size_t depth = 0; (frame = stack_frame(profile, stack, depth)); depth++)
-		for (const char *const *pattern = patterns; *pattern; pattern++)
-			if (!fnmatch(*pattern, frame->function, 0))
-				return true;
-	return false;
-}
-
 typedef VEC(const char *) function_list;
 
 static const struct parked_row *row_at(const struct parked_tasks *parked, size_t index)
@@ -171,7 +158,7 @@ static function_list find_acceptors(const struct parked_tasks *parked,
 		struct stack callee = stack_from(&stack, own ? own - 1 : 0);
 
 		callee.frames.len = own && own < stack.frames.len;
-		if (passes_through(profile, &callee, roles->accepts))
+		if (stack_passes_through(profile, &callee, roles->accepts))
 			*vec_push(&acceptors) = stack_frame(profile, &stack, own)->function;
 		vec_free(&stack.frames);
 	}
@@ -185,7 +172,7 @@ static bool holds_request(const struct profile *profile, const struct task_roles
 {
 	const struct frame *starter = stack_frame(profile, creator, 0);
 
-	if (passes_through(profile, stack, roles->handlers))
+	if (stack_passes_through(profile, stack, roles->handlers))
 		return true;
 	return construct != CONSTRUCT_UPSTREAM && construct != CONSTRUCT_CONDITION && starter &&
 	       vec_find(each, acceptors, *each == starter->function);

@@ -1,5 +1,6 @@
 #include "collect/signals/offcpu/samples.h"
 
+#include <bpf/libbpf.h>
 #include <string.h>
 
 #include "binary/symbolize/variables.h"
@@ -22,7 +23,7 @@ void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 	};
 
 	if (subject->site && sample.node != NO_INDEX)
-		wait_site_learn(samples->sites_fd, store, subject, sample.node, known);
+		wait_site_learn(bpf_map__fd(samples->sites), store, subject, sample.node, known);
 	if (sample.node == NO_INDEX || samples->rows.len >= MAX_SAMPLES) {
 		samples->dropped++;
 		return;

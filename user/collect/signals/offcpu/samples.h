@@ -13,7 +13,7 @@ struct wait_sample {
 struct wait_samples {
 	VEC(struct wait_sample) rows;
 	int64_t dropped;
-	int sites_fd; /* of the kernel side's `wait_sites` */
+	const struct bpf_map *sites; /* the kernel side's `wait_sites` */
 };
 
 struct wait_sample_run {
