@@ -84,7 +84,8 @@ static void take_pauses(struct stalls_state *state, const struct window *window,
 		if ((pause->to_ns > until_ns || (!pause->from_ns && until_ns != UINT64_MAX)) &&
 		    count - state->taken < KEPT_PAUSES / 2)
 			return;
-		if (holds_up_service(pause))
+		/* The hooks run a moment before the window, and take any queue for a pause then. */
+		if (pause->to_ns > bss->window.start_ns && holds_up_service(pause))
 			keep(state, window, pause);
 		*pause = (struct pause){ 0 };
 	}
