@@ -80,14 +80,15 @@ class Load:
             self._start(client)
         return self
 
-    def open_loop(self, per_second):
+    def open_loop(self, per_second, together=1):
         """New clients arrive at this rate, whatever became of the others, and ask once."""
 
         def arrivals():
             due = time.monotonic()
             while not self.ending.wait(max(0, due - time.monotonic())):
-                self._start(self._session, iter(()), lambda peer, request: peer.ask(request))
-                due += 1 / per_second
+                for _ in range(together):
+                    self._start(self._session, iter(()), lambda peer, request: peer.ask(request))
+                due += together / per_second
 
         self._start(arrivals)
         return self

@@ -4,6 +4,7 @@
 
 #include "analyze/derive/derive.h"
 #include "analyze/derive/memory.h"
+#include "analyze/derive/queues.h"
 #include "analyze/derive/split.h"
 #include "analyze/findings/findings.h"
 #include "analyze/laws.h"
@@ -93,6 +94,7 @@ void analyze_profile(struct profile *profile)
 	else
 		derive_capacity(profile);
 	derive_pool(profile);
+	limit_by_queues(profile);
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);

@@ -38,10 +38,10 @@ def advice_has(word):
     return {advice_is_in_its_terms: True}
 
 
-def saturate(stage, shop, path, clients=8, warm_up_s=1.0):
+def saturate(stage, shop, path, clients=8, warm_up_s=1.0, reconnect=False):
     """The ceiling is what clients get that never pause."""
     server = stage.start(shop)
-    load = stage.load(Http, server, path).closed_loop(clients)
+    load = stage.load(Http, server, path).closed_loop(clients, reconnect=reconnect)
     time.sleep(warm_up_s)
     window = stage.watch(server)
     stage.truth["ceiling"] = confirm("answers", len(load.ended(window)), 50) / window.seconds
@@ -114,6 +114,11 @@ def flask_is_out_of_threads(stage):
 @scenario("saturated", "pool_exhausted", at(FLASK, "nap", "executor"), CEILING | {"pool.size": 2})
 def flask_queues_for_an_executor(stage):
     saturate(stage, shops.flask(), "/executor")
+
+
+@scenario("saturated", "long_wait", at(FLASK, "pooled"), CEILING)
+def flask_queues_for_what_it_pools(stage):
+    saturate(stage, shops.flask(), "/pooled")
 
 
 @lookalike(SERVING, "connection_per_request")
@@ -203,6 +208,20 @@ def tomcat_queues_for_an_executor(stage):
     saturate(stage, shops.tomcat(), "/executor")
 
 
+@scenario("saturated", "long_wait", at(JAVA, "semaphore"), CEILING | advice_has("permits"))
+def tomcat_queues_for_a_semaphore(stage):
+    saturate(stage, shops.tomcat(), "/semaphore")
+
+
+@scenario("healthy", "long_wait", at(JAVA, "semaphore"), {"capacity.ceiling": (85, float("inf"))})
+def tomcat_meets_its_semaphore_in_bursts(stage):
+    """Twenty requests at once take 0.2 s of every half second."""
+    server = stage.start(shops.tomcat())
+    load = stage.load(Http, server, "/semaphore").open_loop(40, together=20)
+    window = stage.watch(server)
+    confirm("answers a second", len(load.ended(window)) / window.seconds, 30, 50)
+
+
 @scenario(SERVING, "gc_pauses", figures=advice_has("-X"))
 def tomcat_pauses_to_collect(stage):
     saturate(stage, shops.tomcat(flags="-Xmx96m -XX:+UseSerialGC"), "/garbage", 2)
@@ -228,7 +247,7 @@ def go_sleeps_under_a_mutex(stage):
     saturate(stage, shops.go(), "/mutex")
 
 
-@scenario(SERVING, "long_wait", [at(GO, "channel"), "channel"])
+@scenario("saturated", "long_wait", [at(GO, "channel"), "channel"], CEILING)
 def go_queues_on_a_channel(stage):
     saturate(stage, shops.go(), "/channel")
 
@@ -259,6 +278,11 @@ def go_handlers_never_return(stage):
 @scenario("saturated", "pool_exhausted", at(PHP, "nap"), CEILING | advice_has("pm.max_children"))
 def php_is_out_of_children(stage):
     saturate(stage, shops.php_fpm(children=3), "/nap", 9)
+
+
+@scenario("saturated", "long_wait", [at(PHP, "nap"), "One thread"], CEILING, "pool_exhausted stall")
+def php_serves_one_request_at_a_time(stage):
+    saturate(stage, shops.php_server(), "/nap", 6, reconnect=True)
 
 
 @scenario(SERVING, "lock_contention", at(PHP, "session"), advice_has("session_write_close"))

@@ -63,6 +63,10 @@ def puma(threads=8):
     return _shop(workload_source("shop_sinatra.ru"), command)
 
 
+def php_server():
+    return _shop(workload_source("shop_php.php"), "php -q -S $listen shop_php.php")
+
+
 FPM = """
 [global]
 daemonize = no

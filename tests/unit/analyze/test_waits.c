@@ -262,6 +262,20 @@ static void test_starvation_names_the_preemptors_outside_the_target(void **state
 	profile_free(&p);
 }
 
+static void test_a_stray_outsider_is_not_blamed_for_starvation(void **state)
+{
+	struct profile p = server(5000, 1, PHASE_RUNNABLE, 9);
+
+	(void)state;
+	*vec_push(&p.preemptors) = (struct preemptor){ 100, "server", true, 0.98 };
+	*vec_push(&p.preemptors) = (struct preemptor){ 7, "cron", false, 0.02 };
+	analyze_profile(&p);
+	assert_contains(p.verdict.text, "its threads queue behind each other");
+	assert_null(strstr(p.verdict.text, "cron"));
+	assert_null(strstr(p.findings.items[0].text, "cron"));
+	profile_free(&p);
+}
+
 static void test_offcpu_leaves_out_what_wall_has(void **state)
 {
 	struct profile p = chained();
@@ -334,6 +348,7 @@ int main(void)
 		cmocka_unit_test(test_a_lock_that_is_held_across_a_sync_is_the_disks_fault),
 		cmocka_unit_test(test_a_deadlock_comes_first_whatever_its_names_and_length),
 		cmocka_unit_test(test_starvation_names_the_preemptors_outside_the_target),
+		cmocka_unit_test(test_a_stray_outsider_is_not_blamed_for_starvation),
 		cmocka_unit_test(test_offcpu_leaves_out_what_wall_has),
 		cmocka_unit_test(test_hostile_waits_stay_text),
 		cmocka_unit_test(test_a_wait_that_does_not_exist_is_refused),

@@ -4,6 +4,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.catalina.Context;
 import org.apache.catalina.startup.Tomcat;
@@ -12,6 +13,7 @@ import org.apache.catalina.startup.Tomcat;
 public class ShopJava extends HttpServlet {
     static final Object ledger = new Object();
     static final ReentrantLock stock = new ReentrantLock();
+    static final Semaphore permits = new Semaphore(2);
     static final ExecutorService mailers = Executors.newFixedThreadPool(2);
     static final Object[] cache = new Object[400000];
     static volatile long total;
@@ -42,6 +44,12 @@ public class ShopJava extends HttpServlet {
         return null;
     }
 
+    static void query() throws InterruptedException {
+        permits.acquire(); // line: semaphore
+        nap();
+        permits.release();
+    }
+
     static void fillCache() {
         for (int i = 0; i < 40000; i++) cache[(int) (total++ % cache.length)] = new long[8]; // line: garbage
     }
@@ -67,6 +75,7 @@ public class ShopJava extends HttpServlet {
             case "/reentrant" -> reserve();
             case "/nap" -> nap();
             case "/executor" -> mailers.submit(ShopJava::nap).get(); // line: executor
+            case "/semaphore" -> query();
             case "/garbage" -> fillCache();
             case "/collect" -> System.gc(); // line: collect
             case "/forwards" -> bookThenReserve();

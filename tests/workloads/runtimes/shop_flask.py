@@ -1,6 +1,7 @@
 """A Flask shop with one planted cause in each route."""
 
 import hashlib
+import queue
 import threading
 import time
 import urllib.request
@@ -11,6 +12,9 @@ from flask import Flask
 app = Flask(__name__)
 ledger = threading.Lock()
 mailers = ThreadPoolExecutor(2)
+connections: "queue.Queue[int]" = queue.Queue()
+for number in range(2):
+    connections.put(number)
 
 
 def price(items):
@@ -57,3 +61,11 @@ def stock(port):
 @app.route("/executor")
 def mail():
     return mailers.submit(nap).result()  # line: executor
+
+
+@app.route("/pooled")
+def query():
+    connection = connections.get()  # line: pooled
+    nap()
+    connections.put(connection)
+    return "ok"

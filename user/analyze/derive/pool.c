@@ -174,6 +174,8 @@ static struct pool pool_of_connections(const struct profile *profile)
 		pool.kind = POOL_PROCESSES;
 	else if (level_of(profile, busy_threads, unaccepted).size == pool.size)
 		pool.kind = POOL_THREADS;
+	else if (serving_threads(profile) == 1 && level_of(profile, busy_threads, unaccepted).size)
+		pool.size = 0; /* it accepts one more whenever it gets round to that */
 	else if (!(backlog->quiet_s < OLD_S) && (backlog->held.old > 0 || backlog->unread.old > 0))
 		pool.size = 0; /* a loop that is stuck accepts none either */
 	return pool;
@@ -273,10 +275,7 @@ void derive_pool(struct profile *profile)
 	if (!profile->requests.seen) {
 		profile_unavailable(profile, "pool.ceiling", "no request completed");
 		profile_unavailable(profile, "pool.hold_ms", "no request completed");
-	} else if (pool->ceiling < profile->capacity.ceiling) {
-		profile->capacity.ceiling = pool->ceiling;
-		profile->capacity.limited_by = CEILING_WAIT;
-		profile->capacity.wait = NO_WAIT;
-		profile->capacity.runtime_limit = NULL;
+	} else {
+		capacity_lower_to_wait(profile, NULL, pool->ceiling);
 	}
 }

@@ -23,15 +23,6 @@ static bool takes_real_share(const struct profile *profile, double ms_per_reques
 	return ms_per_request >= REAL_SHARE * profile->requests.response_ms.mean;
 }
 
-static void lower_ceiling(struct profile *profile, const struct wait *wait, double ceiling)
-{
-	if (!(ceiling < profile->capacity.ceiling))
-		return;
-	profile->capacity.ceiling = ceiling;
-	profile->capacity.limited_by = CEILING_WAIT;
-	profile->capacity.wait = wait - profile->waits.items;
-}
-
 static bool is_lock(const struct wait *wait)
 {
 	return !wait->idle && wait_reason_of(wait) == WAIT_LOCK && !wait_is_runtimes_own(wait);
@@ -57,16 +48,6 @@ static struct lock lock_of(const struct profile *profile, const struct wait *row
 		}
 	}
 	return lock;
-}
-
-static double serving_threads(const struct profile *profile)
-{
-	double count = 0;
-
-	vec_for_each(process, &profile->processes)
-		count += vec_sum(thread, &process->threads,
-				 thread->serves ? fmax((double)thread->count, 1) : 0);
-	return count;
 }
 
 /*
@@ -106,8 +87,8 @@ static void limit_by_locks(struct profile *profile)
 
 		/* A lock that is held across a wait for the disk is as fast as the disk. */
 		if (takes_real_share(profile, lock.ms_per_request))
-			lower_ceiling(profile, wait_disk_behind(profile, wait) ?: wait,
-				      lock_ceiling(profile, &lock));
+			capacity_lower_to_wait(profile, wait_disk_behind(profile, wait) ?: wait,
+					       lock_ceiling(profile, &lock));
 	}
 }
 
@@ -148,9 +129,10 @@ static void limit_by_syncs(struct profile *profile)
 		largest = largest ? largest : wait;
 	}
 	if (largest)
-		lower_ceiling(profile, largest,
-			      capacity_at_saturation(profile->requests.per_second,
-						     fmin(busy_s / profile->window.seconds, 1)));
+		capacity_lower_to_wait(
+			profile, largest,
+			capacity_at_saturation(profile->requests.per_second,
+					       fmin(busy_s / profile->window.seconds, 1)));
 }
 
 void limit_by_waits(struct profile *profile)

@@ -1,5 +1,6 @@
 #include "analyze/findings/findings.h"
 
+#include "analyze/constructs.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"
 
@@ -7,6 +8,9 @@ unchecked_list list_unchecked(const struct profile *profile)
 {
 	const struct counters *counters = &profile->counters;
 	const struct heap *heap = &profile->heap;
+	const char *own_heap = target_language(profile) == LANGUAGE_GO
+				       ? "Go has a heap of its own. Use net/http/pprof"
+				       : NULL;
 	/* clang-format off */
 	const struct {
 		bool applies;
@@ -29,10 +33,10 @@ unchecked_list list_unchecked(const struct profile *profile)
 		  { "allocations", "Allocation counts",
 		    heap->unprobed_cpu_share > 0.1
 			? "new processes ran before they could be probed. Run one as the command"
-			: "they were not measured. Use --heap exact" } },
+			: own_heap ?: "they were not measured. Use --heap exact" } },
 		{ heap->mode != HEAP_MODE_LIVE || heap->live_bytes == UNKNOWN_COUNT,
 		  { "leaks", "Leaks by allocation site",
-		    "frees were not followed. Use --heap live" } },
+		    own_heap ?: "frees were not followed. Use --heap live" } },
 		{ !profile->pauses.seen && !vec_find(use, &profile->runtimes, use->pauses >= 0),
 		  { "pauses", "Collector pauses",
 		    "none was probed. If it has a collector, see --pauses" } },

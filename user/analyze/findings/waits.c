@@ -4,6 +4,7 @@
 
 #include "analyze/constructs.h"
 #include "analyze/derive/breakdown.h"
+#include "analyze/derive/queues.h"
 #include "analyze/findings/rules.h"
 #include "analyze/words.h"
 #include "profile/waits.h"
@@ -42,13 +43,33 @@ static const char *say_wait(struct profile *profile, int phase, const struct wai
 
 	if (!wait || !(wait->seconds > 0) || (wait->count <= 0 && !wait->of_goroutines))
 		return text;
-	if (wait->count <= 0)
+	/* A loop polls for all its calls at once, so its count is not theirs. */
+	if (wait->count <= 0 || wait_is_poll_of_loop(wait))
 		return profile_textf(profile, "%s The largest is %s.", text,
 				     words_cause(profile, wait));
 	return profile_textf(profile, "%s The largest is %s: %" PRId64 " time%s, %s on average.",
 			     text, words_cause(profile, wait), wait->count,
 			     wait->count == 1 ? "" : "s",
 			     words_s(profile, wait->seconds / (double)wait->count));
+}
+
+static void explain_queue(struct profile *profile, struct finding *finding, const struct wait *wait)
+{
+	enum standing_queue queue = standing_queue_of(profile, wait);
+
+	if (queue == QUEUE_FOR_THREAD)
+		finding->text = profile_textf(
+			profile,
+			"%s One thread serves all requests, so the others queue meanwhile.",
+			finding->text);
+	if (queue != QUEUE_FOR_PERMITS || wait != wait_at(profile, profile->capacity.wait))
+		return;
+	finding->text = profile_textf(
+		profile, "%s Requests queue there all the time, so it sets the ceiling.",
+		finding->text);
+	if (wait->construct == CONSTRUCT_CONDITION)
+		finding->advice =
+			"Allow the semaphore or the pool more permits, or hold each for less time.";
 }
 
 static struct finding *add_wait(struct profile *profile, const char *id, int phase,
@@ -61,6 +82,7 @@ static struct finding *add_wait(struct profile *profile, const char *id, int pha
 		profile, id, cost, say_wait(profile, phase, wait, cost, per_request), advice);
 
 	finding_at(finding, wait);
+	explain_queue(profile, finding, wait);
 	return finding;
 }
 

@@ -8,6 +8,7 @@
 
 #define MAX_PREEMPTORS 3
 #define MIN_PREEMPTOR_SHARE 0.05
+#define MOSTLY_OWN 0.9
 
 static const char *say_call(struct profile *profile, const struct wait *wait)
 {
@@ -48,6 +49,11 @@ const char *say_cause_of_wait(struct profile *profile, const struct wait *wait, 
 	return profile_textf(profile, "%s of the wait is %s%s.", words_share(profile, share),
 			     say_call(profile, wait),
 			     wait->reason == WAIT_LOCK ? words_waker(profile, wait) : "");
+}
+
+bool preempts_itself(const struct profile *profile)
+{
+	return vec_sum(each, &profile->preemptors, each->in_target ? each->share : 0) >= MOSTLY_OWN;
 }
 
 const char *say_preemptors(struct profile *profile)

@@ -165,12 +165,21 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 
 static const char *say_starved(struct profile *profile, const struct breakdown *breakdown)
 {
+	const char *opening =
+		say_wait(profile, breakdown, breakdown->phase_ms[PHASE_RUNNABLE], " for a CPU");
+	const char *got = words_share(profile, profile->cpu.utilization);
+
+	if (preempts_itself(profile))
+		return profile_textf(
+			profile,
+			"%s The target got only %s of its cores, and its threads queue behind each "
+			"other: check their affinity, and what runs on its other cores.",
+			opening, got);
 	return profile_textf(
 		profile,
 		"%s The target got only %s of its cores, so other work holds them%s: move that "
 		"work, or give the target more cores or a higher priority.",
-		say_wait(profile, breakdown, breakdown->phase_ms[PHASE_RUNNABLE], " for a CPU"),
-		words_share(profile, profile->cpu.utilization), say_preemptors(profile));
+		opening, got, say_preemptors(profile));
 }
 
 static const char *say_quota(struct profile *profile)
