@@ -15,9 +15,6 @@ void derive_chains(struct profile *profile);
 /* Fills profile->capacity from X and D. */
 void derive_capacity(struct profile *profile);
 void capacity_unavailable(struct profile *profile, const char *reason);
-/* If that is lower. `wait` is NULL for a pool. */
-void capacity_lower_to_wait(struct profile *profile, const struct wait *wait, double ceiling);
-double serving_threads(const struct profile *profile);
 /* From samples of stacks to functions. */
 void derive_cpu_profile(struct profile *profile);
 

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "analyze/derive/breakdown.h"
+#include "analyze/derive/ceiling.h"
 #include "analyze/words.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
@@ -168,16 +169,20 @@ static struct pool pool_of_connections(const struct profile *profile)
 	struct pool pool = level_of(profile, connections, unaccepted);
 	double size = (double)pool.size;
 	const struct backlog *backlog = &profile->backlog;
+	/* A loop that is stuck accepts none either, and a busy one only when it gets round to it.
+	 */
+	bool is_stuck =
+		!(backlog->quiet_s < OLD_S) && (backlog->held.old > 0 || backlog->unread.old > 0);
+	bool is_lone_and_busy =
+		serving_threads(profile) == 1 && level_of(profile, busy_threads, unaccepted).size;
 
 	pool.kind = POOL_CONNECTIONS;
 	if (size > 1 && level_of(profile, processes, unaccepted).size == pool.size)
 		pool.kind = POOL_PROCESSES;
 	else if (level_of(profile, busy_threads, unaccepted).size == pool.size)
 		pool.kind = POOL_THREADS;
-	else if (serving_threads(profile) == 1 && level_of(profile, busy_threads, unaccepted).size)
-		pool.size = 0; /* it accepts one more whenever it gets round to that */
-	else if (!(backlog->quiet_s < OLD_S) && (backlog->held.old > 0 || backlog->unread.old > 0))
-		pool.size = 0; /* a loop that is stuck accepts none either */
+	else if (is_stuck || is_lone_and_busy)
+		pool.size = 0;
 	return pool;
 }
 

@@ -1,6 +1,6 @@
 #include "analyze/derive/queues.h"
 
-#include "analyze/derive/derive.h"
+#include "analyze/derive/ceiling.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/derive/ceiling.h"
 #include "analyze/laws.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
