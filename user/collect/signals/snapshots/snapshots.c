@@ -42,6 +42,7 @@ static void consume(struct snapshots *snapshots)
 	memory_cache_expire(spaces->vms.cache);
 	ring_buffer__consume(snapshots->ring);
 	spaces_advance(spaces, snapshots->consume_until_ns);
+	/* A runtime that is ready is told to the kernel side now, before its first snapshot. */
 	spaces_for_each_living(process, spaces)
 		spaces_vm(spaces, process);
 }
