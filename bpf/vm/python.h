@@ -98,6 +98,11 @@ static __always_inline bool python_holds_gil(const struct vm_config *vm,
 	       peek_int(cursor, gil + at->gil_locked) == 1;
 }
 
+static __always_inline bool python_awaits_gil(const struct vm_config *vm, __u64 futex)
+{
+	return vm->python.gil && futex - vm->python.gil < vm->python.at.gil_bytes;
+}
+
 /*
  * Up to 3.12 a lock is a semaphore. Later each waiter sleeps on its own stack, in a record that has
  * the lock's address just before. Only the frames tell a lock from a queue.
@@ -107,7 +112,7 @@ static __always_inline struct vm_wait python_wait(const struct vm_config *vm,
 {
 	__u64 futex = cursor->futex;
 
-	if (vm->python.gil && futex - vm->python.gil < vm->python.at.gil_bytes)
+	if (python_awaits_gil(vm, futex))
 		return (struct vm_wait){ vm->python.gil, CONSTRUCT_GIL };
 	return (struct vm_wait){ .lock = is_near_sp(cursor, futex)
 						 ? peek_word(cursor, futex - sizeof(__u64))

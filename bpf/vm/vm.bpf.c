@@ -193,7 +193,9 @@ int describe_vm_wait(struct thread *thread)
 	own->cursor.futex = call.class == CALL_FUTEX ? call.args[0] : 0;
 	own->cursor.awaited =
 		(call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT ? (__u32)call.args[2] : 0;
-	begin_walk(vm, &own->cursor, thread);
+	/* That is most of a Python's waits, and takes no read to tell. */
+	if (vm->walker != WALKER_PYTHON || !python_awaits_gil(vm, own->cursor.futex))
+		begin_walk(vm, &own->cursor, thread);
 
 	/* Ruby lets one of its threads sleep in poll(), to take the signals. */
 	bool can_be_construct =
