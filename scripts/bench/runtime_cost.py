@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from math import ceil
 from statistics import median
 
 from pairs import median_cell
@@ -16,7 +17,7 @@ from table import Result, Table
 from tools import Program, perfbpf
 from twins import CONNECTIONS, Crossover, Server, cross_over
 
-ROUNDS = 8
+ROUNDS = 12  # half as many for all of perfbpf, which is far above the noise
 RUN_LENGTH = 3  # as a multiple of --seconds
 WARM_UP_S = {"java": 40, "env": 8}  # until a JIT has compiled the route; else 1
 JARS = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/jakarta-annotation-api.jar"
@@ -76,7 +77,8 @@ def measure_runtimes(machine: Machine, settings: Settings) -> Result:
     rounds, seconds = settings.rounds or ROUNDS, RUN_LENGTH * settings.seconds
 
     def compare(base: Program | None, tool: Program) -> list[Crossover]:
-        return [cross_over((one, other), base, tool, machine, seconds) for _ in range(rounds)]
+        count = rounds if base else ceil(rounds / 2)
+        return [cross_over((one, other), base, tool, machine, seconds) for _ in range(count)]
 
     table = Table(["server", "µs a request", "naming", "own CPU, without → with", "all of perfbpf"])
     for name, command in SHOPS.items():
@@ -91,4 +93,5 @@ def measure_runtimes(machine: Machine, settings: Settings) -> Result:
             continue
         cpu_us = median(each.base.server_us for each in whole)
         table.add(name, f"{cpu_us:,.0f}", ratio_cell(naming), own_cell(naming), ratio_cell(whole))
-    return Result(f"Each ratio has {rounds} crossovers of two {seconds:g} s runs.", [table])
+    runs = f"A ratio has {rounds} crossovers of two {seconds:g} s runs; the last column's, half."
+    return Result(runs, [table])
