@@ -77,11 +77,14 @@ def test_pprof(version, tmp_path):
 
 @each_version("node")
 def test_cpu_prof(version, tmp_path):
-    """V8's profiler credits much of an inlined function to its caller, so nothing is inlined."""
+    """V8's profiler credits much of an inlined function to its caller, so nothing is inlined.
+
+    That of Node 18 is still up to four points below the truth, which leaves little to chance.
+    """
     flags = ("--cpu-prof", "--cpu-prof-name=peer", "--no-turbo-inlining")
     if "--maglev-inlining " in run(version.program, "--v8-options").stdout:
         flags += ("--no-maglev-inlining",)
-    with staged(*replace(version, flags=flags).command(), MS // 2, cwd=tmp_path) as stage:
+    with staged(*replace(version, flags=flags).command(), 2 * MS, cwd=tmp_path) as stage:
         found = ours(stage, version)
         stage.process.stdin.close()
         stage.process.wait()
