@@ -1,6 +1,7 @@
 /*
  * Turns the bytes of one connection into named requests and their outcomes. It sees only a sample
- * of the traffic, and only the start of a large read or write. It keeps no byte but of names.
+ * of the traffic, and only the start of a large read or write. It keeps names, and other bytes only
+ * while it waits for the rest of a line or a statement.
  */
 #pragma once
 
@@ -27,13 +28,13 @@ struct chunk {
 enum unnamed {
 	NAMED,
 	UNNAMED_OLD_CONNECTION, /* HTTP/2: its path is in a header table that was filled earlier */
-	UNNAMED_OLD_STATEMENT, /* it runs a statement that was prepared earlier */
-	UNNAMED_CUT, /* its name lay in bytes that were not copied */
+	UNNAMED_OLD_STATEMENT,	/* it runs a statement that was prepared earlier */
+	UNNAMED_CUT,		/* its name lay in bytes that were not copied */
 };
 
 struct decoded_request {
 	uint64_t id; /* never used twice by one decoder */
-	/* "http", "http2", "grpc", "fastcgi", "resp", "memcached", "postgresql", "mysql" or "dns" */
+	/* http, http2, grpc, fastcgi, resp, memcached, postgresql, mysql or dns */
 	const char *protocol;
 	/* Free of secrets, and of bytes outside printable ASCII. NULL unless `unnamed` is NAMED. */
 	const char *name;
@@ -70,7 +71,7 @@ enum decoder_state {
 
 struct decoder;
 
-/* It finds the protocol from the client's first bytes, also in the middle of a connection's life. */
+/* It finds the protocol from the client's first bytes, also on an old connection. */
 struct decoder *decoder_create(bool datagrams) __attribute__((returns_nonnull));
 void decoder_free(struct decoder *decoder);
 
