@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "protocols/decoder.h"
 #include "protocols/piece.h"
+#include "protocols/types.h"
 
 /* A protocol numbers its other steps from 1. */
 #define STEP_START 0

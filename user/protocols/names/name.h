@@ -1,8 +1,8 @@
 /* A request's name as it is put together. */
 #pragma once
 
-#include "protocols/decoder.h"
 #include "protocols/piece.h"
+#include "protocols/types.h"
 
 #define ELLIPSIS "..."
 

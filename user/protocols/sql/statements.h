@@ -1,7 +1,7 @@
 /* The names of a connection's prepared statements. The one used longest ago makes room. */
 #pragma once
 
-#include "protocols/decoder.h"
+#include "protocols/types.h"
 #include "util/vec.h"
 
 #define MOST_STATEMENTS 512
