@@ -16,7 +16,7 @@ struct walk {
 struct request {
 	struct request_start start;
 	__u64 answered_ns;
-	struct bucket_key key; /* the caller may set endpoint and protocol */
+	struct bucket_key key; /* the caller may set port and protocol */
 	bool counted;
 	bool was_quick;	    /* the last one that was answered here */
 	bool awaits_client; /* the rest of its reply cannot be written until the client reads */

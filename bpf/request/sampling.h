@@ -37,7 +37,7 @@ static __always_inline __u64 time_if_sampled(struct request_sampling *sampling)
 static __always_inline struct stand_in *stand_in_for(struct thread *thread,
 						     const struct bucket_key *key)
 {
-	__u32 index = key->endpoint + (key->endpoint >> 31) + key->protocol;
+	__u32 index = key->port + (key->port >> 31) + key->protocol;
 
 	return &thread->sampling.stand_ins[index & (STAND_INS - 1)];
 }
@@ -45,7 +45,7 @@ static __always_inline struct stand_in *stand_in_for(struct thread *thread,
 static __always_inline bool stands_for(const struct stand_in *stand_in,
 				       const struct bucket_key *key)
 {
-	return stand_in->key.process_id && stand_in->key.endpoint == key->endpoint &&
+	return stand_in->key.process_id && stand_in->key.port == key->port &&
 	       stand_in->key.protocol == key->protocol;
 }
 

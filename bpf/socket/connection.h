@@ -44,7 +44,7 @@ struct connection {
 HASH_MAP(__u64, struct connection, 131072) connections __weak SEC(".maps");
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
-HASH_MAP(struct endpoint_key, struct endpoint, 4096) endpoints __weak SEC(".maps");
+HASH_MAP(struct port_key, struct port_state, 4096) ports __weak SEC(".maps");
 
 extern struct socket_control socket_control;
 
@@ -76,33 +76,33 @@ static __always_inline bool is_unix(struct sock *sk)
 	return BPF_CORE_READ(sk, __sk_common.skc_family) == AF_UNIX;
 }
 
-static __always_inline struct endpoint_key endpoint_of(struct sock *sk)
+static __always_inline struct port_key port_of(struct sock *sk)
 {
-	struct endpoint_key key = { (__u64)BPF_CORE_READ(sk, __sk_common.skc_net.net), 0 };
+	struct port_key key = { (__u64)BPF_CORE_READ(sk, __sk_common.skc_net.net), 0 };
 
 	if (is_unix(sk))
-		key.endpoint = ENDPOINT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
+		key.port = PORT_UNIX | (__u32)((__u64)unix_address_of(sk) >> 3);
 	else /* skc_num is cleared before a reset is traced */
-		key.endpoint = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
+		key.port = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
 	return key;
 }
 
 /* NULL unless the target accepts connections there. */
-static __always_inline struct endpoint *known_endpoint(struct sock *sk)
+static __always_inline struct port_state *known_port(struct sock *sk)
 {
-	struct endpoint_key key = endpoint_of(sk);
+	struct port_key key = port_of(sk);
 
-	return bpf_map_lookup_elem(&endpoints, &key);
+	return bpf_map_lookup_elem(&ports, &key);
 }
 
-static __always_inline struct endpoint *note_endpoint(struct sock *sk)
+static __always_inline struct port_state *note_port(struct sock *sk)
 {
-	struct endpoint_key key = endpoint_of(sk);
-	struct endpoint *endpoint = entry_or_loss(&endpoints, &key, LOSS_CONNECTIONS);
+	struct port_key key = port_of(sk);
+	struct port_state *port = entry_or_loss(&ports, &key, LOSS_CONNECTIONS);
 
-	if (endpoint && key.endpoint & ENDPOINT_UNIX)
-		read_unix_path(unix_address_of(sk), endpoint->path);
-	return endpoint;
+	if (port && key.port & PORT_UNIX)
+		read_unix_path(unix_address_of(sk), port->path);
+	return port;
 }
 
 static __always_inline bool is_one_way_inbound(const struct connection *connection)

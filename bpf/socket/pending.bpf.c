@@ -88,13 +88,13 @@ static __always_inline __u64 waited_ns(const struct connection *connection, stru
 int note_client_left(struct connection *connection, __u64 address)
 {
 	struct sock *sk = (void *)address;
-	struct endpoint *endpoint = known_endpoint(sk);
+	struct port_state *port = known_port(sk);
 
-	if (!endpoint || !window_is_open() || (connection && connection->client_left))
+	if (!port || !window_is_open() || (connection && connection->client_left))
 		return 0;
 	if (connection)
 		connection->client_left = true;
 	if (waited_ns(connection, sk) >= LEAST_PATIENCE_NS)
-		atomic_add(&endpoint->abandoned, 1);
+		atomic_add(&port->abandoned, 1);
 	return 0;
 }

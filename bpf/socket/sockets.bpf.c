@@ -80,8 +80,8 @@ __global int note_first_use(__u64 address)
 	if (connection->is_unix)
 		connection->inode = inode_of(sk);
 	if (direction == DIRECTION_INBOUND) {
-		note_endpoint(sk);
-		connection->request.key.endpoint = endpoint_of(sk).endpoint;
+		note_port(sk);
+		connection->request.key.port = port_of(sk).port;
 		if (connection->is_unix && !socket_control.saw_unix)
 			socket_control.saw_unix = true;
 	} else {
@@ -185,7 +185,7 @@ __global int prepare_for_stamp(__u64 address)
 	struct connection *connection = live_connection(sk);
 
 	if (!connection) {
-		if (known_endpoint(sk) && direction_of(sk) == DIRECTION_INBOUND)
+		if (known_port(sk) && direction_of(sk) == DIRECTION_INBOUND)
 			create_connection(sk, DIRECTION_INBOUND);
 	} else if (!connection->used && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
 		connection->stamp_ns = 0; /* it may be left from an earlier socket */

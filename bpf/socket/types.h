@@ -3,12 +3,12 @@
 
 #include "bpf/request/types.h"
 
-/* An endpoint is a TCP port, or has this bit set for a Unix socket. Markers use 0. */
-#define ENDPOINT_UNIX 0x80000000U
+/* A port is a TCP one, or has this bit set for a Unix socket. Markers use 0. */
+#define PORT_UNIX 0x80000000U
 
-struct endpoint_key {
+struct port_key {
 	__u64 network; /* the namespace */
-	__u64 endpoint;
+	__u64 port;
 };
 
 /* The start of a connection's state: the part that user space reads. */
@@ -21,7 +21,7 @@ struct connection_summary {
 #define CONNECTION_SLOTS 16384
 #define IN_FLIGHT_UNIT 64 /* also the size of the sample that counts them */
 
-struct endpoint {
+struct port_state {
 	__u64 abandoned; /* requests whose client left before the reply */
 	char path[UNIX_PATH_SIZE];
 };

@@ -66,9 +66,9 @@ __global int attention_to(__u64 address)
 static __always_inline void describe_listener(struct socket_record *record, struct sock *sk)
 {
 	struct inet_connection_sock *tcp = (void *)sk;
-	const struct endpoint *endpoint = note_endpoint(sk);
+	const struct port_state *port = note_port(sk);
 
-	record->abandoned = endpoint ? endpoint->abandoned : 0;
+	record->abandoned = port ? port->abandoned : 0;
 	if (record->is_unix) {
 		record->count = BPF_CORE_READ(sk, sk_receive_queue.qlen);
 		record->progress = (__u64)BPF_CORE_READ(sk, sk_receive_queue.next);
@@ -247,7 +247,7 @@ __global int survey_file(__u64 address)
 		count_loss(LOSS_SURVEY_RECORDS, 1);
 		return 0;
 	}
-	record->socket.endpoint = endpoint_of(sk);
+	record->socket.port = port_of(sk);
 	read_peer(sk, &record->socket.peer);
 	submit(record);
 	return 0;

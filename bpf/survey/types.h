@@ -29,8 +29,8 @@ struct socket_record {
 	__u64 age_ns;	/* at least; of a listener, that of its oldest connection */
 	__u64 youngest_ns;
 	__u64 sending_ns; /* the part of its age in which the request was still coming */
-	__u64 abandoned;  /* at a listener's endpoint, which several may share */
-	struct endpoint_key endpoint;
+	__u64 abandoned;  /* at a listener's port, which several may share */
+	struct port_key port;
 	__u32 count; /* a listener's connections; unsent bytes; else segments sent */
 	__u32 drops;
 	__u32 bare_acks; /* each is a time that bytes came, and no reply followed within 40 ms */

@@ -88,7 +88,7 @@ enum wait_role {
 /* Of a histogram of response times. */
 struct bucket_key {
 	__u64 process_id;
-	__u32 endpoint;
+	__u32 port;
 	__u16 bucket;
 	__u16 protocol;
 };

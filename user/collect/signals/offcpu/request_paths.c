@@ -122,7 +122,7 @@ static void add_slow_request(const struct slow_record *record, __u64 window_star
 	request->at_s = (double)(__s64)(record->arrived_ns - window_start_ns) / NS_PER_S;
 	request->response_ms = times.from_ms = times.total_ms;
 	request->peer = peer_text(&record->peer, profile);
-	request->port = record->key.endpoint & ENDPOINT_UNIX ? 0 : record->key.endpoint;
+	request->port = record->key.port & PORT_UNIX ? 0 : record->key.port;
 	request->pid = PID_OF(record->key.process_id);
 	request->tid = record->tid;
 	memcpy(request->queued_ms, times.queued_ms, sizeof(times.queued_ms));

@@ -59,7 +59,7 @@ static bool read_bucket(const void *key, const void *value, void *context)
 
 static int by_source(const struct bucket_key *a, const struct bucket_key *b)
 {
-	return ASCENDING(a->process_id, b->process_id) ?: ASCENDING(a->endpoint, b->endpoint);
+	return ASCENDING(a->process_id, b->process_id) ?: ASCENDING(a->port, b->port);
 }
 
 COMPARISON(by_source_then_time, struct gain,

@@ -100,7 +100,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 {
 	struct requests_state *state = self->state;
 	struct window *window = self->window;
-	const struct bpf_map *endpoints = window->bpf->maps.endpoints;
+	const struct bpf_map *ports = window->bpf->maps.ports;
 
 	request_growth_take(&state->growth, window->bpf, reading->threads);
 	report(self, &state->growth.table, reading->profile);
@@ -108,8 +108,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 	request_table_free(&state->growth.table);
 	/* Ports are never forgotten. */
 	if (window->endless)
-		window->needs_restart |=
-			map_count(endpoints) > bpf_map__max_entries(endpoints) / 4 * 3;
+		window->needs_restart |= map_count(ports) > bpf_map__max_entries(ports) / 4 * 3;
 }
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)

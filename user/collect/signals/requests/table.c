@@ -55,15 +55,15 @@ struct response_bucket request_bucket_convert(const struct bucket_key *key,
 	return bucket;
 }
 
-static struct endpoint_row *endpoint_row(struct request_table *table, __u32 endpoint)
+static struct port_row *port_row(struct request_table *table, __u32 port)
 {
-	vec_for_each(row, &table->endpoints)
-		if (row->endpoint == endpoint)
+	vec_for_each(row, &table->ports)
+		if (row->port == port)
 			return row;
 
-	struct endpoint_row *row = vec_push(&table->endpoints);
+	struct port_row *row = vec_push(&table->ports);
 
-	row->endpoint = endpoint;
+	row->port = port;
 	return row;
 }
 
@@ -76,7 +76,7 @@ void request_table_add(struct request_table *table, struct thread_table *threads
 	if (bucket.count <= 0 || key->protocol >= PROTOCOLS)
 		return;
 
-	struct endpoint_row *row = endpoint_row(table, key->endpoint);
+	struct port_row *row = port_row(table, key->port);
 
 	table->untimed += MIN((int64_t)raw->untimed, bucket.count);
 	row->by_protocol[key->protocol] += bucket.count;
@@ -110,7 +110,7 @@ void request_table_drain(struct request_table *table, const struct perfbpf_bpf *
 }
 
 struct path_search {
-	__u32 endpoint;
+	__u32 port;
 	char path[UNIX_PATH_SIZE + 1];
 };
 
@@ -118,28 +118,28 @@ static bool match_path(const void *key, const void *value, void *context)
 {
 	struct path_search *search = context;
 
-	if (((const struct endpoint_key *)key)->endpoint != search->endpoint)
+	if (((const struct port_key *)key)->port != search->port)
 		return false;
-	memcpy(search->path, ((const struct endpoint *)value)->path, UNIX_PATH_SIZE);
+	memcpy(search->path, ((const struct port_state *)value)->path, UNIX_PATH_SIZE);
 	if (!search->path[0])
 		search->path[0] = '@'; /* the abstract namespace, as ss spells it */
 	return false;
 }
 
-static void add_port(const struct endpoint_row *row, const struct perfbpf_bpf *bpf,
+static void add_port(const struct port_row *row, const struct perfbpf_bpf *bpf,
 		     struct profile *profile)
 {
 	struct port *port = vec_push(&profile->requests.ports);
-	struct path_search search = { .endpoint = row->endpoint };
+	struct path_search search = { .port = row->port };
 	int commonest = PROTOCOL_OPAQUE;
 
 	for (int protocol = PROTOCOLS - 1; protocol > PROTOCOL_OPAQUE; protocol--)
 		if (row->by_protocol[protocol] > row->by_protocol[commonest])
 			commonest = protocol;
-	if (row->endpoint & ENDPOINT_UNIX)
-		map_walk(bpf->maps.endpoints, match_path, &search);
+	if (row->port & PORT_UNIX)
+		map_walk(bpf->maps.ports, match_path, &search);
 	else
-		port->port = row->endpoint;
+		port->port = row->port;
 	port->path = profile_text(profile, search.path);
 	port->protocol = profile_text(profile, PROTOCOL_GET(commonest, name));
 	port->count = histogram_count(&row->histogram);
@@ -155,10 +155,10 @@ void request_table_report(const struct request_table *table, const struct perfbp
 	struct requests *requests = &profile->requests;
 	int64_t round_trips = 0;
 
-	vec_for_each(row, &table->endpoints) {
+	vec_for_each(row, &table->ports) {
 		vec_for_each(bucket, &row->histogram.buckets)
 			histogram_add(&requests->histogram, bucket);
-		if (!row->endpoint)
+		if (!row->port)
 			continue;
 		add_port(row, bpf, profile);
 		for (int protocol = 0; protocol < PROTOCOLS; protocol++) {
@@ -178,8 +178,8 @@ void request_table_report(const struct request_table *table, const struct perfbp
 
 void request_table_free(struct request_table *table)
 {
-	vec_for_each(row, &table->endpoints)
+	vec_for_each(row, &table->ports)
 		vec_free(&row->histogram.buckets);
-	vec_free(&table->endpoints);
+	vec_free(&table->ports);
 	table->untimed = 0;
 }

@@ -5,14 +5,14 @@
 #include "collect/kernel/skeleton.h"
 #include "collect/target/thread_table.h"
 
-struct endpoint_row {
-	__u32 endpoint;
+struct port_row {
+	__u32 port;
 	int64_t by_protocol[PROTOCOLS];
 	struct response_histogram histogram;
 };
 
 struct request_table {
-	VEC(struct endpoint_row) endpoints;
+	VEC(struct port_row) ports;
 	int64_t untimed;
 };
 

@@ -60,8 +60,8 @@ static bool is_lone_guess(const struct survey_records *records, const struct sur
 	return record->socket.is_unix && !record->socket.was_read &&
 	       !vec_find(other, &records->sockets,
 			 other != record && other->kind == RECORD_UNANSWERED &&
-				 !memcmp(&other->socket.endpoint, &record->socket.endpoint,
-					 sizeof(other->socket.endpoint)));
+				 !memcmp(&other->socket.port, &record->socket.port,
+					 sizeof(other->socket.port)));
 }
 
 static enum request_state state_of_unanswered(const struct survey_records *records,

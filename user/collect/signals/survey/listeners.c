@@ -8,9 +8,9 @@
 #define SPELL_ENDS_AFTER_NS (5 * NS_PER_S)
 #define MOST_LISTENERS 4096
 
-static bool is_at(const struct listener *listener, const struct endpoint_key *endpoint)
+static bool is_at(const struct listener *listener, const struct port_key *port)
 {
-	return !memcmp(&listener->endpoint, endpoint, sizeof(*endpoint));
+	return !memcmp(&listener->port, port, sizeof(*port));
 }
 
 static void add_losses(struct listener *listener, struct listener_losses losses, uint64_t now_ns)
@@ -51,11 +51,10 @@ static int64_t take_refusals(struct listener *listener, const struct survey_reco
 static void update(listener_list *listeners, const struct survey_record *record, uint64_t now_ns)
 {
 	const struct socket_record *socket = &record->socket;
-	struct listener *listener =
-		vec_find(each, listeners,
-			 each->address == socket->address && is_at(each, &socket->endpoint));
+	struct listener *listener = vec_find(
+		each, listeners, each->address == socket->address && is_at(each, &socket->port));
 	/* Listeners on one port share its count of the abandoned, which goes to the first. */
-	bool is_first = !vec_find(each, listeners, each->is_open && is_at(each, &socket->endpoint));
+	bool is_first = !vec_find(each, listeners, each->is_open && is_at(each, &socket->port));
 
 	if (!listener && listeners->len >= MOST_LISTENERS)
 		return;
@@ -69,7 +68,7 @@ static void update(listener_list *listeners, const struct survey_record *record,
 	} else {
 		listener = vec_push(listeners);
 		listener->address = socket->address;
-		listener->endpoint = socket->endpoint;
+		listener->port = socket->port;
 		listener->overflows =
 			socket->is_unix ? -1 : procfs_listen_overflows(PID_OF(record->process_id));
 	}

@@ -9,7 +9,7 @@ struct listener_losses {
 
 struct listener {
 	uint64_t address, process_id;
-	struct endpoint_key endpoint;
+	struct port_key port;
 	long long overflows; /* of its namespace, when `drops` last grew */
 	__u32 drops;
 	__u64 abandoned;			 /* the kernel's counts at the last survey */
