@@ -31,7 +31,10 @@
 #define AF_INET6 10
 #define SOCK_STREAM 1
 #define SOCK_SEQPACKET 5
+#define SOCK_DGRAM 2
 #define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define IPPROTO_MPTCP 262
 #define TCP_ESTABLISHED 1
 #define TCP_SYN_SENT 2
 #define TCP_CLOSE 7
@@ -441,6 +444,10 @@ struct unix_address {
 	struct refcount_struct refcnt;
 	int len;
 	struct sockaddr_un name[1];
+};
+
+struct mptcp_sock {
+	struct sock *first;
 };
 
 struct unix_sock {

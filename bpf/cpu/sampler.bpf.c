@@ -3,6 +3,7 @@
 #include "bpf/cpu/types.h"
 #include "bpf/socket/slots.h"
 #include "bpf/stack/snapshot.h"
+#include "bpf/trace/trace.h"
 
 /* A timer holds up its own CPU, which a server may be on, or its client. Several even that out. */
 #define IN_FLIGHT_CPUS 4
@@ -41,6 +42,7 @@ static __always_inline void sample_stack(void *ctx, struct thread *thread)
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CPU);
 
 	subject.weight = 1ULL << sampler_control.halvings;
+	subject.mark = trace_mark(thread);
 	tally(TALLY_CPU_SAMPLES, 1);
 	take_snapshot(ctx, &subject, LOSS_SAMPLES);
 }

@@ -7,6 +7,7 @@
 #include "bpf/base/buckets.h"
 #include "bpf/stack/snapshot.h"
 #include "bpf/stack/user_frame.h"
+#include "bpf/trace/trace.h"
 
 const volatile bool track_blocks = false;
 struct heap_burst heap_burst SEC(".bss");
@@ -208,11 +209,15 @@ int on_heap_call(struct pt_regs *regs)
 
 	__u64 count = count_call(site, bytes, is_mmap, caller.library_path);
 
-	if (!count || count & (count - 1))
+	/* Several for each doubling where that is affordable, since endpoints can share a site. */
+	__u32 step_bits = heap_burst.pid == HEAP_EVERY_PROCESS && trace_control.serves ? 3 : 0;
+
+	if (!count || count & ((1ULL << highest_bit(count) >> step_bits ?: 1) - 1))
 		return 0;
 
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_HEAP);
 
+	subject.mark = trace_mark(thread);
 	subject.site = site;
 	subject.address = return_address;
 	subject.weight = count;

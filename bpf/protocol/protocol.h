@@ -8,6 +8,7 @@
 
 #define DETECTION_BYTES 512 /* a power of two */
 #define SIGNATURE_BYTES 16
+#define HEAD_BYTES 1024 /* the most that a protocol may ask for */
 
 /* The start of one read, and what is found in it. */
 struct detection {
@@ -38,8 +39,12 @@ struct protocol {
 	/* Whether a write of that size leaves the request open. */
 	bool (*is_interim_reply)(long bytes);
 
+	/* For names: of each read of a request that is traced, and of the first of any other. */
+	__u32 copied_bytes, head_bytes;
+
 	bool counts_round_trips; /* one may hold several requests, unseen */
 	bool multiplexed;
+	bool datagrams;
 	bool answers_all;	    /* unless it is a long poll, so silence is a fault */
 	bool has_blocking_commands; /* which wait for as long as the client likes */
 	bool writes_only_replies;   /* so every write after the first goes on with the reply */

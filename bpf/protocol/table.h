@@ -6,6 +6,7 @@
 #include "bpf/protocol/opaque/opaque.h"
 #include "bpf/protocol/resp/resp.h"
 #include "bpf/protocol/tls/tls.h"
+#include "bpf/protocol/udp/udp.h"
 
 /* The first row that matches wins. Opaque is number 0, which a new connection has. */
 #define PROTOCOL_TABLE(ROW, ...)                                                                   \
@@ -13,7 +14,9 @@
 	ROW(TLS, tls_protocol, __VA_ARGS__)                                                        \
 	ROW(HTTP2, http2_protocol, __VA_ARGS__)                                                    \
 	ROW(HTTP1, http1_protocol, __VA_ARGS__)                                                    \
-	ROW(RESP, resp_protocol, __VA_ARGS__)
+	ROW(RESP, resp_protocol, __VA_ARGS__)                                                      \
+	ROW(DNS, dns_protocol, __VA_ARGS__)                                                        \
+	ROW(UDP, udp_protocol, __VA_ARGS__)
 
 #define ROW_ID(ID, row, ...) PROTOCOL_##ID,
 enum protocol_id {

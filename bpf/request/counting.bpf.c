@@ -52,10 +52,13 @@ int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __
 	struct stand_in *stand_in = stand_in_for(thread, &request->key);
 
 	measure(request, thread, now_ns);
-	if (!is_apart && stands_for(stand_in, &request->key))
+	if (!is_apart && stands_for(stand_in, &request->key)) {
 		request->extra_weight = take_untimed(stand_in);
-	else if (!is_apart)
+		request->bytes += stand_in->untimed_bytes;
+		stand_in->untimed_bytes = 0;
+	} else if (!is_apart) {
 		settle_stand_in(stand_in);
+	}
 	record_request(request, 1);
 	if (!is_apart)
 		stand_in->key = request->key;

@@ -47,6 +47,9 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 	atomic_add(&bucket->count, sign);
 	if (untimed)
 		atomic_add(&bucket->untimed, untimed);
+	if (request->bytes)
+		atomic_add(&bucket->bytes, request->bytes);
+	request->bytes = 0;
 	atomic_add(&stage_ns[STAGE_QUEUED], sign * queued_ns);
 	atomic_add(&stage_ns[STAGE_SERVED], sign * served_ns);
 	if (queued_ns + served_ns > bucket->max_ns)
@@ -72,6 +75,18 @@ static __always_inline bool could_bring_requests(const struct thread *thread)
 	       (wait->reason == WAIT_OTHER && class_of_slot(wait->slot) == CALL_EPOLL);
 }
 
+static __always_inline void note_times_at_read(struct thread *thread, __u64 read_ns, __u64 now_ns)
+{
+	const struct thread_totals *totals = &thread->totals;
+	struct times_at_read *times = &thread->at_read;
+
+	times->read_ns = read_ns;
+	times->running_ns = totals->running_ns + in_window_ns(thread->since_ns, now_ns);
+	times->runnable_ns = totals->runnable_ns;
+	times->throttled_ns = totals->throttled_ns;
+	__builtin_memcpy(times->wait_ns, totals->wait_ns[ROLE_ON_PATH], sizeof(times->wait_ns));
+}
+
 /* The caller has set its arrival. `now_ns` is 0 to leave it untimed. */
 static __always_inline void request_take(struct request *request, struct thread *thread,
 					 __u64 now_ns)
@@ -81,6 +96,8 @@ static __always_inline void request_take(struct request *request, struct thread 
 	request->start.read_ns = 0;
 	if (now_ns)
 		date_request(&request->start, now_ns);
+	if (now_ns && thread->requests_held <= 0)
+		note_times_at_read(thread, request->start.read_ns, now_ns);
 	request->in_parts = false;
 	request->counted = false;
 	request->extra_weight = 0;
@@ -150,6 +167,8 @@ static __always_inline void count_answer(struct request *request, struct thread 
 			note_held_request(request, thread);
 	} else {
 		atomic_add(&stand_in->untimed, 1);
+		stand_in->untimed_bytes += request->bytes;
+		request->bytes = 0;
 		request->counted = true;
 	}
 	request->was_quick = !slow;

@@ -148,6 +148,32 @@ __global int walk_thread(struct request *request, struct thread *thread)
 	return 0;
 }
 
+/* The history is too short, but the thread has had only this request, so its totals tell. */
+__global int split_by_totals(struct request *request, struct thread *thread, __u64 now_ns)
+{
+	if (!request || !thread || thread->at_read.read_ns != request->start.read_ns ||
+	    request->start.read_ns < window.start_ns)
+		return 0;
+	const struct thread_totals *totals = &thread->totals;
+	const struct times_at_read *then = &thread->at_read;
+	__u64 *phase_ns = request->path.phase_ns[STAGE_SERVED];
+	__u64 running_ns =
+		totals->running_ns + in_window_ns(thread->since_ns, now_ns) - then->running_ns;
+	__u64 ready_ns = totals->runnable_ns - then->runnable_ns, sum_ns = running_ns + ready_ns;
+
+	for (int reason = 0; reason < WAIT_REASONS; reason++)
+		sum_ns += totals->wait_ns[ROLE_ON_PATH][reason] - then->wait_ns[reason];
+	/* It was parked for some of the time. */
+	if (sum_ns < (now_ns - then->read_ns) / 16 * 15)
+		return 0;
+	for (int reason = 0; reason < WAIT_REASONS; reason++)
+		phase_ns[reason] = totals->wait_ns[ROLE_ON_PATH][reason] - then->wait_ns[reason];
+	phase_ns[PHASE_RUNNING] = running_ns;
+	phase_ns[PHASE_THROTTLED] = min_u64(totals->throttled_ns - then->throttled_ns, ready_ns);
+	phase_ns[PHASE_RUNNABLE] = ready_ns - phase_ns[PHASE_THROTTLED];
+	return 0;
+}
+
 int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __u64 now_ns)
 {
 	if (!request || !thread)
@@ -181,5 +207,8 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 	/* Beyond the history, a request that was found parked stays parked since it was read. */
 	if (walk->parked_phase)
 		charge_phase(request, walk->parked_phase, request->start.read_ns);
+	else if (walk->at_ns > max_u64(request->start.read_ns, from_ns) && !walk->handed_over &&
+		 from_ns <= request->start.read_ns && thread->requests_held == 1)
+		split_by_totals(request, thread, now_ns);
 	return 0;
 }

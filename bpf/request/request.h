@@ -21,6 +21,7 @@ struct request {
 	bool was_quick;	    /* the last one that was answered here */
 	bool awaits_client; /* the rest of its reply cannot be written until the client reads */
 	bool in_parts;	    /* it was read bit by bit, so its client set the pace */
+	__u64 bytes;	    /* that were read, until a bucket has them */
 	__u32 extra_weight; /* the untimed requests that it stands in for */
 	bool straight;	    /* its thread ran all the way, and `path` is not filled */
 	struct walk walk;

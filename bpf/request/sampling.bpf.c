@@ -31,6 +31,7 @@ int settle_stand_in(struct stand_in *stand_in)
 	}
 	atomic_add(&bucket->count, times);
 	atomic_add(&bucket->untimed, times);
+	atomic_add(&bucket->bytes, __sync_lock_test_and_set(&stand_in->untimed_bytes, 0));
 	return 0;
 }
 

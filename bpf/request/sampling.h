@@ -46,7 +46,8 @@ static __always_inline bool stands_for(const struct stand_in *stand_in,
 				       const struct bucket_key *key)
 {
 	return stand_in->key.process_id && stand_in->key.port == key->port &&
-	       stand_in->key.protocol == key->protocol;
+	       stand_in->key.protocol == key->protocol &&
+	       stand_in->key.by_streams == key->by_streams;
 }
 
 static __always_inline bool is_slow(const struct request *request)

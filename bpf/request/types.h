@@ -14,7 +14,8 @@ enum stage {
 
 struct bucket {
 	__u64 count, max_ns;
-	__u64 untimed;			/* of `count` */
+	__u64 untimed; /* of `count` */
+	__u64 bytes;   /* that were read, of some requests with the same key but for the bucket */
 	__u64 straight_ns[STAGES];	/* of requests whose thread ran from arrival to reply */
 	__u64 stage_ns[STAGES];		/* of the others */
 	__u64 phase_ns[STAGES][PHASES]; /* as far back as their threads' histories reached */

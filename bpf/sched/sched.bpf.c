@@ -8,6 +8,7 @@
 #include "bpf/syscalls/syscalls.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
+#include "bpf/trace/trace.h"
 
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
 
@@ -147,6 +148,8 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread *
 	if (now_ns < syscall_burst.end_ns)
 		charge_syscall(thread->wait.slot, syscall_cpu_ns(thread, now_ns));
 	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
+	if (thread->wait.parks)
+		trace_park(thread);
 
 	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
 	task_state = *(volatile unsigned int *)&task->__state;
@@ -194,6 +197,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	const struct cause *cause = value_at(&causes, subject.cause);
 
 	subject.weight = cause ? cause->total_ns : 0;
+	subject.mark = leaving->wait.parks ? 0 : trace_mark(leaving);
 	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }
@@ -203,8 +207,8 @@ static __always_inline bool wakes_deliberately(struct task_struct *task)
 {
 	enum call_class class = class_of_task(task);
 
-	return class == CALL_FUTEX || class == CALL_WRITE || class == CALL_SIGNAL ||
-	       class == CALL_FILE_LOCK;
+	return class == CALL_FUTEX || (class >= CALL_WRITE && class <= CALL_SENDMMSG) ||
+	       class == CALL_SIGNAL || class == CALL_FILE_LOCK;
 }
 
 static __always_inline struct thread *deliberate_waker(void)
@@ -236,6 +240,8 @@ static __always_inline void pass_work(struct thread *waker, struct thread *woken
 	interval_at(woken, woken->newest_interval)->helper = waker->key;
 	woken->last_helper = waker->key;
 	woken->last_helped_ns = now_ns;
+	if (trace_settings.enabled)
+		trace_wake(waker, woken);
 }
 
 /* What the end of a wait tells about it. */

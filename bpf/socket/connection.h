@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/offcpu/objects.h"
-#include "bpf/protocol/protocol.h"
+#include "bpf/protocol/http2/frames.h"
 #include "bpf/request/request.h"
 #include "bpf/socket/types.h"
 
@@ -15,9 +15,27 @@ enum direction {
 	DIRECTION_PAIR,
 };
 
+#define HEAD_START_BYTES 32 /* a head goes on with the next read if it has less than this */
+
+/* See tracing.h. */
+struct connection_trace {
+	__u32 serial;
+	bool followed, followed_before; /* its present round trip, and the last */
+	bool missed, was_told;		/* by user space */
+	__u8 byte_ahead; /* of the next request, which Go's server has read by itself */
+	__u16 message;	 /* as in the thread, for a datagram */
+	__u32 head_length, request_bytes;
+	__u64 ssl;		 /* OpenSSL's object */
+	struct user_piece told;	 /* the plaintext that was last written */
+	bool blocked;		 /* the socket has not taken all of that */
+	struct frames frames[2]; /* from the server, and from the client */
+	__u8 head[HEAD_START_BYTES + HEAD_BYTES];
+};
+
 struct connection {
 	struct connection_summary summary;
-	__u64 stamp_ns; /* when the oldest unread bytes came; others write only these two */
+	__u64 stamp_ns;	     /* when the oldest unread bytes came; others write only these three */
+	__u64 last_stamp_ns; /* when more came after them */
 	__u32 stamp_jiffy;
 	__u32 slot; /* 1 more than its index in `slots`; 0 if it has none */
 	__u8 direction;
@@ -28,8 +46,9 @@ struct connection {
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	struct handshake handshake;
 	__u32 round_trips, detected_at;
-	__u32 writes;	 /* to an upstream */
-	__u32 write_seq; /* when the open request was read */
+	__u32 writes;	  /* to an upstream */
+	__u32 copied_seq; /* as the hook for splice last saw it */
+	__u32 write_seq;  /* when the open request was read */
 	__u32 writer_work_seq;
 	__u32 part_jiffy; /* the last read of a request that comes in parts */
 	__u64 writer;
@@ -39,6 +58,7 @@ struct connection {
 	__u64 called_ns;	      /* tells its round trip among the process's */
 	struct request_start overtaken;
 	struct request request;
+	struct connection_trace trace;
 };
 
 HASH_MAP(__u64, struct connection, 131072) connections __weak SEC(".maps");

@@ -1,32 +1,9 @@
 #include "bpf/socket/detect.h"
 
+#include "bpf/task/buffers.h"
+#include "bpf/trace/trace.h"
+
 PER_CPU(struct detection) detections SEC(".maps");
-
-struct user_buffer {
-	__u64 address, length;
-};
-
-/* Where the current syscall put what it read; the first piece, if it was given several. */
-static __always_inline struct user_buffer buffer_of_read(long bytes)
-{
-	const __u64 msg_iov_offset = 16;
-	struct user_buffer buffer = {};
-	struct call call;
-
-	read_call(bpf_get_current_task_btf(), &call);
-	if (call.class == CALL_READ || call.class == CALL_RECVFROM)
-		return (struct user_buffer){ call.args[1], bytes };
-	if (call.compat || !class_reads(call.class))
-		return buffer;
-
-	__u64 vector = call.args[1];
-
-	if (call.class == CALL_RECVMSG)
-		bpf_probe_read_user(&vector, sizeof(vector), (void *)(vector + msg_iov_offset));
-	bpf_probe_read_user(&buffer, sizeof(buffer), (void *)vector);
-	buffer.length = min_u64(buffer.length, bytes);
-	return buffer;
-}
 
 __global int step_detection(struct detection *detection)
 {
@@ -43,18 +20,14 @@ static long take_step(__u32 index, struct detection **detection)
 	return stop_if(!step_detection(*detection));
 }
 
-int protocol_detect(struct connection *connection, long bytes)
+/* NULL only if the kernel has lost the CPU's entry. */
+static __always_inline struct detection *look_at(struct user_piece buffer, long bytes)
 {
 	struct detection *detection = only_entry(&detections);
-
-	if (!connection || !detection)
-		return 0;
-
-	struct user_buffer buffer = buffer_of_read(bytes);
 	__u64 length = min_u64(buffer.length, DETECTION_BYTES);
-	__u32 weight = connection->round_trips - connection->detected_at ?: 1;
 
-	connection->detected_at = connection->round_trips;
+	if (!detection)
+		return NULL;
 	__builtin_memset(detection->bytes, 0, SIGNATURE_BYTES);
 	barrier_var(length);
 	if (length > DETECTION_BYTES ||
@@ -62,11 +35,51 @@ int protocol_detect(struct connection *connection, long bytes)
 		length = 0;
 	detection->length = length;
 	detection->total = bytes;
+	return detection;
+}
+
+static __always_inline void follow_streams(struct connection *connection,
+					   const struct detection *detection)
+{
+	if (!trace_settings.enabled || !window_is_open() || by_streams(connection) ||
+	    !PROTOCOL_GET(detection->protocol, multiplexed))
+		return;
+	connection->request.key.by_streams = true;
+	__builtin_memset(connection->trace.frames, 0, sizeof(connection->trace.frames));
+}
+
+int detect_streams(struct connection *connection, __u64 address, long bytes)
+{
+	if (!connection || by_streams(connection))
+		return 0;
+	struct detection *detection =
+		look_at((struct user_piece){ address, min_u64(bytes, SIGNATURE_BYTES) }, bytes);
+
+	if (!detection)
+		return 0;
+	begin_detection(detection);
+	follow_streams(connection, detection);
+	return 0;
+}
+
+int protocol_detect(struct connection *connection, long bytes)
+{
+	struct detection *detection = look_at(first_buffer(0, bytes), bytes);
+
+	if (!connection || !detection)
+		return 0;
+	__u32 weight = connection->round_trips - connection->detected_at ?: 1;
+
+	connection->detected_at = connection->round_trips;
 	if (begin_detection(detection))
 		bpf_loop(DETECTION_BYTES, take_step, &detection, 0);
 	if (detection->protocol != PROTOCOL_OPAQUE &&
-	    !PROTOCOL_GET(protocol_of(connection), wraps_others))
+	    !PROTOCOL_GET(protocol_of(connection), wraps_others)) {
 		connection->request.key.protocol = detection->protocol;
+		follow_streams(connection, detection);
+	}
+	if (connection->direction != DIRECTION_INBOUND)
+		return 0;
 	PROTOCOL_CALL(protocol_of(connection), after_detection, (void)0, &connection->handshake,
 		      detection);
 	if (detection->tls_handshake)

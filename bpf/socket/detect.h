@@ -1,4 +1,4 @@
-/* A bounded look at a sample of reads. The bytes stay in the kernel; only counts leave. */
+/* A bounded look at a sample of what clients send, to tell its protocol. */
 #pragma once
 
 #include "bpf/protocol/table.h"
@@ -12,14 +12,25 @@ static __always_inline __u16 protocol_of(const struct connection *connection)
 	return connection->request.key.protocol;
 }
 
+/* Its frames are followed, and user space counts its streams. */
+static __always_inline bool by_streams(const struct connection *connection)
+{
+	return connection->request.key.by_streams;
+}
+
 /* The first few round trips, then ever fewer. */
 static __always_inline bool detection_is_due(const struct connection *connection)
 {
 	__u32 round_trips = connection->round_trips;
 
+	if (by_streams(connection))
+		return false;
 	return round_trips - connection->detected_at >= DETECT_EVERY ||
 	       (round_trips < DETECT_EVERY && !(round_trips & (round_trips - 1)));
 }
 
-/* Looks at what the current syscall has just read. */
+/* Looks at what the current syscall has just read from a client, or written as one. */
 int protocol_detect(struct connection *connection, long bytes);
+
+/* Looks whether plaintext from a client is HTTP/2. */
+int detect_streams(struct connection *connection, __u64 address, long bytes);

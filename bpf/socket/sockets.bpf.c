@@ -1,6 +1,11 @@
 /* The hooks on sockets, and the table of connections. */
+#include "bpf/socket/datagrams.h"
 #include "bpf/socket/inbound.h"
 #include "bpf/socket/slots.h"
+#include "bpf/socket/tracing.h"
+#include "bpf/stack/snapshot.h"
+
+#define SOME_BYTES 100 /* of a splice, where only the next will tell how many */
 
 /* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
 __global int forget_connection(struct connection *connection, __u64 key)
@@ -13,6 +18,8 @@ __global int forget_connection(struct connection *connection, __u64 key)
 	} else {
 		upstream_done(connection, NULL);
 	}
+	if (trace_settings.enabled)
+		trace_close(connection);
 	bpf_map_delete_elem(&connections, &key);
 	return 0;
 }
@@ -81,17 +88,96 @@ __global int note_first_use(__u64 address)
 		connection->inode = inode_of(sk);
 	if (direction == DIRECTION_INBOUND) {
 		note_port(sk);
+		if (trace_settings.enabled && !trace_control.serves)
+			trace_control.serves = true;
 		connection->request.key.port = port_of(sk).port;
 		if (connection->is_unix && !socket_control.saw_unix)
 			socket_control.saw_unix = true;
 	} else {
 		connection->peer = describe_peer(address);
 	}
+	if (trace_settings.enabled && !socket_control.saw_splice &&
+	    class_of_task(bpf_get_current_task_btf()) == CALL_SPLICE) {
+		socket_control.saw_splice = true;
+		trace_ring_doorbell();
+	}
 	connection->request.socket = address;
+	if (trace_settings.enabled)
+		connection->trace.serial = __sync_fetch_and_add(&trace_control.connections, 1) + 1;
 	connection->used = true;
 	return 0;
 }
 
+static __always_inline void on_request(struct connection *connection, struct thread *thread,
+				       __u64 address, long bytes)
+{
+	__u32 round_trips = connection->round_trips;
+
+	inbound_read(connection, thread, address, bytes);
+	if (trace_settings.enabled && bytes)
+		trace_read(connection, thread, bytes, connection->round_trips != round_trips);
+}
+
+static __always_inline void on_reply(struct connection *connection, struct thread *thread,
+				     __u64 address, long bytes)
+{
+	bool overtaken = connection->overtaken.reader, was_open = connection->request.start.reader;
+
+	inbound_write(connection, thread, address, bytes);
+	if (trace_settings.enabled && bytes > 0)
+		trace_write(connection, thread, bytes,
+			    overtaken || (was_open && !connection->request.start.reader),
+			    overtaken);
+}
+
+static __always_inline int on_upstream(struct connection *connection, struct thread *thread,
+				       __u64 address, long bytes, bool reads)
+{
+	bool begins = !connection->caller;
+
+	if (reads)
+		upstream_done(connection, thread);
+	else if (bytes > 0)
+		upstream_write(connection, thread, address);
+	if (!trace_settings.enabled || bytes <= 0)
+		return 0;
+	if (reads) {
+		trace_return(connection, thread, bytes);
+		return 0;
+	}
+	if (begins && connection->caller && trace_control.serves && detection_is_due(connection))
+		protocol_detect(connection, bytes);
+	return trace_call(connection, thread, bytes, begins);
+}
+
+/* OpenSSL is called again with the same bytes, after a write that the socket could not take. */
+__global int note_for_plaintext(struct connection *connection, struct thread *thread, __u64 address,
+				long result, __u32 reads)
+{
+	if (!connection || !thread)
+		return 0;
+	struct thread_tls *tls = &thread->tls;
+	struct connection_trace *trace = &connection->trace;
+	bool is_retry = trace->blocked && trace->told.address == tls->written.address &&
+			trace->told.length == tls->written.length;
+
+	if (reads) {
+		tls->socket = address;
+		tls->has_read = true;
+	} else {
+		trace->blocked = result == -EAGAIN && (is_retry || !tls->written.length);
+	}
+	if (reads || is_retry || result <= 0 || protocol_of(connection) != PROTOCOL_TLS)
+		tls->written.length = 0;
+	if (!tls->written.length)
+		return 0;
+	trace->told = tls->written;
+	if (connection->direction != DIRECTION_INBOUND && trace_control.serves)
+		detect_streams(connection, tls->written.address, tls->written.length);
+	return 0;
+}
+
+/* Returns the mark of a stack that is to be taken, or 0. */
 static __always_inline int socket_event(struct thread *thread, __u64 address, long result,
 					bool reads)
 {
@@ -103,14 +189,26 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, lo
 	}
 	if (!connection)
 		return 0;
-	if (reads && connection->direction == DIRECTION_INBOUND)
-		inbound_read(connection, thread, address, result);
-	else if (connection->direction == DIRECTION_INBOUND)
-		inbound_write(connection, thread, address, result);
-	else if (reads)
-		upstream_done(connection, thread);
-	else if (result > 0)
-		upstream_write(connection, thread, address);
+	if (trace_settings.has_plaintext)
+		note_for_plaintext(connection, thread, address, result, reads);
+	if (connection->direction != DIRECTION_INBOUND)
+		return on_upstream(connection, thread, address, result, reads);
+	if (reads)
+		on_request(connection, thread, address, result);
+	else
+		on_reply(connection, thread, address, result);
+	return 0;
+}
+
+static __always_inline int take_call_stack(void *ctx, const struct thread *thread, __u32 mark)
+{
+	if (!trace_settings.takes_stacks || !mark)
+		return 0;
+	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CALL);
+
+	subject.mark = mark;
+	if (ring_has_room())
+		take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
 }
 
@@ -126,15 +224,28 @@ static __always_inline __u64 address_of(const struct sock *sk, struct thread *th
 	volatile __u64 *scratch = &thread->scratch;
 
 	*scratch = (__u64)sk;
-	return *scratch;
+	return sk->sk_protocol == IPPROTO_MPTCP ? (__u64)first_subflow((void *)*scratch) : *scratch;
+}
+
+static __always_inline bool counts_datagrams(const struct sock *sk)
+{
+	return trace_settings.enabled && sk->sk_protocol == IPPROTO_UDP &&
+	       sk->sk_type == SOCK_DGRAM;
 }
 
 SEC("?tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
-	struct thread *thread = read_matters(result, flags) ? current_thread() : NULL;
+	bool is_datagram = counts_datagrams(sk);
+	struct thread *thread =
+		is_datagram || read_matters(result, flags) ? current_thread() : NULL;
 
-	return thread ? socket_event(thread, address_of(sk, thread), result, true) : 0;
+	if (!thread)
+		return 0;
+	if (!is_datagram)
+		return socket_event(thread, address_of(sk, thread), result, true);
+	return datagram_next(thread, address_of(sk, thread), read_matters(0, flags) ? result : -1,
+			     true);
 }
 
 SEC("?tp_btf/sock_send_length")
@@ -142,10 +253,43 @@ int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
 	struct thread *thread = current_thread();
 
-	return thread ? socket_event(thread, address_of(sk, thread), result, false) : 0;
+	if (!thread)
+		return 0;
+	if (counts_datagrams(sk))
+		return datagram_next(thread, address_of(sk, thread), result, false);
+	return take_call_stack(ctx, thread,
+			       socket_event(thread, address_of(sk, thread), result, false));
 }
 
-/* Kernels before 6.3 lack the two tracepoints above. */
+/* The only sign of a splice from a socket. It runs for every read of TCP, so it is attached late.
+ */
+SEC("?tp_btf/tcp_rcv_space_adjust")
+int BPF_PROG(on_tcp_consumed, struct sock *sk)
+{
+	struct thread *thread = current_thread();
+
+	if (!thread)
+		return 0;
+	__u64 address = address_of(sk, thread);
+	struct tcp_sock *tcp = (void *)address;
+	struct connection *connection = connection_at((void *)address);
+	__u32 copied_seq = BPF_CORE_READ(tcp, copied_seq);
+	__u32 bytes = !connection	       ? BPF_CORE_READ(tcp, bytes_received)
+		      : connection->copied_seq ? copied_seq - connection->copied_seq
+		      : connection->stamp_ns || connection->caller ? SOME_BYTES
+								   : 0;
+
+	if ((__s32)bytes > 0 &&
+	    !(bytes == 1 && BPF_CORE_READ((struct sock *)address, sk_shutdown)) &&
+	    class_of_task(bpf_get_current_task_btf()) == CALL_SPLICE)
+		socket_event(thread, address, bytes, true);
+	connection = connection_at((void *)address);
+	if (connection)
+		connection->copied_seq = copied_seq;
+	return 0;
+}
+
+/* Kernels before 6.3 lack the first two tracepoints above. */
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 {
@@ -156,26 +300,31 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 	if (!thread)
 		return 0;
 	read_call(task, &call);
-
 	bool reads = class_reads(call.class);
-	__u32 fd = call.args[0], flags = 0;
+	bool is_batch = call.class == CALL_RECVMMSG || call.class == CALL_SENDMMSG;
+	__u32 flags = 0;
 
-	if (call.class == CALL_RECVFROM)
+	if (call.class == CALL_RECVFROM || call.class == CALL_RECVMMSG)
 		flags = call.args[3];
 	else if (call.class == CALL_RECVMSG)
 		flags = call.args[2];
-	else if (call.class == CALL_SPLICE)
-		fd = call.args[2];
-	else if (!reads && !class_writes(call.class))
+	else if (!reads && !class_writes(call.class) && call.class != CALL_SPLICE)
 		return 0;
-	if (reads && !read_matters(result, flags))
+	struct file *file = file_of_descriptor(task, call.args[0]);
+
+	/* One end of a splice is a pipe. */
+	if (call.class == CALL_SPLICE && !(reads = file_type(file) == S_IFSOCK))
+		file = file_of_descriptor(task, call.args[2]);
+	if ((reads && !read_matters(result, flags)) || file_type(file) != S_IFSOCK)
 		return 0;
+	struct sock *sk = sock_of_file(file);
 
-	struct file *file = file_of_descriptor(task, fd);
-
-	if (file_type(file) == S_IFSOCK)
-		socket_event(thread, (__u64)sock_of_file(file), result, reads);
-	return 0;
+	if (trace_settings.enabled && BPF_CORE_READ(sk, sk_protocol) == IPPROTO_UDP &&
+	    BPF_CORE_READ(sk, sk_type) == SOCK_DGRAM)
+		return datagrams_of_call(thread, (__u64)sk, result, reads);
+	if (is_batch && result > 0)
+		result = message_bytes(call.args[1], 0);
+	return take_call_stack(ctx, thread, socket_event(thread, (__u64)sk, result, reads));
 }
 
 /* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */
@@ -201,8 +350,13 @@ static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
 		prepare_for_stamp(address_in(ctx));
 		connection = connection_at(sk);
 	}
-	if (!connection || connection->direction != DIRECTION_INBOUND || connection->stamp_ns)
+	if (!connection || connection->direction != DIRECTION_INBOUND)
 		return 0;
+	if (connection->stamp_ns) {
+		if (trace_settings.enabled)
+			connection->last_stamp_ns = bpf_ktime_get_ns();
+		return 0;
+	}
 
 	connection->stamp_jiffy = this_jiffy();
 	__sync_val_compare_and_swap(&connection->stamp_ns, 0, bpf_ktime_get_ns());

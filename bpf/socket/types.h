@@ -26,8 +26,16 @@ struct port_state {
 	char path[UNIX_PATH_SIZE];
 };
 
+/* A UDP socket whose messages have no ids. */
+struct datagram_socket {
+	__u64 address;
+	__u32 open;
+	bool was_read, replies;
+};
+
 struct socket_control {
 	__u32 slots_made;
 	__u32 without_slot; /* connections that found none free */
+	bool saw_splice;    /* to a socket; its reads then need a hook of their own */
 	bool saw_unix;	    /* an accepted Unix socket */
 };

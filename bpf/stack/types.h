@@ -15,6 +15,7 @@ enum snapshot_kind {
 	SNAPSHOT_WAIT,	  /* of a thread that goes to sleep */
 	SNAPSHOT_SLEEPER, /* of one that was found asleep; user space reads its pages */
 	SNAPSHOT_WAKE,	  /* of whatever ends a wait */
+	SNAPSHOT_CALL,	  /* of a thread that calls an upstream */
 };
 
 /* What a thread did during a wait that it then ended. */
@@ -41,6 +42,7 @@ struct snapshot_subject {
 	 */
 	__u64 blame_ns, hold_ns;
 	__u32 waiter_tid;
+	__u32 mark; /* by which its request is found, or 0; see trace/trace.h */
 	bool in_target, kernel_only, in_futex;
 	bool queued; /* the blame is for all of a lock's waiters, not only the woken one */
 	struct waker_time waker_time;

@@ -98,12 +98,12 @@ static __always_inline void read_call(struct task_struct *task, struct call *cal
 
 static __always_inline bool class_reads(enum call_class class)
 {
-	return class >= CALL_READ && class <= CALL_RECVMSG;
+	return class >= CALL_READ && class <= CALL_RECVMMSG;
 }
 
 static __always_inline bool class_writes(enum call_class class)
 {
-	return class == CALL_WRITE || class == CALL_SEND_FILE;
+	return class >= CALL_WRITE && class <= CALL_SEND_FILE;
 }
 
 static __always_inline struct file *file_of_descriptor(struct task_struct *task, __u32 fd)
@@ -121,9 +121,19 @@ static __always_inline __u32 file_type(struct file *file)
 	return BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
 }
 
+/* An MPTCP connection is known by its first path, a TCP socket with TCP's clocks and tracepoints.
+ */
+static __always_inline struct sock *first_subflow(struct sock *sk)
+{
+	return bpf_core_field_exists(struct mptcp_sock, first)
+		       ? BPF_CORE_READ((struct mptcp_sock *)sk, first)
+		       : NULL;
+}
+
 static __always_inline struct sock *sock_of_file(struct file *file)
 {
 	struct socket *socket = BPF_CORE_READ(file, private_data);
+	struct sock *sk = BPF_CORE_READ(socket, sk);
 
-	return BPF_CORE_READ(socket, sk);
+	return BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP ? first_subflow(sk) : sk;
 }

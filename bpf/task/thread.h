@@ -67,6 +67,7 @@ struct allocation {
 struct stand_in {
 	struct bucket_key key;
 	__s32 untimed;
+	__u64 untimed_bytes;
 };
 
 /* See request/sampling.h. */
@@ -103,6 +104,48 @@ struct thread_vm {
 	struct vm_cursor cursor;
 };
 
+/* A struct iovec. */
+struct user_piece {
+	__u64 address, length;
+};
+
+/* See tls/plaintext.bpf.c. */
+struct thread_tls {
+	__u64 socket;	     /* that it has read last */
+	bool has_read;	     /* since its last plaintext */
+	__u64 ssl, count_at; /* of the read that it is in */
+	struct user_piece read, written;
+	__u32 more_written, written_jiffy;
+};
+
+/* Its times so far, when it last read a request that is timed, and held no other. */
+struct times_at_read {
+	__u64 read_ns;
+	__u64 running_ns, runnable_ns, throttled_ns;
+	__u64 wait_ns[WAIT_REASONS];
+};
+
+/* See trace/trace.h. */
+struct thread_trace {
+	/* What its service's gate says for this jiffy. */
+	__u32 jiffy, burst;
+	__u16 weight;
+	bool following;
+	bool after_gap;
+	bool has_tasks, runs_go;
+	__u32 service;
+	__u16 message; /* of the present recvmmsg or sendmmsg */
+	bool reads_messages;
+	__u16 stands_for;      /* the reply that it is writing */
+	__u32 until_draw;      /* quick requests to answer before the next is counted by name */
+	__u32 calls;	       /* to upstreams, since its last reply */
+	__u64 segment_from_ns; /* by its CPU clock; 0 if unknown */
+	__u64 request;	 /* the one that it has last read, if it has done nothing else since */
+	__u64 billed_ns; /* of its CPU time, to the gate */
+	__u64 context_at, goroutine_at;
+	struct goroutine_layout goroutine;
+};
+
 struct thread {
 	__u64 key;
 	__u64 since_ns; /* when `state` began */
@@ -121,6 +164,9 @@ struct thread {
 	__u64 relayed_ns; /* its last read from an upstream */
 	struct reply_gap gap;
 	struct request_sampling sampling;
+	struct thread_trace trace;
+	struct times_at_read at_read;
+	struct thread_tls tls;
 	__u64 syscall_entered_ns;
 	__u32 syscall_slot;
 	__u64 scratch;

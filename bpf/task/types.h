@@ -19,7 +19,11 @@ enum call_class {
 	CALL_READV,
 	CALL_RECVFROM,
 	CALL_RECVMSG,
+	CALL_RECVMMSG,
 	CALL_WRITE,
+	CALL_WRITEV,
+	CALL_SENDMSG,
+	CALL_SENDMMSG,
 	CALL_SEND_FILE,
 	CALL_CONNECT,
 	CALL_FILE_LOCK,
@@ -90,7 +94,8 @@ struct bucket_key {
 	__u64 process_id;
 	__u32 port;
 	__u16 bucket;
-	__u16 protocol;
+	__u8 protocol;
+	bool by_streams; /* user space counts the requests; these are only round trips */
 };
 
 struct thread_totals {

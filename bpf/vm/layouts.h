@@ -12,7 +12,7 @@ struct python_layout {
 	__u32 runtime_interpreters, runtime_gil;
 	__u32 interpreter_next, interpreter_threads, interpreter_gil;
 	__u32 gil_bytes, gil_holder, gil_locked;
-	__u32 thread_next, thread_id, thread_frame, thread_cframe;
+	__u32 thread_next, thread_id, thread_frame, thread_cframe, thread_context;
 	__u32 cframe_frame, cframe_previous;
 	__u32 frame_previous, frame_code, frame_lasti, frame_instruction;
 	__u32 frame_is_entry, frame_owner;
@@ -65,4 +65,9 @@ struct hotspot_walk_layout {
 	__u32 thread_java_sp, thread_java_fp, thread_monitor, thread_object;
 	__u32 object_is_handle; /* a flag */
 	__u32 object_blocker;
+};
+
+/* In runtime.g and runtime.m. All are 0 unless the process runs Go; before 1.21 `parent` is. */
+struct goroutine_layout {
+	__u16 id, parent, machine, machine_current;
 };

@@ -29,6 +29,7 @@ struct vm_config {
 	 * until user space has found it, in the first stack that it is sent.
 	 */
 	__u64 root;
+	struct goroutine_layout goroutine;
 	union {
 		struct {
 			struct python_layout at;
@@ -80,6 +81,6 @@ struct vm_stack {
 };
 
 struct vm_control {
-	bool any;	/* until then, `vms` is empty */
+	bool any;	/* until then, no entry of `vms` has a walker */
 	bool has_loops; /* Node or asyncio has been seen */
 };

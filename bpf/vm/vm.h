@@ -16,14 +16,19 @@ HASH_MAP(__u64, struct vm_wait, 16384) wait_sites __weak SEC(".maps");
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #endif
 
-static __always_inline const struct vm_config *vm_of(struct task_struct *task)
+static __always_inline const struct vm_config *config_of(struct task_struct *task)
 {
-	if (!vm_control.any)
-		return NULL;
-
 	struct vm_key key = { task->mm->start_stack, task->mm->end_code };
 
 	return bpf_map_lookup_elem(&vms, &key);
+}
+
+/* NULL unless it has frames to walk. */
+static __always_inline const struct vm_config *vm_of(struct task_struct *task)
+{
+	const struct vm_config *vm = vm_control.any ? config_of(task) : NULL;
+
+	return vm && vm->walker ? vm : NULL;
 }
 
 /* Returns whether user space should see the result at once. */

@@ -51,6 +51,7 @@ PYTHON = Runtime(
         "thread_id": at("PyThreadState", "thread_id"),
         "thread_frame": maybe("PyThreadState", "current_frame", "frame"),
         "thread_cframe": maybe("PyThreadState", "cframe"),
+        "thread_context": at("PyThreadState", "context"),
         "cframe_frame": maybe("_PyCFrame", "current_frame"),
         "cframe_previous": at("_PyCFrame", "previous") + maybe("CFrame", "previous"),
         "frame_previous": at(FRAME, "previous") + at("PyFrameObject", "f_back"),

@@ -21,13 +21,13 @@ struct live {
 	struct vm_stack walked;
 };
 
-static enum outcome step(void *context, const struct frame_state *frame, struct frame_state *caller)
+static enum step_outcome step(void *context, const struct frame_state *frame,
+			      struct frame_state *caller)
 {
 	struct live *live = context;
 	const struct vm_reader *reader = live->vm->image->runtime->reader;
 
-	return reader->step ? reader->step(live->vm, &live->walked, frame, caller)
-			    : OUTCOME_UNKNOWN;
+	return reader->step ? reader->step(live->vm, &live->walked, frame, caller) : STEP_UNKNOWN;
 }
 
 /* Unless it has no frames of the language. */

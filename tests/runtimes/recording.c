@@ -63,7 +63,7 @@ static void step_again(struct vm *vm, const struct vm_stack *walked, struct fram
 	struct frame_state caller;
 
 	for (size_t i = 0; reader->step && i + 1 < count; i++)
-		if (reader->step(vm, walked, &natives[i], &caller) == OUTCOME_FOUND)
+		if (reader->step(vm, walked, &natives[i], &caller) == STEP_FOUND)
 			natives[i + 1] = caller;
 }
 

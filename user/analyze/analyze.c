@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/derive/derive.h"
+#include "analyze/derive/endpoints.h"
 #include "analyze/derive/memory.h"
 #include "analyze/derive/queues.h"
 #include "analyze/derive/split.h"
@@ -86,6 +87,7 @@ void analyze_profile(struct profile *profile)
 	derive_limits(profile);
 	derive_split(profile);
 	derive_paths(profile);
+	derive_endpoints(profile);
 	derive_runtimes(profile);
 	derive_chains(profile);
 	derive_caveats(profile);
@@ -95,6 +97,7 @@ void analyze_profile(struct profile *profile)
 		derive_capacity(profile);
 	derive_pool(profile);
 	limit_by_queues(profile);
+	derive_doubling(profile);
 	derive_cpu_profile(profile);
 	derive_heap(profile);
 	derive_forecast(profile);

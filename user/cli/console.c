@@ -68,7 +68,8 @@ void console_say(const char *format, ...)
 	fputc('\n', stderr);
 }
 
-int console_report(const struct profile *profile, struct render_options options, struct error *err)
+static int print_report(const struct profile *profile, struct render_options options,
+			struct error *err)
 {
 	const char *why_empty = render_why_empty(profile, &options);
 	int result;
@@ -78,4 +79,20 @@ int console_report(const struct profile *profile, struct render_options options,
 	options.colour = console_wants_colour();
 	result = render_profile(stdout, profile, &options, err);
 	return console_flush(err) < 0 ? -1 : result;
+}
+
+int console_report(const struct profile *profile, struct render_options options,
+		   const struct narrowing *narrowing, struct error *err)
+{
+	AUTO_PROFILE struct profile part = { 0 };
+
+	if (!narrowing->endpoint && !narrowing->slow)
+		return print_report(profile, options, err);
+	if (narrow_profile(profile, narrowing, &part, err) < 0)
+		return -1;
+	if (render_can_narrow(&options))
+		return print_report(&part, options, err);
+	console_say("the %s view is of the whole target: its figures are not kept by request",
+		    options.view);
+	return print_report(profile, options, err);
 }

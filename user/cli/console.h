@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "analyze/narrow/narrow.h"
 #include "render/render.h"
 
 /* Fails if stdout is closed, and keeps later files from taking the place of stdin or stderr. */
@@ -19,4 +20,5 @@ bool console_wants_colour(void);
 /* One line on stderr, after "perfbpf: ". Untrusted text in it is safe. */
 void console_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Renders on stdout, in colour where that is wanted. */
-int console_report(const struct profile *profile, struct render_options options, struct error *err);
+int console_report(const struct profile *profile, struct render_options options,
+		   const struct narrowing *narrowing, struct error *err);

@@ -62,6 +62,11 @@ static const struct option_row rows[] = {
 	{ OPTIONS_TARGET, 0, "timing", "MODE", READ(read_timing, collect.requests.timing),
 	  "sampled times only some requests where they are very cheap, and counts all; exact "
 	  "(default for a command)" },
+	{ OPTIONS_TARGET, 0, "endpoints", "MODE", READ(read_endpoints, collect.requests.endpoints),
+	  "sampled (default) names every request while that is cheap, and then some; exact names "
+	  "all; off looks at no bytes for names" },
+	{ OPTIONS_TARGET, 0, "tls", NULL, KEEP(collect.requests.tls),
+	  "name requests inside TLS, by probes on OpenSSL that add 10 to 30 microseconds to each" },
 	{ OPTIONS_COLLECT, 0, "heap", "MODE", READ(read_heap, collect.heap.mode),
 	  "off, sampled (default), exact, or live to find leaks; exact and live slow a target "
 	  "that allocates often" },
@@ -91,6 +96,10 @@ static const struct option_row rows[] = {
 	{ OPTIONS_RENDER, 0, "json", NULL, KEEP(render.format), "short for --format json" },
 	{ OPTIONS_VIEW, 0, "view", "VIEW", KEEP(render.view),
 	  &(VIEWS(COMMA_AND_NAME) " (default: summary, and cpu for folded and pprof)")[2] },
+	{ OPTIONS_VIEW, 0, "endpoint", "NAME", KEEP(narrowing.endpoint),
+	  "only the requests of this route, statement or command: 'GET /cart'" },
+	{ OPTIONS_VIEW, 0, "slow", NULL, KEEP(narrowing.slow),
+	  "only the slowest 1% of requests, and what they do that the others do not" },
 	{ OPTIONS_SOURCE, 0, "source-dir", "DIR", KEEP(source.folder),
 	  "read source files from this tree only, if they moved" },
 	{ OPTIONS_SOURCE, 0, "line-marker", "PREFIX", KEEP(source.marker),

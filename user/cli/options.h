@@ -7,6 +7,7 @@
 #include "collect/collect.h"
 #include "render/render.h"
 #include "serve/server.h"
+#include "analyze/narrow/narrow.h"
 #include "cli/gate.h"
 
 /* A command accepts the options of the groups that it names. */
@@ -28,6 +29,7 @@ enum option_group {
 struct options {
 	struct collect_options collect;
 	struct render_options render;
+	struct narrowing narrowing;
 	struct gate_options gate;
 	struct source_options source;
 	struct serve_options serve;

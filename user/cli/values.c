@@ -101,6 +101,16 @@ int read_timing(const char *option, const char *text, void *mode, struct error *
 	return 0;
 }
 
+int read_endpoints(const char *option, const char *text, void *mode, struct error *err)
+{
+	int named = enum_value(endpoints_mode_names, text);
+
+	if (named < ENDPOINTS_OFF)
+		return refuse_mode(option, text, "off, sampled or exact", err);
+	*(enum endpoints_mode *)mode = named;
+	return 0;
+}
+
 int read_syscalls(const char *option, const char *text, void *mode, struct error *err)
 {
 	int named = enum_value(syscalls_mode_names, text);

@@ -8,7 +8,7 @@ typedef int value_reader(const char *option, const char *text, void *value, stru
 
 value_reader read_duration, read_grace, read_interval, read_period; /* double, in seconds */
 value_reader read_share, read_tolerance;			    /* double, from a percentage */
-value_reader read_timing, read_syscalls, read_heap;		    /* the enum of those modes */
+value_reader read_timing, read_syscalls, read_endpoints, read_heap; /* the enum of those modes */
 value_reader read_pids;						    /* pid_list */
 value_reader read_frequency;					    /* unsigned int */
 value_reader read_size;						    /* int64_t, in bytes */

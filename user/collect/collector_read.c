@@ -25,6 +25,7 @@ static const char *const loss_names[LOSSES] = {
 	[LOSS_LIVE_BLOCKS] = "live_blocks",
 	[LOSS_COUNTER_READINGS] = "counter_readings",
 	[LOSS_SURVEY_RECORDS] = "survey_records",
+	[LOSS_TRACE_EVENTS] = "trace_events",
 };
 
 static void report_losses(const struct window *window, const struct reading *reading)
@@ -187,6 +188,7 @@ int collector_finish(struct collector *collector, struct error *err)
 		each->signal->read(each, &reading);
 	stack_names_free(reading.names);
 	free(reading.wait_of_cause);
+	vec_free(&reading.endpoint_waits);
 	access_report(&window->denials, reading.profile);
 	pacer_report(&window->pacer, reading.profile);
 	read_costs(collector, &reading);

@@ -30,6 +30,8 @@ enum timing_mode {
 struct request_settings {
 	const char *marker; /* the text of --request; NULL for sockets */
 	enum timing_mode timing;
+	enum endpoints_mode endpoints;
+	bool tls;
 };
 
 struct cpu_settings {

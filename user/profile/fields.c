@@ -147,10 +147,49 @@ static const struct shape request_paths = OBJECT(TYPE_OF(requests.path),
 	ROW(tail, request_path),
 );
 
+static const struct shape upstream_use = OBJECT(struct upstream_use,
+	SCALARS(calls_per_request, ms_per_request),
+);
+
+static const struct shape upstream = OBJECT(struct upstream,
+	SCALARS(peer, protocol, name, named),
+	SCALARS(calls_per_request, round_trips_per_request, errors_per_request, ms_per_request),
+	SCALARS(most_calls, function, file, line),
+	ROW(slow, upstream_use),
+	ROW(slow_for_endpoint, upstream_use),
+);
+
+static const struct shape traced_work = OBJECT(struct traced_work,
+	SCALARS(count, share, in_tasks, demand_ms, demand_ms_error, unsure_share, unanswered_cpu_s),
+);
+
+static const struct shape doubled = OBJECT(TYPE_OF(requests.endpoints.items->doubled),
+	SCALARS(per_second, ceiling, headroom),
+);
+
+const struct shape endpoint_shape = OBJECT(struct endpoint,
+	SCALARS(name, protocol),
+	ROW(kind, ENUM(endpoint_kind)),
+	SCALARS(why, process, group, count, count_error, errors),
+	SCALARS(per_second, demand_ms, demand_ms_error),
+	ROW(demand_source, ENUM(demand_source)),
+	SCALARS(cpu_s, cpu_share, unsure_share),
+	ROW(response_ms, distribution),
+	SCALARS(slow_from_ms),
+	ROW(split_ms, by_phase),
+	SCALARS(queued_ms),
+	ROW(path, request_path),
+	ROW(doubled, doubled),
+	ROW(upstreams, LIST(upstream)),
+	ROW(traced, traced_work),
+	ROW(histogram, histogram),
+	ROW(waits, LIST(wait_part)),
+);
+
 static const struct shape requests = OBJECT_OR_NULL(struct requests,
 	ROW(source, ENUM(request_source)),
 	ROW(unit, ENUM(request_unit)),
-	SCALARS(count, untimed, per_second, demand_ms, in_flight),
+	SCALARS(count, count_error, round_trips, untimed, per_second, demand_ms, in_flight),
 	ROW(response_ms, distribution),
 	ROW(response_ms_error, distribution),
 	SCALARS(timed_from_ms),
@@ -160,6 +199,9 @@ static const struct shape requests = OBJECT_OR_NULL(struct requests,
 	ROW(histogram, histogram),
 	ROW(waits, LIST(wait_part)),
 	ROW(slowest, LIST(slow_request)),
+	SCALARS(slow_from_ms),
+	ROW(endpoints_mode, ENUM(endpoints_mode)),
+	ROW(endpoints, LIST(endpoint_shape)),
 	ROW(ports, LIST(port)),
 	ROW(caveats, LIST(caveat)),
 );
@@ -281,8 +323,15 @@ static const struct shape stack = OBJECT(struct stack,
 	ROW(end, ENUM(stack_end)),
 );
 
+/* Its keys stand among those of the stack that has it. */
+#define STACK_REQUEST \
+	ROW_AS("endpoint", request.endpoint, count), \
+	ROW_AS("slow", request.slow, flag), \
+	ROW_AS("slow_for_endpoint", request.slow_for_endpoint, flag)
+
 static const struct shape cpu_sample = OBJECT(struct cpu_sample,
 	SCALARS(pid, tid, stack, count, has_gil),
+	STACK_REQUEST,
 );
 
 static const struct shape hot_line = OBJECT(struct hot_line,
@@ -319,6 +368,7 @@ static const struct shape holder = OBJECT(struct holder,
 
 static const struct shape wait_stack = OBJECT(struct wait_stack,
 	SCALARS(pid, tid, stack, count, seconds),
+	STACK_REQUEST,
 );
 
 static const struct shape behind = OBJECT(TYPE_OF(waits.items->behind),
@@ -359,6 +409,7 @@ static const struct shape size_class = OBJECT(struct size_class,
 
 static const struct shape heap_stack = OBJECT(struct heap_stack,
 	SCALARS(pid, tid, stack, share),
+	STACK_REQUEST,
 );
 
 static const struct shape heap_site = OBJECT(struct heap_site,
@@ -442,9 +493,20 @@ static const struct shape self_cost = OBJECT(TYPE_OF(self_cost),
 	ROW(probe_changes, LIST(probe_change)),
 );
 
+static const struct shape contrast = OBJECT(struct contrast,
+	ROW(kind, ENUM(contrast_kind)),
+	SCALARS(name, slow, others),
+);
+
+static const struct shape narrowed = OBJECT_OR_NULL(struct narrowed,
+	SCALARS(endpoint, slow, from_ms, request_share, cpu_share, others, others_ms),
+	ROW(contrasts, LIST(contrast)),
+);
+
 const struct shape profile_shape = OBJECT(struct profile,
 	REQUIRED(target, target),
 	REQUIRED(window, window),
+	ROW(narrowed, narrowed),
 	REQUIRED(cpu, cpu_use),
 	SCALARS(quota_cores),
 	ROW(requests, requests),

@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "profile/profile.h"
+#include "util/bisect.h"
+
+#define SLOW_SHARE 0.01
 
 static void merge_bucket(struct response_bucket *sum, const struct response_bucket *part)
 {
@@ -17,12 +20,12 @@ static void merge_bucket(struct response_bucket *sum, const struct response_buck
 void histogram_add(struct response_histogram *histogram, const struct response_bucket *bucket)
 {
 	struct response_bucket *buckets = histogram->buckets.items;
-	size_t len = histogram->buckets.len, at = 0;
+	size_t len = histogram->buckets.len;
 
 	if (bucket->count <= 0)
 		return;
-	while (at < len && buckets[at].from_ms < bucket->from_ms)
-		at++;
+	size_t at = bisect(i, len, buckets[i].from_ms < bucket->from_ms);
+
 	if (at < len && buckets[at].from_ms == bucket->from_ms) {
 		merge_bucket(&buckets[at], bucket);
 		return;
@@ -31,6 +34,45 @@ void histogram_add(struct response_histogram *histogram, const struct response_b
 	buckets = histogram->buckets.items;
 	memmove(&buckets[at + 1], &buckets[at], (len - at) * sizeof(*buckets));
 	buckets[at] = *bucket;
+}
+
+void histogram_add_scaled(struct response_histogram *histogram,
+			  const struct response_histogram *part, double scale)
+{
+	double due = 0;
+	int64_t given = 0;
+
+	vec_for_each(bucket, &part->buckets) {
+		struct response_bucket scaled = *bucket;
+
+		/* Rounding the running sum keeps the total exact. */
+		due += scale * (double)bucket->count;
+		scaled.count = llround(due) - given;
+		given += scaled.count;
+		double factor = (double)scaled.count / (double)bucket->count;
+
+		scaled.total_ms *= factor;
+		for (int phase = 0; phase < PHASES; phase++) {
+			scaled.queued_ms[phase] *= factor;
+			scaled.served_ms[phase] *= factor;
+		}
+		histogram_add(histogram, &scaled);
+	}
+}
+
+double histogram_slow_from_ms(const struct response_histogram *histogram)
+{
+	double wanted = SLOW_SHARE * (double)histogram_count(histogram), taken = 0, from_ms = NAN;
+
+	for (size_t i = histogram->buckets.len; i--;) {
+		const struct response_bucket *bucket = &histogram->buckets.items[i];
+
+		if (taken > 0 && taken + (double)bucket->count / 2 > wanted)
+			break;
+		taken += (double)bucket->count;
+		from_ms = bucket->from_ms;
+	}
+	return from_ms;
 }
 
 int64_t histogram_count(const struct response_histogram *histogram)

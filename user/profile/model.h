@@ -275,12 +275,99 @@ enum request_unit {
 };
 ENUM_NAMES(request_unit, "", "requests", "round trips");
 
+/* What the requests of some group ask of one upstream. NAN if none of them was traced. */
+struct upstream_use {
+	double calls_per_request, ms_per_request;
+};
+
+/* The calls of one name that an endpoint makes to one peer. */
+struct upstream {
+	const char *peer, *protocol, *name;
+	bool named; /* or else the name says why there is none */
+	double calls_per_request, round_trips_per_request, errors_per_request, ms_per_request;
+	int64_t most_calls;	     /* of one request */
+	const char *function, *file; /* that makes them */
+	int64_t line;
+	struct upstream_use slow, slow_for_endpoint; /* as in stack_request */
+};
+
+enum endpoint_kind {
+	ENDPOINT_NAMED,
+	ENDPOINT_UNNAMED, /* requests whose name cannot be known */
+	ENDPOINT_OTHER,	  /* those past the limit of names */
+	/* These two have CPU time, and no requests. */
+	ENDPOINT_UNKNOWN,
+	ENDPOINT_NONE,
+};
+ENUM_NAMES(endpoint_kind, "named", "unnamed", "other", "unknown", "none");
+
+/* Of an endpoint's requests that were followed from their read to their reply. */
+struct traced_work {
+	int64_t count;
+	double share;  /* of all its requests, that they stand for */
+	bool in_tasks; /* goroutines or asyncio's tasks served them, so the times below are void */
+	double demand_ms, demand_ms_error;
+	double unsure_share;
+	double unanswered_cpu_s; /* of others, that got no reply in the window */
+};
+
+enum demand_source {
+	DEMAND_NONE,
+	DEMAND_TRACED,
+	DEMAND_SAMPLES,
+};
+ENUM_NAMES(demand_source, "", "traced", "samples");
+
+/* The requests of one name. */
+struct endpoint {
+	const char *name, *protocol;
+	enum endpoint_kind kind;
+	const char *why;	     /* what a row without a name of its own has */
+	const char *process, *group; /* their names */
+	int64_t count, count_error, errors;
+	/* Derived, down to `unsure_share`. */
+	double per_second, demand_ms, demand_ms_error;
+	enum demand_source demand_source;
+	double cpu_s, cpu_share;
+	double unsure_share; /* of its CPU time, that may be another endpoint's */
+	struct distribution response_ms;
+	double slow_from_ms;		    /* its own slowest 1% */
+	double split_ms[PHASES], queued_ms; /* derived, like the next two */
+	struct request_path path;
+	/* If its traffic doubles and the rest stays. */
+	struct {
+		double per_second, ceiling, headroom;
+	} doubled;
+	VEC(struct upstream) upstreams; /* most time first */
+	struct traced_work traced;
+	struct response_histogram histogram;
+	wait_part_list waits;
+};
+
+#define NO_ENDPOINT UNKNOWN_COUNT /* in place of an index into requests.endpoints */
+
+/* The request that a stack was taken in. */
+struct stack_request {
+	int64_t endpoint;	/* or NO_ENDPOINT */
+	bool slow;		/* it was among the slowest 1% of all */
+	bool slow_for_endpoint; /* or of its own endpoint's */
+};
+
+enum endpoints_mode {
+	ENDPOINTS_AUTO, /* as an option: exact while that is cheap. In a profile: an older one */
+	ENDPOINTS_OFF,
+	ENDPOINTS_SAMPLED,
+	ENDPOINTS_EXACT,
+};
+ENUM_NAMES(endpoints_mode, "", "off", "sampled", "exact");
+
 struct requests {
 	bool seen; /* false: saved as null */
 	enum request_source source;
 	enum request_unit unit;
-	int64_t count;
-	int64_t untimed; /* of them; timed ones stand in for these in every figure of time */
+	int64_t count, count_error;
+	int64_t round_trips; /* one can carry many requests */
+	int64_t untimed;     /* of them; timed ones stand in for these in every figure of time */
 	double per_second, demand_ms, in_flight; /* derived */
 	struct distribution response_ms;
 	struct distribution response_ms_error; /* derived: 95%, from the sampling; 0 without any */
@@ -293,8 +380,11 @@ struct requests {
 	struct response_histogram histogram;
 	wait_part_list waits;		  /* by bucket and cause */
 	VEC(struct slow_request) slowest; /* the ten slowest, slowest first */
-	VEC(struct port) ports;		  /* busiest first */
-	VEC(struct caveat) caveats;	  /* collect/ adds those of markers; the rest are derived */
+	double slow_from_ms; /* the slowest 1%, as nearly as a bucket's edge gives it */
+	enum endpoints_mode endpoints_mode;
+	VEC(struct endpoint) endpoints; /* by the time that they hold the server; then the others */
+	VEC(struct port) ports;		/* busiest first */
+	VEC(struct caveat) caveats;	/* collect/ adds those of markers; the rest are derived */
 };
 
 enum ceiling_cause {
@@ -563,6 +653,7 @@ struct cpu_sample {
 	int64_t stack;	  /* an index into profile.stacks */
 	int64_t count;
 	bool has_gil; /* or Ruby's GVL */
+	struct stack_request request;
 };
 
 struct hot_line {
@@ -626,6 +717,7 @@ struct wait_stack {
 	int64_t pid, tid, stack; /* as in cpu_sample */
 	int64_t count;
 	double seconds; /* those of one wait sum to its own */
+	struct stack_request request;
 };
 
 ENUM_NAMES(construct, "", "GIL", "GVL", "threading.Lock", "Mutex", "monitor", "ReentrantLock",
@@ -702,6 +794,7 @@ typedef VEC(struct size_class) size_class_list;
 struct heap_stack {
 	int64_t pid, tid, stack; /* as in cpu_sample */
 	double share;		 /* of its site, by a sample of the calls */
+	struct stack_request request;
 };
 
 struct heap_site {
@@ -837,6 +930,35 @@ enum window_end {
 };
 ENUM_NAMES(window_end, "", "duration", "signal", "exit");
 
+enum contrast_kind {
+	CONTRAST_ENDPOINT, /* its share of the requests */
+	CONTRAST_TIME,	   /* ms of a request */
+	CONTRAST_CALLS,	   /* of a request */
+	CONTRAST_FUNCTION, /* ms of CPU time of a request */
+	CONTRAST_KINDS
+};
+ENUM_NAMES(contrast_kind, "endpoint", "time", "calls", "function");
+
+/* Something that the slowest requests have more of. */
+struct contrast {
+	enum contrast_kind kind;
+	const char *name;
+	double slow, others;
+};
+
+/* The requests that --endpoint and --slow have left of a profile. */
+struct narrowed {
+	bool seen;	      /* false: saved as null */
+	const char *endpoint; /* or empty */
+	bool slow;
+	double from_ms;			 /* the least response time of their buckets */
+	double request_share, cpu_share; /* of the whole profile's */
+	/* With `slow`: the rest of the same endpoints' requests. */
+	int64_t others;
+	double others_ms;
+	VEC(struct contrast) contrasts;
+};
+
 struct profile {
 	struct {
 		enum target_kind kind;
@@ -848,6 +970,7 @@ struct profile {
 		double start_unix_s, seconds;
 		enum window_end ended_by;
 	} window;
+	struct narrowed narrowed;
 	struct cpu_use cpu;
 	double quota_cores; /* the tightest CPU quota; 0 when there is none */
 	struct requests requests;

@@ -18,6 +18,17 @@ void profile_free(struct profile *profile)
 	*profile = (struct profile){ 0 };
 }
 
+void profile_copy(const struct profile *profile, struct profile *copy)
+{
+	*copy = *profile;
+	shape_unshare(&profile_shape, copy);
+	copy->texts = (struct texts){ 0 };
+	copy->foreign_names = (__typeof__(copy->foreign_names)){ 0 };
+	copy->responses = (__typeof__(copy->responses)){ 0 };
+	vec_for_each(name, &profile->foreign_names)
+		*vec_push(&copy->foreign_names) = *name;
+}
+
 static char *valid_utf8_copy(const char *text)
 {
 	char *copy = xcalloc(strlen(text) + 1, strlen(UNICODE_REPLACEMENT_UTF8));

@@ -5,6 +5,9 @@
 
 /* A profile starts as all zeroes. */
 void profile_free(struct profile *profile);
+/* The copy shares the texts, so it must be freed first. */
+void profile_copy(const struct profile *profile, struct profile *copy);
+
 #define AUTO_PROFILE __attribute__((cleanup(profile_free)))
 
 /* A copy that lives as long as the profile, with invalid UTF-8 replaced. Equal texts share one. */
@@ -41,11 +44,24 @@ double count_value(int64_t count);
 /* The site whose live blocks have the most unused memory around them, or NULL. */
 const struct heap_site *heap_site_with_most_holes(const struct heap *heap);
 
+static inline bool stack_requests_equal(struct stack_request a, struct stack_request b)
+{
+	return a.endpoint == b.endpoint && a.slow == b.slow &&
+	       a.slow_for_endpoint == b.slow_for_endpoint;
+}
+
 /* Adds member by member. */
 void time_split_add(struct time_split *sum, const struct time_split *part);
 
 /* Merges `bucket` into the one with the same from_ms, or inserts it in order. */
 void histogram_add(struct response_histogram *histogram, const struct response_bucket *bucket);
+/* Adds `part`, as if it had `scale` times its requests. */
+void histogram_add_scaled(struct response_histogram *histogram,
+			  const struct response_histogram *part, double scale);
+
+/* The bucket from which on it has most nearly its slowest 1%; NAN if it is empty. */
+double histogram_slow_from_ms(const struct response_histogram *histogram);
+
 int64_t histogram_count(const struct response_histogram *histogram);
 /* A percentile is the mean of the bucket that holds it. All NAN for an empty histogram. */
 struct distribution histogram_distribution(const struct response_histogram *histogram);

@@ -38,6 +38,12 @@ struct field {
 /* Frees the lists in `value`, but not its texts. */
 void shape_free(const struct shape *shape, void *value);
 
+/* Gives `value`, a plain copy of another, lists of its own. */
+void shape_unshare(const struct shape *shape, void *value);
+
+/* Frees and zeroes one member of `value`, however deep in its structs. */
+void shape_clear(const struct shape *shape, void *value, void *member, size_t size);
+
 static inline int shape_phases(const struct shape *shape)
 {
 	return (int)(shape->size / sizeof(double));

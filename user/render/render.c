@@ -119,6 +119,14 @@ bool render_is_for_programs(const struct render_options *options)
 	return render_format(options) != FORMAT_TEXT;
 }
 
+bool render_can_narrow(const struct render_options *options)
+{
+	static const char *const whole[] = { "stalls", "syscalls", "processes", "counters" };
+
+	return render_format(options) != FORMAT_TEXT ||
+	       !array_find(each, whole, text_is(*each, options->view));
+}
+
 static struct stack_source source_of(const struct view *view, const struct profile *profile)
 {
 	return view->stacks == &cpu_source ? sampled_source(profile) : *view->stacks;

@@ -28,6 +28,9 @@ enum output_format render_format(const struct render_options *options);
 int render_check(const struct render_options *options, struct error *err);
 /* Whether the format is for programs, which nothing else may be mixed into. */
 bool render_is_for_programs(const struct render_options *options);
+/* False for a view whose figures are only known of the whole target. */
+bool render_can_narrow(const struct render_options *options);
+
 /* Why a format that can hold only stacks will hold none, as a sentence; otherwise NULL. */
 const char *render_why_empty(const struct profile *profile, const struct render_options *options);
 int render_profile(FILE *out, const struct profile *profile, const struct render_options *options,

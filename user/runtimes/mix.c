@@ -79,8 +79,8 @@ static size_t frame_around(const struct mixer *mixer, uint64_t address)
 	for (size_t i = mixer->next_native; i + 1 < mixer->native_count; i++) {
 		const struct frame_state *frame = &mixer->natives[i];
 
-		if (frame_register(frame, frame->machine->sp, &sp) == OUTCOME_FOUND &&
-		    frame_register(frame + 1, frame->machine->sp, &caller_sp) == OUTCOME_FOUND &&
+		if (frame_register(frame, frame->machine->sp, &sp) == STEP_FOUND &&
+		    frame_register(frame + 1, frame->machine->sp, &caller_sp) == STEP_FOUND &&
 		    sp <= address && address < caller_sp)
 			return i;
 	}

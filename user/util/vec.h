@@ -51,6 +51,16 @@ void any_vec_free(struct any_vec *vec);
 			sum_ += (amount);                                                          \
 		sum_;                                                                              \
 	})
+/* Removes the items that fail `test`, which is tried once on each, in order. */
+#define vec_keep(item, vec, test)                                                                  \
+	({                                                                                         \
+		size_t kept_ = 0;                                                                  \
+		vec_for_each(item, vec)                                                            \
+			if (test)                                                                  \
+				(vec)->items[kept_++] = *item;                                     \
+		(vec)->len = kept_;                                                                \
+	})
+
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->len ? qsort((vec)->items, (vec)->len, sizeof((vec)->items[0]), compare) : (void)0)
 

@@ -17,5 +17,7 @@ static inline bool opaque_step(struct detection *detection, __u32 byte)
 static const struct protocol opaque_protocol = {
 	.name = "opaque",
 	.step = opaque_step,
+	.copied_bytes = 8192,
+	.head_bytes = HEAD_BYTES,
 	.counts_round_trips = true,
 };

@@ -38,5 +38,7 @@ static const struct protocol resp_protocol = {
 	.name = "resp",
 	.matches = resp_matches,
 	.step = resp_step,
+	.copied_bytes = 32768,
+	.head_bytes = 48,
 	.has_blocking_commands = true,
 };

@@ -8,6 +8,10 @@
 void derive_counters(struct profile *profile);
 /* Fills requests.path, and each wait's ms_per_request and response_without_ms. */
 void derive_paths(struct profile *profile);
+/* For any requests that have a histogram and waits. */
+void derive_mean_path(const struct profile *profile, const struct requests *requests,
+		      struct request_path *path);
+
 /* Who held the interpreter's lock and for how long, and what blocked an event loop. */
 void derive_runtimes(struct profile *profile);
 /* Fills each wait's root, and the chain of those that a report names. */

@@ -16,7 +16,7 @@ struct spent {
 };
 
 /* The mean of some requests. A phase keeps only what no wait accounts for. */
-struct cohort {
+struct mean_request {
 	double response_ms;
 	struct spent of_phase[PHASES];
 	struct spent *of_wait;
@@ -69,7 +69,7 @@ static double fitting_share(double wanted_ms, double *room_ms)
 }
 
 /* The phases are whole, so waits that claim more than their reason has are scaled down. */
-static void take_from_phases(const struct profile *profile, struct cohort *cohort, bool idle)
+static void take_from_phases(const struct profile *profile, struct mean_request *mean, bool idle)
 {
 	const struct wait *waits = profile->waits.items;
 	struct spent wanted[WAIT_REASONS] = { 0 };
@@ -77,10 +77,10 @@ static void take_from_phases(const struct profile *profile, struct cohort *cohor
 
 	for (size_t i = 0; i < profile->waits.len; i++)
 		if (waits[i].idle == idle)
-			add_spent(&wanted[wait_reason_of(&waits[i])], cohort->of_wait[i].queued_ms,
-				  cohort->of_wait[i].served_ms, 1);
+			add_spent(&wanted[wait_reason_of(&waits[i])], mean->of_wait[i].queued_ms,
+				  mean->of_wait[i].served_ms, 1);
 	for (int reason = 0; reason < WAIT_REASONS; reason++) {
-		struct spent *room = &cohort->of_phase[reason];
+		struct spent *room = &mean->of_phase[reason];
 
 		queued_share[reason] = fitting_share(wanted[reason].queued_ms, &room->queued_ms);
 		served_share[reason] = fitting_share(wanted[reason].served_ms, &room->served_ms);
@@ -88,39 +88,40 @@ static void take_from_phases(const struct profile *profile, struct cohort *cohor
 	for (size_t i = 0; i < profile->waits.len; i++) {
 		if (waits[i].idle != idle)
 			continue;
-		cohort->of_wait[i].queued_ms *= queued_share[wait_reason_of(&waits[i])];
-		cohort->of_wait[i].served_ms *= served_share[wait_reason_of(&waits[i])];
+		mean->of_wait[i].queued_ms *= queued_share[wait_reason_of(&waits[i])];
+		mean->of_wait[i].served_ms *= served_share[wait_reason_of(&waits[i])];
 	}
 }
 
 /* The caller frees of_wait. */
-static struct cohort slowest_group(const struct profile *profile, int64_t count)
+static struct mean_request slowest_group(const struct profile *profile,
+					 const struct requests *requests, int64_t count)
 {
-	const struct response_histogram *histogram = &profile->requests.histogram;
+	const struct response_histogram *histogram = &requests->histogram;
 	const struct response_bucket *buckets = histogram->buckets.items;
 	size_t len = histogram->buckets.len;
 	AUTO_FREE double *weights = xcalloc(len + 1, sizeof(*weights));
-	struct cohort cohort = {
+	struct mean_request mean = {
 		.response_ms = weigh_buckets(histogram, count, weights),
-		.of_wait = xcalloc(profile->waits.len + 1, sizeof(*cohort.of_wait)),
+		.of_wait = xcalloc(profile->waits.len + 1, sizeof(*mean.of_wait)),
 	};
 
 	for (size_t i = 0; i < len; i++)
 		for (int phase = 0; phase < PHASES; phase++)
-			add_spent(&cohort.of_phase[phase], buckets[i].queued_ms[phase],
+			add_spent(&mean.of_phase[phase], buckets[i].queued_ms[phase],
 				  buckets[i].served_ms[phase], weights[i]);
-	for (size_t i = 0; len && i < profile->requests.waits.len; i++) {
-		const struct wait_part *part = &profile->requests.waits.items[i];
+	for (size_t i = 0; len && i < requests->waits.len; i++) {
+		const struct wait_part *part = &requests->waits.items[i];
 		const struct response_bucket *bucket =
 			bsearch(&part->from_ms, buckets, len, sizeof(*buckets), compare_to_bucket);
 
 		if (bucket && wait_at(profile, part->wait))
-			add_spent(&cohort.of_wait[part->wait], part->queued_ms, part->served_ms,
+			add_spent(&mean.of_wait[part->wait], part->queued_ms, part->served_ms,
 				  weights[bucket - buckets]);
 	}
-	take_from_phases(profile, &cohort, false);
-	take_from_phases(profile, &cohort, true);
-	return cohort;
+	take_from_phases(profile, &mean, false);
+	take_from_phases(profile, &mean, true);
+	return mean;
 }
 
 static void add_part(struct request_path *path, int kind, int64_t wait, double ms)
@@ -142,25 +143,25 @@ static double add_cause(struct request_path *path, int phase, int64_t wait, stru
 
 COMPARISON(largest_first, struct path_part, DESCENDING(a->ms, b->ms))
 
-static void fill_path(const struct profile *profile, const struct cohort *cohort, int64_t count,
+static void fill_path(const struct profile *profile, const struct mean_request *mean, int64_t count,
 		      struct request_path *path)
 {
 	double queued_ms = 0;
 
 	vec_free(&path->parts);
 	*path = (struct request_path){ .count = count,
-				       .response_ms = cohort->response_ms,
+				       .response_ms = mean->response_ms,
 				       .cause = { PATH_NONE, NO_WAIT, NAN } };
 	for (size_t i = 0; i < profile->waits.len; i++)
 		queued_ms += add_cause(path, wait_reason_of(&profile->waits.items[i]), (int64_t)i,
-				       cohort->of_wait[i]);
+				       mean->of_wait[i]);
 	for (int phase = 0; phase < PHASES; phase++)
-		queued_ms += add_cause(path, phase, NO_WAIT, cohort->of_phase[phase]);
+		queued_ms += add_cause(path, phase, NO_WAIT, mean->of_phase[phase]);
 	add_part(path, PATH_QUEUED, NO_WAIT, queued_ms);
 	vec_sort(&path->parts, largest_first);
 }
 
-static void price_waits(struct profile *profile, const struct cohort *all)
+static void price_waits(struct profile *profile, const struct mean_request *all)
 {
 	bool known = profile->requests.seen && profile->requests.path.mean.parts.len;
 
@@ -183,13 +184,23 @@ static void price_waits(struct profile *profile, const struct cohort *all)
 	}
 }
 
+void derive_mean_path(const struct profile *profile, const struct requests *requests,
+		      struct request_path *path)
+{
+	int64_t count = histogram_count(&requests->histogram);
+	struct mean_request all = slowest_group(profile, requests, count);
+
+	fill_path(profile, &all, count, path);
+	free(all.of_wait);
+}
+
 void derive_paths(struct profile *profile)
 {
 	struct requests *requests = &profile->requests;
 	int64_t count = histogram_count(&requests->histogram);
 	int64_t tail_count = count < TAIL_ONE_IN ? count > 0 : count / TAIL_ONE_IN;
-	struct cohort all = slowest_group(profile, count),
-		      tail = slowest_group(profile, tail_count);
+	struct mean_request all = slowest_group(profile, requests, count),
+			    tail = slowest_group(profile, requests, tail_count);
 
 	fill_path(profile, &all, count, &requests->path.mean);
 	fill_path(profile, &tail, tail_count, &requests->path.tail);

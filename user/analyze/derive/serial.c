@@ -96,17 +96,12 @@ static void limit_by_locks(struct profile *profile)
 /* A thread that serves alone cannot compute while it syncs. 0 if several serve. */
 static double lone_server_cpu_s(const struct profile *profile)
 {
-	double threads = 0, cpu_s = 0;
+	double cpu_s = 0;
 
-	vec_for_each(process, &profile->processes) {
-		vec_for_each(thread, &process->threads) {
-			if (!thread->serves)
-				continue;
-			threads += fmax((double)thread->count, 1);
-			cpu_s += thread->time.on_cpu_s;
-		}
-	}
-	return threads == 1 ? cpu_s : 0;
+	vec_for_each(process, &profile->processes)
+		cpu_s += vec_sum(thread, &process->threads,
+				 thread->serves ? thread->time.on_cpu_s : 0);
+	return serving_threads(profile) == 1 ? cpu_s : 0;
 }
 
 static double ms_per_request_with_queue(const struct profile *profile, const struct wait *disk)

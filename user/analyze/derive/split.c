@@ -28,9 +28,8 @@ static double mean_scale(const struct requests *requests)
 	return split_ms > 0 ? requests->response_ms.mean / split_ms : NAN;
 }
 
-void derive_split(struct profile *profile)
+void split_requests(struct requests *requests)
 {
-	struct requests *requests = &profile->requests;
 	double to_mean = mean_scale(requests);
 	double sum_ms[PHASES] = { 0 }, queued_ms = 0;
 
@@ -45,8 +44,12 @@ void derive_split(struct profile *profile)
 	for (int phase = 0; phase < PHASES; phase++)
 		requests->split_ms[phase] = sum_ms[phase] * to_mean;
 	requests->queued_ms = queued_ms * to_mean;
+}
 
-	if (requests->seen && isnan(to_mean)) {
+void derive_split(struct profile *profile)
+{
+	split_requests(&profile->requests);
+	if (profile->requests.seen && isnan(profile->requests.queued_ms)) {
 		const char *reason = "no request could be followed through its threads' states";
 
 		profile_unavailable(profile, "requests.split_ms", reason);

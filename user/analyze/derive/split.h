@@ -10,7 +10,9 @@ struct typical_request {
 	double parked_ms; /* what they add to the mean */
 };
 
-/* Fills requests.split_ms and requests.queued_ms. */
+/* Fills split_ms and queued_ms, from the histogram. */
+void split_requests(struct requests *requests);
+/* The same for the profile's, with the reason if they are null. */
 void derive_split(struct profile *profile);
 /* False if no request has a split. */
 bool split_typical(const struct requests *requests, struct typical_request *typical);

@@ -19,9 +19,11 @@ static finding_rule *const rules[] = { RULES };
 
 static const char *const cpu_wasters[] = {
 	"lock_contention", "lock_overhead", "allocation_churn", "tiny_io", "connection_per_request",
-	"failing_syscalls", "busy_polling", "gc_pauses", "cache_misses", "branch_misses", NULL
+	"failing_syscalls", "busy_polling", "gc_pauses", "cache_misses", "branch_misses",
+	"n_plus_one", NULL
 };
 
+static const char *const repeated_calls[] = { "n_plus_one", NULL };
 static const char *const blocked_loop[] = { "event_loop_blocked", NULL };
 
 /* A symptom ranks below a finding that explains it. Rows apply in order. */
@@ -50,6 +52,10 @@ static const struct explanation {
 	{ "saturated_thread", blocked_loop, EXPLAINS_FROM },
 	{ "event_loop_blocked", (const char *const[]){ "gc_pauses", NULL }, 0.5 },
 	{ "stall", (const char *const[]){ "gc_pauses", "throttling", "starvation", NULL }, 0.5 },
+	{ "slow_upstream", repeated_calls, EXPLAINS_FROM },
+	{ "long_wait", repeated_calls, EXPLAINS_FROM },
+	{ "gil_contention", repeated_calls, EXPLAINS_FROM },
+	{ "event_loop_blocked", repeated_calls, 0.5 },
 	/* Nothing else matters until these are dealt with. */
 	{ "*", (const char *const[]){ "overload", NULL }, 0 },
 	{ "*", (const char *const[]){ "pool_exhausted", NULL }, 0 },
@@ -67,16 +73,6 @@ static void rank_below_causes(struct profile *profile, struct finding *symptom,
 		if (cause != symptom && text_matches(cause->id, row->causes) &&
 		    cause->cost >= fmax(row->from * own_cost, MIN_COST))
 			symptom->cost = fmin(symptom->cost, cause->cost * JUST_BELOW);
-}
-
-static void drop_negligible(struct profile *profile)
-{
-	size_t kept = 0;
-
-	vec_for_each(finding, &profile->findings)
-		if (finding->cost >= MIN_COST)
-			profile->findings.items[kept++] = *finding;
-	profile->findings.len = kept;
 }
 
 static void estimate_gains(struct profile *profile)
@@ -102,8 +98,9 @@ void derive_findings(struct profile *profile)
 {
 	vec_free(&profile->findings);
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-		rules[i](profile);
-	drop_negligible(profile);
+		if (!profile->narrowed.seen || rules[i] == find_n_plus_one)
+			rules[i](profile);
+	vec_keep(each, &profile->findings, each->cost >= MIN_COST);
 	advise_in_language(profile);
 	estimate_gains(profile);
 	for (size_t i = 0; i < ARRAY_LEN(explanations); i++)

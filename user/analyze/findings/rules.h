@@ -12,6 +12,7 @@
 	find_exhausted_pool, \
 	find_stalls, \
 	find_slow_clients, \
+	find_n_plus_one, \
 	find_blocked_loop, \
 	find_gil_contention, \
 	find_lock_contention, \

@@ -130,6 +130,10 @@ static void add_tiny(struct profile *profile, waste_counter *count, const char *
 
 void find_tiny_io(struct profile *profile)
 {
+	/* Each of those calls waits for its reply, so no buffer could gather them. */
+	if (vec_find(each, &profile->findings,
+		     text_is(each->id, "n_plus_one") && each->cost >= MIN_COST))
+		return;
 	add_tiny(profile, tiny_reads,
 		 "Read several kilobytes at a time into a buffer, and take the pieces from that.");
 	add_tiny(profile, tiny_writes,

@@ -2,13 +2,16 @@
 
 #include <math.h>
 
+#include "analyze/derive/endpoints.h"
 #include "analyze/words.h"
+#include "profile/endpoints.h"
 #include "profile/stacks.h"
 #include "profile/waits.h"
 
 #define MAX_PREEMPTORS 3
 #define MIN_PREEMPTOR_SHARE 0.05
 #define MOSTLY_OWN 0.9
+#define LEADING_REPEATS 0.25 /* of the requests' time in the server */
 
 static const char *say_call(struct profile *profile, const struct wait *wait)
 {
@@ -99,4 +102,35 @@ const char *say_tail(struct profile *profile)
 			     words_share(profile, tail->cause.ms / tail->response_ms),
 			     words_ms(profile, tail->response_ms),
 			     say_doing(profile, &tail->cause));
+}
+
+bool repeats_calls(const struct profile *profile)
+{
+	return repeated_call_worst(profile).cost >= LEADING_REPEATS;
+}
+
+const char *say_endpoint(struct profile *profile)
+{
+	const struct repeated_call call = repeated_call_worst(profile);
+	const struct endpoint *endpoint =
+		repeats_calls(profile) ? call.endpoint : endpoint_at(profile, 0);
+
+	if (!endpoint)
+		return "";
+	double of_time = endpoint_busy_ms(endpoint) / endpoints_busy_ms(profile);
+	double of_requests = count_value(endpoint->count) / (double)profile->requests.count;
+	const char *name = words_name(profile, endpoint->name, "An endpoint");
+
+	if (repeats_calls(profile) && !endpoints_differ(profile))
+		return profile_textf(profile, "%s %s.", name,
+				     say_repeated_call(profile, call.upstream));
+	if (repeats_calls(profile))
+		return profile_textf(profile, "%s takes %s of the server's time: it %s.", name,
+				     words_share(profile, of_time),
+				     say_repeated_call(profile, call.upstream));
+	if (endpoint->kind != ENDPOINT_NAMED || !(of_time >= 0.5 && of_time >= 2 * of_requests))
+		return "";
+	return profile_textf(profile,
+			     "%s is %s of the requests, and takes %s of the server's time.", name,
+			     words_share(profile, of_requests), words_share(profile, of_time));
 }

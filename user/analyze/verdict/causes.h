@@ -11,3 +11,9 @@ bool preempts_itself(const struct profile *profile);
 const char *say_preemptors(struct profile *profile);
 /* A sentence, after a space, if the slowest requests have a cause of their own; or "". */
 const char *say_tail(struct profile *profile);
+
+/* Whether much of the time goes to one call that an endpoint makes over and over. */
+bool repeats_calls(const struct profile *profile);
+
+/* A sentence on that, or on an endpoint that takes far more than its share; or "". */
+const char *say_endpoint(struct profile *profile);

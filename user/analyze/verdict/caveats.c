@@ -4,7 +4,9 @@
 
 #include "analyze/words.h"
 #include "profile/backlog.h"
+#include "profile/endpoints.h"
 #include "util/alloc.h"
+#include "profile/stacks.h"
 
 /* Less is the ordinary litter of a load: a client's opening handshake, a closed connection. */
 #define MIN_COUNT 2
@@ -25,6 +27,36 @@ static void add_open_requests(struct profile *profile)
 	};
 }
 
+static void add_doubts_of_endpoints(struct profile *profile)
+{
+	struct requests *requests = &profile->requests;
+	double undecoded = vec_sum(each, &requests->endpoints,
+				   each->kind == ENDPOINT_UNNAMED && !*text_or_empty(each->protocol)
+					   ? fmax(count_value(each->count), 0)
+					   : 0);
+	double unknown = endpoints_unknown_ratio(profile);
+
+	if (undecoded >= MIN_COUNT && undecoded > MIN_SHARE * (double)requests->count &&
+	    requests->unit == UNIT_REQUESTS)
+		*vec_push(&requests->caveats) = (struct caveat){
+			"not_decoded",
+			profile_textf(profile,
+				      "%.0f round trips could not be decoded. Each counts as one "
+				      "request, "
+				      "and may have carried several.",
+				      undecoded),
+		};
+	if (unknown > UNSURE_RATIO && endpoints_differ(profile))
+		*vec_push(&requests->caveats) = (struct caveat){
+			"unattributed",
+			profile_textf(
+				profile,
+				"%s of the requests' CPU time could not be tied to one, so each "
+				"endpoint's D is a lower bound.",
+				words_share(profile, 1 - 1 / (1 + unknown))),
+		};
+}
+
 void derive_caveats(struct profile *profile)
 {
 	const struct traffic *traffic = &profile->traffic;
@@ -34,12 +66,19 @@ void derive_caveats(struct profile *profile)
 		int64_t count;
 		const char *text; /* follows the count */
 	} rows[] = {
-		{ "pipelined", traffic->pipelined,
+		{ "pipelined", requests->endpoints_mode == ENDPOINTS_OFF ? traffic->pipelined : 0,
 		  "round trips, by a sample, were pipelined: each carried several requests. X, D "
 		  "and R describe whole batches." },
 		{ "multiplexed", traffic->multiplexed,
 		  "round trips were on multiplexed HTTP/2 connections, where one may carry many "
 		  "requests or none. X, D and R describe round trips." },
+		{ "datagrams",
+		  llround(vec_sum(each, &requests->ports,
+				  text_is(each->protocol, "dns") || text_is(each->protocol, "udp")
+					  ? (double)each->count
+					  : 0)),
+		  "requests came over UDP. Their R begins at the read, and leaves out any wait in "
+		  "the socket." },
 		{ "tls_handshakes", traffic->tls_handshakes,
 		  "TLS handshakes are not counted as requests, but their CPU time is counted." },
 		{ "unanswered_reads", traffic->unanswered_reads,
@@ -60,6 +99,7 @@ void derive_caveats(struct profile *profile)
 		};
 	}
 	add_open_requests(profile);
+	add_doubts_of_endpoints(profile);
 	if (requests->seen)
 		return;
 	/* `requests` is saved as null, and its caveats would go with it. */

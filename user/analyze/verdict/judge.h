@@ -7,6 +7,9 @@
 void derive_caveats(struct profile *profile);
 /* Fills profile->verdict. Needs U, X, N and the capacity. */
 void derive_verdict(struct profile *profile);
+
+/* The kind and the text, of a profile that has been narrowed. Its health stays the whole one's. */
+void judge_narrowed(struct profile *profile);
 /* When a request costs more CPU than it takes time (D > R), notes which threads used the rest. */
 void note_background_work(struct profile *profile);
 /* Compares the profile's figures with the second measurements in profile->evidence. */

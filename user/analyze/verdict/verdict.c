@@ -85,12 +85,14 @@ static const char *say_busy(struct profile *profile, const struct breakdown *bre
 
 	bool behind_others = running_ms > 2 * profile->requests.demand_ms;
 
-	return profile_textf(profile,
-			     "Each %s takes %s, and for %s of that the server is computing%s%s. "
-			     "Faster code will help.%s%s",
-			     unit_name(profile), words_ms(profile, breakdown->total_ms), share,
-			     behind_others ? ", mostly for those ahead in the queue" : "", runnable,
-			     say_top_function(profile), say_load(profile));
+	return profile_textf(
+		profile, "Each %s takes %s, and for %s of that the server is computing%s%s.%s%s",
+		unit_name(profile), words_ms(profile, breakdown->total_ms), share,
+		behind_others ? ", mostly for those ahead in the queue" : "", runnable,
+		repeats_calls(profile) ? ""
+				       : profile_textf(profile, " Faster code will help.%s",
+						       say_top_function(profile)),
+		say_load(profile));
 }
 
 /* The largest wait of the longest reason; only that reason if no wait stands for much of it. */
@@ -125,6 +127,8 @@ static const char *say_blocked(struct profile *profile, const struct breakdown *
 	const char *opening = say_wait(profile, breakdown, breakdown->blocked_ms, "");
 	const char *advice = "Faster code will not help.";
 
+	if (repeats_calls(profile) && breakdown->longest_wait == WAIT_NETWORK)
+		return profile->pool.seen ? "" : opening;
 	/* The queue for a pool is not a wait for whatever its members wait for. */
 	if (profile->pool.seen && breakdown->longest_wait == PHASE_RUNTIME)
 		return "";
@@ -361,6 +365,10 @@ static void judge_service(struct profile *profile, const struct subject *target)
 	} else {
 		judge(profile, breakdown_of_threads(target));
 	}
+	if (verdict->kind != VERDICT_IDLE)
+		verdict->text = repeats_calls(profile)
+					? join(profile, say_endpoint(profile), verdict->text)
+					: join(profile, verdict->text, say_endpoint(profile));
 	/* For want of a CPU, they are a symptom of what the verdict says. */
 	if (stalls_share(profile) >= WORTH_A_MENTION &&
 	    profile->stalls.items->phase <= PHASE_RUNNING)
@@ -401,4 +409,18 @@ void derive_verdict(struct profile *profile)
 	profile->verdict.text = join(profile, profile->verdict.text, say_pool(profile));
 	if (diagnosis.health == HEALTH_UNKNOWN)
 		profile_unavailable(profile, "verdict.health", profile->verdict.text);
+}
+
+void judge_narrowed(struct profile *profile)
+{
+	const struct subject subject = subject_of_target(profile);
+	struct typical_request typical;
+
+	if (!profile->requests.count || !split_typical(&profile->requests, &typical)) {
+		profile->verdict.text =
+			"None of these requests could be followed through its threads' states.";
+		return;
+	}
+	judge(profile, breakdown_of_request(&subject, profile->requests.split_ms));
+	profile->verdict.text = join(profile, say_endpoint(profile), profile->verdict.text);
 }

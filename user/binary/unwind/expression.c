@@ -11,12 +11,12 @@ struct evaluation {
 	uint64_t cfa;
 	uint64_t stack[MAX_DEPTH];
 	size_t depth;
-	enum outcome outcome; /* the first failure sticks */
+	enum step_outcome outcome; /* the first failure sticks */
 };
 
-static void record(struct evaluation *run, enum outcome outcome)
+static void record(struct evaluation *run, enum step_outcome outcome)
 {
-	if (run->outcome == OUTCOME_FOUND)
+	if (run->outcome == STEP_FOUND)
 		run->outcome = outcome;
 }
 
@@ -25,14 +25,14 @@ static void push(struct evaluation *run, uint64_t value)
 	if (run->depth < MAX_DEPTH)
 		run->stack[run->depth++] = value;
 	else
-		record(run, OUTCOME_UNKNOWN);
+		record(run, STEP_UNKNOWN);
 }
 
 static uint64_t peek(struct evaluation *run, uint64_t below_top)
 {
 	if (below_top < run->depth)
 		return run->stack[run->depth - 1 - below_top];
-	record(run, OUTCOME_UNKNOWN);
+	record(run, STEP_UNKNOWN);
 	return 0;
 }
 
@@ -94,7 +94,7 @@ static uint64_t combine(struct evaluation *run, uint8_t atom)
 	case DW_OP_lt:
 		return (int64_t)left < (int64_t)right;
 	default:
-		record(run, OUTCOME_UNKNOWN);
+		record(run, STEP_UNKNOWN);
 		return 0;
 	}
 }
@@ -170,18 +170,19 @@ static size_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *b
 	return index;
 }
 
-enum outcome expression_evaluate(const Dwarf_Op *ops, size_t count, const struct frame_state *state,
-				 uint64_t cfa, uint64_t *value)
+enum step_outcome expression_evaluate(const Dwarf_Op *ops, size_t count,
+				      const struct frame_state *state, uint64_t cfa,
+				      uint64_t *value)
 {
 	struct evaluation run = { .state = state, .cfa = cfa };
 
 	if (count > MAX_STEPS)
-		return OUTCOME_UNKNOWN;
-	for (size_t next = 0, steps = 0; next < count && run.outcome == OUTCOME_FOUND; steps++) {
+		return STEP_UNKNOWN;
+	for (size_t next = 0, steps = 0; next < count && run.outcome == STEP_FOUND; steps++) {
 		const Dwarf_Op *op = &ops[next++];
 
 		if (steps == MAX_STEPS)
-			return OUTCOME_UNKNOWN;
+			return STEP_UNKNOWN;
 		if (op->atom != DW_OP_skip && op->atom != DW_OP_bra)
 			execute(&run, op);
 		else if (op->atom == DW_OP_skip || pop(&run))

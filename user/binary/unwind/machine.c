@@ -41,12 +41,12 @@ const struct machine *machine_find(uint16_t id)
 	return array_find(machine, machines, machine->id == id);
 }
 
-enum outcome frame_register(const struct frame_state *state, uint64_t number, uint64_t *value)
+enum step_outcome frame_register(const struct frame_state *state, uint64_t number, uint64_t *value)
 {
 	if (number >= SNAPSHOT_REGISTERS || !(state->known & REGISTER_BIT(number)))
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 	*value = state->registers[number];
-	return OUTCOME_FOUND;
+	return STEP_FOUND;
 }
 
 void frame_set_register(struct frame_state *state, unsigned int number, uint64_t value)
@@ -55,7 +55,8 @@ void frame_set_register(struct frame_state *state, unsigned int number, uint64_t
 	state->known |= REGISTER_BIT(number);
 }
 
-enum outcome frame_read_word(const struct frame_state *state, uint64_t address, uint64_t *value)
+enum step_outcome frame_read_word(const struct frame_state *state, uint64_t address,
+				  uint64_t *value)
 {
 	const struct snapshot *snapshot = state->snapshot;
 	const uint64_t *pages = snapshot->page_addresses;
@@ -69,19 +70,19 @@ enum outcome frame_read_word(const struct frame_state *state, uint64_t address, 
 		       snapshot->pages + snapshot->page_count * SNAPSHOT_PAGE_BYTES +
 			       (address - snapshot->own_base),
 		       size);
-		return OUTCOME_FOUND;
+		return STEP_FOUND;
 	}
 	if (!end)
-		return !snapshot->page_count && snapshot->cut ? OUTCOME_PAST_COPY : OUTCOME_UNKNOWN;
+		return !snapshot->page_count && snapshot->cut ? STEP_PAST_COPY : STEP_UNKNOWN;
 
 	uint64_t offset = address - pages[end - 1];
 
 	if (end == snapshot->page_count && offset >= SNAPSHOT_PAGE_BYTES &&
 	    offset < STACK_REACH_BYTES)
-		return OUTCOME_PAST_COPY;
+		return STEP_PAST_COPY;
 	if (offset > SNAPSHOT_PAGE_BYTES - size)
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 	*value = 0;
 	memcpy(value, snapshot->pages + (end - 1) * SNAPSHOT_PAGE_BYTES + offset, size);
-	return OUTCOME_FOUND;
+	return STEP_FOUND;
 }

@@ -46,15 +46,16 @@ struct frame_state {
 	bool interrupted; /* the pc is the next instruction to run, not a return address */
 };
 
-enum outcome {
-	OUTCOME_FOUND,
-	OUTCOME_PAST_COPY, /* it needs memory above the copied pages */
-	OUTCOME_UNKNOWN,
+enum step_outcome {
+	STEP_FOUND,
+	STEP_PAST_COPY, /* it needs memory above the copied pages */
+	STEP_UNKNOWN,
 };
 
 /* NULL if it is not supported. */
 const struct machine *machine_find(uint16_t id);
 
-enum outcome frame_register(const struct frame_state *state, uint64_t number, uint64_t *value);
+enum step_outcome frame_register(const struct frame_state *state, uint64_t number, uint64_t *value);
 void frame_set_register(struct frame_state *state, unsigned int number, uint64_t value);
-enum outcome frame_read_word(const struct frame_state *state, uint64_t address, uint64_t *value);
+enum step_outcome frame_read_word(const struct frame_state *state, uint64_t address,
+				  uint64_t *value);

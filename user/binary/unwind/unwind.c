@@ -42,17 +42,17 @@ static bool is_entry(const struct frame *frame)
 	uint64_t value;
 
 	if (frame->rule.kind == RULE_CLONE)
-		return frame_register(state, X86_RAX, &value) == OUTCOME_FOUND && !value;
+		return frame_register(state, X86_RAX, &value) == STEP_FOUND && !value;
 	/* A runtime clears the frame pointer when it leaves a task for its scheduler's stack. */
 	if (frame->rule.kind == RULE_STACK_SWITCH)
-		return frame_register(state, state->machine->fp, &value) == OUTCOME_FOUND && !value;
+		return frame_register(state, state->machine->fp, &value) == STEP_FOUND && !value;
 	return frame->rule.kind == RULE_ENTRY;
 }
 
-static enum outcome evaluate(const struct value_rule *rule, const struct frame_state *state,
-			     uint64_t cfa, uint64_t *value)
+static enum step_outcome evaluate(const struct value_rule *rule, const struct frame_state *state,
+				  uint64_t cfa, uint64_t *value)
 {
-	enum outcome outcome = OUTCOME_FOUND;
+	enum step_outcome outcome = STEP_FOUND;
 
 	*value = cfa;
 	if (rule->ops)
@@ -60,7 +60,7 @@ static enum outcome evaluate(const struct value_rule *rule, const struct frame_s
 	else if (rule->base != BASE_CFA)
 		outcome = frame_register(state, rule->base, value);
 	*value += rule->offset;
-	if (outcome == OUTCOME_FOUND && rule->in_memory)
+	if (outcome == STEP_FOUND && rule->in_memory)
 		return frame_read_word(state, *value, value);
 	return outcome;
 }
@@ -73,21 +73,21 @@ static void restore_frame_pointer(const struct frame_state *state, uint64_t cfa,
 	const struct machine *machine = state->machine;
 	uint64_t fp;
 
-	if (frame_register(state, machine->fp, &fp) == OUTCOME_FOUND &&
+	if (frame_register(state, machine->fp, &fp) == STEP_FOUND &&
 	    fp == cfa - 2 * (uint64_t)machine->word_bytes &&
-	    frame_read_word(state, fp, &fp) == OUTCOME_FOUND)
+	    frame_read_word(state, fp, &fp) == STEP_FOUND)
 		frame_set_register(caller, machine->fp, fp);
 }
 
-static enum outcome apply(const struct frame_rule *rule, const struct frame_state *state,
-			  struct frame_state *caller)
+static enum step_outcome apply(const struct frame_rule *rule, const struct frame_state *state,
+			       struct frame_state *caller)
 {
 	const struct machine *machine = state->machine;
 	uint8_t pc_source = rule->kind == RULE_SIGNAL ? machine->pc : machine->return_address;
 	uint64_t cfa, value;
-	enum outcome outcome = evaluate(&rule->cfa, state, 0, &cfa);
+	enum step_outcome outcome = evaluate(&rule->cfa, state, 0, &cfa);
 
-	if (outcome != OUTCOME_FOUND)
+	if (outcome != STEP_FOUND)
 		return outcome;
 	*caller = *state;
 	caller->interrupted = rule->kind == RULE_SIGNAL;
@@ -98,7 +98,7 @@ static enum outcome apply(const struct frame_rule *rule, const struct frame_stat
 	for (const struct value_rule *saved = rule->saved; saved < rule->saved + rule->count;
 	     saved++) {
 		outcome = evaluate(saved, state, cfa, &value);
-		if (outcome == OUTCOME_FOUND)
+		if (outcome == STEP_FOUND)
 			frame_set_register(caller, saved->target, value);
 		else if (saved->target == pc_source || saved->target == machine->sp)
 			return outcome;
@@ -108,7 +108,7 @@ static enum outcome apply(const struct frame_rule *rule, const struct frame_stat
 	if (rule->kind == RULE_TABLE && machine->id == EM_X86_64)
 		restore_frame_pointer(state, cfa, caller);
 	outcome = frame_register(caller, pc_source, &value);
-	if (outcome == OUTCOME_FOUND)
+	if (outcome == STEP_FOUND)
 		frame_set_register(caller, machine->pc, value & machine->address_mask);
 	return outcome;
 }
@@ -127,60 +127,60 @@ static bool moves_outwards(const struct frame_state *state, const struct frame_s
 	return to > from || comes_home || caller->interrupted || (to == from && state->interrupted);
 }
 
-static enum outcome step(const struct walk *walk, const struct frame_rule *rule,
-			 const struct frame *frame, struct frame *caller)
+static enum step_outcome step(const struct walk *walk, const struct frame_rule *rule,
+			      const struct frame *frame, struct frame *caller)
 {
-	enum outcome outcome = apply(rule, &frame->state, &caller->state);
+	enum step_outcome outcome = apply(rule, &frame->state, &caller->state);
 
-	if (outcome != OUTCOME_FOUND)
+	if (outcome != STEP_FOUND)
 		return outcome;
 	if (!moves_outwards(&frame->state, &caller->state))
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 	locate(walk, caller);
 	if (rule->kind == RULE_DERIVED || rule->kind == RULE_CLONE)
-		return is_return_site(caller) ? OUTCOME_FOUND : OUTCOME_UNKNOWN;
-	return caller->is_mapped ? OUTCOME_FOUND : OUTCOME_UNKNOWN;
+		return is_return_site(caller) ? STEP_FOUND : STEP_UNKNOWN;
+	return caller->is_mapped ? STEP_FOUND : STEP_UNKNOWN;
 }
 
-static enum outcome step_by_frame_pointer(const struct walk *walk, const struct frame *frame,
-					  struct frame *caller)
+static enum step_outcome step_by_frame_pointer(const struct walk *walk, const struct frame *frame,
+					       struct frame *caller)
 {
 	const struct machine *machine = frame->state.machine;
 	struct frame_rule rule = {
 		.kind = RULE_DERIVED,
 		.cfa = { .base = machine->fp, .offset = 2 * (uint64_t)machine->word_bytes },
 	};
-	enum outcome outcome;
+	enum step_outcome outcome;
 
 	rule_add_saved(&rule, machine->fp, machine->fp, 0);
 	rule_add_saved(&rule, machine->return_address, machine->fp, machine->word_bytes);
 	outcome = step(walk, &rule, frame, caller);
 	/* Nothing tells where this frame saved the other registers. */
-	if (outcome == OUTCOME_FOUND)
+	if (outcome == STEP_FOUND)
 		caller->state.known &= ~machine->callee_saved | REGISTER_BIT(machine->fp);
 	return outcome;
 }
 
-static enum outcome find_caller(const struct walk *walk, const struct frame *frame,
-				struct frame *caller)
+static enum step_outcome find_caller(const struct walk *walk, const struct frame *frame,
+				     struct frame *caller)
 {
 	const struct unwind_guide *guide = walk->guide;
 	enum rule_kind kind = frame->rule.kind;
-	enum outcome guided = guide && guide->step
-				      ? guide->step(guide->context, &frame->state, &caller->state)
-				      : OUTCOME_UNKNOWN;
+	enum step_outcome guided =
+		guide && guide->step ? guide->step(guide->context, &frame->state, &caller->state)
+				     : STEP_UNKNOWN;
 
-	if (guided == OUTCOME_PAST_COPY)
+	if (guided == STEP_PAST_COPY)
 		return guided;
-	if (guided == OUTCOME_FOUND && moves_outwards(&frame->state, &caller->state)) {
+	if (guided == STEP_FOUND && moves_outwards(&frame->state, &caller->state)) {
 		locate(walk, caller);
 		if (caller->is_mapped)
 			return guided;
 	}
 	if (kind != RULE_NONE && kind != RULE_STACK_SWITCH) {
-		enum outcome outcome = step(walk, &frame->rule, frame, caller);
+		enum step_outcome outcome = step(walk, &frame->rule, frame, caller);
 
-		if (outcome != OUTCOME_UNKNOWN || kind != RULE_DERIVED)
+		if (outcome != STEP_UNKNOWN || kind != RULE_DERIVED)
 			return outcome;
 	}
 	return step_by_frame_pointer(walk, frame, caller);
@@ -203,12 +203,12 @@ static size_t place_in_chain(const struct frame_state *state)
 	const struct snapshot *snapshot = state->snapshot;
 	uint64_t link = snapshot->registers[state->machine->fp], fp;
 
-	if (frame_register(state, state->machine->fp, &fp) != OUTCOME_FOUND)
+	if (frame_register(state, state->machine->fp, &fp) != STEP_FOUND)
 		return 0;
 	for (size_t i = 1; i < snapshot->chain_length; i++) {
 		if (link == fp)
 			return i;
-		if (frame_read_word(state, link, &link) != OUTCOME_FOUND)
+		if (frame_read_word(state, link, &link) != STEP_FOUND)
 			break;
 	}
 	return 0;
@@ -255,16 +255,15 @@ static enum unwind_end walk_stack(struct walk *walk, const struct frame_state *i
 	locate(walk, frame);
 	while (walk->count < walk->capacity) {
 		struct frame *caller = &pair[frame == &pair[0]];
-		enum outcome outcome;
+		enum step_outcome outcome;
 
 		add_frame(walk, frame);
 		if (is_entry(frame))
 			return UNWIND_WHOLE;
 		outcome = find_caller(walk, frame, caller);
-		if (outcome != OUTCOME_FOUND)
+		if (outcome != STEP_FOUND)
 			return follow_chain(walk, frame,
-					    outcome == OUTCOME_PAST_COPY ? UNWIND_CUT
-									 : UNWIND_LOST);
+					    outcome == STEP_PAST_COPY ? UNWIND_CUT : UNWIND_LOST);
 		frame = caller;
 	}
 	return UNWIND_CUT;

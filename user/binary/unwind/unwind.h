@@ -12,9 +12,9 @@ enum unwind_end {
 
 /* For code that only its runtime knows how to unwind. */
 struct unwind_guide {
-	/* Asked first, unless it is NULL. OUTCOME_UNKNOWN leaves the frame to the usual rules. */
-	enum outcome (*step)(void *context, const struct frame_state *frame,
-			     struct frame_state *caller);
+	/* Asked first, unless it is NULL. STEP_UNKNOWN leaves the frame to the usual rules. */
+	enum step_outcome (*step)(void *context, const struct frame_state *frame,
+				  struct frame_state *caller);
 	void *context;
 	struct frame_state *states; /* is filled like `frames` */
 };

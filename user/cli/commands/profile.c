@@ -26,6 +26,11 @@ static int choose_target(struct options *options, struct error *err)
 	if (target_options_check(options, err) < 0)
 		return -1;
 
+	if ((options->narrowing.endpoint || options->narrowing.slow) &&
+	    (collect->requests.endpoints == ENDPOINTS_OFF || collect->requests.marker))
+		return fail(err, ERROR_USAGE, "%s needs the names of requests. Leave out %s.",
+			    options->narrowing.slow ? "--slow" : "--endpoint",
+			    collect->requests.marker ? "--request" : "--endpoints off");
 	collect->target.command = options->rest;
 	collect->own_intervals = options->interval_s > 0;
 	collect->target.command_stdout_to_stderr = render_is_for_programs(&options->render);
@@ -136,6 +141,10 @@ static int measure(const struct collect_options *options, double duration_s, str
 	console_survive_write_errors();
 
 	state_cost(options->heap.mode);
+	if (options->requests.tls)
+		console_say(
+			"--tls traps into the kernel at every read and write of OpenSSL, for 10 to "
+			"30 microseconds a request");
 	result = collector_start(collector, err);
 	if (result == 0) {
 		*command = collector_command_pid(collector);
@@ -160,13 +169,23 @@ static int write_profile(FILE *out, const void *profile)
 }
 
 static int report(const struct ticker *ticker, const struct profile *profile,
-		  struct render_options render, struct error *err)
+		  struct render_options render, const struct narrowing *narrowing,
+		  struct error *err)
 {
+	struct error ignored;
+
 	if (ticker_holds_stdout(ticker))
 		return ticker_check(ticker, err);
 	if (ticker->lines)
 		putchar('\n');
-	return console_report(profile, render, err);
+	if (console_report(profile, render, narrowing, err) == 0)
+		return 0;
+	/* A mistyped name must not cost the window. */
+	if (!ferror(stdout) && !render_is_for_programs(&render)) {
+		render.view = "endpoints";
+		console_report(profile, render, &(struct narrowing){ 0 }, &ignored);
+	}
+	return -1;
 }
 
 /* The window cannot be had again, so a failure of one output does not stop the other. */
@@ -180,7 +199,7 @@ static int publish(const struct options *options, const struct ticker *ticker,
 	if (options->output)
 		result = output_write(options->output, write_profile, profile, err);
 	render.file = result == 0 ? options->output : NULL;
-	if (report(ticker, profile, render, &report_err) == 0)
+	if (report(ticker, profile, render, &options->narrowing, &report_err) == 0)
 		return result;
 	if (result < 0)
 		console_say("%s", err->text);

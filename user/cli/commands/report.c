@@ -22,5 +22,5 @@ int command_report(struct options *options, struct error *err)
 	console_survive_write_errors();
 	if (sources_map(&profile, &options->source, err) < 0)
 		return -1;
-	return console_report(&profile, options->render, err);
+	return console_report(&profile, options->render, &options->narrowing, err);
 }

@@ -149,6 +149,7 @@ void programs_enable_sockets(struct perfbpf_bpf *bpf, const struct kernel_featur
 	bpf_program__set_autoload(bpf->progs.on_socket_read, tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_socket_write, tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_data_ready, tracepoints);
+	bpf_program__set_autoload(bpf->progs.on_tcp_consumed, tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_socket_syscall, !tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_tcp_segment, !tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_tcp_destroy, true);

@@ -48,8 +48,8 @@ void process_vm_publish(struct process_vms *vms, struct process_vm *own)
 
 	if (vm->has_loop && vms->control)
 		vms->control->has_loops = true;
-	if (!vm->config.walker || !vms->control || own->published_whole ||
-	    (own->published && !whole))
+	if ((!vm->config.walker && !vm->config.goroutine.id) || !vms->control ||
+	    own->published_whole || (own->published && !whole))
 		return;
 	if (!own->published) {
 		own->key = (struct vm_key){ procfs_stat_field(vm->memory.pid, STAT_START_STACK),
@@ -58,7 +58,8 @@ void process_vm_publish(struct process_vms *vms, struct process_vm *own)
 	}
 	/* A forked sibling may have learned already. */
 	bpf_map_update_elem(vms->map_fd, &own->key, &vm->config, whole ? BPF_ANY : BPF_NOEXIST);
-	vms->control->any = own->published = true;
+	vms->control->any |= vm->config.walker != WALKER_NONE;
+	own->published = true;
 	own->published_whole = whole;
 }
 

@@ -45,8 +45,8 @@ static void set_registers(struct snapshot *snapshot, const struct stack_record *
 #endif
 }
 
-static enum outcome step_in_vm(void *context, const struct frame_state *frame,
-			       struct frame_state *caller)
+static enum step_outcome step_in_vm(void *context, const struct frame_state *frame,
+				    struct frame_state *caller)
 {
 	const struct unwinding *unwinding = context;
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/stacks/names.h"
+#include "collect/traces/times.h"
 #include "collect/window/window.h"
 
 struct signal_instance {
@@ -23,6 +24,7 @@ struct reading {
 	struct stack_names *names; /* not in an interval */
 	bool for_caller;	   /* an interval of collector_interval() */
 	int64_t *wait_of_cause;	   /* CAUSES indexes into profile->waits, once those are read */
+	bucket_share_list endpoint_waits; /* by cause, for the signal that knows the waits */
 };
 
 /*

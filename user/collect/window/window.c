@@ -1,5 +1,6 @@
 #include "collect/window/window.h"
 
+#include "collect/kernel/clock.h"
 #include <string.h>
 
 #include "util/clock.h"
@@ -64,4 +65,27 @@ void window_listen(struct window *window, void (*take)(void *, const struct stac
 		   void *context)
 {
 	*vec_push(&window->listeners) = (struct snapshot_listener){ take, context };
+}
+
+uint32_t window_mark_task(struct window *window, pid_t pid, uint64_t task, uint64_t parent)
+{
+	struct perfbpf_bpf__bss *bss = window->bpf->bss;
+	struct trace_event event = { kernel_clock_ns(), .task = task, .parent = parent,
+				     .flags = TRACE_ENDS_SEGMENT | TRACE_HAS_TASKS,
+				     .kind = TRACE_MARK };
+
+	if (!bss->trace_control.serves)
+		return 0;
+	thread_table_for_each(member, &window->threads)
+		if (member->pid == pid && !member->exited)
+			event.process_id = member->id;
+	bss->followed_ids[FOLLOWED_SLOT(task)] = FOLLOWED_TAG(task);
+	event.mark = __atomic_add_fetch(&bss->trace_control.marks, 1, __ATOMIC_RELAXED);
+	*vec_push(&window->marks.own) = event;
+	return event.mark;
+}
+
+uint32_t window_label(const struct window *window, uint32_t mark)
+{
+	return marks_label(&window->marks, mark, window->bpf->bss->trace_control.marks);
 }

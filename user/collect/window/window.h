@@ -9,6 +9,8 @@
 #include "collect/stacks/sample_log.h"
 #include "collect/target/access.h"
 #include "collect/target/target.h"
+#include "collect/traces/batches.h"
+#include "collect/traces/marks.h"
 #include "collect/window/growth.h"
 #include "collect/window/pacer.h"
 
@@ -38,6 +40,10 @@ struct window {
 	struct outage outage;
 	const char *uprobe_option; /* the first such that places uprobes, or NULL */
 
+	/* What the signal of endpoints finds out for others. */
+	struct batches batches;
+	struct marks marks;
+
 	/* Only while the signal of snapshots runs. */
 	struct stack_store stacks;
 	struct sample_log samples;
@@ -56,6 +62,12 @@ int window_probe_markers(const struct window *window, const struct marker_spec *
 pid_list window_living_pids(const struct window *window);
 /* Returns its index in window->polled, where the signal may change it. */
 size_t window_poll(struct window *window, int fd);
+/* For the stack of a goroutine that was found parked just now. Returns its mark, or 0. */
+uint32_t window_mark_task(struct window *window, pid_t pid, uint64_t task, uint64_t parent);
+
+/* The label of a stack with that mark, or LABEL_PENDING. */
+uint32_t window_label(const struct window *window, uint32_t mark);
+
 /* From `configure`, to be given every snapshot of a stack. */
 void window_listen(struct window *window, void (*take)(void *, const struct stack_record *),
 		   void *context);

@@ -86,12 +86,19 @@ static const char *stray_wait_index(const struct profile *profile)
 	if (!path_exists(profile, &requests->path.mean) ||
 	    !path_exists(profile, &requests->path.tail))
 		return "requests.path";
+	vec_for_each(endpoint, &requests->endpoints)
+		if (!parts_exist(profile, &endpoint->waits) ||
+		    !path_exists(profile, &endpoint->path))
+			return "requests.endpoints";
 	return NULL;
 }
 
 /* For the stack that row `index` of `list` names. */
-static int add_stack(struct walk *walk, const char *list, size_t index, int64_t stack)
+static int add_stack(struct walk *walk, const char *list, size_t index, int64_t stack,
+		     int64_t endpoint)
 {
+	if (endpoint != NO_ENDPOINT && !in_range(endpoint, walk->profile->requests.endpoints.len))
+		return invalid(walk, list, index, "names an endpoint that does not exist");
 	if (!in_range(stack, walk->profile->stacks.len))
 		return invalid(walk, list, index, "names a stack that does not exist");
 	walk->all.frames += walk->sizes[stack].frames;
@@ -113,7 +120,7 @@ static int check_waits(struct walk *walk)
 		size_t leaf_bytes = strlen(phase_name(wait->reason)) + strlen(wait->object);
 
 		vec_for_each(part, &wait->stacks)
-			if (add_stack(walk, "waits", i, part->stack) < 0)
+			if (add_stack(walk, "waits", i, part->stack, part->request.endpoint) < 0)
 				return -1;
 		walk->all.frames += (double)wait->stacks.len;
 		walk->all.bytes += (double)wait->stacks.len * (double)leaf_bytes;
@@ -125,7 +132,7 @@ static int check_sites(struct walk *walk, const char *key, const heap_site_list 
 {
 	for (size_t i = 0; i < sites->len; i++)
 		vec_for_each(part, &sites->items[i].stacks)
-			if (add_stack(walk, key, i, part->stack) < 0)
+			if (add_stack(walk, key, i, part->stack, part->request.endpoint) < 0)
 				return -1;
 	return 0;
 }
@@ -150,7 +157,8 @@ int profile_check_stacks(const char *name, const struct profile *profile, struct
 	for (size_t i = 0; i < profile->cpu_profile.samples.len; i++) {
 		const struct cpu_sample *sample = &profile->cpu_profile.samples.items[i];
 
-		if (add_stack(&walk, "cpu_profile.samples", i, sample->stack) < 0)
+		if (add_stack(&walk, "cpu_profile.samples", i, sample->stack,
+			      sample->request.endpoint) < 0)
 			return -1;
 		if (sample->count < 0 || sample->count > PROFILE_MAX_SAMPLE_COUNT)
 			return invalid(&walk, "cpu_profile.samples", i,

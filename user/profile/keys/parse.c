@@ -61,6 +61,25 @@ static bool follow_row(const struct shape *list, const char *name, const char *r
 	}
 }
 
+/* The same for "[GET /cart].demand_ms". The name may be in quotes. */
+static bool follow_bracket(const struct shape *list, const char *name, const char *rest,
+			   struct key *key)
+{
+	for (const char *end = *rest == '[' ? strchr(rest, ']') : NULL; end;
+	     end = strchr(end + 1, ']')) {
+		bool quoted = end - rest > 2 && strchr("\"'", rest[1]) && end[-1] == rest[1];
+		char *row = must(strndup(rest + 1 + quoted, end - rest - 1 - 2L * quoted));
+		const char *after = end[1] ? end + 1 + (end[1] == '.') : NULL;
+
+		if (selects_a_row(list, name, row) && follow(row_shape(list), "", after, key)) {
+			*vec_push(&key->steps) = (struct key_step){ .from = list, .row = row };
+			return true;
+		}
+		free(row);
+	}
+	return false;
+}
+
 static bool follow(const struct shape *shape, const char *name, const char *rest, struct key *key)
 {
 	struct field member;
@@ -69,14 +88,15 @@ static bool follow(const struct shape *shape, const char *name, const char *rest
 	if (!rest)
 		return is_number(shape);
 	if (shape->item)
-		return follow_row(shape, name, rest, key);
+		return follow_bracket(shape, name, rest, key) || follow_row(shape, name, rest, key);
 
-	size_t length = strcspn(rest, ".");
+	size_t length = strcspn(rest, ".[");
 
 	for (int n = 0; (member = member_of(shape, n)).key; n++) {
 		if (strlen(member.key) != length || strncasecmp(member.key, rest, length) != 0)
 			continue;
-		if (!follow(member.shape, member.key, rest[length] ? rest + length + 1 : NULL, key))
+		if (!follow(member.shape, member.key,
+			    rest[length] ? rest + length + (rest[length] == '.') : NULL, key))
 			return false;
 		*vec_push(&key->steps) =
 			(struct key_step){ shape, member.key, member.offset, NULL };

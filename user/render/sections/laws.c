@@ -116,6 +116,21 @@ static void print_without_requests(const struct page *page)
 		are_open ? "answered" : "seen");
 }
 
+void section_capacity(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+
+	print_utilization(page);
+	if (profile->narrowed.seen)
+		return;
+	print_law(page,
+		  profile->capacity.limited_by == CEILING_WAIT ||
+				  *text_or_empty(profile->capacity.runtime_limit)
+			  ? "   ceiling"
+			  : "   CPU ceiling",
+		  figure_number(profile->capacity.ceiling), "/s", describe_ceiling(profile));
+}
+
 void section_laws(const struct page *page)
 {
 	const struct profile *profile = page->profile;
@@ -126,19 +141,14 @@ void section_laws(const struct page *page)
 		print_without_requests(page);
 		return;
 	}
-	print_law(page, "X  throughput", figure_number(requests->per_second), "/s",
-		  describe_count(page));
+	print_law(page, "X  throughput",
+		  figure_estimate(requests->count_error > 0, requests->per_second, figure_number),
+		  "/s", describe_count(page));
 	print_law(page, "R  response time",
 		  estimate_ms(requests->response_ms.mean, requests->response_ms_error.mean), "",
 		  describe_tail(page));
 	print_law(page, demand.text, figure_ms(requests->demand_ms), "", (struct figure){ "" });
 	print_law(page, "N  in flight", figure_number(requests->in_flight), "",
 		  figure_format("%ss in the server at once, on average", unit_name(page->profile)));
-	print_utilization(page);
-	print_law(page,
-		  profile->capacity.limited_by == CEILING_WAIT ||
-				  *text_or_empty(profile->capacity.runtime_limit)
-			  ? "   ceiling"
-			  : "   CPU ceiling",
-		  figure_number(profile->capacity.ceiling), "/s", describe_ceiling(profile));
+	section_capacity(page);
 }

@@ -16,6 +16,19 @@ void section_processes(const struct page *page);
 bool section_rates(const struct page *page);
 /* X, R, D, N, U and the ceiling. */
 void section_laws(const struct page *page);
+/* The last two of those. */
+void section_capacity(const struct page *page);
+
+/* Up to `most` rows that have requests; returns how many there are. `whole` adds the CPU's shares.
+ */
+size_t section_endpoints(const struct page *page, size_t most, bool whole);
+struct figure figure_demand(const struct profile *profile, const struct endpoint *endpoint);
+void section_upstreams(const struct page *page, const struct endpoint *endpoint, size_t most);
+/* Why requests have no name, for each reason that has that share of them. */
+void section_nameless(const struct page *page, double least_share);
+/* Of a profile that is narrowed to the slow requests. */
+void section_contrasts(const struct page *page);
+
 /* In place of the laws, for the whole machine: the top groups and processes. */
 void section_ranking(const struct page *page);
 /* The top `max` functions, up to SUMMARY_FUNCTIONS. */

@@ -56,6 +56,7 @@ static void add_samples(const struct profile *profile, struct weighted_stacks *s
 			.stack = &profile->stacks.items[sample->stack],
 			.pid = sample->pid,
 			.tid = sample->tid,
+			.request = &sample->request,
 			.count = sample->count,
 			.weight = due - given,
 		};

@@ -56,7 +56,8 @@ static void add_site(struct adder *adder, const struct heap_site *site, double c
 	vec_for_each(part, &site->stacks) {
 		struct weighted_stack row = { .stack = &profile->stacks.items[part->stack],
 					      .pid = part->pid,
-					      .tid = part->tid };
+					      .tid = part->tid,
+					      .request = &part->request };
 		double share = fmax(part->share, 0) / sampled;
 
 		add_row(adder, row, share * count, share * bytes);

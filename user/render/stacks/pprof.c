@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "profile/stacks.h"
+#include "profile/endpoints.h"
 #include "render/stacks/protobuf.h"
 #include "render/stacks/weighted.h"
 #include "util/alloc.h"
@@ -196,6 +197,8 @@ static void add_label(struct writer *writer, struct message *sample, const char 
 static void add_sample(struct writer *writer, const struct weighted_stack *row)
 {
 	struct message sample = { 0 }, values = { 0 }, locations = list_locations(writer, row);
+	const struct endpoint *endpoint =
+		row->request ? endpoint_at(writer->profile, row->request->endpoint) : NULL;
 
 	message_nest(&sample, SAMPLE_LOCATIONS, &locations);
 	message_varint(&values, row->count);
@@ -205,6 +208,12 @@ static void add_sample(struct writer *writer, const struct weighted_stack *row)
 	add_label(writer, &sample, "tid", LABEL_NUMBER, row->tid);
 	add_label(writer, &sample, "process", LABEL_TEXT, string_id(writer, row->process));
 	add_label(writer, &sample, "thread", LABEL_TEXT, string_id(writer, row->thread));
+	if (endpoint) {
+		add_label(writer, &sample, "endpoint", LABEL_TEXT,
+			  string_id(writer, endpoint->name));
+		add_label(writer, &sample, "slow", LABEL_TEXT,
+			  string_id(writer, row->request->slow ? "true" : NULL));
+	}
 	message_nest(&writer->pprof, PPROF_SAMPLE, &sample);
 }
 

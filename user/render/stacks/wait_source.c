@@ -58,6 +58,7 @@ static void add_wait(struct adder *adder, const struct wait *wait)
 		row = (struct weighted_stack){ .stack = &adder->profile->stacks.items[part->stack],
 					       .pid = part->pid,
 					       .tid = part->tid,
+					       .request = &part->request,
 					       .count = part->count,
 					       .leaf = leaf };
 		add_row(adder, row, fmax(part->seconds, 0) / sampled_s * wait->seconds);

@@ -8,8 +8,9 @@
 struct weighted_stack {
 	const struct stack *stack;
 	int64_t pid, tid;
-	int64_t count, weight; /* not negative, and their sums do not overflow */
-	const char *leaf;      /* a label to show beneath the innermost frame, or NULL */
+	const struct stack_request *request; /* or NULL */
+	int64_t count, weight;		     /* not negative, and their sums do not overflow */
+	const char *leaf; /* a label to show beneath the innermost frame, or NULL */
 	/* Filled by weighted_collect(); "" if no one row has the ids. A source may name the
 	 * process. */
 	const char *process, *thread;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
@@ -222,6 +223,23 @@ static void print_runtime(const struct page *page, const struct runtime_use *use
 		fputs(text.text, page->out);
 }
 
+static void print_narrowing(const struct page *page)
+{
+	const struct narrowed *narrowed = &page->profile->narrowed;
+	bool named = *text_or_empty(narrowed->endpoint);
+
+	page_styled(page, "Only", STYLE_WARNING, 3,
+		    "%s%s%s: %s of the requests, %s of the CPU time",
+		    narrowed->slow ? figure_format("the slowest requests (from %s)",
+						   figure_ms(narrowed->from_ms).text)
+					     .text
+				   : "",
+		    narrowed->slow && named ? " of " : "", text_or_empty(narrowed->endpoint),
+		    figure_share(narrowed->request_share).text,
+		    isnan(narrowed->cpu_share) ? "too little to tell"
+					       : figure_share(narrowed->cpu_share).text);
+}
+
 void page_heading(const struct page *page)
 {
 	const struct profile *profile = page->profile;
@@ -252,6 +270,8 @@ void page_heading(const struct page *page)
 		print_runtime(page, profile->runtimes.items,
 			      columns - MIN(escaped_width(name.text) + rest, columns));
 	fputc('\n', page->out);
+	if (profile->narrowed.seen)
+		print_narrowing(page);
 }
 
 void page_title(const struct page *page)

@@ -1,7 +1,9 @@
 /* All that the summary has room for only in part. */
 #include "render/views/views.h"
+#include "profile/endpoints.h"
 
 #define VERDICT_LINES 12
+#define DETAILED_ENDPOINTS 8
 
 void view_details(const struct page *page)
 {
@@ -14,6 +16,11 @@ void view_details(const struct page *page)
 	} else {
 		section_laws(page);
 		fputc('\n', page->out);
+		if (endpoints_differ(page->profile)) {
+			section_endpoints(page, DETAILED_ENDPOINTS, true);
+			fputc('\n', page->out);
+		}
+		section_contrasts(page);
 		section_backlog(page);
 		section_stalls(page);
 		section_request_time(page);

@@ -4,10 +4,15 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "profile/endpoints.h"
+#include "profile/stacks.h"
 
 #define SUMMARY_LINES 24
 #define SUMMARY_COLUMNS 80
 #define VERDICT_LINES 7
+#define SUMMARY_ENDPOINTS 3
+#define SUMMARY_UPSTREAMS 2
+#define NAMELESS_SHARE 0.25
 #define SOON_HOURS 72
 #define MACHINE_VERDICT_LINES 4
 
@@ -25,8 +30,29 @@ static void print_figures(const struct page *page)
 		section_ranking(page);
 		return;
 	}
-	section_laws(page);
+	if (endpoints_differ(page->profile) && !page->profile->hang.seen) {
+		section_endpoints(page, SUMMARY_ENDPOINTS, false);
+		section_capacity(page);
+	} else {
+		section_laws(page);
+	}
 	fputc('\n', page->out);
+}
+
+static void print_calls(const struct page *page)
+{
+	const struct requests *requests = &page->profile->requests;
+
+	if (page->profile->narrowed.seen && requests->endpoints.len == 1)
+		section_upstreams(page, requests->endpoints.items, SUMMARY_UPSTREAMS);
+}
+
+/* An unknown protocol has always been counted in round trips, which the figures say themselves. */
+static void print_nameless(const struct page *page)
+{
+	if (vec_find(each, &page->profile->requests.endpoints,
+		     each->kind == ENDPOINT_UNNAMED && *text_or_empty(each->protocol)))
+		section_nameless(page, NAMELESS_SHARE);
 }
 
 static void print_functions(const struct page *page)
@@ -93,31 +119,43 @@ static const struct part {
 	void (*print)(const struct page *page);
 	enum worth worth;
 	enum scope scope;
+	bool of_whole; /* so a narrowed profile goes without */
 } parts[] = {
-	{ print_answer, ALWAYS, ANY },
-	{ section_findings, ALWAYS, ANY },
-	{ print_figures, ALWAYS, ANY },
-	{ section_backlog, EXPLAINING, ONE_TARGET },
-	{ section_stalls, ALARMING, ONE_TARGET },
-	{ section_request_time, EXPLAINING, ANSWERING },
-	{ section_top_wait, FURTHER, ANSWERING },
-	{ print_functions, EXPLAINING, ANSWERING },
-	{ section_threads, FURTHER, ONE_TARGET },
-	{ section_ports, FURTHER, ONE_TARGET },
-	{ section_busiest, FURTHER, ANSWERING },
-	{ print_leak, ALARMING, ONE_TARGET },
-	{ print_growth, ALARMING, ONE_TARGET },
-	{ print_allocations, QUALIFYING, ONE_TARGET },
-	{ section_pauses, EXPLAINING, ONE_TARGET },
-	{ section_alerts, ALARMING, ANY },
-	{ section_failed_checks, ALARMING, ANY },
-	{ section_caveats, QUALIFYING, ANY },
-	{ section_notes, EXPLAINING, ANY },
-	{ section_trust, ALWAYS, ANY },
-	{ section_next, ALWAYS, ANY },
-	{ section_doctor_step, QUALIFYING, ANY },
-	{ print_more, ALWAYS, ANY },
+	{ print_answer, ALWAYS, ANY, false },
+	{ section_findings, ALWAYS, ANY, false },
+	{ print_figures, ALWAYS, ANY, false },
+	{ section_contrasts, ALARMING, ANY, false },
+	{ print_calls, QUALIFYING, ANY, false },
+	{ section_backlog, EXPLAINING, ONE_TARGET, true },
+	{ section_stalls, ALARMING, ONE_TARGET, false },
+	{ section_request_time, EXPLAINING, ANSWERING, false },
+	{ section_top_wait, FURTHER, ANSWERING, false },
+	{ print_functions, EXPLAINING, ANSWERING, false },
+	{ section_threads, FURTHER, ONE_TARGET, true },
+	{ section_ports, FURTHER, ONE_TARGET, false },
+	{ section_busiest, FURTHER, ANSWERING, true },
+	{ print_leak, ALARMING, ONE_TARGET, false },
+	{ print_growth, ALARMING, ONE_TARGET, true },
+	{ print_allocations, QUALIFYING, ONE_TARGET, false },
+	{ section_pauses, EXPLAINING, ONE_TARGET, true },
+	{ section_alerts, ALARMING, ANY, false },
+	{ section_failed_checks, ALARMING, ANY, false },
+	{ section_caveats, QUALIFYING, ANY, false },
+	{ print_nameless, QUALIFYING, ONE_TARGET, false },
+	{ section_notes, EXPLAINING, ANY, false },
+	{ section_trust, ALWAYS, ANY, false },
+	{ section_next, ALWAYS, ANY, false },
+	{ section_doctor_step, QUALIFYING, ANY, false },
+	{ print_more, ALWAYS, ANY, false },
 };
+
+static bool applies(const struct page *page, const struct part *part)
+{
+	if (part->of_whole && page->profile->narrowed.seen)
+		return false;
+	return part->scope == ANY ||
+	       (!page_is_machine(page) && !(part->scope == ANSWERING && page->profile->hang.seen));
+}
 
 static char *render(const struct page *page, const struct part *part)
 {
@@ -127,8 +165,7 @@ static char *render(const struct page *page, const struct part *part)
 
 	narrow.columns = SUMMARY_COLUMNS;
 	narrow.out = must(open_memstream(&text, &size));
-	if (part->scope == ANY ||
-	    (!page_is_machine(page) && !(part->scope == ANSWERING && page->profile->hang.seen)))
+	if (applies(page, part))
 		part->print(&narrow);
 	fclose(narrow.out);
 	return must(text);

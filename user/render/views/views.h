@@ -9,6 +9,7 @@
 #define VIEWS(VIEW) \
 	VIEW(summary, NULL) \
 	VIEW(details, NULL) \
+	VIEW(endpoints, NULL) \
 	VIEW(stalls, NULL) \
 	VIEW(cpu, &cpu_source) \
 	VIEW(offcpu, &offcpu_source) \

@@ -14,8 +14,9 @@
 #define MOST_G_BYTES 2048
 #define STACK_BYTES 16384 /* of each, from the inside */
 #define MOST_CALLS 128
-#define TYPE_FIELDS_OFFSET 56 /* of a struct's type: the slice of its fields */
-#define VERSION_OFFSET 32     /* in the build information: a byte of length, and "go1.N" */
+#define TYPE_FIELDS_OFFSET 56  /* of a struct's type: the slice of its fields */
+#define TYPE_ELEMENT_OFFSET 48 /* of a pointer's type */
+#define VERSION_OFFSET 32      /* in the build information: a byte of length, and "go1.N" */
 #define STATUS_WAITING 4
 #define STATUS_SCANNED 0x1000
 
@@ -73,6 +74,24 @@ static struct field field_of(struct vm *vm, uint64_t type, const char *name)
 	return (struct field){ .offset = UINT64_MAX };
 }
 
+static uint16_t offset_or_zero(struct field field)
+{
+	return field.offset < MOST_G_BYTES ? (uint16_t)field.offset : 0;
+}
+
+static void describe_goroutine(struct vm *vm, uint64_t type)
+{
+	const struct field machine = field_of(vm, type, "m");
+	uint64_t machine_type = memory_word(&vm->memory, machine.type + TYPE_ELEMENT_OFFSET);
+
+	vm->config.goroutine = (struct goroutine_layout){
+		offset_or_zero(field_of(vm, type, "goid")),
+		offset_or_zero(field_of(vm, type, "parentGoid")),
+		offset_or_zero(machine),
+		offset_or_zero(field_of(vm, machine_type, "curg")),
+	};
+}
+
 static bool take_type(struct vm *vm, uint64_t type)
 {
 	struct go *go = vm->state;
@@ -101,7 +120,10 @@ static bool take_type(struct vm *vm, uint64_t type)
 				     go->pc,	go->fp,	    go->created_at, go->started_at,
 				     go->turns, inner[0],   inner[1],	    inner[2] };
 
-	return go->bytes <= MOST_G_BYTES && !array_find(offset, offsets, *offset >= go->bytes);
+	if (go->bytes > MOST_G_BYTES || array_find(offset, offsets, *offset >= go->bytes))
+		return false;
+	describe_goroutine(vm, type);
+	return true;
 }
 
 /* Its first goroutine is the main one. */
@@ -183,6 +205,8 @@ static void visit_goroutine(struct vm *vm, uint64_t address, parked_visitor *vis
 	if (!task.wait || size < 2 * sizeof(uint64_t) || !memory_get(&vm->memory, sp, stack, size))
 		return;
 	task.created_at = word_of(g, go->created_at);
+	task.id = word_of(g, go->id);
+	task.parent = vm->config.goroutine.parent ? word_of(g, vm->config.goroutine.parent) : 0;
 	calls[task.count++] = word_of(g, go->pc);
 	for (; task.count < MOST_CALLS && fp - sp <= size - 2 * sizeof(uint64_t);
 	     fp = word_of(stack, fp - sp))

@@ -39,20 +39,21 @@ static uint64_t interpreted_method(struct vm *vm, const struct frame_state *fram
 }
 
 /* A compiled caller's stack pointer is not next to the return address, since arguments are. */
-static enum outcome step_interpreted(const struct frame_state *frame, struct frame_state *caller)
+static enum step_outcome step_interpreted(const struct frame_state *frame,
+					  struct frame_state *caller)
 {
 	uint64_t fp = frame_fp(frame);
-	enum outcome outcome = return_through(frame, fp + WORD_BYTES, true, caller);
+	enum step_outcome outcome = return_through(frame, fp + WORD_BYTES, true, caller);
 	uint64_t sender_sp = frame_slot(frame, fp, SENDER_SP_SLOT);
 
-	if (outcome == OUTCOME_FOUND && sender_sp > fp)
+	if (outcome == STEP_FOUND && sender_sp > fp)
 		frame_set_register(caller, frame->machine->sp, sender_sp);
 	return outcome;
 }
 
 /* For a frame that has made a call, and so is complete. */
-static enum outcome step_complete(struct vm *vm, const struct frame_state *frame,
-				  struct frame_state *caller)
+static enum step_outcome step_complete(struct vm *vm, const struct frame_state *frame,
+				       struct frame_state *caller)
 {
 	if (code_is_interpreter(vm, frame_pc(frame)))
 		return step_interpreted(frame, caller);
@@ -60,7 +61,7 @@ static enum outcome step_complete(struct vm *vm, const struct frame_state *frame
 	const struct code_place *place = code_place_at(vm, frame_pc(frame));
 
 	if (!place)
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 	return return_through(frame,
 			      place->frame_bytes ? frame_sp(frame) + place->frame_bytes - WORD_BYTES
 						 : frame_fp(frame) + WORD_BYTES,
@@ -89,10 +90,10 @@ static bool is_confirmed(struct vm *vm, const struct frame_state *caller)
 			    : !is_in_code_cache(vm, &frame) || !x86_follows_call(&vm->memory, pc))
 			return false;
 
-		enum outcome outcome = step_complete(vm, &frame, &next);
+		enum step_outcome outcome = step_complete(vm, &frame, &next);
 
-		if (outcome != OUTCOME_FOUND)
-			return outcome == OUTCOME_PAST_COPY;
+		if (outcome != STEP_FOUND)
+			return outcome == STEP_PAST_COPY;
 	}
 	return true;
 }
@@ -101,7 +102,7 @@ static bool returns_through(struct vm *vm, const struct frame_state *frame, uint
 			    bool saved_fp, struct frame_state *caller)
 {
 	return slot >= frame_sp(frame) &&
-	       return_through(frame, slot, saved_fp, caller) == OUTCOME_FOUND &&
+	       return_through(frame, slot, saved_fp, caller) == STEP_FOUND &&
 	       is_confirmed(vm, caller);
 }
 
@@ -151,7 +152,7 @@ static bool step_interrupted(struct vm *vm, const struct frame_state *frame,
 	const struct code_place *place = code_place_at(vm, pc);
 
 	if (code_is_interpreter(vm, pc)) {
-		if (step_interpreted(frame, caller) == OUTCOME_FOUND && is_confirmed(vm, caller))
+		if (step_interpreted(frame, caller) == STEP_FOUND && is_confirmed(vm, caller))
 			return true;
 	} else if (place && place->is_method && place->frame_bytes) {
 		bool saved_fp, in_prologue = pc < place->frame_complete;
@@ -172,14 +173,14 @@ static bool step_interrupted(struct vm *vm, const struct frame_state *frame,
 	return false;
 }
 
-enum outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
-				const struct frame_state *frame, struct frame_state *caller)
+enum step_outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
+				     const struct frame_state *frame, struct frame_state *caller)
 {
 	(void)walked;
 	if (!is_in_code_cache(vm, frame))
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 	if (frame->interrupted && step_interrupted(vm, frame, caller))
-		return OUTCOME_FOUND;
+		return STEP_FOUND;
 	return step_complete(vm, frame, caller);
 }
 

@@ -3,7 +3,7 @@
 
 #include "runtimes/vm/vm.h"
 
-enum outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
-				const struct frame_state *frame, struct frame_state *caller);
+enum step_outcome hotspot_step_frame(struct vm *vm, const struct vm_stack *walked,
+				     const struct frame_state *frame, struct frame_state *caller);
 size_t hotspot_name_frame(struct vm *vm, const struct vm_stack *walked,
 			  const struct frame_state *frame, struct vm_name *names);

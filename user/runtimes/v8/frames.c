@@ -113,11 +113,11 @@ static uint64_t frameless_slot(struct vm *vm, const struct vm_stack *walked,
 	return 0;
 }
 
-enum outcome v8_step_frame(struct vm *vm, const struct vm_stack *walked,
-			   const struct frame_state *frame, struct frame_state *caller)
+enum step_outcome v8_step_frame(struct vm *vm, const struct vm_stack *walked,
+				const struct frame_state *frame, struct frame_state *caller)
 {
 	if (kind_of(vm, instruction_of(frame)) == CODE_OTHER)
-		return OUTCOME_UNKNOWN;
+		return STEP_UNKNOWN;
 
 	uint64_t slot = frameless_slot(vm, walked, frame);
 

@@ -51,6 +51,7 @@ struct parked_task {
 	size_t count;
 	uint64_t wait; /* tells it from other goroutines, and from its own next wait */
 	uint64_t created_at;
+	uint64_t id, parent; /* the second is 0 if unknown */
 	bool cut;
 };
 
@@ -76,8 +77,8 @@ struct vm_reader {
 	bool may_compile; /* its frames to code that does not keep their positions up to date */
 
 	/* A JIT, whose frames are on the native stack. `walked` may be NULL. */
-	enum outcome (*step)(struct vm *vm, const struct vm_stack *walked,
-			     const struct frame_state *frame, struct frame_state *caller);
+	enum step_outcome (*step)(struct vm *vm, const struct vm_stack *walked,
+				  const struct frame_state *frame, struct frame_state *caller);
 	/* Fills at most MAX_INLINE_DEPTH, innermost first. 0 leaves the frame a native one. */
 	size_t (*name_code)(struct vm *vm, const struct vm_stack *walked,
 			    const struct frame_state *frame, struct vm_name *names);

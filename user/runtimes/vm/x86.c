@@ -26,25 +26,25 @@ uint64_t frame_slot(const struct frame_state *frame, uint64_t address, int slot)
 {
 	uint64_t word;
 
-	return frame_read_word(frame, address + (uint64_t)slot * WORD_BYTES, &word) == OUTCOME_FOUND
+	return frame_read_word(frame, address + (uint64_t)slot * WORD_BYTES, &word) == STEP_FOUND
 		       ? word
 		       : 0;
 }
 
-enum outcome return_through(const struct frame_state *frame, uint64_t slot, bool saved_fp,
-			    struct frame_state *caller)
+enum step_outcome return_through(const struct frame_state *frame, uint64_t slot, bool saved_fp,
+				 struct frame_state *caller)
 {
 	const struct machine *machine = frame->machine;
 	uint64_t pc, fp = saved_fp ? frame_slot(frame, slot, -1) : frame_fp(frame);
-	enum outcome outcome = frame_read_word(frame, slot, &pc);
+	enum step_outcome outcome = frame_read_word(frame, slot, &pc);
 
-	if (outcome != OUTCOME_FOUND)
+	if (outcome != STEP_FOUND)
 		return outcome;
 	*caller = (struct frame_state){ .machine = machine, .snapshot = frame->snapshot };
 	frame_set_register(caller, machine->pc, pc);
 	frame_set_register(caller, machine->sp, slot + WORD_BYTES);
 	frame_set_register(caller, machine->fp, fp);
-	return OUTCOME_FOUND;
+	return STEP_FOUND;
 }
 
 bool x86_follows_call(struct vm_memory *memory, uint64_t address)

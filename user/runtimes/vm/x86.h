@@ -21,7 +21,7 @@ uint64_t frame_fp(const struct frame_state *frame);
 uint64_t frame_slot(const struct frame_state *frame, uint64_t address, int slot);
 
 /* To the caller whose return address is at `slot`, with its frame pointer below if `saved_fp`. */
-enum outcome return_through(const struct frame_state *frame, uint64_t slot, bool saved_fp,
-			    struct frame_state *caller);
+enum step_outcome return_through(const struct frame_state *frame, uint64_t slot, bool saved_fp,
+				 struct frame_state *caller);
 /* Whether the bytes before an address can be a call. */
 bool x86_follows_call(struct vm_memory *memory, uint64_t address);

@@ -12,13 +12,27 @@
 struct sample_key {
 	uint64_t process_id;
 	uint32_t tid, stack;
-	uint64_t has_gil;
+	uint32_t has_gil, label;
+};
+
+/* It waits for its request to end. */
+struct unlabelled {
+	struct sample_key key;
+	uint32_t mark, weight;
+};
+
+/* The ids are the listed ones. */
+struct row_key {
+	int64_t pid, tid, endpoint;
+	uint32_t stack;
+	uint8_t has_gil, slow, slow_for_endpoint, unused;
 };
 
 struct cpu_samples {
 	struct cpu_timers timers;
 	struct key_table keys;
 	VEC(int64_t) counts; /* by index in `keys` */
+	VEC(struct unlabelled) unlabelled;
 	int64_t count, dropped;
 };
 
@@ -40,20 +54,40 @@ static void take_snapshot(void *context, const struct stack_record *record)
 	struct cpu_samples *samples = self->state;
 	uint32_t node = stack_store_add(&self->window->stacks, record);
 	const struct vm_stack *walked = vm_stack_of(record);
-	struct sample_key key = { record->subject.process_id, record->subject.tid, node,
-				  walked && walked->holds_interpreter_lock };
 	uint32_t weight = (uint32_t)record->subject.weight;
-	uint32_t index = node == NO_INDEX ? NO_INDEX : key_table_add(&samples->keys, &key);
 
 	samples->count += weight;
-	if (index == NO_INDEX) {
+	if (node == NO_INDEX) {
 		samples->dropped += weight;
 		return;
 	}
 	sample_log_add(&self->window->samples, record, node);
-	if (index == samples->counts.len)
-		vec_push(&samples->counts);
-	samples->counts.items[index] += weight;
+	*vec_push(&samples->unlabelled) = (struct unlabelled){
+		{ record->subject.process_id, record->subject.tid, node,
+		  walked && walked->holds_interpreter_lock, LABEL_PENDING },
+		record->subject.mark,
+		weight,
+	};
+}
+
+static void count_labelled(struct cpu_samples *samples, const struct window *window)
+{
+	size_t kept = 0;
+
+	vec_for_each(sample, &samples->unlabelled) {
+		sample->key.label = window_label(window, sample->mark);
+		if (sample->key.label == LABEL_PENDING) {
+			samples->unlabelled.items[kept++] = *sample;
+			continue;
+		}
+		uint32_t index = key_table_add(&samples->keys, &sample->key);
+
+		if (index == samples->counts.len)
+			vec_push(&samples->counts);
+		*(index == NO_INDEX ? &samples->dropped : &samples->counts.items[index]) +=
+			sample->weight;
+	}
+	samples->unlabelled.len = kept;
 }
 
 static void configure(struct signal_instance *self)
@@ -83,12 +117,13 @@ static int attach(struct signal_instance *self, struct error *err)
 static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
 	const struct cpu_settings *settings = self->settings;
-	const struct cpu_samples *samples = self->state;
+	struct cpu_samples *samples = self->state;
 	struct window *window = self->window;
 	double ticks = samples->timers.event
 			       ? (double)window->bpf->bss->sampler_control.stackless_samples
 			       : (double)samples->count;
 
+	count_labelled(samples, window);
 	window->busy_cores =
 		ticks / settings->sample_hz * NS_PER_S / (double)(now_ns - window->opened_ns);
 	return NEVER_NS;
@@ -117,28 +152,32 @@ static void stop(struct signal_instance *self)
 static void read_samples(struct signal_instance *self, struct reading *reading)
 {
 	const struct cpu_settings *settings = self->settings;
-	const struct cpu_samples *samples = self->state;
+	struct cpu_samples *samples = self->state;
 	struct profile *profile = reading->profile;
-	struct key_table rows = KEY_TABLE(struct sample_key, MAX_REPORTED);
+	struct key_table rows = KEY_TABLE(struct row_key, MAX_REPORTED);
+
+	count_labelled(samples, self->window);
 	int64_t dropped = samples->dropped;
 
 	for (size_t i = 0; i < samples->counts.len; i++) {
-		struct sample_key key = *(const struct sample_key *)key_table_at(&samples->keys, i);
+		const struct sample_key *sample = key_table_at(&samples->keys, i);
 		struct listed_ids ids =
-			thread_table_listed_ids(reading->threads, key.process_id, key.tid);
-
-		key = (struct sample_key){ ids.pid, ids.tid,
-					   stack_names_index(reading->names, key.stack),
-					   key.has_gil };
-
+			thread_table_listed_ids(reading->threads, sample->process_id, sample->tid);
+		struct stack_request request = marks_describe(&self->window->marks, sample->label);
+		const struct row_key key = { ids.pid,
+					     ids.tid,
+					     request.endpoint,
+					     stack_names_index(reading->names, sample->stack),
+					     sample->has_gil,
+					     request.slow,
+					     request.slow_for_endpoint,
+					     0 };
 		uint32_t row = key.stack == NO_INDEX ? NO_INDEX : key_table_add(&rows, &key);
 
 		if (row == profile->cpu_profile.samples.len)
 			*vec_push(&profile->cpu_profile.samples) =
-				(struct cpu_sample){ .pid = (int64_t)key.process_id,
-						     .tid = key.tid,
-						     .stack = key.stack,
-						     .has_gil = key.has_gil };
+				(struct cpu_sample){ ids.pid, ids.tid,	   key.stack,
+						     0,	      key.has_gil, request };
 		if (row == NO_INDEX)
 			dropped += samples->counts.items[i];
 		else
@@ -158,6 +197,7 @@ static void close_cpu(struct signal_instance *self)
 	sample_log_free(&self->window->samples);
 	key_table_free(&samples->keys);
 	vec_free(&samples->counts);
+	vec_free(&samples->unlabelled);
 }
 
 const struct signal cpu_signal = {

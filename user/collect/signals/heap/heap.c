@@ -184,6 +184,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 	struct heap_state *heap = self->state;
 	const struct window *window = self->window;
 
+	heap_sites_label(&heap->sites, window);
 	if (heap->skipped || window->outage.since_ns)
 		return NEVER_NS;
 	if (!heap->throughout) {
@@ -350,6 +351,7 @@ static void read_heap(struct signal_instance *self, struct reading *reading)
 	profile->heap.mode = heap->mode;
 	profile->heap.allocator = profile_text(profile, heap->probes.allocator ?: "");
 	heap_sites_read(&heap->sites, bpf, NULL);
+	heap_sites_label(&heap->sites, self->window);
 	heap_table_report(&heap->sites, bpf, &scaling, reading->threads, reading->names,
 			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
 	if (unknown)

@@ -31,8 +31,26 @@ struct site *heap_sites_add_stack(struct heap_sites *sites, struct stack_store *
 		site->call = stack_store_add_calls(store, PID_OF(subject->process_id),
 						   &(uint64_t){ subject->address }, 1, UNWIND_CUT);
 	*vec_push(&site->stacks) =
-		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node };
+		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node,
+				     subject->mark,	  LABEL_PENDING };
+	*vec_push(&sites->unlabelled) = (uint32_t)(site - sites->sites.items);
 	return site;
+}
+
+void heap_sites_label(struct heap_sites *sites, const struct window *window)
+{
+	size_t kept = 0;
+
+	sites->marks = &window->marks;
+	vec_for_each(index, &sites->unlabelled) {
+		struct site_stack *stack = vec_find(each, &sites->sites.items[*index].stacks,
+						    each->label == LABEL_PENDING);
+
+		stack->label = window_label(window, stack->mark);
+		if (stack->label == LABEL_PENDING)
+			sites->unlabelled.items[kept++] = *index;
+	}
+	sites->unlabelled.len = kept;
 }
 
 struct reading {
@@ -103,5 +121,6 @@ void heap_sites_free(struct heap_sites *sites)
 		vec_free(&site->history);
 	}
 	vec_free(&sites->sites);
+	vec_free(&sites->unlabelled);
 	key_table_free(&sites->keys);
 }

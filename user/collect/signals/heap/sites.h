@@ -3,13 +3,14 @@
 
 #include "collect/kernel/skeleton.h"
 #include "collect/signals/heap/estimate.h"
-#include "collect/stacks/store.h"
+#include "collect/window/window.h"
 
 #define HISTORY_POINTS 64
 
 struct site_stack {
 	uint64_t process_id, weight;
 	uint32_t tid, node;
+	uint32_t mark, label;
 };
 
 struct site {
@@ -28,12 +29,17 @@ struct heap_sites {
 	struct burst_sums bursts;
 	struct quantity_sums count_sums, bytes_sums; /* of all but mappings */
 	size_t history_points;
+	VEC(uint32_t) unlabelled; /* sites with such a stack */
+	const struct marks *marks;
 };
 
 void heap_sites_init(struct heap_sites *sites);
 /* Returns the site, whose last stack this is then, or NULL. */
 struct site *heap_sites_add_stack(struct heap_sites *sites, struct stack_store *store,
 				  const struct stack_record *record);
+/* The stacks whose requests have ended. */
+void heap_sites_label(struct heap_sites *sites, const struct window *window);
+
 /* Reads the kernel's counts. With `burst`, what is new in them is what it saw. */
 void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 		     const struct burst *burst);

@@ -188,17 +188,21 @@ static void add_stacks(const struct table *table, struct heap_site *row, const s
 		uint32_t stack = stack_names_index(table->names, caller);
 		struct listed_ids ids =
 			thread_table_listed_ids(table->threads, sampled->process_id, sampled->tid);
-		double calls = fmin((double)sampled->weight,
-				    (double)site->counts.count + 1 - (double)sampled->weight);
+		const struct site_stack *next =
+			vec_find(each, &site->stacks, each->weight > sampled->weight);
+		double calls = (double)(next ? next->weight : site->counts.count + 1) -
+			       (double)sampled->weight;
+		struct stack_request request = marks_describe(table->sites->marks, sampled->label);
 		struct heap_stack *found = vec_find(
 			known, &row->stacks,
-			known->stack == stack && known->pid == ids.pid && known->tid == ids.tid);
+			known->stack == stack && known->pid == ids.pid && known->tid == ids.tid &&
+				stack_requests_equal(known->request, request));
 
 		if (stack == NO_INDEX || calls <= 0)
 			continue;
 		if (!found) {
 			found = vec_push(&row->stacks);
-			*found = (struct heap_stack){ ids.pid, ids.tid, stack, 0 };
+			*found = (struct heap_stack){ ids.pid, ids.tid, stack, 0, request };
 		}
 		found->share += calls;
 	}

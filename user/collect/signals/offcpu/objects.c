@@ -57,14 +57,10 @@ const char *object_text(const struct perfbpf_bpf *bpf, const struct cause *cause
 		return profile_text(profile, STOP_OBJECT);
 	if (cause->object_kind == OBJECT_VARIOUS)
 		return profile_text(profile, VARIOUS_OBJECTS);
+	if (cause->object_kind == OBJECT_PEER)
+		return peer_object_text(bpf, cause->object, profile);
 	if (cause->object_kind == OBJECT_NONE ||
 	    bpf_map_lookup_elem(bpf_map__fd(bpf->maps.objects), &cause->object, &object))
 		return profile_text(profile, "");
-	if (cause->object_kind == OBJECT_FILE)
-		return file_text(&object, profile);
-	if (object.peer.family != AF_UNIX)
-		return peer_text(&object.peer, profile);
-	if (!object.path[0])
-		object.path[0] = '@';
-	return profile_textf(profile, "%.*s", UNIX_PATH_SIZE, object.path);
+	return file_text(&object, profile);
 }

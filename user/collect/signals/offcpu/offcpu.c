@@ -33,6 +33,7 @@ static void configure(struct signal_instance *self)
 
 	offcpu->looks = CPU_ALLOWANCE(LOOKS_SHARE, 0);
 	parked_tasks_init(&offcpu->parked);
+	offcpu->samples.marks = &self->window->marks;
 	offcpu->samples.sites = bpf->maps.wait_sites;
 	offcpu->locks.spaces = &self->window->stacks.spaces;
 	bpf->rodata->settings.explain_waits = true;
@@ -64,11 +65,11 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
 	struct offcpu *offcpu = self->state;
 
-	uint64_t due_ns =
-		self->window->target.scope == SCOPE_SYSTEM
-			? NEVER_NS
-			: parked_tasks_step(&offcpu->parked, &self->window->stacks, now_ns);
+	uint64_t due_ns = self->window->target.scope == SCOPE_SYSTEM
+				  ? NEVER_NS
+				  : parked_tasks_step(&offcpu->parked, self->window, now_ns);
 
+	wait_samples_label(&offcpu->samples, self->window);
 	if (offcpu->locks.looked || allowance_wait_ns(&offcpu->looks, now_ns))
 		return due_ns;
 
@@ -103,12 +104,14 @@ static void read_waits(struct signal_instance *self, struct reading *reading)
 	struct offcpu *offcpu = self->state;
 	AUTO_FREE struct wait_indexes *indexes = xcalloc(1, sizeof(*indexes));
 
+	wait_samples_label(&offcpu->samples, self->window);
+	parked_tasks_label(&offcpu->parked, self->window);
 	preemptors_report(bpf, reading->profile);
 	wait_table_report(bpf, &offcpu->samples, &offcpu->parked, reading->threads, reading->names,
 			  indexes, reading->profile);
 	holders_report(&offcpu->samples, &offcpu->locks, indexes, reading->names, reading->profile);
 	deadlocks_report(&offcpu->locks, indexes, reading->profile);
-	request_paths_report(bpf, indexes, reading->profile);
+	request_paths_report(bpf, indexes, &reading->endpoint_waits, reading->profile);
 	reading->wait_of_cause = xcalloc(CAUSES, sizeof(*reading->wait_of_cause));
 	for (size_t cause = 0; cause < CAUSES; cause++)
 		reading->wait_of_cause[cause] = indexes->of_cause[cause];

@@ -7,11 +7,13 @@
 #include "runtimes/constructs.h"
 #include "runtimes/runtimes.h"
 #include "util/clock.h"
+#include "util/random.h"
 
 #define LOOKS_SHARE 0.008 /* of a core */
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
 #define LOOK_SPREAD 0.9
 #define TASKS_IN_A_LOOK 256
+#define MARKS_IN_A_LOOK 32
 #define MOST_ROWS 65536
 #define MOST_WAITS 65536
 #define LASTING_NS NS_PER_S
@@ -29,6 +31,7 @@ struct look {
 	struct stack_store *store;
 	pid_t pid;
 	VEC(struct wait_key) found;
+	VEC(struct parked_task) tasks; /* the same, without their calls */
 };
 
 void parked_tasks_init(struct parked_tasks *parked)
@@ -36,6 +39,7 @@ void parked_tasks_init(struct parked_tasks *parked)
 	parked->allowance = CPU_ALLOWANCE(LOOKS_SHARE, 0);
 	parked->rows = KEY_TABLE(struct parked_row, MOST_ROWS);
 	parked->wait_keys = KEY_TABLE(struct wait_key, MOST_WAITS);
+	parked->label_keys = KEY_TABLE(uint32_t[2], MOST_ROWS);
 }
 
 static void take_task(void *context, const struct parked_task *task)
@@ -54,8 +58,46 @@ static void take_task(void *context, const struct parked_task *task)
 
 	if (index == look->parked->seconds.len)
 		vec_push(&look->parked->seconds);
-	if (index != NO_INDEX)
-		*vec_push(&look->found) = (struct wait_key){ task->wait, index };
+	if (index == NO_INDEX)
+		return;
+	*vec_push(&look->found) = (struct wait_key){ task->wait, index };
+	*vec_push(&look->tasks) = *task;
+}
+
+/* Every so many, from a random one on. Each stands for `seconds`. */
+static void mark_tasks(const struct look *look, struct window *window, double seconds)
+{
+	size_t stride = look->tasks.len / MARKS_IN_A_LOOK + 1;
+
+	for (size_t i = random_below(stride); i < look->tasks.len; i += stride) {
+		const struct parked_task *task = &look->tasks.items[i];
+		uint32_t mark = window_mark_task(window, look->pid, task->id, task->parent);
+
+		if (mark)
+			*vec_push(&look->parked->unlabelled) =
+				(struct parked_sample){ look->found.items[i].row, LABEL_PENDING,
+							mark, seconds * (double)stride };
+	}
+}
+
+static bool count_labelled(struct parked_tasks *parked, const struct parked_sample *sample)
+{
+	const uint32_t key[] = { sample->row, sample->label };
+	uint32_t index = sample->label ? key_table_add(&parked->label_keys, key) : NO_INDEX;
+
+	if (index == parked->labelled.len)
+		*vec_push(&parked->labelled) = *sample;
+	else if (index != NO_INDEX)
+		parked->labelled.items[index].seconds += sample->seconds;
+	return sample->label != LABEL_PENDING;
+}
+
+void parked_tasks_label(struct parked_tasks *parked, const struct window *window)
+{
+	parked->marks = &window->marks;
+	vec_for_each(sample, &parked->unlabelled)
+		sample->label = window_label(window, sample->mark);
+	vec_keep(each, &parked->unlabelled, !count_labelled(parked, each));
 }
 
 /* Those that were seen only once are many, and will never be lasting ones. */
@@ -95,15 +137,16 @@ static void count_wait(struct parked_tasks *parked, const struct wait_key *key, 
 }
 
 /* Returns whether any process has such tasks. */
-static bool look_at_all(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns)
+static bool look_at_all(struct parked_tasks *parked, struct window *window, uint64_t now_ns)
 {
+	struct stack_store *store = &window->stacks;
 	double since_s = parked->looked_ns ? (double)(now_ns - parked->looked_ns) / NS_PER_S : 0;
 	bool any = false;
 
 	spaces_for_each_living(process, &store->spaces) {
 		struct vm *vm = spaces_vm(&store->spaces, process);
 		const struct vm_reader *reader = vm ? vm->image->runtime->reader : NULL;
-		struct look look = { parked, store, process->pid, { 0 } };
+		struct look look = { parked, store, process->pid, { 0 }, { 0 } };
 
 		if (!reader || !reader->visit_parked)
 			continue;
@@ -112,14 +155,16 @@ static bool look_at_all(struct parked_tasks *parked, struct stack_store *store, 
 
 		vec_for_each(key, &look.found)
 			count_wait(parked, key, stands_for * since_s, now_ns);
+		mark_tasks(&look, window, stands_for * since_s);
 		vec_free(&look.found);
+		vec_free(&look.tasks);
 		any = true;
 	}
 	parked->looked_ns = now_ns;
 	return any;
 }
 
-uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns)
+uint64_t parked_tasks_step(struct parked_tasks *parked, struct window *window, uint64_t now_ns)
 {
 	if (now_ns < parked->due_ns)
 		return parked->due_ns;
@@ -127,8 +172,9 @@ uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *stor
 	uint64_t began_ns = thread_cpu_ns();
 
 	allowance_wait_ns(&parked->allowance, now_ns);
-	if (!look_at_all(parked, store, now_ns))
+	if (!look_at_all(parked, window, now_ns))
 		return NEVER_NS;
+	parked_tasks_label(parked, window);
 	allowance_spend_cpu(&parked->allowance, began_ns);
 
 	uint64_t rest_ns = allowance_wait_ns(&parked->allowance, now_ns);
@@ -185,11 +231,30 @@ static enum wait_reason reason_of(enum construct construct)
 	return construct == CONSTRUCT_SLEEP ? WAIT_SLEEP : construct ? WAIT_LOCK : WAIT_OTHER;
 }
 
-static void add_wait(wait_list *waits, struct wait wait, pid_t pid, uint32_t stack)
+/* Its stack is divided among the requests that some of its goroutines were traced to. */
+static void add_wait(wait_list *waits, struct wait wait, const struct parked_tasks *parked,
+		     size_t row, uint32_t stack)
 {
+	struct wait_stack whole = {
+		row_at(parked, row)->pid,   0, stack, UNKNOWN_COUNT, wait.seconds,
+		{ .endpoint = NO_ENDPOINT }
+	};
+
 	if (!(wait.seconds > 0) || stack == NO_INDEX)
 		return;
-	*vec_push(&wait.stacks) = (struct wait_stack){ pid, 0, stack, UNKNOWN_COUNT, wait.seconds };
+	double labelled_s = vec_sum(each, &parked->labelled, each->row == row ? each->seconds : 0);
+
+	vec_for_each(each, &parked->labelled) {
+		if (each->row != row || !(each->seconds > 0))
+			continue;
+		struct wait_stack *part = vec_push(&wait.stacks);
+
+		*part = whole;
+		part->seconds *= each->seconds / labelled_s;
+		part->request = marks_describe(parked->marks, each->label);
+	}
+	if (!wait.stacks.len)
+		*vec_push(&wait.stacks) = whole;
 	*vec_push(waits) = wait;
 }
 
@@ -242,11 +307,11 @@ wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_na
 		if (holds_request(profile, roles, &acceptors, &stack, &creator, construct)) {
 			uint32_t index = stack_names_index(names, row->stack);
 
-			add_wait(&waits, wait, (pid_t)row->pid, index);
+			add_wait(&waits, wait, parked, i, index);
 			wait.seconds = lasting[i].seconds;
 			wait.count = lasting[i].count;
 			wait.max_ms = lasting[i].longest_ms;
-			add_wait(&waits, wait, (pid_t)row->pid, index);
+			add_wait(&waits, wait, parked, i, index);
 		}
 		vec_free(&stack.frames);
 		vec_free(&creator.frames);
@@ -260,4 +325,7 @@ void parked_tasks_free(struct parked_tasks *parked)
 	key_table_free(&parked->wait_keys);
 	vec_free(&parked->seconds);
 	vec_free(&parked->waits);
+	vec_free(&parked->unlabelled);
+	vec_free(&parked->labelled);
+	key_table_free(&parked->label_keys);
 }

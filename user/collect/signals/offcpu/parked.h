@@ -2,12 +2,19 @@
 #pragma once
 
 #include "collect/stacks/names.h"
-#include "collect/window/pacer.h"
+#include "collect/window/window.h"
 
 /* One wait of one goroutine, as far as the looks have seen it. */
 struct parked_wait {
 	uint32_t row;
 	uint64_t first_seen_ns, last_seen_ns;
+	double seconds;
+};
+
+/* Some of what the looks find is traced to its request. */
+struct parked_sample {
+	uint32_t row, label;
+	uint32_t mark; /* until it has a label */
 	double seconds;
 };
 
@@ -18,13 +25,20 @@ struct parked_tasks {
 	VEC(double) seconds;   /* by row */
 	struct key_table wait_keys;
 	VEC(struct parked_wait) waits; /* by index in `wait_keys` */
+	VEC(struct parked_sample) unlabelled;
+	struct key_table label_keys;
+	VEC(struct parked_sample) labelled; /* by index in `label_keys` */
+	const struct marks *marks;
 };
 
 typedef VEC(struct wait) wait_list;
 
 void parked_tasks_init(struct parked_tasks *parked);
 /* Looks if that is due, and returns when it next will be. */
-uint64_t parked_tasks_step(struct parked_tasks *parked, struct stack_store *store, uint64_t now_ns);
+uint64_t parked_tasks_step(struct parked_tasks *parked, struct window *window, uint64_t now_ns);
+/* Those whose requests have ended. */
+void parked_tasks_label(struct parked_tasks *parked, const struct window *window);
+
 /* A wait for each stack that holds a request, with its reason, its seconds and that stack. */
 wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_names *names,
 			      struct profile *profile);

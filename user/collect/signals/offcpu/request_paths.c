@@ -5,16 +5,8 @@
 #include "collect/kernel/buckets.h"
 #include "collect/kernel/map_walk.h"
 #include "collect/kernel/peers.h"
-#include "collect/signals/requests/table.h"
 #include "util/alloc.h"
 #include "util/units.h"
-
-struct bucket_share {
-	uint32_t bucket;
-	struct cause_share share;
-};
-
-typedef VEC(struct bucket_share) share_vec;
 
 /*
  * A runtime's idle thread is not what a parked request waited for: that is the wait, most likely
@@ -69,36 +61,36 @@ static void add_parts(wait_part_list *parts, const struct response_bucket *times
 static bool take_share(const void *raw_key, const void *value, void *context)
 {
 	const struct bucket_cause_key *key = raw_key;
-	struct bucket_share *row = vec_push((share_vec *)context);
+	struct bucket_share *row = vec_push((bucket_share_list *)context);
 
-	*row = (struct bucket_share){ key->bucket, { .cause = key->cause, .phase = key->phase } };
+	*row = (struct bucket_share){ NO_ENDPOINT,
+				      key->bucket,
+				      { .cause = key->cause, .phase = key->phase } };
 	memcpy(row->share.ns, value, sizeof(row->share.ns));
 	return false;
 }
 
-static int by_bucket(const void *left, const void *right)
-{
-	return ASCENDING(((const struct bucket_share *)left)->bucket,
-			 ((const struct bucket_share *)right)->bucket);
-}
+COMPARISON(by_bucket, struct bucket_share,
+	   ASCENDING(a->endpoint, b->endpoint) ?: ASCENDING(a->bucket, b->bucket))
 
-static void report_buckets(const struct perfbpf_bpf *bpf, const struct wait_indexes *indexes,
+static void report_buckets(bucket_share_list *shares, const struct wait_indexes *indexes,
 			   struct profile *profile)
 {
-	AUTO_VEC share_vec shares = { 0 };
+	struct requests *all = &profile->requests;
 
-	map_walk(bpf->maps.bucket_causes, take_share, &shares);
-	vec_sort(&shares, by_bucket);
-	for (size_t first = 0, end = 0; first < shares.len; first = end) {
-		const struct bucket_share *run = &shares.items[first];
+	vec_sort(shares, by_bucket);
+	for (size_t first = 0, end = 0; first < shares->len; first = end) {
+		const struct bucket_share *run = &shares->items[first];
+		struct endpoint *endpoint =
+			run->endpoint == NO_ENDPOINT ? NULL : &all->endpoints.items[run->endpoint];
 
-		while (end < shares.len && shares.items[end].bucket == run->bucket)
+		while (end < shares->len && !by_bucket(&shares->items[end], run))
 			end++;
-		vec_for_each(bucket, &profile->requests.histogram.buckets)
+		vec_for_each(bucket, &(endpoint ? &endpoint->histogram : &all->histogram)->buckets)
 			if (bucket->from_ms ==
 			    bucket_floor(run->bucket, BUCKET_STEP_BITS) / NS_PER_MS)
-				add_parts(&profile->requests.waits, bucket, run, end - first,
-					  indexes, profile);
+				add_parts(endpoint ? &endpoint->waits : &all->waits, bucket, run,
+					  end - first, indexes, profile);
 	}
 }
 
@@ -159,8 +151,9 @@ static void report_slowest(const struct perfbpf_bpf *bpf, const struct wait_inde
 }
 
 void request_paths_report(const struct perfbpf_bpf *bpf, const struct wait_indexes *indexes,
-			  struct profile *profile)
+			  bucket_share_list *shares, struct profile *profile)
 {
-	report_buckets(bpf, indexes, profile);
+	map_walk(bpf->maps.bucket_causes, take_share, shares);
+	report_buckets(shares, indexes, profile);
 	report_slowest(bpf, indexes, profile);
 }

@@ -19,7 +19,7 @@ void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 	AUTO_FREE struct stack_record *completed =
 		subject->kind == SNAPSHOT_SLEEPER ? sleeper_complete(store, record, &known) : NULL;
 	struct wait_sample sample = {
-		*subject, stack_store_add(store, completed ?: record), "", { 0 }
+		*subject, stack_store_add(store, completed ?: record), LABEL_PENDING, "", { 0 }
 	};
 
 	if (subject->site && sample.node != NO_INDEX)
@@ -34,6 +34,17 @@ void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 			     subject->address, &sample.lock))
 		sample.lock.module = NULL;
 	*vec_push(&samples->rows) = sample;
+}
+
+void wait_samples_label(struct wait_samples *samples, const struct window *window)
+{
+	for (; samples->labelled < samples->rows.len; samples->labelled++) {
+		struct wait_sample *sample = &samples->rows.items[samples->labelled];
+
+		sample->label = window_label(window, sample->subject.mark);
+		if (sample->label == LABEL_PENDING)
+			return;
+	}
 }
 
 static uint32_t group_of(const struct wait_sample *sample)

@@ -53,9 +53,10 @@ static void add_stack(struct wait *wait, const struct wait_stack *stack)
 {
 	vec_for_each(known, &wait->stacks) {
 		if (known->stack == stack->stack && known->pid == stack->pid &&
-		    known->tid == stack->tid) {
+		    known->tid == stack->tid &&
+		    stack_requests_equal(known->request, stack->request)) {
 			known->seconds += stack->seconds;
-			known->count += stack->count;
+			known->count += stack->count == UNKNOWN_COUNT ? 0 : stack->count;
 			return;
 		}
 	}
@@ -82,9 +83,11 @@ static void add_stacks(struct merge *merge, struct wait *wait, const struct caus
 		if (stack == NO_INDEX || to_ns <= from_ns)
 			continue;
 		add_stack(wait,
-			  &(struct wait_stack){ ids.pid, ids.tid, stack,
-						llround(to_ns * per_ns) - llround(from_ns * per_ns),
-						(to_ns - from_ns) / NS_PER_S });
+			  &(struct wait_stack){
+				  ids.pid, ids.tid, stack,
+				  llround(to_ns * per_ns) - llround(from_ns * per_ns),
+				  (to_ns - from_ns) / NS_PER_S,
+				  marks_describe(merge->samples->marks, run.items[i].label) });
 		from_ns = to_ns;
 	}
 }
@@ -283,7 +286,8 @@ static void add_parked(struct merge *merge, const struct parked_tasks *parked)
 		draft->sum.total_ns += (uint64_t)(wait->seconds * NS_PER_S);
 		draft->sum.count += wait->max_ms > 0 ? wait->count : 0;
 		draft->wait.max_ms = fmax(draft->wait.max_ms, wait->max_ms);
-		*vec_push(&draft->wait.stacks) = *wait->stacks.items;
+		vec_for_each(stack, &wait->stacks)
+			add_stack(&draft->wait, stack);
 		vec_free(&wait->stacks);
 	}
 	if (waits.len)

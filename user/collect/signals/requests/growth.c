@@ -27,6 +27,7 @@ static void add_bucket(struct bucket *sum, const struct bucket *part, __u64 sign
 {
 	sum->count += sign * part->count;
 	sum->untimed += sign * part->untimed;
+	sum->bytes += sign * part->bytes;
 	for (int stage = 0; stage < STAGES; stage++) {
 		sum->straight_ns[stage] += sign * part->straight_ns[stage];
 		sum->stage_ns[stage] += sign * part->stage_ns[stage];

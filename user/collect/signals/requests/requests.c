@@ -70,14 +70,35 @@ static bool lacks_markers(const struct signal_instance *self)
 		       MOST_UNCOUNTED_SHARE * (double)(times->end_ns - times->start_ns);
 }
 
+static void take_growth(struct signal_instance *self, struct thread_table *threads)
+{
+	struct requests_state *state = self->state;
+	struct batches *batches = &self->window->batches;
+
+	request_growth_take(&state->growth, self->window->bpf, threads);
+	request_table_add_batches(&state->growth.table, threads, batches, true);
+	batches_clear(&batches->interval);
+}
+
+static void drain(struct signal_instance *self, struct thread_table *threads, bool all)
+{
+	struct requests_state *state = self->state;
+
+	request_table_drain(&state->table, self->window->bpf, threads, all);
+	request_table_add_batches(&state->table, threads, &self->window->batches, false);
+}
+
 static void take_exits(struct signal_instance *self)
 {
 	struct requests_state *state = self->state;
 	struct window *window = self->window;
 
-	request_growth_take(&state->growth, window->bpf, &window->growth.threads);
+	take_growth(self, &window->growth.threads);
 	if (!lacks_markers(self))
-		request_table_drain(&state->table, window->bpf, &window->threads, false);
+		drain(self, &window->threads, false);
+	thread_table_for_each(member, &window->threads)
+		if (member->exited)
+			batches_forget_process(&window->batches, member->id);
 	if (window->endless)
 		request_table_free(&state->table);
 }
@@ -102,7 +123,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 	struct window *window = self->window;
 	const struct bpf_map *ports = window->bpf->maps.ports;
 
-	request_growth_take(&state->growth, window->bpf, reading->threads);
+	take_growth(self, reading->threads);
 	report(self, &state->growth.table, reading->profile);
 	traffic_report_counts(&reading->counts, reading->profile);
 	request_table_free(&state->growth.table);
@@ -114,7 +135,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
 	const struct requests *requests = &reading->profile->requests;
-	__s64 timed = requests->count - requests->untimed +
+	__s64 timed = requests->round_trips - requests->untimed +
 		      reading->counts.tallies[TALLY_UPSTREAM_ROUND_TRIPS];
 
 	(void)self;
@@ -132,12 +153,13 @@ static void read_requests(struct signal_instance *self, struct reading *reading)
 		request_table_free(&state->table);
 		profile_unavailable(profile, "requests", outage_cause(&window->outage));
 	} else {
-		request_table_drain(&state->table, window->bpf, reading->threads, true);
+		drain(self, reading->threads, true);
 	}
 	report(self, &state->table, profile);
 	if (state->markers)
 		markers_report(state->markers, window, profile);
 	traffic_report(window->bpf, &reading->counts, profile);
+	profile->evidence.in_flight_offset_s += state->table.uncounted_ms / MS_PER_S;
 }
 
 static void close_requests(struct signal_instance *self)

@@ -4,56 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/kernel/buckets.h"
 #include "collect/kernel/map_walk.h"
+#include "collect/traces/times.h"
 #include "util/units.h"
-
-static double milliseconds(__u64 ns)
-{
-	return (double)ns / NS_PER_MS;
-}
-
-static double sum_ms(const __u64 phase_ns[PHASES])
-{
-	__u64 ns = 0;
-
-	for (int phase = 0; phase < PHASES; phase++)
-		ns += phase_ns[phase];
-	return milliseconds(ns);
-}
-
-/* Time beyond the reach of the threads' histories is split like the time within it. */
-static void split_stage(const struct bucket *raw, enum stage stage, double phase_ms[PHASES])
-{
-	const __u64 *traced_ns = raw->phase_ns[stage];
-
-	if (sum_ms(traced_ns) <= 0)
-		traced_ns = raw->phase_ns[STAGE_SERVED];
-
-	double traced_ms = sum_ms(traced_ns);
-
-	for (int phase = 0; phase < PHASES && traced_ms > 0; phase++)
-		phase_ms[phase] = milliseconds(raw->stage_ns[stage]) *
-				  milliseconds(traced_ns[phase]) / traced_ms;
-	phase_ms[PHASE_RUNNING] += milliseconds(raw->straight_ns[stage]);
-}
-
-struct response_bucket request_bucket_convert(const struct bucket_key *key,
-					      const struct bucket *raw)
-{
-	struct response_bucket bucket = {
-		.from_ms = bucket_floor(key->bucket, BUCKET_STEP_BITS) / NS_PER_MS,
-		.to_ms = bucket_floor(key->bucket + 1U, BUCKET_STEP_BITS) / NS_PER_MS,
-		.count = (int64_t)raw->count,
-		.max_ms = milliseconds(raw->max_ns),
-	};
-
-	for (int stage = 0; stage < STAGES; stage++)
-		bucket.total_ms += milliseconds(raw->stage_ns[stage] + raw->straight_ns[stage]);
-	split_stage(raw, STAGE_QUEUED, bucket.queued_ms);
-	split_stage(raw, STAGE_SERVED, bucket.served_ms);
-	return bucket;
-}
 
 static struct port_row *port_row(struct request_table *table, __u32 port)
 {
@@ -67,21 +20,71 @@ static struct port_row *port_row(struct request_table *table, __u32 port)
 	return row;
 }
 
+static void add_requests(struct request_table *table, struct thread_table *threads,
+			 const struct bucket_key *key, const struct response_bucket *bucket)
+{
+	struct port_row *row = port_row(table, key->port);
+
+	row->by_protocol[key->protocol] += bucket->count;
+	histogram_add(&row->histogram, bucket);
+	histogram_add(&thread_table_member(threads, key->process_id)->histogram, bucket);
+}
+
+static struct source *source_of(struct request_table *table, struct bucket_key key)
+{
+	key.bucket = 0;
+	table->source_keys = table->sources.len ? table->source_keys : KEY_TABLE(key, NO_INDEX);
+	uint32_t index = key_table_add(&table->source_keys, &key);
+
+	if (index == table->sources.len)
+		vec_push(&table->sources)->key = key;
+	return &table->sources.items[index];
+}
+
 void request_table_add(struct request_table *table, struct thread_table *threads,
 		       const struct bucket_key *key, const struct bucket *raw)
 {
 	struct response_bucket bucket = request_bucket_convert(key, raw);
 
-	/* A bucket is empty when its requests have moved on, with later writes of their replies. */
-	if (bucket.count <= 0 || key->protocol >= PROTOCOLS)
+	if (key->protocol >= PROTOCOLS)
 		return;
-
-	struct port_row *row = port_row(table, key->port);
-
+	source_of(table, *key)->seen.bytes += (double)raw->bytes;
+	/* A bucket is empty when its requests have moved on, with later writes of their replies. */
+	if (bucket.count <= 0)
+		return;
+	table->round_trips += bucket.count;
+	source_of(table, *key)->seen.round_trips += (double)bucket.count;
+	if (key->by_streams) {
+		table->uncounted_ms += bucket.total_ms;
+		return;
+	}
+	table->uncounted_ms -= PROTOCOL_GET(key->protocol, datagrams) ? bucket.total_ms : 0;
 	table->untimed += MIN((int64_t)raw->untimed, bucket.count);
-	row->by_protocol[key->protocol] += bucket.count;
-	histogram_add(&row->histogram, &bucket);
-	histogram_add(&thread_table_member(threads, key->process_id)->histogram, &bucket);
+	table->multiplexed += PROTOCOL_GET(key->protocol, multiplexed) ? bucket.count : 0;
+	add_requests(table, threads, key, &bucket);
+}
+
+static void forget_sources(struct request_table *table)
+{
+	key_table_free(&table->source_keys);
+	vec_free(&table->sources);
+}
+
+void request_table_add_batches(struct request_table *table, struct thread_table *threads,
+			       const struct batches *batches, bool of_interval)
+{
+	vec_for_each(source, &table->sources) {
+		struct response_histogram extra = { 0 };
+
+		table->variance +=
+			batches_apply(batches, of_interval, source->key, source->seen, &extra);
+		vec_for_each(bucket, &extra.buckets) {
+			add_requests(table, threads, &source->key, bucket);
+			table->uncounted_ms -= bucket->total_ms;
+		}
+		vec_free(&extra.buckets);
+	}
+	forget_sources(table);
 }
 
 struct drain {
@@ -161,15 +164,16 @@ void request_table_report(const struct request_table *table, const struct perfbp
 		if (!row->port)
 			continue;
 		add_port(row, bpf, profile);
-		for (int protocol = 0; protocol < PROTOCOLS; protocol++) {
-			if (PROTOCOL_GET(protocol, multiplexed))
-				profile->traffic.multiplexed += row->by_protocol[protocol];
+		for (int protocol = 0; protocol < PROTOCOLS; protocol++)
 			if (PROTOCOL_GET(protocol, counts_round_trips))
 				round_trips += row->by_protocol[protocol];
-		}
 	}
 	vec_sort(&requests->ports, ports_by_count);
 	requests->count = histogram_count(&requests->histogram);
+	requests->count_error = llround(SIGMAS_95 * sqrt(table->variance));
+	requests->round_trips = table->round_trips;
+	requests->slow_from_ms = histogram_slow_from_ms(&requests->histogram);
+	profile->traffic.multiplexed = table->multiplexed;
 	requests->untimed = MAX(table->untimed, 0);
 	requests->seen = requests->count > 0;
 	requests->response_ms = histogram_distribution(&requests->histogram);
@@ -181,5 +185,6 @@ void request_table_free(struct request_table *table)
 	vec_for_each(row, &table->ports)
 		vec_free(&row->histogram.buckets);
 	vec_free(&table->ports);
-	table->untimed = 0;
+	forget_sources(table);
+	*table = (struct request_table){ 0 };
 }

@@ -138,7 +138,11 @@ static void read_polling(struct signal_instance *self, struct reading *reading)
 	struct meanwhile moved_ms = { 0 };
 	double polling_s = 0, all_ms = 0;
 
-	(void)self;
+	if (!self->window->features.socket_tracepoints &&
+	    vec_find(wait, &profile->waits, text_is(wait->syscall, "io_uring_enter")))
+		profile_note(profile,
+			     "It uses io_uring. Before Linux 6.3, requests that it reads or "
+			     "answers that way are not seen, and are missing from X, D and R.");
 	vec_for_each(process, &profile->processes) {
 		vec_for_each(thread, &process->threads) {
 			if (after_prefix(thread->name, POLLER))

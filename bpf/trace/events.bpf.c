@@ -1,0 +1,116 @@
+/* The events that no socket brings about. */
+#include "bpf/trace/trace.h"
+
+struct trace_control trace_control SEC(".bss");
+__u32 followed_ids[FOLLOWED_SLOTS] SEC(".bss");
+
+int trace_describe(struct trace_event *event, struct thread *thread, __u32 kind)
+{
+	if (!event || !thread)
+		return 0;
+	struct thread_trace *trace = &thread->trace;
+
+	*event = (struct trace_event){
+		.time_ns = bpf_ktime_get_ns(),
+		.process_id = thread->totals.process_id,
+		.thread = thread->key,
+		.service = trace->service,
+		.burst = trace->burst,
+		.weight = trace->weight,
+		.kind = kind,
+		.flags = trace->following * TRACE_FOLLOWING |
+			 (thread->totals.serves && !thread->sampling.since_ns) * TRACE_OF_POOL |
+			 trace->has_tasks * TRACE_HAS_TASKS,
+	};
+	if (!trace->has_tasks)
+		return 0;
+	event->task = trace_task(thread);
+	if (event->task && trace->goroutine.parent)
+		event->parent = user_word(trace->goroutine_at + trace->goroutine.parent);
+	return 0;
+}
+
+int trace_end_segment(struct trace_event *event, struct thread *thread)
+{
+	if (!event || !thread)
+		return 0;
+	struct thread_trace *trace = &thread->trace;
+	__u64 cpu_ns = cpu_clock_ns(thread, event->time_ns), from_ns = trace->segment_from_ns;
+
+	event->cpu_ns = from_ns ? cpu_ns - min_u64(from_ns, cpu_ns) : UNKNOWN_NS;
+	event->flags |= TRACE_ENDS_SEGMENT | trace->after_gap * TRACE_AFTER_GAP;
+	trace->segment_from_ns = cpu_ns ?: 1;
+	trace->after_gap = false;
+	return 0;
+}
+
+/* NULL if the ring is full, or the window is not open. */
+static __always_inline struct trace_event *begin_event(struct thread *thread, enum trace_kind kind)
+{
+	if (!window_is_open())
+		return NULL;
+	struct trace_event *event = bpf_ringbuf_reserve(&trace_events, sizeof(*event), 0);
+
+	if (!event) {
+		count_loss(LOSS_TRACE_EVENTS, 1);
+		thread->trace.segment_from_ns = 0;
+		thread->trace.after_gap = true;
+		return NULL;
+	}
+	trace_describe(event, thread, kind);
+	trace_end_segment(event, thread);
+	return event;
+}
+
+int trace_emit_park(struct thread *thread)
+{
+	if (!thread || thread->trace.has_tasks)
+		return 0;
+	struct trace_event *event = begin_event(thread, TRACE_PARK);
+
+	if (event)
+		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+int trace_wake(struct thread *waker, struct thread *woken)
+{
+	if (!waker || !woken || !waker->totals.serves ||
+	    !(trace_in_burst(waker) || waker->trace.following) || waker->trace.has_tasks)
+		return 0;
+	struct trace_event *event = begin_event(waker, TRACE_WAKE);
+
+	if (!event)
+		return 0;
+	event->woken = woken->key;
+	if (woken->requests_held > 0)
+		event->flags |= TRACE_WOKEN_HOLDS;
+	woken->trace.following |= waker->trace.following;
+	woken->trace.after_gap = false;
+	bpf_ringbuf_submit(event, trace_wakeup());
+	return 0;
+}
+
+int trace_mark(struct thread *thread)
+{
+	if (!thread || !trace_settings.enabled || !trace_control.serves)
+		return 0;
+	struct thread_trace *trace = &thread->trace;
+
+	trace_in_burst(thread);
+	struct trace_event *event = begin_event(thread, TRACE_MARK);
+
+	if (!event)
+		return 0;
+	__u32 mark = event->mark = __sync_fetch_and_add(&trace_control.marks, 1) + 1;
+
+	if (trace->has_tasks) {
+		follow(event->task);
+		follow(event->parent);
+	} else {
+		follow(event->request = trace->request);
+		trace->following = true;
+	}
+	bpf_ringbuf_submit(event, trace_wakeup());
+	return mark;
+}
