@@ -23,6 +23,7 @@ struct connection_trace {
 	bool followed, followed_before; /* its present round trip, and the last */
 	bool missed, was_told;		/* by user space */
 	__u8 byte_ahead; /* of the next request, which Go's server has read by itself */
+	__u16 drawn;	 /* as in trace_event */
 	__u16 message;	 /* as in the thread, for a datagram */
 	__u32 head_length, request_bytes;
 	__u64 ssl;		 /* OpenSSL's object */

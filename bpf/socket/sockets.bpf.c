@@ -96,11 +96,6 @@ __global int note_first_use(__u64 address)
 	} else {
 		connection->peer = describe_peer(address);
 	}
-	if (trace_settings.enabled && !socket_control.saw_splice &&
-	    class_of_task(bpf_get_current_task_btf()) == CALL_SPLICE) {
-		socket_control.saw_splice = true;
-		trace_ring_doorbell();
-	}
 	connection->request.socket = address;
 	if (trace_settings.enabled)
 		connection->trace.serial = __sync_fetch_and_add(&trace_control.connections, 1) + 1;

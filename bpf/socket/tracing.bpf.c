@@ -32,6 +32,7 @@ __global int describe_connection(struct trace_event *event, struct connection *c
 	const struct request_start *start = &connection->request.start;
 
 	event->request = request_of(connection);
+	event->drawn = trace->drawn;
 	event->port = connection->request.key.port;
 	event->protocol = protocol_of(connection);
 	event->flags |= trace->missed * TRACE_MISSED | by_streams(connection) * TRACE_BY_STREAMS |

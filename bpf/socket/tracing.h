@@ -47,6 +47,19 @@ static __always_inline bool is_opening(const struct connection *connection)
 	       protocol_of(connection) == PROTOCOL_OPAQUE;
 }
 
+/* How many like it a request stands for, or 0. The gaps vary just enough to follow no rhythm. */
+static __always_inline __u32 draw_quick(struct thread_trace *trace)
+{
+	__u32 one_in = gate_of(trace)->quick_one_in ?: 1;
+
+	if (trace->until_draw && one_in > 1) {
+		trace->until_draw--;
+		return 0;
+	}
+	trace->until_draw = one_in - 1 - one_in / 2 + bpf_get_prandom_u32() % (one_in | 1);
+	return one_in;
+}
+
 /* After the read has been counted. `begins` if it was a request's first. */
 static __always_inline void trace_read(struct connection *connection, struct thread *thread,
 				       long bytes, bool begins)
@@ -56,7 +69,11 @@ static __always_inline void trace_read(struct connection *connection, struct thr
 
 	if (begins) {
 		trace->followed_before = trace->followed;
-		trace->followed = in_burst || is_opening(connection);
+		bool draws_early = gate_of(&thread->trace)->pipelines;
+
+		trace->drawn = draws_early ? draw_quick(&thread->trace) : NO_EARLY_DRAW;
+		trace->followed =
+			in_burst || is_opening(connection) || (draws_early && trace->drawn);
 		trace->head_length = trace->request_bytes = 0;
 	}
 	connection->request.bytes = (begins ? 0 : connection->request.bytes) + bytes;
@@ -75,21 +92,16 @@ static __always_inline void trace_read(struct connection *connection, struct thr
 	thread->trace.request = is_open && !by_streams(connection) ? request_of(connection) : 0;
 }
 
-/* How many like it an answered request stands for, or 0. A slow one has better odds. */
+/* The same at its answer. A slow one has better odds. */
 static __always_inline __u32 draw(const struct connection *connection, struct thread_trace *trace,
 				  bool is_marked)
 {
-	const struct trace_gate *gate = &trace_gates[trace->service & (TRACE_GATES - 1)];
-	__u32 quick = gate->quick_one_in ?: 1, slow = gate->slow_one_in ?: 1;
+	__u32 one_in = gate_of(trace)->slow_one_in ?: 1;
 
 	if (!connection->request.was_quick)
-		return is_marked ? 1 : bpf_get_prandom_u32() % slow ? 0 : slow;
-	if (trace->until_draw && quick > 1) {
-		trace->until_draw--;
-		return 0;
-	}
-	trace->until_draw = quick > 1 ? bpf_get_prandom_u32() % (2 * quick - 1) : 0;
-	return quick;
+		return is_marked ? 1 : bpf_get_prandom_u32() % one_in ? 0 : one_in;
+	return connection->trace.drawn == NO_EARLY_DRAW ? draw_quick(trace)
+							: connection->trace.drawn;
 }
 
 /* After the write has been counted. `overtaken` if it answers the request before the newest. */

@@ -36,6 +36,5 @@ struct datagram_socket {
 struct socket_control {
 	__u32 slots_made;
 	__u32 without_slot; /* connections that found none free */
-	bool saw_splice;    /* to a socket; its reads then need a hook of their own */
 	bool saw_unix;	    /* an accepted Unix socket */
 };

@@ -1,6 +1,7 @@
 /* When a thread's service is in a burst, and how its runtime tells one task from another. */
 #include "bpf/stack/user_frame.h"
 #include "bpf/trace/trace.h"
+#include "bpf/task/call.h"
 
 const volatile struct trace_settings trace_settings = {};
 
@@ -60,7 +61,11 @@ int trace_look_at_gate(struct thread *thread)
 		find_service(trace, task);
 		find_tasks(thread, task);
 	}
-	struct trace_gate *gate = &trace_gates[trace->service & (TRACE_GATES - 1)];
+	if (!trace_control.saw_splice && class_of_task(task) == CALL_SPLICE) {
+		trace_control.saw_splice = true;
+		trace_ring_doorbell();
+	}
+	struct trace_gate *gate = gate_of(trace);
 	__u64 quarters = 4 * bpf_ringbuf_query(&trace_events, BPF_RB_AVAIL_DATA) /
 			 bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE);
 

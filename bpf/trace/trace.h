@@ -27,6 +27,11 @@ int trace_wake(struct thread *waker, struct thread *woken);
 /* For a stack that is about to be taken. Returns the number by which user space labels it. */
 int trace_mark(struct thread *thread);
 
+static __always_inline struct trace_gate *gate_of(const struct thread_trace *trace)
+{
+	return &trace_gates[trace->service & (TRACE_GATES - 1)];
+}
+
 /* What the gate says holds for a jiffy. */
 static __always_inline bool trace_in_burst(struct thread *thread)
 {

@@ -37,6 +37,7 @@ enum trace_flag {
 	TRACE_DATAGRAM = 1 << 15,
 };
 
+#define NO_EARLY_DRAW 0xffff
 #define UNKNOWN_NS (~0ULL)
 #define TRACED_REQUEST(connection, round_trip) ((__u64)(connection) << 32 | (round_trip))
 
@@ -61,6 +62,7 @@ struct trace_event {
 	__u16 length, flags;
 	__u16 weight;	  /* in a burst, how many like it this stands for; outside, 0 */
 	__u16 stands_for; /* at an answer: the same for counting, by a draw of its own */
+	__u16 drawn;	  /* at a beginning: the same by a draw made then, or NO_EARLY_DRAW */
 	__u8 kind, protocol;
 };
 
@@ -74,6 +76,7 @@ struct trace_event {
 struct trace_gate {
 	__u16 one_in;			 /* bursts; 0 or 1 for always */
 	__u16 quick_one_in, slow_one_in; /* requests that are drawn to be counted by name */
+	bool pipelines;			 /* so a draw comes at the read, and brings all its bytes */
 	__u32 length_bits;		 /* a burst lasts 2 to the power of this many jiffies */
 	__u64 cpu_ns __own_cache_line;	 /* of the threads that use sockets */
 };
@@ -88,6 +91,7 @@ struct trace_gate {
 struct trace_control {
 	__u64 next_call_stack_ns;
 	__u32 connections, marks; /* numbered so far */
+	bool saw_splice;	  /* to a socket; its reads then need a hook of their own */
 	bool serves;		  /* the target has used an accepted socket */
 };
 

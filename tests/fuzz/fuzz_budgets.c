@@ -21,7 +21,7 @@ static void evaluate(const budget_list *budgets)
 	budgets_evaluate(budgets, &profile, &report);
 	vec_for_each(result, &report.budgets)
 		if (!isfinite(result->limit) ||
-		    !isnan(result->value) == (result->outcome == STEP_UNMEASURED))
+		    !isnan(result->value) == (result->outcome == OUTCOME_UNMEASURED))
 			abort();
 	render_gate_text(out, &report, false);
 	render_gate_json(out, &report);

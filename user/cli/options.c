@@ -120,6 +120,8 @@ static const struct option_row rows[] = {
 	  "where to answer; :PORT is loopback, and port 0 a free one (default: 127.0.0.1:9477)" },
 	{ OPTIONS_SERVE, 0, "grace", "DURATION", READ(read_grace, serve.grace_s),
 	  "how long a dead service keeps its series (default: 5m)" },
+	{ OPTIONS_SERVE, 0, "endpoint-metrics", NULL, KEEP(serve.endpoint_metrics),
+	  "also give metrics for each route, statement or command, with its name as a label" },
 	{ OPTIONS_SERVE, 0, "record", "DIR", KEEP(serve.record.folder),
 	  "save a profile there of a service that breaks a budget or reaches a limit, or stays "
 	  "over 80% of one" },

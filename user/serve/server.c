@@ -196,6 +196,7 @@ struct server *server_open(const struct serve_options *options,
 	if (!(options->grace_s > 0))
 		server->options.grace_s = DEFAULT_GRACE_S;
 	server->pprof.profiler.options = &server->collect;
+	server->services.keeps_endpoints = options->endpoint_metrics;
 	server->services.keeps_recent = options->record.folder != NULL;
 	if (recorder_open(&server->recorder, &options->record, &server->collect, err) == 0 &&
 	    start_listening(server, err) == 0 && start_measuring(server, err) == 0)

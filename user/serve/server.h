@@ -9,6 +9,7 @@
 struct serve_options {
 	const char *listen; /* NULL for the default */
 	double grace_s;	    /* for the series of a dead service; 0 for the default */
+	bool endpoint_metrics;
 	const char *version;
 	struct record_options record;
 };

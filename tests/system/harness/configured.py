@@ -73,13 +73,13 @@ def mosquitto():
     return from_config(config, "mosquitto -c server.conf")
 
 
-def haproxy(upstream, frontend="", server=""):
+def haproxy(upstream, frontend="", server="", defaults="mode http"):
     """An HTTP proxy. `frontend` is a line of that section, and `server` ends the server's line."""
     config = f"""
         global
             maxconn 500
         defaults
-            mode http
+            {defaults}
             timeout connect 60s
             timeout client 60s
             timeout server 60s
@@ -185,3 +185,32 @@ def mariadb(plugin=None):
             shutil.copy(plugin, folder)
 
     return from_config(config, "mariadbd --defaults-file=$folder/server.conf", install)
+
+
+def etcd():
+    """One member, which has no peers."""
+    (peer,) = free_ports(1)
+    urls = "--listen-client-urls http://$listen --advertise-client-urls http://$listen"
+    return from_config("", f"etcd --data-dir data {urls} --listen-peer-urls http://{HOST}:{peer}")
+
+
+def unbound():
+    """It knows shop.test, asks nobody else, and takes unbound-control's commands."""
+    config = """
+        server:
+            interface: $host@$port
+            username: ""
+            chroot: ""
+            pidfile: ""
+            use-syslog: no
+            extended-statistics: yes
+            module-config: iterator
+            local-zone: "." refuse
+            local-zone: "test." static
+            local-data: "shop.test. A 192.0.2.1"
+            local-data: "shop.test. MX 10 shop.test."
+        remote-control:
+            control-enable: yes
+            control-interface: $folder/control.sock
+    """
+    return from_config(config, "unbound -d -c server.conf")

@@ -1,6 +1,7 @@
 """Servers whose routes have known costs, a load that mixes them, and the rows that come of it."""
 
 import random
+import re
 import shutil
 import sys
 import time
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from . import configured, servers
 from .loads import connect, http_get, round_trip
 from .paths import workload, workload_source
-from .processes import wait_until
+from .processes import run, wait_until
 from .truth import descendants, settle
 
 COSTS_MS = {"/light": 3, "/medium": 6, "/heavy": 12}
@@ -89,3 +90,11 @@ def endpoints(profile):
 
 def counts(profile):
     return {name: row["count"] for name, row in endpoints(profile).items() if row["count"]}
+
+
+def h2load(count, *options):
+    """Returns the mean time of a request, in ms."""
+    output = run("h2load", "-n", count, *options, cpu=0).stdout
+    assert f"{count} succeeded" in output, output
+    mean, unit = re.search(r"time for request: +\S+ +\S+ +([\d.]+)(\w+)", output).groups()
+    return float(mean) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]

@@ -149,7 +149,7 @@ http {{
     proxy_http_version 1.1;
     proxy_set_header Connection "";
     server {{
-        listen {host}:{tls} ssl;
+        listen {host}:{tls} ssl http2;
         listen {host}:{http2} http2;
         listen {host}:{port};
         location / {{ return 200 "ok\\n"; }}
@@ -177,7 +177,7 @@ def nginx(upstream=None, cpu=None, beside=None):
         Path(folder, "nginx.conf").write_text(config)
         program = shutil.which("nginx") or "/usr/sbin/nginx"
         command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-        with daemon(port, *command, cpu=cpu, stop=signal.SIGTERM) as server:
+        with daemon(port, *command, cpu=cpu, stop=signal.SIGTERM, cwd=folder) as server:
             wait_until(lambda: len(descendants(server.pid)) == 2, "nginx's workers")
             server.ports = {"tls": tls, "http2": http2}
             yield server

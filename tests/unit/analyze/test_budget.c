@@ -38,8 +38,8 @@ static struct profile sample(void)
 	return profile;
 }
 
-static void assert_budget(const struct profile *profile, const char *text,
-			  enum step_outcome outcome, double utilization)
+static void assert_budget(const struct profile *profile, const char *text, enum outcome outcome,
+			  double utilization)
 {
 	struct gate_report report = { 0 };
 	budget_list budgets = { 0 };
@@ -63,33 +63,33 @@ static void test_budgets_hold_warn_or_break_from_either_side(void **state)
 {
 	static const struct {
 		const char *text;
-		enum step_outcome outcome;
+		enum outcome outcome;
 		double utilization;
 	} cases[] = {
-		{ "requests.demand_ms<4", STEP_OK, 0.5 },
-		{ "requests.demand_ms<2500us", STEP_WARNING, 0.8 },
-		{ "requests.demand_ms<2", STEP_BROKEN, 1 },
-		{ "requests.demand_ms<=2", STEP_WARNING, 1 },
-		{ "requests.per_second>79", STEP_OK, 0.79 },
-		{ "requests.per_second>80", STEP_WARNING, 0.8 },
-		{ "requests.per_second>100", STEP_BROKEN, 1 },
-		{ "requests.per_second>=200", STEP_BROKEN, 2 },
-		{ "syscalls.READ.errors<70", STEP_OK, 0.1 },
-		{ "syscalls.0.count<1e3", STEP_BROKEN, 4 },
-		{ "syscalls.fsync.count<=0", STEP_OK, NAN },
-		{ "budgets.memory.utilization<40%", STEP_BROKEN, 1.25 },
-		{ "processes.python3.11.cpu.seconds<6", STEP_OK, 0.5 },
-		{ "time.blocked_by_s.lock<500 ms", STEP_OK, 0.5 },
-		{ "memory.peak_bytes<6MiB", STEP_OK, 0.5 },
-		{ "memory.hours_to_limit>24", STEP_OK, 0 },
-		{ "memory.trend_mb_per_hour>-1", STEP_OK, NAN },
-		{ "lost.samples<1", STEP_BROKEN, 5 },
-		{ "counters.instructions<1e18", STEP_UNMEASURED, NAN },
-		{ "pauses.max_ms<5", STEP_UNMEASURED, NAN },
-		{ "budgets.fds.used<5", STEP_UNMEASURED, NAN },
-		{ "processes.worker.cpu.seconds<5", STEP_UNMEASURED, NAN },
-		{ "processes.3.cpu.seconds<5", STEP_UNMEASURED, NAN },
-		{ "heap.sites.push<int>.count<5", STEP_UNMEASURED, NAN },
+		{ "requests.demand_ms<4", OUTCOME_OK, 0.5 },
+		{ "requests.demand_ms<2500us", OUTCOME_WARNING, 0.8 },
+		{ "requests.demand_ms<2", OUTCOME_BROKEN, 1 },
+		{ "requests.demand_ms<=2", OUTCOME_WARNING, 1 },
+		{ "requests.per_second>79", OUTCOME_OK, 0.79 },
+		{ "requests.per_second>80", OUTCOME_WARNING, 0.8 },
+		{ "requests.per_second>100", OUTCOME_BROKEN, 1 },
+		{ "requests.per_second>=200", OUTCOME_BROKEN, 2 },
+		{ "syscalls.READ.errors<70", OUTCOME_OK, 0.1 },
+		{ "syscalls.0.count<1e3", OUTCOME_BROKEN, 4 },
+		{ "syscalls.fsync.count<=0", OUTCOME_OK, NAN },
+		{ "budgets.memory.utilization<40%", OUTCOME_BROKEN, 1.25 },
+		{ "processes.python3.11.cpu.seconds<6", OUTCOME_OK, 0.5 },
+		{ "time.blocked_by_s.lock<500 ms", OUTCOME_OK, 0.5 },
+		{ "memory.peak_bytes<6MiB", OUTCOME_OK, 0.5 },
+		{ "memory.hours_to_limit>24", OUTCOME_OK, 0 },
+		{ "memory.trend_mb_per_hour>-1", OUTCOME_OK, NAN },
+		{ "lost.samples<1", OUTCOME_BROKEN, 5 },
+		{ "counters.instructions<1e18", OUTCOME_UNMEASURED, NAN },
+		{ "pauses.max_ms<5", OUTCOME_UNMEASURED, NAN },
+		{ "budgets.fds.used<5", OUTCOME_UNMEASURED, NAN },
+		{ "processes.worker.cpu.seconds<5", OUTCOME_UNMEASURED, NAN },
+		{ "processes.3.cpu.seconds<5", OUTCOME_UNMEASURED, NAN },
+		{ "heap.sites.push<int>.count<5", OUTCOME_UNMEASURED, NAN },
 	};
 	struct profile profile = sample();
 
@@ -97,7 +97,7 @@ static void test_budgets_hold_warn_or_break_from_either_side(void **state)
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
 		assert_budget(&profile, cases[i].text, cases[i].outcome, cases[i].utilization);
 	profile.syscalls_mode = SYSCALLS_SAMPLED;
-	assert_budget(&profile, "syscalls.fsync.count<1", STEP_UNMEASURED, NAN);
+	assert_budget(&profile, "syscalls.fsync.count<1", OUTCOME_UNMEASURED, NAN);
 	profile_free(&profile);
 }
 
@@ -167,12 +167,12 @@ static void test_a_budget_reads_the_same_however_it_is_saved(void **state)
 }
 
 /* Frees `after`. */
-static enum step_outcome compared(const struct profile *before, struct profile *after,
-				  enum cost_kind kind, double tolerance)
+static enum outcome compared(const struct profile *before, struct profile *after,
+			     enum cost_kind kind, double tolerance)
 {
 	struct run_costs costs[] = { run_costs_of(before), run_costs_of(after) };
 	struct gate_report report = { 0 };
-	enum step_outcome outcome;
+	enum outcome outcome;
 
 	baseline_compare(&costs[0], &costs[1], tolerance, &report);
 	outcome = report.baseline.items[kind].outcome;
@@ -187,26 +187,26 @@ static void test_a_baseline_is_compared_per_request(void **state)
 	struct profile before = sample(), after = sample();
 
 	(void)state;
-	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0), STEP_OK);
-	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), STEP_SKIPPED);
+	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0), OUTCOME_OK);
+	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), OUTCOME_SKIPPED);
 	after.requests.demand_ms = 2.2;
-	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), STEP_WARNING);
+	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), OUTCOME_WARNING);
 	after.requests.demand_ms = 2.21;
-	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), STEP_BROKEN);
+	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), OUTCOME_BROKEN);
 	after.requests.count = 2000;
 	after.heap.count = 20000;
-	assert_int_equal(compared(&before, &after, COST_ALLOCATIONS, 0.01), STEP_OK);
+	assert_int_equal(compared(&before, &after, COST_ALLOCATIONS, 0.01), OUTCOME_OK);
 	after.requests.count = 500;
-	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), STEP_BROKEN);
+	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), OUTCOME_BROKEN);
 	before.heap.count = 0;
-	assert_int_equal(compared(&before, &after, COST_ALLOCATIONS, 0.1), STEP_BROKEN);
+	assert_int_equal(compared(&before, &after, COST_ALLOCATIONS, 0.1), OUTCOME_BROKEN);
 	after.requests.seen = false;
-	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), STEP_UNMEASURED);
+	assert_int_equal(compared(&before, &after, COST_CPU, 0.1), OUTCOME_UNMEASURED);
 	after.counters.instructions = 5000;
-	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), STEP_UNMEASURED);
+	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), OUTCOME_UNMEASURED);
 	before.counters.instructions = 4000;
 	after.counters.instructions = 5000;
-	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), STEP_BROKEN);
+	assert_int_equal(compared(&before, &after, COST_INSTRUCTIONS, 0.1), OUTCOME_BROKEN);
 	profile_free(&before);
 	profile_free(&after);
 }
@@ -215,13 +215,13 @@ static void test_estimates_decide_only_beyond_their_margin(void **state)
 {
 	static const struct {
 		int64_t count, error;
-		enum step_outcome outcome;
+		enum outcome outcome;
 	} cases[] = {
-		{ 10000, 500, STEP_OK },
-		{ 10000, 2000, STEP_SKIPPED },
-		{ 12000, 2000, STEP_SKIPPED },
-		{ 20000, 2000, STEP_BROKEN },
-		{ UNKNOWN_COUNT, UNKNOWN_COUNT, STEP_UNMEASURED },
+		{ 10000, 500, OUTCOME_OK },
+		{ 10000, 2000, OUTCOME_SKIPPED },
+		{ 12000, 2000, OUTCOME_SKIPPED },
+		{ 20000, 2000, OUTCOME_BROKEN },
+		{ UNKNOWN_COUNT, UNKNOWN_COUNT, OUTCOME_UNMEASURED },
 	};
 	struct profile before = sample(), after = sample();
 
@@ -234,10 +234,10 @@ static void test_estimates_decide_only_beyond_their_margin(void **state)
 				 cases[i].outcome);
 	}
 	after.syscalls_mode = SYSCALLS_SAMPLED;
-	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), STEP_SKIPPED);
+	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), OUTCOME_SKIPPED);
 	after.syscalls_mode = SYSCALLS_SAMPLED;
 	after.syscalls.items[0].count *= 5;
-	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), STEP_BROKEN);
+	assert_int_equal(compared(&before, &after, COST_SYSCALLS, 0.1), OUTCOME_BROKEN);
 	profile_free(&before);
 	profile_free(&after);
 }
@@ -250,28 +250,28 @@ static void test_no_limit_on_r_passes_that_unseen_requests_may_have_broken(void 
 	p.requests.response_ms = (struct distribution){ 1, 1, 1, 1, 1 };
 	p.backlog.seen = true;
 	p.backlog.parked = (struct open_requests){ 50, 50, 30 };
-	assert_budget(&p, "requests.response_ms.max<2", STEP_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_UNMEASURED, 0.5);
 	p.verdict.health = HEALTH_HEALTHY;
-	assert_budget(&p, "requests.response_ms.max<2", STEP_OK, 0.5);
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_OK, 0.5);
 	p.backlog.held = (struct open_requests){ 5, 5, 3 };
-	assert_budget(&p, "requests.response_ms.max<2", STEP_BROKEN, 0.5);
-	assert_budget(&p, "requests.response_ms.p99<2", STEP_OK, 0.5);
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_BROKEN, 0.5);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_OK, 0.5);
 	p.verdict.health = HEALTH_HUNG;
-	assert_budget(&p, "requests.response_ms.p50<2", STEP_BROKEN, 0.5);
+	assert_budget(&p, "requests.response_ms.p50<2", OUTCOME_BROKEN, 0.5);
 
 	p.backlog = (struct backlog){ .seen = true, .refused = 20 };
 	p.verdict.health = HEALTH_OVERLOADED;
-	assert_budget(&p, "requests.response_ms.p99<2", STEP_UNMEASURED, 0.5);
-	assert_budget(&p, "requests.response_ms.p95<2", STEP_OK, 0.5);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.p95<2", OUTCOME_OK, 0.5);
 
 	p.verdict.health = HEALTH_HEALTHY;
 	p.requests.untimed = 900;
 	p.requests.timed_from_ms = 8;
-	assert_budget(&p, "requests.response_ms.max<2", STEP_UNMEASURED, 0.5);
-	assert_budget(&p, "requests.response_ms.max<10", STEP_OK, 0.1);
-	assert_budget(&p, "requests.response_ms.p99<2", STEP_OK, 0.5);
+	assert_budget(&p, "requests.response_ms.max<2", OUTCOME_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.max<10", OUTCOME_OK, 0.1);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_OK, 0.5);
 	p.requests.timed_from_ms = NAN;
-	assert_budget(&p, "requests.response_ms.p99<2", STEP_UNMEASURED, 0.5);
+	assert_budget(&p, "requests.response_ms.p99<2", OUTCOME_UNMEASURED, 0.5);
 	profile_free(&p);
 }
 

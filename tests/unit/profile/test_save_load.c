@@ -141,6 +141,35 @@ static void mend_heap(struct profile *profile)
 		*leak = (int64_t)((uint64_t)*leak % heap->sites.len);
 }
 
+static void mend_request(const struct profile *profile, struct stack_request *request)
+{
+	request->endpoint =
+		(int64_t)((uint64_t)request->endpoint % (profile->requests.endpoints.len + 1));
+	if (!profile->requests.seen ||
+	    request->endpoint == (int64_t)profile->requests.endpoints.len)
+		request->endpoint = NO_ENDPOINT;
+}
+
+static void mend_endpoints(struct profile *profile)
+{
+	heap_site_list *lists[] = { &profile->heap.sites, &profile->heap.mmaps };
+
+	vec_for_each(sample, &profile->cpu_profile.samples)
+		mend_request(profile, &sample->request);
+	vec_for_each(wait, &profile->waits)
+		vec_for_each(part, &wait->stacks)
+			mend_request(profile, &part->request);
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		vec_for_each(site, lists[i])
+			vec_for_each(part, &site->stacks)
+				mend_request(profile, &part->request);
+	vec_for_each(endpoint, &profile->requests.endpoints) {
+		vec_for_each(part, &endpoint->waits)
+			mend_index(profile, &part->wait);
+		mend_path(profile, &endpoint->path);
+	}
+}
+
 static char *random_json(unsigned int seed)
 {
 	struct profile profile = { 0 };
@@ -151,6 +180,7 @@ static char *random_json(unsigned int seed)
 	mend_stacks(&profile);
 	mend_waits(&profile);
 	mend_heap(&profile);
+	mend_endpoints(&profile);
 	json = saved(&profile);
 	profile_free(&profile);
 	return json;

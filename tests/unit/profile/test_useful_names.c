@@ -23,7 +23,8 @@ static const char *add_sample(struct profile *p, int64_t count, const char **wor
 		*vec_push(&p->frames) = (struct frame){ .function = words[0], .module = words[1] };
 	}
 	*vec_push(&p->cpu_profile.samples) =
-		(struct cpu_sample){ 100, 100, (int64_t)p->stacks.len - 1, count, false };
+		(struct cpu_sample){ 100, 100, (int64_t)p->stacks.len - 1, count,
+				     .request.endpoint = NO_ENDPOINT };
 	return stack_own_frame(p, stack)->function;
 }
 

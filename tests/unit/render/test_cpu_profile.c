@@ -39,7 +39,8 @@ static void add_stack(struct profile *p, int64_t tid, int64_t count, enum stack_
 	for (; *indexes >= 0; indexes++)
 		*vec_push(&stack->frames) = *indexes;
 	*vec_push(&p->cpu_profile.samples) =
-		(struct cpu_sample){ 100, tid, (int64_t)p->stacks.len - 1, count, false };
+		(struct cpu_sample){ 100, tid, (int64_t)p->stacks.len - 1, count,
+				     .request.endpoint = NO_ENDPOINT };
 }
 
 /* 5 s of CPU, in 5,000 requests and 100 samples. */

@@ -48,7 +48,8 @@ static struct profile leaking(void)
 	*vec_push(&stack->frames) = 0;
 	*vec_push(&stack->frames) = 1;
 	stack->end = STACK_WHOLE;
-	*vec_push(&p.heap.sites.items->stacks) = (struct heap_stack){ 100, 100, 0, 1 };
+	*vec_push(&p.heap.sites.items->stacks) =
+		(struct heap_stack){ 100, 100, 0, 1, .request.endpoint = NO_ENDPOINT };
 	p.memory = (struct memory){ .rss_bytes = 1 << 20,
 				    .peak_bytes = 2 << 20,
 				    .limit_bytes = 1 << 30 };

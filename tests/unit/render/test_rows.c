@@ -205,7 +205,8 @@ static void test_samples_of_an_event_are_not_cpu_time(void **state)
 	*vec_push(&p.frames) = (struct frame){ .function = "walk", .module = "/bin/server" };
 	*vec_push(&stack->frames) = 0;
 	stack->end = STACK_WHOLE;
-	*vec_push(&p.cpu_profile.samples) = (struct cpu_sample){ 100, 100, 0, 42, false };
+	*vec_push(&p.cpu_profile.samples) =
+		(struct cpu_sample){ 100, 100, 0, 42, .request.endpoint = NO_ENDPOINT };
 	p.cpu_profile.event = "cache-misses";
 	p.evidence.cpu_samples = 42;
 	analyze_profile(&p);

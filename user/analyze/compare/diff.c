@@ -182,8 +182,8 @@ static bool conclude_from_costs(const struct comparison *comparison)
 	if (!lead)
 		return false;
 	diff->outcome = rose && fell ? DIFF_MIXED : rose ? DIFF_WORSE : DIFF_BETTER;
-	/* More CPU a second may be more work done. */
-	if (comparison->basis == PER_SECOND)
+	/* More CPU may be more work done, or other work. */
+	if (comparison->basis == PER_SECOND || is_only_the_mix(diff))
 		diff->outcome = DIFF_CHANGED;
 	diff->summary =
 		profile_textf(comparison->texts, "%c%s%s.", toupper((unsigned char)*clauses),
@@ -243,7 +243,7 @@ struct diff diff_profiles(struct profile *before, struct profile *after)
 {
 	static void (*const parts[])(struct comparison *) = {
 		diff_headline, diff_states,   diff_functions, diff_waits,
-		diff_heap,     diff_syscalls, diff_counters,
+		diff_heap,     diff_syscalls, diff_counters,  diff_endpoints,
 	};
 	enum basis basis = basis_of(before, after);
 	struct diff diff = { .basis = basis, .before = side_of(before), .after = side_of(after) };
@@ -260,5 +260,7 @@ struct diff diff_profiles(struct profile *before, struct profile *after)
 	warn_of_setup(&comparison);
 	warn_of_load(&comparison);
 	conclude(&comparison);
+	diff.summary =
+		profile_textf(after, "%s%s", diff.summary, say_endpoint_changes(&comparison));
 	return diff;
 }

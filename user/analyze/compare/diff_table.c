@@ -7,7 +7,7 @@
 
 /* The chance of any false change in a whole diff, which its sections share equally. */
 #define RISK 0.01
-#define SECTIONS 8
+#define SECTIONS 11
 #define EXACT_TOLERANCE 0.01
 /* What the edges of a window can cut off. */
 #define LEAST_EVENTS 5

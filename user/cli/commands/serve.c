@@ -11,6 +11,9 @@ int command_serve(struct options *options, struct error *err)
 	struct serve_options serve = options->serve;
 	int result = 1;
 
+	if (serve.endpoint_metrics && options->collect.requests.endpoints == ENDPOINTS_OFF)
+		return fail(err, ERROR_USAGE,
+			    "--endpoint-metrics needs names. Leave out --endpoints off.");
 	if (gate_open(&options->gate, &gate, err) < 0 || target_options_or_all(options, err))
 		return -1;
 	serve.version = VERSION;

@@ -50,6 +50,7 @@ static int take_interval(struct top *top, struct error *err)
 		return -1;
 	analyze_profile(&interval);
 	top_show_interval(&top->view, &interval);
+	top_update_endpoints(&top->view);
 	if (!collector_needs_restart(top->collector))
 		return 0;
 	stop_collector(top);
@@ -67,6 +68,7 @@ static bool take_keys(struct top *top)
 			return false;
 		if (action == TOP_OPEN_DETAIL)
 			top_detail_start(&top->detail, &top->view, top->options);
+		top_update_endpoints(&top->view);
 		top_screen_draw(top->screen, &top->view);
 		if (action == TOP_CLOSE_DETAIL)
 			job_close(&top->detail);

@@ -1,7 +1,11 @@
 #include "cli/top/detail.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 #include "profile/file/load.h"
 #include "render/render.h"
+#include "render/sections/sections.h"
 #include "render/text/figure.h"
 #include "serve/job/arguments.h"
 #include "util/alloc.h"
@@ -49,7 +53,7 @@ void top_detail_start(struct job *job, struct top_view *view, const struct colle
 
 static void write_report(FILE *out, const struct job *job)
 {
-	static const char *const views[] = { "summary", "cpu", "offcpu" };
+	static const char *const views[] = { "summary", "endpoints", "cpu", "offcpu" };
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", job->output);
 	AUTO_PROFILE struct profile profile = { 0 };
 	struct error err;
@@ -59,9 +63,34 @@ static void write_report(FILE *out, const struct job *job)
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
+		if (!strcmp(views[i], "endpoints") && !profile.requests.endpoints.len)
+			continue;
 		render_profile(out, &profile, &(struct render_options){ .view = views[i] }, &err);
 		fputc('\n', out);
 	}
+}
+
+void top_update_endpoints(struct top_view *view)
+{
+	long line = view->text_line, column = view->text_column;
+	AUTO_FREE char *text = NULL;
+	size_t size;
+
+	if (view->mode != TOP_ENDPOINTS)
+		return;
+	const struct page page = { .out = must(open_memstream(&text, &size)),
+				   .profile = &view->interval,
+				   .columns = MAX(view->columns, PAGE_COLUMNS) };
+
+	if (view->interval.requests.seen && view->interval.requests.endpoints.len)
+		section_endpoints(&page, SIZE_MAX, true);
+	else
+		fputs("No request had a name in the last interval.\n", page.out);
+	fclose(page.out);
+	top_show_text(view, must(text));
+	view->text_line = line;
+	view->text_column = column;
+	top_resize(view, view->columns, view->lines);
 }
 
 bool top_detail_poll(struct job *job, struct top_view *view)

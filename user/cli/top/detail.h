@@ -10,3 +10,6 @@ void top_detail_start(struct job *job, struct top_view *view,
 		      const struct collect_options *options);
 /* Whether the profile has just come to an end, and is the view's text now. */
 bool top_detail_poll(struct job *job, struct top_view *view);
+
+/* If the view shows endpoints, gives it those of its interval. */
+void top_update_endpoints(struct top_view *view);

@@ -24,12 +24,17 @@ static const struct shape section = OBJECT(struct diff_section,
 	ROW(rows, LIST(row)),
 );
 
+static const struct shape demand_change = OBJECT_OR_NULL(struct demand_change,
+	SCALARS(by_cost_ms, by_mix_ms),
+);
+
 const struct shape diff_shape = OBJECT(struct diff,
 	SCALARS(summary),
 	ROW(outcome, ENUM(diff_outcome)),
 	ROW(basis, ENUM(basis)),
 	ROW(before, side),
 	ROW(after, side),
+	ROW(demand_change, demand_change),
 	ROW(warnings, LIST(text)),
 	ROW(sections, LIST(section)),
 );

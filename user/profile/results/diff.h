@@ -53,9 +53,12 @@ enum section_id {
 	SECTION_ALLOCATED_BYTES,
 	SECTION_SYSCALLS,
 	SECTION_COUNTERS,
+	SECTION_ENDPOINT_DEMAND,
+	SECTION_ENDPOINT_RESPONSE,
+	SECTION_ENDPOINT_MIX,
 };
 ENUM_NAMES(section_id, "headline", "states", "functions", "waits", "allocations", "allocated_bytes",
-	   "syscalls", "counters");
+	   "syscalls", "counters", "endpoint_demand", "endpoint_response", "endpoint_mix");
 
 struct diff_section {
 	enum section_id id;
@@ -83,11 +86,19 @@ enum basis {
 };
 ENUM_NAMES(basis, "request", "second", "run");
 
+/* The change in CPU time per request, in two parts that add up to it. */
+struct demand_change {
+	bool seen;	   /* false: saved as null */
+	double by_cost_ms; /* of the endpoints themselves, and of what is no request's */
+	double by_mix_ms;
+};
+
 struct diff {
 	const char *summary; /* one sentence */
 	enum diff_outcome outcome;
 	enum basis basis;
 	struct diff_side before, after;
+	struct demand_change demand_change;
 	VEC(const char *) warnings; /* why the two may not be comparable */
 	VEC(struct diff_section) sections;
 };

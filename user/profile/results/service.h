@@ -11,13 +11,26 @@ struct service_limit {
 	double used, limit; /* a limit of 0: not measured */
 };
 
+struct response_totals {
+	int64_t count;
+	int64_t by_bound[RESPONSE_BOUNDS + 1]; /* above the bound before, and up to this one */
+	double seconds;
+};
+
+struct service_endpoint {
+	char *name; /* printable UTF-8 */
+	struct response_totals responses;
+	double errors, cpu_s; /* NAN while unknown */
+	double demand_s;      /* the last that was measured, or NAN */
+	double seen_s;
+};
+
 struct service {
 	char name[SERVICE_NAME_BYTES]; /* printable UTF-8 */
 
 	/* Since it was first seen. */
-	int64_t requests;
-	int64_t responses[RESPONSE_BOUNDS + 1]; /* above the bound before, and up to this one */
-	double response_s;
+	struct response_totals responses;
+	VEC(struct service_endpoint) endpoints; /* only with services.keeps_endpoints */
 	int64_t refused, abandoned;
 	bool listens; /* or has accepted connections */
 	struct time_split time;
@@ -54,7 +67,7 @@ struct services {
 	VEC(struct loss_total) lost;
 	double seconds; /* the sum of the intervals */
 	double self_cpu_s, self_bytes;
-	bool keeps_recent;
+	bool keeps_recent, keeps_endpoints;
 	/* Of full profiles. */
 	uint64_t collections, waiting_clients, saved_recordings, failed_recordings;
 };
@@ -68,4 +81,17 @@ static inline double response_bound_s(int index)
 	};
 
 	return bounds[index];
+}
+
+/* Of requests whose times are alike. */
+static inline void response_totals_add(struct response_totals *totals, int64_t count,
+				       double seconds)
+{
+	int bound = 0;
+
+	while (bound < RESPONSE_BOUNDS && seconds / (double)count > response_bound_s(bound))
+		bound++;
+	totals->by_bound[bound] += count;
+	totals->count += count;
+	totals->seconds += seconds;
 }

@@ -54,6 +54,6 @@ function diffPage(diff) {
     banner(diff.outcome, lookUp(OUTCOME_TONES, diff.outcome, "plain"), diff.summary),
     warnings(diff.warnings),
     columns(sideCard("before", "Before", before), sideCard("after", "After", after)),
-    ...diff.sections.map(sectionCard),
+    ...d3.sort(diff.sections, ({ id }) => !/^(headline|endpoint)/.test(id)).map(sectionCard),
   ];
 }

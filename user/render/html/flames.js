@@ -1,4 +1,4 @@
-// Flame graphs, with zoom and search. render/flame_tree.h describes their data.
+// Flame graphs, with zoom and search. render/stacks/flame_tree.h describes their data.
 
 const FLAME_TITLES = { cpu: "CPU", waits: "Waits", heap: "Allocated", live: "Not freed" };
 const FRAME_KINDS = {
@@ -8,10 +8,18 @@ const FRAME_KINDS = {
   cause: "what it waits for",
 };
 
+// The rows of one endpoint alone. What was pruned of it cannot be told from a frame's own weight.
+function narrowedFlame(flame, endpoint) {
+  if (endpoint === null) return flame;
+  const nodes = flame.nodes.map(([parent, kind, name, , , parts]) =>
+    [parent, kind, name, d3.sum(parts, ([index, weight]) => index === endpoint ? weight : 0), 0]);
+  return { ...flame, nodes, why_empty: "no such stack was taken in this endpoint's requests." };
+}
+
 function flameRoot(rows) {
   const nodes = rows.map(([, kind, name, value]) => ({ kind, name, value, children: [] }));
-  rows.forEach(([parent, , , , pruned], at) => {
-    if (at) nodes[parent].children.push(nodes[at]);
+  rows.forEach(([parent, , , value, pruned], at) => {
+    if (at && value) nodes[parent].children.push(nodes[at]);
     if (pruned) nodes[at].children.push({ kind: "label", name: "[pruned]", value: pruned });
   });
   return nodes[0];
@@ -69,7 +77,7 @@ function flameGraph(flame, details) {
 }
 
 function hasWeight(flame) {
-  return flame.nodes.length > 1;
+  return flame.nodes.length > 1 && flame.nodes[0][3] > 0;
 }
 
 function emptyGraph(flame, details) {
@@ -81,8 +89,11 @@ function emptyGraph(flame, details) {
   };
 }
 
-function flamesCard(flames, preferred) {
-  const ids = Object.keys(FLAME_TITLES).filter((id) => id !== "live" || hasWeight(flames.live));
+// Returns the card, and a function that narrows it to an endpoint's index, or with null to all.
+function flamesCard(whole, preferred) {
+  const ids = Object.keys(FLAME_TITLES).filter((id) => id !== "live" || hasWeight(whole.live));
+  const subject = withProperties(element("h3"), { id: "flame-subject", hidden: true });
+  let flames = whole;
   const details = withProperties(element("p.details"), { id: "flame-details" });
   const stage = element("div");
   const box = withProperties(element("input"),
@@ -100,9 +111,15 @@ function flamesCard(flames, preferred) {
   box.addEventListener("input", () => shown.search(box.value));
   const reset = withProperties(element("button", "Reset zoom"),
     { id: "flame-reset", onclick: () => shown.reset() });
-  show([preferred, ...ids].find((id) => hasWeight(flames[id])) || preferred);
+  const narrow = (endpoint, name, first = preferred) => {
+    flames = Object.fromEntries(ids.map((id) => [id, narrowedFlame(whole[id], endpoint)]));
+    withProperties(subject, { textContent: name, hidden: endpoint === null });
+    show([first, ...ids].find((id) => hasWeight(flames[id])) || first);
+  };
+  narrow(null, "");
   const key = Object.entries(FRAME_KINDS).map(([kind, name]) =>
     element(`span.key.frame-${kind}`, name));
   const controls = element("div.controls", element("div.tabs", tabs), box, reset);
-  return card("flames", "Flame graphs", controls, details, stage, element("p.keys", key));
+  const keys = element("p.keys", key);
+  return { node: card("flames", "Flame graphs", subject, controls, details, stage, keys), narrow };
 }

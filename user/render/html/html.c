@@ -7,6 +7,7 @@
 #include "render/stacks/flame_tree.h"
 #include "render/text/bars.h"
 #include "util/alloc.h"
+#include "render/text/endpoints.h"
 
 #define MAX_ROWS 50
 
@@ -48,6 +49,8 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 {
 	AUTO_FREE struct process *processes = xcalloc(MAX_ROWS, sizeof(*processes));
 	AUTO_FREE struct wait *waits = xcalloc(MAX_ROWS, sizeof(*waits));
+	AUTO_FREE struct endpoint *endpoints =
+		xcalloc(profile->requests.endpoints.len + 1, sizeof(*endpoints));
 	struct profile shown = *profile;
 
 	shown.stacks.len = shown.frames.len = shown.cpu_profile.samples.len = 0;
@@ -66,6 +69,12 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 		waits[i] = profile->waits.items[i];
 		waits[i].stacks.len = 0;
 	}
+	shown.requests.endpoints.items = endpoints;
+	for (size_t i = 0; i < shown.requests.endpoints.len; i++) {
+		endpoints[i] = profile->requests.endpoints.items[i];
+		endpoints[i].histogram.buckets.len = endpoints[i].waits.len = 0;
+		endpoints[i].upstreams.len = MIN(endpoints[i].upstreams.len, MAX_ROWS);
+	}
 	write_html(out, "profile", &profile_shape, &shown);
 }
 
@@ -75,6 +84,19 @@ static json_t *part_labels(const struct profile *profile, const struct request_p
 
 	vec_for_each(part, &path->parts)
 		json_array_append_new(labels, json_string(label_of_part(profile, part).text));
+	return labels;
+}
+
+static json_t *endpoint_labels(const struct profile *profile)
+{
+	json_t *labels = must(json_array());
+
+	vec_for_each(endpoint, &profile->requests.endpoints)
+		json_array_append_new(labels,
+				      json_pack("{s:s, s:s, s:o}", "mostly",
+						label_of_endpoint_time(profile, endpoint).text,
+						"demand", figure_demand(profile, endpoint).text,
+						"parts", part_labels(profile, &endpoint->path)));
 	return labels;
 }
 
@@ -98,13 +120,13 @@ static char *extras_of(const struct profile *profile)
 {
 	const struct stack_source sampled = sampled_source(profile);
 	json_t *extras = must(json_pack(
-		"{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}, s:o, s:{s:I, s:I}}", "flames", "cpu",
+		"{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}, s:o, s:o, s:{s:I, s:I}}", "flames", "cpu",
 		flame(profile, &sampled), "waits", flame(profile, &offcpu_source), "heap",
 		flame(profile, &heap_source), "live", flame(profile, &live_source), "parts", "mean",
 		part_labels(profile, &profile->requests.path.mean), "tail",
 		part_labels(profile, &profile->requests.path.tail), "phases", phase_labels(),
-		"totals", "processes", (json_int_t)profile->processes.len, "groups",
-		(json_int_t)profile->groups.len));
+		"endpoints", endpoint_labels(profile), "totals", "processes",
+		(json_int_t)profile->processes.len, "groups", (json_int_t)profile->groups.len));
 	char *json = must(json_dumps(extras, JSON_COMPACT));
 
 	json_decref(extras);

@@ -30,11 +30,13 @@ function requestUnit({ requests }) {
   return requests && requests.unit === "round trips" ? "round trip" : "request";
 }
 
-function profileHeading({ target, window, cpu, runtimes }) {
+function profileHeading({ target, window, cpu, runtimes, narrowed }) {
   const start = new Date(window.start_unix_s * 1e3);
   return heading(target.name || target.cgroup || target.kind, [
     target.pids.length === 1 && `pid ${target.pids[0]}`,
     target.cgroup !== target.name && target.cgroup,
+    narrowed && narrowed.endpoint && `only ${narrowed.endpoint}`,
+    narrowed && narrowed.slow && "only the slowest 1%",
     seconds(window.seconds),
     known(cpu.cores) && counted(cpu.cores, "core"),
     runtimes.map((each) => `${each.name} ${each.version}`).join(", "),
@@ -128,7 +130,8 @@ function threadsCard({ time }, extras) {
 function adviceCard({ findings, unavailable }) {
   const draw = (finding) => element(
     "li",
-    element("h3", finding.id.replace(/_/g, " "), element("code", site(finding))),
+    element("h3", finding.id.replace("n_plus_one", "N+1 calls").replace(/_/g, " "),
+      element("code", site(finding))),
     element("p", finding.text),
     finding.advice && element("p", element("b", "Try "), finding.advice),
     finding.gain && element("p", element("b", "Gain "), finding.gain)
@@ -245,6 +248,7 @@ function checksCard({ checks, notes, lost, unavailable, self_cost: cost }) {
 function profilePage(profile, extras) {
   const { verdict, requests, checks } = profile;
   const doubts = [...checks.filter((check) => !check.ok), ...requests ? requests.caveats : []];
+  const flames = flamesCard(extras.flames, verdict.kind === "blocked" ? "waits" : "cpu");
   return [
     profileHeading(profile),
     healthBanner(verdict),
@@ -253,7 +257,8 @@ function profilePage(profile, extras) {
     requests ? requestCards(profile, extras) : threadsCard(profile, extras),
     stallsCard(profile, extras),
     adviceCard(profile),
-    flamesCard(extras.flames, verdict.kind === "blocked" ? "waits" : "cpu"),
+    endpointsCard(profile, extras, flames),
+    flames.node,
     timelineCard(profile),
     waitsCard(profile),
     membersCard("groups", "Groups", ["kind", (row) => row.kind, "text"], profile.groups,

@@ -10,6 +10,7 @@ struct series {
 	FILE *out;
 	const char *name;
 	const struct service *service; /* NULL in perfbpf's own families */
+	const char *endpoint;	       /* or NULL */
 };
 
 static void print_label(FILE *out, char before, const char *name, const char *value)
@@ -36,6 +37,8 @@ static void print_sample(const struct series *series, const char *suffix, const 
 	fputs(suffix, out);
 	if (series->service)
 		print_label(out, '{', "service", series->service->name);
+	if (series->endpoint)
+		print_label(out, ',', "endpoint", series->endpoint);
 	if (label)
 		print_label(out, series->service ? ',' : '{', label, value);
 	fprintf(out, "%s %.15g\n", series->service || label ? "}" : "", number);
@@ -48,26 +51,31 @@ static void print_plain(const struct series *series, double number)
 
 static void print_requests(const struct series *series, const struct service *service)
 {
-	if (service->requests)
-		print_plain(series, (double)service->requests);
+	if (service->responses.count)
+		print_plain(series, (double)service->responses.count);
 }
 
-static void print_durations(const struct series *series, const struct service *service)
+static void print_histogram(const struct series *series, const struct response_totals *totals)
 {
 	int64_t count = 0;
 
-	if (!service->requests)
+	if (!totals->count)
 		return;
 	for (int i = 0; i <= RESPONSE_BOUNDS; i++) {
 		char bound[32] = "+Inf";
 
 		if (i < RESPONSE_BOUNDS)
 			snprintf(bound, sizeof(bound), "%g", response_bound_s(i));
-		count += service->responses[i];
+		count += totals->by_bound[i];
 		print_sample(series, "_bucket", "le", bound, (double)count);
 	}
-	print_sample(series, "_sum", NULL, NULL, service->response_s);
+	print_sample(series, "_sum", NULL, NULL, totals->seconds);
 	print_sample(series, "_count", NULL, NULL, (double)count);
+}
+
+static void print_durations(const struct series *series, const struct service *service)
+{
+	print_histogram(series, &service->responses);
 }
 
 /* Only of a server that is running. */
@@ -182,10 +190,54 @@ static const struct family {
 	{ "perfbpf_budget_limit", "gauge", print_limits, "The limit on perfbpf_budget_used." },
 };
 
+static void print_endpoint_durations(const struct series *series,
+				     const struct service_endpoint *endpoint)
+{
+	print_histogram(series, &endpoint->responses);
+}
+
+static void print_endpoint_errors(const struct series *series,
+				  const struct service_endpoint *endpoint)
+{
+	print_plain(series, endpoint->errors);
+}
+
+static void print_endpoint_cpu(const struct series *series, const struct service_endpoint *endpoint)
+{
+	print_plain(series, endpoint->cpu_s);
+}
+
+static const struct endpoint_family {
+	const char *name, *type;
+	void (*print)(const struct series *series, const struct service_endpoint *endpoint);
+	const char *help;
+} endpoint_families[] = {
+	{ "perfbpf_endpoint_duration_seconds", "histogram", print_endpoint_durations,
+	  "Response time of one route, statement or command." },
+	{ "perfbpf_endpoint_errors_total", "counter", print_endpoint_errors,
+	  "Its requests that failed, by their protocol's status." },
+	{ "perfbpf_endpoint_cpu_seconds_total", "counter", print_endpoint_cpu,
+	  "CPU time of its requests. Absent where goroutines or asyncio's tasks serve them." },
+};
+
 static struct series begin_family(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 	return (struct series){ .out = out, .name = name };
+}
+
+static void print_endpoints(FILE *out, const struct services *services,
+			    const struct endpoint_family *family)
+{
+	struct series series = begin_family(out, family->name, family->type, family->help);
+
+	vec_for_each(service, &services->all) {
+		vec_for_each(endpoint, &service->endpoints) {
+			series.service = service;
+			series.endpoint = endpoint->name;
+			family->print(&series, endpoint);
+		}
+	}
 }
 
 static void print_own(FILE *out, const struct services *services, const char *version)
@@ -232,6 +284,8 @@ void render_metrics(FILE *out, const struct services *services, const char *vers
 			family->print(&series, service);
 		}
 	}
+	for (size_t i = 0; services->keeps_endpoints && i < ARRAY_LEN(endpoint_families); i++)
+		print_endpoints(out, services, &endpoint_families[i]);
 	print_profiles(out, services);
 	print_own(out, services, version);
 }

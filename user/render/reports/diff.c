@@ -52,6 +52,11 @@ static struct figure figure_noise(const struct diff_row *row)
 					      : figure_value(row, row->noise).text);
 }
 
+static struct figure figure_signed_ms(double ms)
+{
+	return figure_format("%c%s", ms < 0 ? '-' : '+', figure_ms(fabs(ms)).text);
+}
+
 static void print_cells(const struct page *page, const char *name, const char *const *cells)
 {
 	fputs("  ", page->out);
@@ -131,10 +136,17 @@ void write_text_diff(FILE *out, const struct diff *diff, bool colour)
 	fputc('\n', out);
 	print_side(&page, "Before", &diff->before);
 	print_side(&page, "After", &diff->after);
+	if (diff->demand_change.seen)
+		page_paragraph(&page, "D", 2, "%s by what requests cost, and %s by their mix.",
+			       figure_signed_ms(diff->demand_change.by_cost_ms).text,
+			       figure_signed_ms(diff->demand_change.by_mix_ms).text);
 	vec_for_each(warning, &diff->warnings)
 		page_styled(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
 	fputs("\nOnly a change that is larger than its noise is marked real.\n", out);
 	print_cells(&page, "", CELLS("before", "after", "change", "noise"));
-	vec_for_each(section, &diff->sections)
-		print_section(&page, section);
+	for (int leading = 1; leading >= 0; leading--)
+		vec_for_each(section, &diff->sections)
+			if (leading == (section->id == SECTION_HEADLINE ||
+					section->id >= SECTION_ENDPOINT_DEMAND))
+				print_section(&page, section);
 }

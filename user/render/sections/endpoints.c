@@ -6,49 +6,12 @@
 #include "profile/stacks.h"
 #include "render/sections/sections.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
+#include "render/text/endpoints.h"
 
 #define FIGURE_COLUMNS 8
 #define SHARE_COLUMNS 5
 #define MOSTLY_COLUMNS 22
 #define LEAST_NAME_COLUMNS 12
-#define MANY_CALLS 4.5
-#define LARGE_PART 0.3 /* of the time from the read on */
-
-/* An upstream, if that explains more than the largest part's own name does. */
-static struct figure mostly(const struct profile *profile, const struct endpoint *endpoint)
-{
-	const struct path_part *part = endpoint->path.parts.len ? endpoint->path.parts.items : NULL;
-	const struct upstream *upstream =
-		endpoint->upstreams.len ? endpoint->upstreams.items : NULL;
-	double served_ms = endpoint_busy_ms(endpoint) / count_value(endpoint->count);
-
-	if (upstream && endpoint_has_requests(endpoint) &&
-	    (upstream->ms_per_request >= (upstream->round_trips_per_request >= MANY_CALLS
-						  ? LARGE_PART * LARGE_PART * served_ms
-						  : LARGE_PART * endpoint->response_ms.mean)))
-		return figure_format(
-			"%s, %s %s", figure_name(upstream_title(upstream)).text,
-			figure_format(upstream->calls_per_request < 0.95 ? "%.2f" : "%.0f",
-				      upstream->calls_per_request)
-				.text,
-			upstream_unit(upstream, round(upstream->calls_per_request)));
-	return part ? label_of_part(profile, part) : (struct figure){ "" };
-}
-
-static struct figure estimate(bool is_estimate, double value, struct figure (*write)(double))
-{
-	return isnan(value) ? (struct figure){ "-" } : figure_estimate(is_estimate, value, write);
-}
-
-struct figure figure_demand(const struct profile *profile, const struct endpoint *endpoint)
-{
-	if (isfinite(endpoint->demand_ms) && endpoints_unknown_ratio(profile) > UNSURE_RATIO)
-		return figure_format(">%s", figure_ms(endpoint->demand_ms).text);
-	return estimate(endpoint->demand_ms_error > 0.05 * endpoint->demand_ms ||
-				endpoint->unsure_share > UNSURE_RATIO,
-			endpoint->demand_ms, figure_ms);
-}
 
 struct table {
 	const struct page *page;
@@ -76,14 +39,15 @@ static void print_all(const struct table *table)
 
 	print_cells(
 		table, "all",
-		CELLS(estimate(requests->count_error > 0, requests->per_second, figure_number).text,
-		      estimate(requests->response_ms_error.mean > 0, requests->response_ms.mean,
-			       figure_ms)
+		CELLS(figure_or_dash(requests->count_error > 0, requests->per_second, figure_number)
 			      .text,
-		      estimate(requests->response_ms_error.p99 > 0, requests->response_ms.p99,
-			       figure_ms)
+		      figure_or_dash(requests->response_ms_error.mean > 0,
+				     requests->response_ms.mean, figure_ms)
 			      .text,
-		      estimate(false, requests->demand_ms, figure_ms).text, "", ""),
+		      figure_or_dash(requests->response_ms_error.p99 > 0, requests->response_ms.p99,
+				     figure_ms)
+			      .text,
+		      figure_or_dash(false, requests->demand_ms, figure_ms).text, "", ""),
 		path->parts.len ? label_of_part(profile, path->parts.items).text : "");
 }
 
@@ -100,15 +64,16 @@ static void print_endpoint(const struct table *table, const struct endpoint *end
 
 	print_cells(
 		table, name,
-		CELLS(estimate(sampled, counts ? endpoint->per_second : NAN, figure_number).text,
-		      estimate(sampled, endpoint->response_ms.mean, figure_ms).text,
-		      estimate(sampled, endpoint->response_ms.p99, figure_ms).text,
+		CELLS(figure_or_dash(sampled, counts ? endpoint->per_second : NAN, figure_number)
+			      .text,
+		      figure_or_dash(sampled, endpoint->response_ms.mean, figure_ms).text,
+		      figure_or_dash(sampled, endpoint->response_ms.p99, figure_ms).text,
 		      figure_demand(profile, endpoint).text,
 		      figure_if(true, endpoint->cpu_share, figure_share).text,
 		      figure_if(true, count_value(endpoint->errors) / count_value(endpoint->count),
 				figure_share)
 			      .text),
-		mostly(profile, endpoint).text);
+		label_of_endpoint_time(profile, endpoint).text);
 }
 
 static bool is_listed(const struct endpoint *endpoint, bool whole)

@@ -29,6 +29,8 @@ char *finding_headline(const struct finding *finding)
 	for (char *c = title.text; *c; c++)
 		if (c == title.text || c[-1] == ' ')
 			capitalize_acronym(c);
+	if (text_is(finding->id, "n_plus_one"))
+		title = (struct figure){ "N+1 calls" };
 	title.text[0] = (char)toupper((unsigned char)title.text[0]);
 	return xasprintf("%s%s%s", title.text, placed ? " in " : "",
 			 placed ? figure_function(finding->function).text : "");

@@ -5,10 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "profile/endpoints.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
 #define MAX_NEXT_PIDS 4
+#define MAX_NEXT_NAME 20
 
 static void print_shell_path(FILE *out, const char *path)
 {
@@ -39,6 +41,10 @@ static const char *next_view(const struct profile *profile, bool *saved)
 	    (profile->findings.len && text_is(profile->findings.items->id, "stall"))) {
 		*saved = true;
 		return "stalls";
+	}
+	if (endpoints_differ(profile) && !profile->narrowed.seen && kind != VERDICT_STARVED) {
+		*saved = true;
+		return "endpoints";
 	}
 	if (kind == VERDICT_BUSY || kind == VERDICT_THROTTLED) {
 		*saved = profile->cpu_profile.count > 0;
@@ -83,11 +89,29 @@ static struct figure pids_of(const struct profile *profile)
 	return list;
 }
 
+/* The one that holds the server longest, if its name can be pasted as it is. Else NULL. */
+static const struct endpoint *next_endpoint(const struct profile *profile)
+{
+	const struct endpoint *first = profile->requests.endpoints.items;
+
+	if (first->kind != ENDPOINT_NAMED)
+		return NULL;
+	for (const char *c = first->name; *c; c++)
+		if (*c == '\'' || *c < ' ' || *c > '~' || c - first->name > MAX_NEXT_NAME)
+			return NULL;
+	return first;
+}
+
 void section_next(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	bool saved;
-	struct figure view = figure_format(" --view %s", next_view(profile, &saved));
+	const char *name = next_view(profile, &saved);
+	const struct endpoint *endpoint =
+		text_is(name, "endpoints") ? next_endpoint(profile) : NULL;
+	struct figure view = endpoint
+				     ? figure_format(" --endpoint '%s' --view wall", endpoint->name)
+				     : figure_format(" --view %s", name);
 
 	if (page->file && saved)
 		print_command(page, "Next", "perfbpf report ", page->file, "FILE", view.text);

@@ -19,10 +19,8 @@ void section_laws(const struct page *page);
 /* The last two of those. */
 void section_capacity(const struct page *page);
 
-/* Up to `most` rows that have requests; returns how many there are. `whole` adds the CPU's shares.
- */
+/* Up to `most` rows with requests; returns how many there are. `whole` adds CPU and errors. */
 size_t section_endpoints(const struct page *page, size_t most, bool whole);
-struct figure figure_demand(const struct profile *profile, const struct endpoint *endpoint);
 void section_upstreams(const struct page *page, const struct endpoint *endpoint, size_t most);
 /* Why requests have no name, for each reason that has that share of them. */
 void section_nameless(const struct page *page, double least_share);

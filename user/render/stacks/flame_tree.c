@@ -10,6 +10,7 @@
 #define MAX_DEPTH 200
 #define NAME_COLUMNS 300
 #define ROOT 0
+#define PARTS_AT 5 /* in a row of the output */
 
 /* Names are pooled and kinds are literals, so both compare as pointers. */
 struct label {
@@ -27,12 +28,19 @@ struct node {
 	size_t place;	     /* in the output */
 };
 
+struct part_key {
+	size_t node;
+	int64_t endpoint;
+};
+
 struct tree {
 	const struct profile *profile;
 	struct profile names;
 	struct label *of_frame;
 	struct key_table keys;
 	VEC(struct node) nodes;
+	struct key_table part_keys;
+	VEC(int64_t) parts; /* the weight that one endpoint has in one node */
 };
 
 static struct label label_of(struct tree *tree, const char *kind, const char *name)
@@ -56,8 +64,23 @@ static struct label frame_label(struct tree *tree, int64_t index)
 	return tree->of_frame[index];
 }
 
-/* Adds `weight` to that child of `parent`. NO_INDEX if there is no room for it, or no parent. */
-static size_t descend(struct tree *tree, size_t parent, struct label label, int64_t weight)
+static void add_weight(struct tree *tree, size_t node, const struct weighted_stack *row)
+{
+	size_t part = row->request && row->request->endpoint != NO_ENDPOINT
+			      ? key_table_add(&tree->part_keys,
+					      &(struct part_key){ node, row->request->endpoint })
+			      : NO_INDEX;
+
+	tree->nodes.items[node].weight += row->weight;
+	if (part == tree->parts.len)
+		vec_push(&tree->parts);
+	if (part != NO_INDEX)
+		tree->parts.items[part] += row->weight;
+}
+
+/* Adds the row to that child of `parent`. NO_INDEX if there is no room for it, or no parent. */
+static size_t descend(struct tree *tree, size_t parent, struct label label,
+		      const struct weighted_stack *row)
 {
 	size_t child = parent == NO_INDEX
 			       ? NO_INDEX
@@ -67,7 +90,7 @@ static size_t descend(struct tree *tree, size_t parent, struct label label, int6
 		return NO_INDEX;
 	if (child == tree->nodes.len)
 		vec_push(&tree->nodes);
-	tree->nodes.items[child].weight += weight;
+	add_weight(tree, child, row);
 	return child;
 }
 
@@ -77,19 +100,18 @@ static void add_row(struct tree *tree, const struct weighted_stack *row)
 	const char *missing = weighted_root(row);
 	size_t frames = row->stack->frames.len, at;
 
-	tree->nodes.items[ROOT].weight += row->weight;
-	at = descend(tree, ROOT, label_of(tree, "label", process), row->weight);
+	add_weight(tree, ROOT, row);
+	at = descend(tree, ROOT, label_of(tree, "label", process), row);
 	if (missing)
-		at = descend(tree, at, label_of(tree, "label", missing), row->weight);
+		at = descend(tree, at, label_of(tree, "label", missing), row);
 	for (size_t depth = 0; depth < frames; depth++) {
 		if (depth == MAX_DEPTH || at == NO_INDEX)
 			return;
 		at = descend(tree, at,
-			     frame_label(tree, row->stack->frames.items[frames - 1 - depth]),
-			     row->weight);
+			     frame_label(tree, row->stack->frames.items[frames - 1 - depth]), row);
 	}
 	if (row->leaf)
-		at = descend(tree, at, label_of(tree, "cause", row->leaf), row->weight);
+		at = descend(tree, at, label_of(tree, "cause", row->leaf), row);
 	if (at != NO_INDEX)
 		tree->nodes.items[at].self += row->weight;
 }
@@ -128,9 +150,18 @@ static json_t *heaviest_nodes(struct tree *tree)
 		json_array_append_new(
 			rows,
 			must(json_pack(
-				"[IssII]", (json_int_t)nodes[key->parent].place, key->label.kind,
+				"[IssII[]]", (json_int_t)nodes[key->parent].place, key->label.kind,
 				key->label.name, (json_int_t)node->weight,
 				(json_int_t)(node->weight - node->self - node->shown_below))));
+	}
+	for (size_t i = 0; i < tree->parts.len; i++) {
+		const struct part_key *key = key_table_at(&tree->part_keys, i);
+		size_t place = nodes[key->node].place;
+
+		if (place || key->node == ROOT)
+			json_array_append_new(json_array_get(json_array_get(rows, place), PARTS_AT),
+					      json_pack("[II]", (json_int_t)key->endpoint,
+							(json_int_t)tree->parts.items[i]));
 	}
 	return rows;
 }
@@ -141,7 +172,8 @@ json_t *flame_tree(const struct profile *profile, const struct stack_source *sou
 	AUTO_FREE struct label *of_frame = xcalloc(profile->frames.len + 1, sizeof(*of_frame));
 	struct tree tree = { .profile = profile,
 			     .of_frame = of_frame,
-			     .keys = KEY_TABLE(struct node_key, MAX_MERGED_NODES) };
+			     .keys = KEY_TABLE(struct node_key, MAX_MERGED_NODES),
+			     .part_keys = KEY_TABLE(struct part_key, MAX_MERGED_NODES) };
 	json_t *rows;
 
 	key_table_add(&tree.keys, &(struct node_key){ ROOT, { "label", "all" } });
@@ -152,7 +184,9 @@ json_t *flame_tree(const struct profile *profile, const struct stack_source *sou
 			add_row(&tree, row);
 	rows = heaviest_nodes(&tree);
 	vec_free(&tree.nodes);
+	vec_free(&tree.parts);
 	key_table_free(&tree.keys);
+	key_table_free(&tree.part_keys);
 	profile_free(&tree.names);
 	weighted_free(&stacks);
 	return rows;

@@ -239,7 +239,7 @@ static char *keys_of(const struct top_view *view)
 		return xasprintf("filter: %s_", view->filter);
 	if (view->mode != TOP_TABLE)
 		return xstrdup("Esc back   arrows scroll");
-	return xasprintf("? help   q quit   Enter profile   g %s   u x d r w n sort   /%s",
+	return xasprintf("? help  q quit  Enter profile  e endpoints  g %s  u x d r w n sort  /%s",
 			 view->groups ? "processes" : "groups",
 			 *view->filter ? view->filter : " filter");
 }
@@ -251,7 +251,7 @@ struct top_layout top_layout_of(const struct top_view *view)
 	AUTO_FREE char *keys = keys_of(view);
 
 	put(&layout, 0, 0, TOP_BOLD, heading);
-	if (view->mode == TOP_HELP || view->mode == TOP_DETAIL)
+	if (view->mode != TOP_TABLE && view->mode != TOP_FILTER)
 		put_text(&layout, view);
 	else
 		put_table(&layout, view);

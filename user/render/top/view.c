@@ -19,8 +19,9 @@ static const char help[] =
 	"w n         sort by the time held up, or by name\n"
 	"/           filter by name, pid, group, health or verdict; Esc clears it\n"
 	"g Tab       switch between processes and groups\n"
+	"e           the endpoints of all rows: routes, statements and commands\n"
 	"Up Down     move; also k, j, PgUp, PgDn, Home and End\n"
-	"Enter       profile this one, for its functions and waits\n"
+	"Enter       profile this one, for its endpoints, functions and waits\n"
 	"Esc         cancel, or go back\n"
 	"q           go back, or quit\n"
 	"\n"
@@ -216,6 +217,9 @@ static enum top_action press_in_table(struct top_view *view, int key)
 		view->mode = key == '/' ? TOP_FILTER : TOP_TABLE;
 		*view->filter = '\0';
 		list_from_top(view);
+	} else if (key == 'e') {
+		view->mode = TOP_ENDPOINTS;
+		top_show_text(view, "");
 	} else if (key == '?' || key == 'h') {
 		view->mode = TOP_HELP;
 		top_show_text(view, help);

@@ -20,6 +20,7 @@ enum top_mode {
 	TOP_FILTER, /* the table, while its filter is typed */
 	TOP_HELP,
 	TOP_DETAIL,
+	TOP_ENDPOINTS,
 };
 
 /* Other keys are their bytes. */
@@ -70,7 +71,7 @@ struct top_view {
 	VEC(struct top_row) rows;
 	long selected, first_shown;
 	bool follows;	  /* the selection stays with its row, once the user has moved it */
-	string_list text; /* the lines of the help or the detail */
+	string_list text; /* the lines of the help, the detail or the endpoints */
 	long text_line, text_column;
 };
 

@@ -10,6 +10,11 @@ void arguments_add_settings(const struct collect_options *options, string_list *
 	arguments_add(arguments, "--frequency=%u", options->cpu.sample_hz);
 	if (options->requests.marker)
 		arguments_add(arguments, "--request=%s", options->requests.marker);
+	if (options->requests.endpoints != ENDPOINTS_AUTO)
+		arguments_add(arguments, "--endpoints=%s",
+			      endpoints_mode_names[options->requests.endpoints]);
+	if (options->requests.tls)
+		arguments_add(arguments, "--tls");
 	if (options->memory_limit_bytes)
 		arguments_add(arguments, "--memory-limit=%lld",
 			      (long long)options->memory_limit_bytes);

@@ -87,7 +87,8 @@ static void add_requests(struct profile *figures, const struct service *service)
 {
 	struct requests *requests = &figures->requests;
 
-	requests->seen = service->requests > 0; /* a server that has stalled has a rate of 0 */
+	requests->seen =
+		service->responses.count > 0; /* a server that has stalled has a rate of 0 */
 	requests->count = histogram_count(&service->recent.responses);
 	requests->response_ms = histogram_distribution(&service->recent.responses);
 	requests->per_second = law_throughput((double)requests->count, figures->window.seconds);

@@ -5,6 +5,7 @@
 
 #include "analyze/verdict/health.h"
 #include "profile/backlog.h"
+#include "serve/services/endpoints.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/unicode.h"
@@ -50,14 +51,7 @@ static struct service *service_named(struct services *services, const char *name
 static void add_responses(struct service *service, const struct process_responses *part,
 			  bool keeps_recent)
 {
-	double total_s = fmax(part->total_ms, 0) / MS_PER_S;
-	int bound = 0;
-
-	while (bound < RESPONSE_BOUNDS && total_s / (double)part->count > response_bound_s(bound))
-		bound++;
-	service->responses[bound] += part->count;
-	service->requests += part->count;
-	service->response_s += total_s;
+	response_totals_add(&service->responses, part->count, fmax(part->total_ms, 0) / MS_PER_S);
 	if (keeps_recent)
 		histogram_add(&service->recent.responses,
 			      &(struct response_bucket){ .from_ms = part->from_ms,
@@ -118,6 +112,15 @@ static void add_group(struct services *services, const struct profile *interval,
 						    by_process ? part->process : group->name,
 						    start_s),
 				      part, services->keeps_recent);
+	vec_for_each(endpoint, &interval->requests.endpoints)
+		if (services->keeps_endpoints && endpoint->count > 0 &&
+		    text_is(endpoint->group, group->name))
+			service_endpoints_add(
+				services,
+				service_named(services,
+					      by_process ? endpoint->process : group->name,
+					      start_s),
+				endpoint);
 	for (size_t i = 0; i < services->all.len; i++) {
 		struct service *service = &services->all.items[i];
 
@@ -161,6 +164,8 @@ static void update_limits(struct service *service, double now_s)
 
 static void service_free(struct service *service)
 {
+	service_endpoints_forget(service, INFINITY);
+	vec_free(&service->endpoints);
 	free(service->judged);
 	vec_free(&service->pids);
 	vec_free(&service->recent.responses.buckets);
@@ -171,6 +176,7 @@ static void forget_dead(struct services *services, double grace_s)
 	size_t kept = 0;
 
 	vec_for_each(service, &services->all) {
+		service_endpoints_forget(service, services->seconds - grace_s);
 		if (services->seconds - service->seen_s > grace_s)
 			service_free(service);
 		else

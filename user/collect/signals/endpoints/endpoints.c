@@ -90,6 +90,11 @@ static int on_event(void *context, void *data, size_t size)
 	gates_charge(&endpoints->gates, event);
 	take_own_marks(endpoints, event->time_ns);
 	tracer_take(&endpoints->tracer, event);
+	if (event->kind == TRACE_READ)
+		gates_note_pipelines(
+			&endpoints->gates, event,
+			title_book(&endpoints->tracer.ledger.titles.services, event->service)
+				->batched_ns);
 	/* libbpf reads for as long as records come, which at a high rate is for ever. */
 	return event->time_ns > endpoints->consume_until_ns ? -EAGAIN : 0;
 }
@@ -125,7 +130,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 	struct endpoints *endpoints = self->state;
 	struct perfbpf_bpf *bpf = self->window->bpf;
 
-	if (bpf->bss->socket_control.saw_splice && self->window->features.socket_tracepoints)
+	if (bpf->bss->trace_control.saw_splice && self->window->features.socket_tracepoints)
 		hook_attach(&bpf->links.on_tcp_consumed, bpf->progs.on_tcp_consumed);
 	consume(endpoints);
 	gates_adjust(&endpoints->gates, endpoints->consume_until_ns);

@@ -18,6 +18,7 @@
 #define CREDIT_NS (2.0 * NS_PER_MS)
 #define LEAST_REVIEW_NS (250 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
+#define PIPELINES_LAST_NS (10 * NS_PER_S)
 #define MOST_ONE_IN 500
 #define RESPONSES_IN_A_BURST 4
 
@@ -40,8 +41,20 @@ void gates_charge(struct gates *gates, const struct trace_event *event)
 		account->response_ns += (double)(event->time_ns - event->arrived_ns);
 		account->responses++;
 	}
+	if (event->kind == TRACE_READ && event->drawn != NO_EARLY_DRAW)
+		account->drawn_cost_ns += cost_ns * event->drawn;
 	account->full_cost_ns += cost_ns * event->weight;
 	allowance_spend(&account->allowance, cost_ns);
+}
+
+void gates_note_pipelines(struct gates *gates, const struct trace_event *event, uint64_t batched_ns)
+{
+	struct trace_gate *gate =
+		gates->kernel ? &gates->kernel[event->service % TRACE_GATES] : NULL;
+	bool pipelines = batched_ns && batched_ns + PIPELINES_LAST_NS > event->time_ns;
+
+	if (gate && gate->pipelines != pipelines)
+		gate->pipelines = pipelines;
 }
 
 static uint16_t one_in(double cost_ns, double allowed_ns)
@@ -82,7 +95,9 @@ static void adjust(const struct gates *gates, struct gate_account *account, stru
 		gate->one_in =
 			all ? 1 : MAX(one_in(account->full_cost_ns, BURSTS_SHARE * cpu_ns), 2);
 		gate->quick_one_in =
-			all ? 1 : one_in(DRAWN_NS * account->answers[0], DRAW_SHARE * cpu_ns);
+			all ? 1
+			    : one_in(DRAWN_NS * account->answers[0] + account->drawn_cost_ns,
+				     DRAW_SHARE * cpu_ns);
 		gate->slow_one_in =
 			all ? 1 : one_in(DRAWN_NS * account->answers[1], DRAW_SHARE * cpu_ns);
 		gate->length_bits = length_bits(gates, account, gate->one_in);

@@ -8,6 +8,7 @@ struct gate_account {
 	struct allowance allowance;
 	uint64_t since_ns, cpu_ns; /* the start of the sums below, and the gate's CPU time then */
 	double full_cost_ns;	   /* of tracing all the time */
+	double drawn_cost_ns;	   /* of the bytes of early draws, if all were drawn */
 	double answers[2];	   /* the quick and the slow */
 	double response_ns, responses; /* of those that were drawn outside bursts */
 };
@@ -21,4 +22,7 @@ struct gates {
 };
 
 void gates_charge(struct gates *gates, const struct trace_event *event);
+/* The service has last read several requests at once at `batched_ns`. */
+void gates_note_pipelines(struct gates *gates, const struct trace_event *event,
+			  uint64_t batched_ns);
 void gates_adjust(struct gates *gates, uint64_t now_ns);

@@ -50,6 +50,7 @@ static void begin_span(struct visit *visit, struct span *span)
 					 .protocol = event->protocol,
 					 .by_streams = by_streams(event) };
 	span->burst = event->burst;
+	span->drawn = event->drawn;
 	span->late = event->flags & TRACE_LATE;
 	span->work.weight = span->late ? 0 : event->weight;
 	span->read_ns = span->late ? event->read_ns : event->time_ns;
@@ -80,8 +81,10 @@ static void on_request(void *context, const struct decoded_request *request)
 	*vec_push(&visit->span->members) =
 		(struct span_member){ .id = request->id, .title = title };
 	visit->span->unreplied++;
-	if (visit->span->members.len > 1)
+	if (visit->span->members.len > 1 && !by_streams(visit->event)) {
 		visit->connection->since_batch = 1;
+		visit->service->batched_ns = visit->event->time_ns;
+	}
 }
 
 static void note_write(struct span *span, const struct connection *connection,

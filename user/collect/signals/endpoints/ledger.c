@@ -103,9 +103,10 @@ static void add_waits(struct ledger *ledger, const struct account *account, cons
 }
 
 static void count_request(struct ledger *ledger, const struct span *span,
-			  const struct span_member *member, int64_t weight, bool sampled)
+			  const struct span_member *member, int64_t copies, int64_t one_in)
 {
-	struct account *account = account_for(ledger, member->title, span->key.port, sampled);
+	struct account *account = account_for(ledger, member->title, span->key.port, one_in > 1);
+	int64_t weight = copies * one_in;
 	const struct response_bucket times = times_of(span, member, weight);
 	double share = (double)weight;
 
@@ -117,12 +118,12 @@ static void count_request(struct ledger *ledger, const struct span *span,
 	add_waits(ledger, account, span, bucket_of_member(span, member), weight);
 	account->judged += member->outcome ? share : 0;
 	account->errors += member->outcome == OUTCOME_ERROR ? share : 0;
-	account->variance += share * (share - 1);
-	if (!sampled || !span->pipelined)
-		return;
-	account->in_burst = account->burst == span->burst ? account->in_burst + share : share;
-	account->burst = span->burst;
-	account->most_in_burst = fmax(account->most_in_burst, account->in_burst);
+	/* The requests of one round trip are drawn together. */
+	double earlier = account->last_draw == ledger->draws ? account->in_last_draw : 0;
+
+	account->variance += (1 - 1.0 / (double)one_in) * share * (share + 2 * earlier);
+	account->last_draw = ledger->draws;
+	account->in_last_draw = earlier + share;
 }
 
 void ledger_add_stream(struct ledger *ledger, const struct span *span,
@@ -130,7 +131,7 @@ void ledger_add_stream(struct ledger *ledger, const struct span *span,
 {
 	const struct response_bucket times = times_of(span, member, 1);
 
-	count_request(ledger, span, member, 1, false);
+	count_request(ledger, span, member, 1, 1);
 	batches_add_requests(ledger->batches, span->key, &times);
 }
 
@@ -223,11 +224,10 @@ static void label_stacks(struct ledger *ledger, const struct span *span,
 		marks_set(ledger->marks, stack->mark, label);
 }
 
-/* Outside a burst only the start of a pipeline is seen, so a draw would favour its first requests.
- */
-static int64_t weight_of(const struct span *span)
+/* A draw at the answer sees only the start of a pipeline, and would favour its first requests. */
+static int64_t weight_of_whole(const struct span *span)
 {
-	return span->pipelined ? span->work.weight : span->stands_for;
+	return span->late ? 0 : span->drawn == NO_EARLY_DRAW ? span->work.weight : span->drawn;
 }
 
 static void count_round_trip(struct ledger *ledger, const struct span *span,
@@ -238,26 +238,27 @@ static void count_round_trip(struct ledger *ledger, const struct span *span,
 	double stretch = span->decoded_bytes && (span->pipelined || count > 1) && !span->late
 				 ? (double)span->bytes / (double)span->decoded_bytes
 				 : 1;
-	int64_t weight = weight_of(span), given = 0, extra = llround(stretch * (double)count) - 1;
+	int64_t whole = weight_of_whole(span), weight = span->pipelined ? whole : span->stands_for;
+	int64_t given = 0, extra = llround(stretch * (double)count) - 1;
 
+	ledger->draws++;
 	if (count > 1) {
 		service->mixes = is_mixed(members, count) ||
 				 (service->mixes && members->title == service->pipelined);
 		service->pipelined = members->title;
 	}
-	if (!span->late && span->work.weight)
-		batches_add_round_trip(ledger->batches, span->key, span->work.weight, extra + 1,
-				       span->bytes);
+	if (whole)
+		batches_add_round_trip(ledger->batches, span->key, whole, extra + 1, span->bytes);
 	for (size_t i = 0; i < count; i++) {
 		int64_t copies = (extra + 1) * (int64_t)(i + 1) / (int64_t)count - given;
 
 		given += copies;
 		if (weight)
-			count_request(ledger, span, &members[i], copies * weight, weight > 1);
+			count_request(ledger, span, &members[i], copies, weight);
 		copies -= i + 1 == count; /* the kernel side has counted the last */
-		if (copies && span->work.weight) {
+		if (copies && whole) {
 			const struct response_bucket times =
-				times_of(span, &members[i], copies * span->work.weight);
+				times_of(span, &members[i], copies * whole);
 
 			batches_add_requests(ledger->batches, span->key, &times);
 		}

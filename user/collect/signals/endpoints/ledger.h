@@ -20,8 +20,8 @@ struct account {
 	struct response_histogram histogram;
 	double judged, errors; /* the first had a status that could be read */
 	double variance;       /* of its count */
-	uint32_t burst;
-	double in_burst, most_in_burst;
+	uint64_t last_draw;
+	double in_last_draw;
 	/* Of the requests for which all work was seen; `traced` is their plain number. */
 	int64_t traced;
 	double whole, with_tasks, cpu_s, cpu_squares, unsure_s;
@@ -55,6 +55,7 @@ struct ledger {
 	VEC(struct account) accounts; /* a label has the index plus FIRST_ACCOUNT */
 	VEC(struct call_total) calls;
 	VEC(struct wait_total) waits;
+	uint64_t draws;	 /* round trips that were counted */
 	int64_t dropped; /* requests for which there was no room */
 };
 

@@ -210,9 +210,7 @@ static void add_account(struct endpoint *row, struct account *sum, const struct 
 	histogram_add_scaled(&row->histogram, &account->histogram, scale);
 	sum->judged += scale * account->judged;
 	sum->errors += scale * account->errors;
-	/* Bursts are no random sample of single requests: traffic can change between two. */
-	sum->variance += rest * scale * scale *
-			 (account->variance + account->most_in_burst * account->most_in_burst / 4);
+	sum->variance += rest * scale * scale * account->variance;
 	sum->traced += account->traced;
 	sum->whole += account->whole;
 	sum->with_tasks += account->with_tasks;

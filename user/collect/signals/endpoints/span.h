@@ -47,6 +47,7 @@ struct span {
 	struct bucket_key key;
 	uint32_t round_trip, burst;
 	uint32_t stands_for;	      /* by the draw at its answer */
+	uint32_t drawn;		      /* by one at its read, or NO_EARLY_DRAW */
 	uint64_t arrived_ns, read_ns; /* 0 until its read has been told */
 	uint64_t last_arrived_ns;     /* of the bytes of its first read */
 	uint64_t answered_ns;	      /* the last write of its reply so far, or 0 */

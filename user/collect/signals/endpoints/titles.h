@@ -43,6 +43,7 @@ struct title_book {
 	char name[16 + 1];	       /* of a service's processes */
 	uint64_t process_id;	       /* the last of them that was seen */
 	const struct title *pipelined; /* the last request of a pipeline */
+	uint64_t batched_ns;	       /* when one was last read, or 0 */
 	bool mixes;		       /* its pipelines have had several names */
 	/* The round trips that are open, and the one such if there is only one. */
 	size_t open;

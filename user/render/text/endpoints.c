@@ -1,0 +1,44 @@
+#include "render/text/endpoints.h"
+
+#include <math.h>
+
+#include "profile/endpoints.h"
+#include "render/text/bars.h"
+
+#define MANY_CALLS 4.5
+#define LARGE_PART 0.3 /* of the time from the read on */
+
+/* An upstream, if that explains more than the largest part's own name does. */
+struct figure label_of_endpoint_time(const struct profile *profile, const struct endpoint *endpoint)
+{
+	const struct path_part *part = endpoint->path.parts.len ? endpoint->path.parts.items : NULL;
+	const struct upstream *upstream =
+		endpoint->upstreams.len ? endpoint->upstreams.items : NULL;
+	double served_ms = endpoint_busy_ms(endpoint) / count_value(endpoint->count);
+
+	if (upstream && endpoint_has_requests(endpoint) &&
+	    (upstream->ms_per_request >= (upstream->round_trips_per_request >= MANY_CALLS
+						  ? LARGE_PART * LARGE_PART * served_ms
+						  : LARGE_PART * endpoint->response_ms.mean)))
+		return figure_format(
+			"%s, %s %s", figure_name(upstream_title(upstream)).text,
+			figure_format(upstream->calls_per_request < 0.95 ? "%.2f" : "%.0f",
+				      upstream->calls_per_request)
+				.text,
+			upstream_unit(upstream, round(upstream->calls_per_request)));
+	return part ? label_of_part(profile, part) : (struct figure){ "" };
+}
+
+struct figure figure_or_dash(bool is_estimate, double value, struct figure (*write)(double))
+{
+	return isnan(value) ? (struct figure){ "-" } : figure_estimate(is_estimate, value, write);
+}
+
+struct figure figure_demand(const struct profile *profile, const struct endpoint *endpoint)
+{
+	if (isfinite(endpoint->demand_ms) && endpoints_unknown_ratio(profile) > UNSURE_RATIO)
+		return figure_format(">%s", figure_ms(endpoint->demand_ms).text);
+	return figure_or_dash(endpoint->demand_ms_error > 0.05 * endpoint->demand_ms ||
+				      endpoint->unsure_share > UNSURE_RATIO,
+			      endpoint->demand_ms, figure_ms);
+}

@@ -1,0 +1,15 @@
+/* An endpoint's figures, as every report writes them. */
+#pragma once
+
+#include "profile/profile.h"
+#include "render/text/figure.h"
+
+/* Where most of its time goes: "PostgreSQL, 41 queries". */
+struct figure label_of_endpoint_time(const struct profile *profile,
+				     const struct endpoint *endpoint);
+
+/* As figure_estimate(), but "-" for NAN. */
+struct figure figure_or_dash(bool is_estimate, double value, struct figure (*write)(double));
+
+/* With ">" if much CPU time could not be given to any endpoint. */
+struct figure figure_demand(const struct profile *profile, const struct endpoint *endpoint);
