@@ -219,6 +219,7 @@ int on_heap_call(struct pt_regs *regs)
 
 	subject.mark = trace_mark(thread);
 	subject.site = site;
+	subject.bytes = bytes;
 	subject.address = return_address;
 	subject.weight = count;
 	/* Without room, a site's first call still sends its address, which names it. */

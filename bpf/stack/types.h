@@ -40,7 +40,11 @@ struct snapshot_subject {
 	 * A wake: the waiting that it stands for as a sample of a lock's holders, and how far back
 	 * this holder can have caused any.
 	 */
-	__u64 blame_ns, hold_ns;
+	__u64 blame_ns;
+	union {
+		__u64 hold_ns;
+		__u64 bytes; /* of an allocation */
+	};
 	__u32 waiter_tid;
 	__u32 mark; /* by which its request is found, or 0; see trace/trace.h */
 	bool in_target, kernel_only, in_futex;

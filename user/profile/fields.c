@@ -410,6 +410,7 @@ static const struct shape size_class = OBJECT(struct size_class,
 static const struct shape heap_stack = OBJECT(struct heap_stack,
 	SCALARS(pid, tid, stack, share),
 	STACK_REQUEST,
+	SCALARS(share_error, bytes_share),
 );
 
 static const struct shape heap_site = OBJECT(struct heap_site,

@@ -795,6 +795,8 @@ struct heap_stack {
 	int64_t pid, tid, stack; /* as in cpu_sample */
 	double share;		 /* of its site, by a sample of the calls */
 	struct stack_request request;
+	double share_error;
+	double bytes_share; /* by the sizes in that sample */
 };
 
 struct heap_site {

@@ -24,6 +24,8 @@ public class RoutesJava {
 
     static void heavy() { burn(12); }
 
+    static void nap() { java.util.concurrent.locks.LockSupport.parkNanos(10_000_000); }
+
     static void route(HttpServer server, String path, Runnable work) {
         server.createContext(path, exchange -> {
             work.run();
@@ -39,6 +41,7 @@ public class RoutesJava {
         route(server, "/light", RoutesJava::light);
         route(server, "/medium", RoutesJava::medium);
         route(server, "/heavy", RoutesJava::heavy);
+        route(server, "/nap", RoutesJava::nap);
         server.setExecutor(Executors.newFixedThreadPool(4));
         server.start();
         System.out.println(server.getAddress().getPort());

@@ -10,6 +10,7 @@
 
 #define MOSTLY_TRACED 0.5
 #define ALL_TRACED 0.9
+#define FEWEST_UNKNOWN_SAMPLES 5
 
 /* The CPU samples of each endpoint, and in the last place of all. The caller frees them. */
 static double *count_samples(const struct profile *profile)
@@ -36,6 +37,9 @@ static enum demand_source source_for(const struct endpoint *endpoint, double sam
 	if (is_traced && ((double)traced->count >= samples ||
 			  (double)traced->count >= ALL_TRACED * (double)endpoint->count))
 		return DEMAND_TRACED;
+	/* So few would cast doubt on every other row by mere chance. */
+	if (endpoint->kind == ENDPOINT_UNKNOWN && samples < FEWEST_UNKNOWN_SAMPLES)
+		return DEMAND_NONE;
 	return samples > 0 ? DEMAND_SAMPLES : DEMAND_NONE;
 }
 

@@ -7,6 +7,7 @@
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
 #include "util/nearest.h"
+#include "util/units.h"
 
 static bool is_same(const char *name, const char *typed)
 {
@@ -140,6 +141,20 @@ void cohort_requests(const struct cohort *cohort, struct requests *requests)
 			cohort_requests_of(cohort, endpoint, requests);
 }
 
+/* From the first read on. On an event loop, it includes what other requests did meanwhile. */
+static double running_s(const struct cohort *cohort)
+{
+	struct requests own = { 0 };
+
+	cohort_requests(cohort, &own);
+	double ms = vec_sum(each, &own.histogram.buckets, fmax(each->served_ms[PHASE_RUNNING], 0));
+
+	vec_free(&own.histogram.buckets);
+	vec_free(&own.waits);
+	return ms / MS_PER_S;
+}
+
+/* The slow ones have few samples, so the clock is better wherever those agree with it. */
 double cohort_cpu_s(const struct cohort *cohort)
 {
 	const struct profile *whole = cohort->whole;
@@ -151,9 +166,15 @@ double cohort_cpu_s(const struct cohort *cohort)
 	double own = vec_sum(each, samples,
 			     cohort_has_stack(cohort, &each->request) ? (double)each->count : 0);
 
-	return own > 0 && !*text_or_empty(whole->cpu_profile.event)
-		       ? whole->cpu.seconds * own / vec_sum(each, samples, (double)each->count)
-		       : NAN;
+	double sample_s =
+		*text_or_empty(whole->cpu_profile.event)
+			? NAN
+			: quotient(whole->cpu.seconds, vec_sum(each, samples, (double)each->count));
+	double by_clock_s = running_s(cohort), expected = by_clock_s / sample_s;
+
+	if (fabs(own - expected) <= SIGMAS_95 * sqrt(expected) + 1)
+		return by_clock_s;
+	return own > 0 ? own * sample_s : NAN;
 }
 
 struct upstream_use cohort_use(const struct cohort *cohort, const struct endpoint *endpoint,

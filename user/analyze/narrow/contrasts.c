@@ -13,6 +13,8 @@
 #define DISTINCT 1.5	 /* times the others' */
 #define LEAST_SHARE 0.05 /* of what they take longer, or of their number */
 #define LEAST_SAMPLES 3
+#define DEEPEST 64
+#define SAME_SAMPLES 0.15 /* two functions whose times are this close are taken to be one path */
 
 struct comparison {
 	struct profile *part;
@@ -27,6 +29,8 @@ static void add(struct comparison *comparison, enum contrast_kind kind, const ch
 	struct contrast *contrast =
 		vec_find(each, &comparison->found, each->kind == kind && each->name == name);
 
+	if (!contrast && side)
+		return;
 	if (!contrast)
 		*(contrast = vec_push(&comparison->found)) = (struct contrast){ kind, name, 0, 0 };
 	*(side ? &contrast->others : &contrast->slow) += fmax(amount, 0);
@@ -60,23 +64,36 @@ static void add_times(struct comparison *comparison, int side)
 	vec_free(&path.parts);
 }
 
+/* Each of the program's own functions on the stack, once, from the inside out. */
+static void add_callers(struct comparison *comparison, int side, const struct stack *stack,
+			double ms)
+{
+	const struct profile *whole = comparison->cohorts->whole;
+	const struct frame *frame;
+
+	for (size_t depth = 0; depth < DEEPEST && (frame = stack_frame(whole, stack, depth));
+	     depth++) {
+		bool is_repeat =
+			find_among(inner, stack->frames.items, depth,
+				   whole->frames.items[*inner].function == frame->function);
+
+		if (frame_is_own(frame) && !frame->in_runtime && !is_repeat)
+			add(comparison, CONTRAST_FUNCTION, frame->function, side, ms);
+	}
+}
+
 static void add_functions(struct comparison *comparison, int side)
 {
 	const struct cohort *cohort = &comparison->cohorts[side];
 	const struct profile *whole = cohort->whole;
 	double sample_ms = whole->cpu.seconds * MS_PER_S / (double)whole->cpu_profile.count;
 
-	vec_for_each(sample, &whole->cpu_profile.samples) {
-		const struct frame *own =
-			cohort_has_stack(cohort, &sample->request)
-				? stack_own_frame(whole, &whole->stacks.items[sample->stack])
-				: NULL;
-
-		if (own && !*text_or_empty(whole->cpu_profile.event))
-			add(comparison, CONTRAST_FUNCTION, own->function, side,
-			    sample_ms * (double)sample->count /
-				    (double)comparison->requests[side].count);
-	}
+	vec_for_each(sample, &whole->cpu_profile.samples)
+		if (cohort_has_stack(cohort, &sample->request) &&
+		    !*text_or_empty(whole->cpu_profile.event))
+			add_callers(comparison, side, &whole->stacks.items[sample->stack],
+				    sample_ms * (double)sample->count /
+					    (double)comparison->requests[side].count);
 }
 
 static void add_endpoint(struct comparison *comparison, int side, const struct endpoint *endpoint)
@@ -117,14 +134,40 @@ static bool stands_out(const struct comparison *comparison, const struct contras
 	       (contrast->kind == CONTRAST_TIME || contrast->slow >= DISTINCT * contrast->others);
 }
 
-COMPARISON(by_kind_then_excess, struct contrast,
-	   ASCENDING(a->kind, b->kind) ?: DESCENDING(a->slow - a->others, b->slow - b->others))
+/* Of a function and its callers, the one that the others have least of is the one to name. */
+static double merit_of(const struct contrast *contrast)
+{
+	double excess = contrast->slow - contrast->others;
+
+	return contrast->kind == CONTRAST_FUNCTION ? excess * pow(excess / contrast->slow, 4)
+						   : excess;
+}
+
+/* The first of equals, which is the innermost. NULL if none is left. */
+static const struct contrast *next_best(const struct comparison *comparison,
+					enum contrast_kind kind)
+{
+	const struct narrowed *narrowed = &comparison->part->narrowed;
+	const struct contrast *best = NULL;
+
+	vec_for_each(contrast, &comparison->found) {
+		if (contrast->kind != kind || !stands_out(comparison, contrast) ||
+		    (best && merit_of(contrast) <= merit_of(best)))
+			continue;
+		if (!vec_find(each, &narrowed->contrasts,
+			      each->kind == kind && (each->name == contrast->name ||
+						     (kind == CONTRAST_FUNCTION &&
+						      fabs(each->slow - contrast->slow) <
+							      SAME_SAMPLES * each->slow))))
+			best = contrast;
+	}
+	return best;
+}
 
 void find_contrasts(const struct cohort *slow, struct profile *part)
 {
 	struct comparison comparison = { part, .cohorts = { *slow, *slow } };
 	struct narrowed *narrowed = &part->narrowed;
-	size_t listed[CONTRAST_KINDS] = { 0 };
 
 	comparison.cohorts[1].inverted = true;
 	for (int side = 0; side < 2; side++)
@@ -138,10 +181,13 @@ void find_contrasts(const struct cohort *slow, struct profile *part)
 			if (cohort_has_endpoint(slow, endpoint))
 				add_endpoint(&comparison, side, endpoint);
 	}
-	vec_sort(&comparison.found, by_kind_then_excess);
-	vec_for_each(contrast, &comparison.found)
-		if (stands_out(&comparison, contrast) && listed[contrast->kind]++ < OF_A_KIND)
-			*vec_push(&narrowed->contrasts) = *contrast;
+	for (enum contrast_kind kind = 0; kind < CONTRAST_KINDS; kind++) {
+		const struct contrast *best;
+
+		for (int listed = 0; listed < OF_A_KIND && (best = next_best(&comparison, kind));
+		     listed++)
+			*vec_push(&narrowed->contrasts) = *best;
+	}
 	for (int side = 0; side < 2; side++) {
 		vec_free(&comparison.requests[side].histogram.buckets);
 		vec_free(&comparison.requests[side].waits);

@@ -113,24 +113,47 @@ void narrow_waits(const struct cohort *cohort, struct profile *part)
 	renumber_all(part, places);
 }
 
+static void narrow_amount(int64_t *amount, int64_t *error, double share, double share_error)
+{
+	if (*amount != UNKNOWN_COUNT && *error != UNKNOWN_COUNT)
+		*error = llround(hypot(share * (double)*error, share_error * (double)*amount));
+	*amount = scaled_count(*amount, share);
+}
+
+static double variance_of(const struct heap_site *site)
+{
+	return vec_sum(each, &site->stacks, pow(fmax(each->share_error, 0), 2));
+}
+
 /* Returns whether any of it is left. */
 static bool narrow_site(const struct cohort *cohort, struct heap_site *site)
 {
-	int64_t *const counts[] = { &site->count,	&site->bytes,	   &site->count_error,
-				    &site->bytes_error, &site->live_count, &site->live_bytes,
-				    &site->peak_bytes,	&site->holes_bytes };
+	int64_t *const sizes[] = { &site->live_bytes, &site->peak_bytes, &site->holes_bytes };
+	double of_all = variance_of(site);
 
 	vec_keep(each, &site->stacks, cohort_has_stack(cohort, &each->request));
 	double share = fmin(vec_sum(each, &site->stacks, fmax(each->share, 0)), 1);
+	double of_bytes = fmin(vec_sum(each, &site->stacks, fmax(each->bytes_share, 0)), 1);
+	double own = variance_of(site);
+	double error = sqrt(pow(1 - share, 2) * own + pow(share, 2) * fmax(of_all - own, 0));
 
-	for (size_t i = 0; i < ARRAY_LEN(counts); i++)
-		*counts[i] = scaled_count(*counts[i], share);
+	narrow_amount(&site->count, &site->count_error, share, error);
+	narrow_amount(&site->bytes, &site->bytes_error, of_bytes,
+		      share > 0 && share < 1
+			      ? error * of_bytes * (1 - of_bytes) / (share * (1 - share))
+			      : 0);
+	site->live_count = scaled_count(site->live_count, share);
+	for (size_t i = 0; i < ARRAY_LEN(sizes); i++)
+		*sizes[i] = scaled_count(*sizes[i], of_bytes);
 	site->count_share *= share;
-	site->bytes_share *= share;
+	site->bytes_share *= of_bytes;
 	vec_for_each(bytes, &site->live_bytes_over_time)
-		*bytes = scaled_count(*bytes, share);
-	vec_for_each(stack, &site->stacks)
+		*bytes = scaled_count(*bytes, of_bytes);
+	vec_for_each(stack, &site->stacks) {
 		stack->share /= share;
+		stack->share_error /= share;
+		stack->bytes_share = of_bytes > 0 ? stack->bytes_share / of_bytes : stack->share;
+	}
 	vec_free(&site->size_classes);
 	if (share > 0)
 		return true;
@@ -162,11 +185,19 @@ void narrow_heap(const struct cohort *cohort, struct profile *part)
 
 	narrow_sites(cohort, &heap->mmaps, &of_count, &of_bytes);
 	narrow_sites(cohort, &heap->sites, &of_count, &of_bytes);
-	heap->count = scaled_count(heap->count, of_count);
-	heap->count_error = scaled_count(heap->count_error, sqrt(of_count));
+	narrow_amount(&heap->count, &heap->count_error, of_count, 0);
+	narrow_amount(&heap->bytes, &heap->bytes_error, of_bytes, 0);
 	heap->observed = scaled_count(heap->observed, of_count);
-	heap->bytes = scaled_count(heap->bytes, of_bytes);
-	heap->bytes_error = scaled_count(heap->bytes_error, sqrt(of_bytes));
+	if (heap->count_error != UNKNOWN_COUNT && heap->bytes_error != UNKNOWN_COUNT) {
+		heap->count_error = llround(
+			fmax((double)heap->count_error,
+			     sqrt(vec_sum(each, &heap->sites,
+					  pow(fmax(count_value(each->count_error), 0), 2)))));
+		heap->bytes_error = llround(
+			fmax((double)heap->bytes_error,
+			     sqrt(vec_sum(each, &heap->sites,
+					  pow(fmax(count_value(each->bytes_error), 0), 2)))));
+	}
 	if (heap->live_count != UNKNOWN_COUNT) {
 		heap->live_count = llround(
 			vec_sum(each, &heap->sites, fmax(count_value(each->live_count), 0)));

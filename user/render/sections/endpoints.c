@@ -35,7 +35,6 @@ static void print_all(const struct table *table)
 {
 	const struct profile *profile = table->page->profile;
 	const struct requests *requests = &profile->requests;
-	const struct request_path *path = &requests->path.mean;
 
 	print_cells(
 		table, "all",
@@ -48,7 +47,7 @@ static void print_all(const struct table *table)
 				     figure_ms)
 			      .text,
 		      figure_or_dash(false, requests->demand_ms, figure_ms).text, "", ""),
-		path->parts.len ? label_of_part(profile, path->parts.items).text : "");
+		label_of_all_time(profile).text);
 }
 
 static void print_endpoint(const struct table *table, const struct endpoint *endpoint)

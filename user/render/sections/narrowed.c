@@ -1,6 +1,7 @@
 /* Which requests a narrowed profile is of, and how the slow ones differ from the rest. */
 #include <math.h>
 
+#include "profile/endpoints.h"
 #include "profile/stacks.h"
 #include "render/sections/sections.h"
 #include "render/text/figure.h"
@@ -20,7 +21,7 @@ static struct figure label_of(const struct contrast *contrast)
 		[CONTRAST_ENDPOINT] = "are ",
 		[CONTRAST_TIME] = "",
 		[CONTRAST_CALLS] = "calls to ",
-		[CONTRAST_FUNCTION] = "CPU in ",
+		[CONTRAST_FUNCTION] = "CPU in or beneath ",
 	};
 
 	return figure_format("%s%.250s",
@@ -53,6 +54,18 @@ void section_contrasts(const struct page *page)
 	fputc('\n', page->out);
 }
 
+/* "PostgreSQL", with its address only if the endpoint calls another. */
+static struct figure label_of_peer(const struct endpoint *endpoint, const struct upstream *upstream)
+{
+	const char *title = upstream_title(upstream);
+	bool is_plain = !text_is(title, upstream->peer) &&
+			!vec_find(each, &endpoint->upstreams,
+				  text_is(upstream_title(each), title) &&
+					  !text_is(each->peer, upstream->peer));
+
+	return figure_name(is_plain ? title : path_tail(text_or_empty(upstream->peer)));
+}
+
 void section_upstreams(const struct page *page, const struct endpoint *endpoint, size_t most)
 {
 	for (size_t i = 0; i < endpoint->upstreams.len && i < most; i++) {
@@ -62,9 +75,9 @@ void section_upstreams(const struct page *page, const struct endpoint *endpoint,
 		page_paragraph(page, i ? "" : "Calls", 3, "%s x %s",
 			       figure_number(upstream->calls_per_request).text,
 			       text_or_empty(upstream->name));
-		page_paragraph(page, "", 2, "  %s a request, to %s%s%s%s%s",
+		page_paragraph(page, "", 2, "%s a request, to %s%s%s%s%s",
 			       figure_ms(upstream->ms_per_request).text,
-			       figure_name(upstream->peer).text, placed ? ", from " : "",
+			       label_of_peer(endpoint, upstream).text, placed ? ", from " : "",
 			       placed ? figure_function(upstream->function).text : "",
 			       figure_place(upstream->file, upstream->line).text,
 			       upstream->errors_per_request > 0

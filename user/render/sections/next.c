@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "profile/endpoints.h"
+#include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -89,29 +90,33 @@ static struct figure pids_of(const struct profile *profile)
 	return list;
 }
 
-/* The one that holds the server longest, if its name can be pasted as it is. Else NULL. */
-static const struct endpoint *next_endpoint(const struct profile *profile)
+static bool can_be_pasted(const char *name)
+{
+	return strlen(name) <= MAX_NEXT_NAME &&
+	       !find_among(c, name, strlen(name), *c == '\'' || *c < ' ' || *c > '~');
+}
+
+/* It keeps to the requests that the profile is narrowed to, or goes on to the first endpoint. */
+static struct figure options_for(const struct profile *profile, const char *view)
 {
 	const struct endpoint *first = profile->requests.endpoints.items;
+	const char *name = profile->narrowed.seen ? text_or_empty(profile->narrowed.endpoint) : "";
 
-	if (first->kind != ENDPOINT_NAMED)
-		return NULL;
-	for (const char *c = first->name; *c; c++)
-		if (*c == '\'' || *c < ' ' || *c > '~' || c - first->name > MAX_NEXT_NAME)
-			return NULL;
-	return first;
+	if (text_is(view, "endpoints") && first->kind == ENDPOINT_NAMED &&
+	    can_be_pasted(first->name))
+		return figure_format(" --endpoint '%s' --view wall", first->name);
+	return figure_format(
+		"%s%s --view %s",
+		*name ? figure_format(" --endpoint '%s'", can_be_pasted(name) ? name : "NAME").text
+		      : "",
+		profile->narrowed.seen && profile->narrowed.slow ? " --slow" : "", view);
 }
 
 void section_next(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	bool saved;
-	const char *name = next_view(profile, &saved);
-	const struct endpoint *endpoint =
-		text_is(name, "endpoints") ? next_endpoint(profile) : NULL;
-	struct figure view = endpoint
-				     ? figure_format(" --endpoint '%s' --view wall", endpoint->name)
-				     : figure_format(" --view %s", name);
+	struct figure view = options_for(profile, next_view(profile, &saved));
 
 	if (page->file && saved)
 		print_command(page, "Next", "perfbpf report ", page->file, "FILE", view.text);

@@ -53,6 +53,8 @@ static void add_site(struct adder *adder, const struct heap_site *site, double c
 		add_row(adder, row, count, bytes);
 		return;
 	}
+	bool has_sizes = fabs(vec_sum(each, &site->stacks, fmax(each->bytes_share, 0)) - 1) < 0.01;
+
 	vec_for_each(part, &site->stacks) {
 		struct weighted_stack row = { .stack = &profile->stacks.items[part->stack],
 					      .pid = part->pid,
@@ -60,7 +62,8 @@ static void add_site(struct adder *adder, const struct heap_site *site, double c
 					      .request = &part->request };
 		double share = fmax(part->share, 0) / sampled;
 
-		add_row(adder, row, share * count, share * bytes);
+		add_row(adder, row, share * count,
+			(has_sizes ? fmin(fmax(part->bytes_share, 0), 1) : share) * bytes);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/endpoints.h"
+#include "profile/waits.h"
 #include "render/text/bars.h"
 
 #define MANY_CALLS 4.5
@@ -27,6 +28,19 @@ struct figure label_of_endpoint_time(const struct profile *profile, const struct
 				.text,
 			upstream_unit(upstream, round(upstream->calls_per_request)));
 	return part ? label_of_part(profile, part) : (struct figure){ "" };
+}
+
+struct figure label_of_all_time(const struct profile *profile)
+{
+	const struct request_path *path = &profile->requests.path.mean;
+	const struct wait *wait =
+		path->parts.len ? wait_at(profile, path->parts.items->wait) : NULL;
+
+	vec_for_each(endpoint, &profile->requests.endpoints)
+		vec_for_each(upstream, &endpoint->upstreams)
+			if (wait && text_is(wait->object, upstream->peer))
+				return figure_name(upstream_title(upstream));
+	return path->parts.len ? label_of_part(profile, path->parts.items) : (struct figure){ "" };
 }
 
 struct figure figure_or_dash(bool is_estimate, double value, struct figure (*write)(double))

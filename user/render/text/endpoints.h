@@ -8,6 +8,9 @@
 struct figure label_of_endpoint_time(const struct profile *profile,
 				     const struct endpoint *endpoint);
 
+/* The same for all requests together. */
+struct figure label_of_all_time(const struct profile *profile);
+
 /* As figure_estimate(), but "-" for NAN. */
 struct figure figure_or_dash(bool is_estimate, double value, struct figure (*write)(double));
 

@@ -117,8 +117,27 @@ static void print_stack(const struct page *page, const struct heap_site *site,
 			       depth < stack->frames.len ? " < ..." : "");
 }
 
+COMPARISON(by_stack, struct heap_stack, ASCENDING(a->stack, b->stack))
+COMPARISON(by_share, struct heap_stack,
+	   DESCENDING(a->share, b->share) ?: ASCENDING(a->stack, b->stack))
+
+/* Those of all threads and endpoints together. */
 void sites_stacks(const struct page *page, const struct heap_site *site)
 {
-	for (size_t i = 0; i < site->stacks.len && i < SHOWN_STACKS; i++)
-		print_stack(page, site, &site->stacks.items[i]);
+	AUTO_VEC VEC(struct heap_stack) parts = { 0 };
+	size_t count = 0;
+
+	vec_for_each(part, &site->stacks)
+		*vec_push(&parts) = *part;
+	vec_sort(&parts, by_stack);
+	vec_for_each(part, &parts) {
+		if (count && parts.items[count - 1].stack == part->stack)
+			parts.items[count - 1].share += part->share;
+		else
+			parts.items[count++] = *part;
+	}
+	parts.len = count;
+	vec_sort(&parts, by_share);
+	for (size_t i = 0; i < count && i < SHOWN_STACKS; i++)
+		print_stack(page, site, &parts.items[i]);
 }

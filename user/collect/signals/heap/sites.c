@@ -30,9 +30,10 @@ struct site *heap_sites_add_stack(struct heap_sites *sites, struct stack_store *
 	if (site->call == NO_INDEX)
 		site->call = stack_store_add_calls(store, PID_OF(subject->process_id),
 						   &(uint64_t){ subject->address }, 1, UNWIND_CUT);
-	*vec_push(&site->stacks) =
-		(struct site_stack){ subject->process_id, subject->weight, subject->tid, node,
-				     subject->mark,	  LABEL_PENDING };
+	*vec_push(&site->stacks) = (struct site_stack){
+		subject->process_id, subject->weight, subject->bytes, subject->tid, node,
+		subject->mark,	     LABEL_PENDING
+	};
 	*vec_push(&sites->unlabelled) = (uint32_t)(site - sites->sites.items);
 	return site;
 }

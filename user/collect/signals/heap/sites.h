@@ -8,7 +8,7 @@
 #define HISTORY_POINTS 64
 
 struct site_stack {
-	uint64_t process_id, weight;
+	uint64_t process_id, weight, bytes;
 	uint32_t tid, node;
 	uint32_t mark, label;
 };

@@ -202,9 +202,11 @@ static void add_stacks(const struct table *table, struct heap_site *row, const s
 			continue;
 		if (!found) {
 			found = vec_push(&row->stacks);
-			*found = (struct heap_stack){ ids.pid, ids.tid, stack, 0, request };
+			*found = (struct heap_stack){ ids.pid, ids.tid, stack, .request = request };
 		}
 		found->share += calls;
+		found->share_error += calls * (calls - 1); /* a variance, until finish() */
+		found->bytes_share += calls * (double)sampled->bytes;
 	}
 }
 
@@ -316,7 +318,8 @@ static struct heap_site finish(struct draft *draft, const struct draft *all,
 			       const struct heap_scaling *scaling, bool live)
 {
 	struct heap_site *row = &draft->site;
-	double calls = 0;
+	double calls = vec_sum(each, &row->stacks, each->share);
+	double bytes = vec_sum(each, &row->stacks, each->bytes_share);
 
 	report_estimate(scaling, &draft->count, &row->count, &row->count_error);
 	report_estimate(scaling, &draft->bytes, &row->bytes, &row->bytes_error);
@@ -334,10 +337,11 @@ static struct heap_site finish(struct draft *draft, const struct draft *all,
 		row->peak_bytes = row->holes_bytes = UNKNOWN_COUNT;
 		vec_free(&row->live_bytes_over_time);
 	}
-	vec_for_each(stack, &row->stacks)
-		calls += stack->share;
-	vec_for_each(stack, &row->stacks)
+	vec_for_each(stack, &row->stacks) {
 		stack->share /= calls;
+		stack->share_error = SIGMAS_95 * sqrt(stack->share_error) / calls;
+		stack->bytes_share = bytes > 0 ? stack->bytes_share / bytes : stack->share;
+	}
 	vec_sort(&row->stacks, stacks_by_share);
 	return *row;
 }

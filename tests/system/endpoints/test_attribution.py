@@ -1,0 +1,123 @@
+"""What each endpoint costs and calls, in each way that a server can be built."""
+
+import json
+
+import pytest
+from pytest import approx
+
+from harness.processes import run
+from harness.paths import PERFBPF
+from harness.profiler import parse_profile, profiling
+from harness.routes import COSTS_MS, MODELS, counts, endpoints, mixed_load, serving
+from harness.stacks import marked_line, samples, share
+
+# Samples give D where tasks take turns on threads.
+BY_SAMPLES = {"go", "asyncio"}
+# What the framework adds to each request, at most.
+FRAMEWORK_MS = 0.6
+
+
+def narrowed(profile, *options):
+    result = run(PERFBPF, "report", "-", "--json", *options, input=json.dumps(profile), stdin=None)
+    return parse_profile(result.stdout)
+
+
+def profile_of_mix(model, paths, each, *options, clients=4):
+    with serving(model) as server:
+        mixed_load(server, paths, 15 if model == "java" else 3, clients)
+        with profiling(server.pid, *options) as profile:
+            times_ms = mixed_load(server, paths, each, clients)
+    return profile, times_ms
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("model", MODELS)
+def test_three_routes_of_known_cost(model):
+    options = ["-F", 999] if model in BY_SAMPLES else []
+    profile, times_ms = profile_of_mix(model, [*COSTS_MS, "/nap"], 40, *options)
+    rows = endpoints(profile)
+    assert counts(profile) == {f"GET {path}": 160 for path in times_ms}
+    for path, cost_ms in COSTS_MS.items():
+        row = rows[f"GET {path}"]
+        assert 0.85 * cost_ms < row["demand_ms"] < 1.15 * cost_ms + FRAMEWORK_MS, path
+        assert row["response_ms"]["mean"] == approx(sum(times_ms[path]) / 160, rel=0.25)
+    assert (rows["GET /nap"]["demand_ms"] or 0.0) < 2 * FRAMEWORK_MS
+    assert sum(row["cpu_share"] or 0 for row in rows.values()) == approx(1)
+    assert rows["(no request)"]["cpu_share"] < 0.25
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_an_endpoint_s_stacks_are_its_own(model):
+    profile, _ = profile_of_mix(model, ["/light", "/heavy"], 25, "-F", 499)
+    stacks = samples(narrowed(profile, "--endpoint", "GET /light"))
+
+    def through(handler):
+        return share(stacks, lambda row: any(name.endswith(handler) for name in row.names))
+
+    assert through("light") > 0.7 and through("heavy") < 0.05
+
+
+@pytest.mark.parametrize("model", ["threads", "pool", "flask", "go"])
+def test_an_endpoint_s_waits_are_its_own(model):
+    profile, _ = profile_of_mix(model, ["/light", "/nap"], 25, clients=1)
+    nap, light = (narrowed(profile, "--endpoint", path) for path in ("/nap", "/light"))
+    assert nap["time"]["blocked_s"] == approx(25 * 0.01, rel=0.4)
+    assert light["time"]["blocked_s"] < 0.05
+    assert "nap" in nap["waits"][0]["function"]
+
+
+def test_an_endpoint_s_allocations_are_its_own():
+    profile, _ = profile_of_mix("threads", ["/light", "/heavy"], 10, "--heap", "exact")
+    site = narrowed(profile, "--endpoint", "GET /heavy")["heap"]["sites"][0]
+    assert site["function"] == "allocate" and 0 < site["count_error"] < 20
+    assert site["count"] == approx(40, abs=2 * site["count_error"])
+    assert site["bytes"] == approx(40 * 9000, rel=0.15)
+
+
+@pytest.mark.parametrize("model", [model for model in MODELS if model != "java"])
+def test_n_plus_one_gives_the_command_and_the_count(model):
+    profile, _ = profile_of_mix(model, ["/orders", "/light"], 25)
+    calls = {row["name"]: row for row in endpoints(profile)["GET /orders"]["upstreams"]}
+    assert calls["GET"]["calls_per_request"] == approx(20, rel=0.1)
+    assert calls["GET"]["protocol"] == "resp" and calls["GET"]["peer"].startswith("127.0.0.1:")
+    assert 0 < calls["GET"]["ms_per_request"] < profile["requests"]["response_ms"]["max"]
+    (finding,) = [each for each in profile["findings"] if each["id"] == "n_plus_one"]
+    assert "GET /orders sends Redis" in finding["text"]
+    assert (
+        sum(row["calls_per_request"] for row in endpoints(profile)["GET /light"]["upstreams"]) < 1
+    )
+
+
+def test_n_plus_one_gives_the_line_and_a_pipeline_is_none():
+    profile, _ = profile_of_mix("flask", ["/orders", "/batched"], 400, clients=1)
+    (finding,) = [each for each in profile["findings"] if each["id"] == "n_plus_one"]
+    assert (finding["function"], finding["line"]) == (
+        "orders",
+        marked_line("routes_flask.py", "repeated"),
+    )
+    assert "Faster code will help" not in profile["verdict"]["text"]
+    assert "small_writes" not in [each["id"] for each in profile["findings"]]
+    (batched,) = endpoints(profile)["GET /batched"]["upstreams"]
+    assert (batched["calls_per_request"], batched["round_trips_per_request"]) == (20, 1)
+
+
+def test_slow_shows_what_only_the_slowest_do():
+    profile, _ = profile_of_mix("threads", ["/search"], 1500, "-F", 499, clients=1)
+    slow = narrowed(profile, "--slow")
+    assert slow["requests"]["count"] == approx(15, abs=4)
+    assert slow["requests"]["demand_ms"] == approx(40, rel=0.3)
+    assert share(samples(slow), lambda row: "rebuild_index" in row.names) > 0.9
+    assert share(samples(profile), lambda row: "rebuild_index" in row.names) < 0.6
+    assert any("rebuild_index" in each["name"] for each in slow["narrowed"]["contrasts"])
+
+
+@pytest.mark.timed
+def test_the_ceiling_if_one_endpoint_s_traffic_doubles():
+    with serving("loop") as server:
+        with profiling(server.pid) as light_load:
+            mixed_load(server, ["/light", "/heavy"], 30, clients=2, think_ms=20)
+        with profiling(server.pid) as flat_out:
+            mixed_load(server, ["/light", "/heavy", "/heavy"], 20)
+    foreseen = endpoints(light_load)["GET /heavy"]["doubled"]["ceiling"]
+    assert foreseen == approx(flat_out["requests"]["per_second"], rel=0.12)
+    assert foreseen < 0.9 * light_load["capacity"]["ceiling"]
