@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-import psycopg2
+import psycopg2  # type: ignore[import]
 from flask import Flask
 
 app = Flask(__name__)

@@ -2,7 +2,7 @@
 # make lint-analyzer runs clang-tidy's path-sensitive checks, which take longer than all the rest.
 
 LINT_C := $(shell find user bpf vmlinux tests scripts examples packaging -name '*.[ch]')
-LINT_PYTHON := $(shell find scripts tests -name '*.py')
+LINT_PYTHON := $(shell find demo scripts tests -name '*.py')
 LINT_SHELL := $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell=' scripts tests packaging .ci)
 # A stamp per file, so that clang-tidy reads again only what may have changed.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
@@ -49,7 +49,7 @@ lint-flake8:
 	@$(PYTHON) -m flake8 $(LINT_PYTHON)
 
 lint-mypy:
-	@$(PYTHON) -m mypy --strict --no-error-summary $(filter scripts/%,$(LINT_PYTHON))
+	@$(PYTHON) -m mypy --strict --no-error-summary $(filter-out tests/%,$(LINT_PYTHON))
 
 # The page's scripts share one scope, so names are checked on them all together.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix

@@ -1,7 +1,6 @@
 /* The events that no socket brings about. */
 #include "bpf/trace/trace.h"
 
-struct trace_control trace_control SEC(".bss");
 __u32 followed_ids[FOLLOWED_SLOTS] SEC(".bss");
 
 int trace_describe(struct trace_event *event, struct thread *thread, __u32 kind)

@@ -5,6 +5,7 @@
 
 const volatile struct trace_settings trace_settings = {};
 
+struct trace_control trace_control SEC(".bss");
 struct trace_gate trace_gates[TRACE_GATES] SEC(".bss");
 
 struct service_name {

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from comparisons import COMPARISONS
+from endpoint_cost import measure_endpoints
 from growth import measure_growth
 from hook_cost import measure_hooks
 from large_profile import measure_large_profile
@@ -33,6 +34,7 @@ Scenario = Callable[[Machine, Settings], Result]
 SCENARIOS: dict[str, Scenario] = {
     **{name: comparison.run for name, comparison in COMPARISONS.items()},
     "runtimes": measure_runtimes,
+    "endpoints": measure_endpoints,
     "hooks": measure_hooks,
     "stacks": measure_whole_stacks,
     "windows": measure_windows,

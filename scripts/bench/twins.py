@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from math import sqrt
+from pathlib import Path
 
 from attach import PATIENCE_S, attached
 from processes import Unavailable, background, family_cpu_ns, last_line, pinned
+from redis_server import HOST, Redis
 from scenarios import Machine
 from tools import Program
 
@@ -25,6 +27,13 @@ CONNECTIONS = 4
 class Server:
     pid: int
     url: str
+    redis: Redis | None = None  # asked by redis-benchmark, not by wrk
+
+    def client(self) -> list[str]:
+        if self.redis:
+            target = ["-h", HOST, "-p", str(self.redis.port)]
+            return ["redis-benchmark", *target, "-t", "set", "-c", "50", "-n", "2000000000", "-q"]
+        return ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1h", self.url]
 
 
 @dataclass(frozen=True)
@@ -41,13 +50,21 @@ class Crossover:
     tool: Cost
 
 
+def count_in(log: Path) -> int:
+    found = re.search(r"([1-9]\d*) requests in", log.read_text())
+    if not found or "Non-2xx" in log.read_text():
+        raise Unavailable(f"wrk failed: {last_line(log)}")
+    return int(found[1])
+
+
 def take_turns(servers: Sequence[Server], machine: Machine, seconds: float) -> list[int]:
     """Loads one server at a time, and gives the number of requests to each."""
     logs = [machine.scratch / f"wrk-{index}.log" for index in range(len(servers))]
+    earlier = [server.redis.commands_processed() if server.redis else 0 for server in servers]
     with ExitStack() as stack:
         clients = []
         for server, log in zip(servers, logs):
-            command = ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1h", server.url]
+            command = server.client()
             clients.append(
                 stack.enter_context(background(pinned(machine.other_cores, command), log))
             )
@@ -62,13 +79,10 @@ def take_turns(servers: Sequence[Server], machine: Machine, seconds: float) -> l
             time.sleep(TURN_S)  # until its main thread sleeps again, and so takes the signal
             client.send_signal(signal.SIGINT)
             client.wait(PATIENCE_S)
-    counts = []
-    for log in logs:
-        found = re.search(r"([1-9]\d*) requests in", log.read_text())
-        if not found or "Non-2xx" in log.read_text():
-            raise Unavailable(f"wrk failed: {last_line(log)}")
-        counts.append(int(found[1]))
-    return counts
+    return [
+        server.redis.commands_processed() - before if server.redis else count_in(log)
+        for server, before, log in zip(servers, earlier, logs)
+    ]
 
 
 def costs(

@@ -248,7 +248,7 @@ int main(int argc, char **argv)
 
 	if (argc != 3 || bind(listener, &address, sizeof(address)) || listen(listener, 128))
 		return 2;
-	redis_port = atoi(argv[2]);
+	redis_port = (int)strtol(argv[2], NULL, 10);
 	setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	getsockname(listener, &address, &(socklen_t){ sizeof(address) });
 	dprintf(STDOUT_FILENO, "%d\n", ntohs(address.sin_port));

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/derive/derive.h"
+#include "analyze/derive/handlers.h"
 #include "analyze/derive/split.h"
 #include "analyze/laws.h"
 #include "profile/endpoints.h"

@@ -3,9 +3,6 @@
 
 #include "profile/profile.h"
 
-/* Corrects the endpoints of stacks that pass through a known handler. */
-void label_by_handlers(struct profile *profile);
-
 /* X, D, the share of the CPU, and where the time goes. */
 void derive_endpoints(struct profile *profile);
 

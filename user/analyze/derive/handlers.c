@@ -1,7 +1,7 @@
 /* Where no socket event ties a task to its request, the frames of its handler may. */
 #include <string.h>
 
-#include "analyze/derive/endpoints.h"
+#include "analyze/derive/handlers.h"
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
 #include "util/prefix.h"

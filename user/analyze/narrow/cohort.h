@@ -1,7 +1,13 @@
 /* The requests that a profile is narrowed to. */
 #pragma once
 
-#include "analyze/narrow/narrow.h"
+#include "profile/profile.h"
+#include "util/error.h"
+
+struct narrowing {
+	const char *endpoint; /* its name, or a part that only it has; NULL for all */
+	bool slow;
+};
 
 struct cohort {
 	const struct profile *whole;

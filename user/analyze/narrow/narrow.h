@@ -1,13 +1,7 @@
 /* A profile of only some requests: those of one endpoint, the slowest 1%, or both. */
 #pragma once
 
-#include "profile/profile.h"
-#include "util/error.h"
-
-struct narrowing {
-	const char *endpoint; /* its name, or a part that only it has; NULL for all */
-	bool slow;
-};
+#include "analyze/narrow/cohort.h"
 
 /* Fills `part`, which shares texts with `whole`, and must be freed before it. */
 int narrow_profile(const struct profile *whole, const struct narrowing *narrowing,

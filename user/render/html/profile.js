@@ -59,7 +59,8 @@ function ceilingTile({ capacity, verdict }) {
 }
 
 function responseTime(requests, name) {
-  return (requests.response_ms_error[name] > 0 ? "~" : "") + ms(requests.response_ms[name]);
+  const error = requests.response_ms_error || {}; // a process has none
+  return (error[name] > 0 ? "~" : "") + ms(requests.response_ms[name]);
 }
 
 function lawTiles(profile) {
