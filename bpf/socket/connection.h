@@ -26,11 +26,13 @@ struct connection_trace {
 	__u16 drawn;	 /* as in trace_event */
 	__u16 message;	 /* as in the thread, for a datagram */
 	__u32 head_length, request_bytes;
-	__u64 ssl;		 /* OpenSSL's object */
-	struct user_piece told;	 /* the plaintext that was last written */
-	bool blocked;		 /* the socket has not taken all of that */
+	struct user_piece
+		first_read;	/* of the request; without `head_length`, its start is only there */
+	__u64 ssl;		/* OpenSSL's object */
+	struct user_piece told; /* the plaintext that was last written */
+	bool blocked;		/* the socket has not taken all of that */
 	struct frames frames[2]; /* from the server, and from the client */
-	__u8 head[HEAD_START_BYTES + HEAD_BYTES];
+	__u8 head[HEAD_START_BYTES + HEAD_BYTES] __attribute__((aligned(8)));
 };
 
 struct connection {

@@ -195,16 +195,20 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, lo
 	return 0;
 }
 
-static __always_inline int take_call_stack(void *ctx, const struct thread *thread, __u32 mark)
+/* Not inline, or its large frame would count towards the deepest calls of its callers. */
+static __noinline int take_call_stack(void *ctx, const struct thread *thread, __u32 mark)
 {
-	if (!trace_settings.takes_stacks || !mark)
-		return 0;
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CALL);
 
 	subject.mark = mark;
 	if (ring_has_room())
 		take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
 	return 0;
+}
+
+static __always_inline int take_stack_if_marked(void *ctx, const struct thread *thread, __u32 mark)
+{
+	return trace_settings.takes_stacks && mark ? take_call_stack(ctx, thread, mark) : 0;
 }
 
 /* A failed or peeking read consumes nothing. 0 is the end of the stream. */
@@ -252,12 +256,11 @@ int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 		return 0;
 	if (counts_datagrams(sk))
 		return datagram_next(thread, address_of(sk, thread), result, false);
-	return take_call_stack(ctx, thread,
-			       socket_event(thread, address_of(sk, thread), result, false));
+	return take_stack_if_marked(ctx, thread,
+				    socket_event(thread, address_of(sk, thread), result, false));
 }
 
-/* The only sign of a splice from a socket. It runs for every read of TCP, so it is attached late.
- */
+/* The only sign of a splice from a socket. It runs at every read of TCP, so it comes late. */
 SEC("?tp_btf/tcp_rcv_space_adjust")
 int BPF_PROG(on_tcp_consumed, struct sock *sk)
 {
@@ -319,7 +322,7 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 		return datagrams_of_call(thread, (__u64)sk, result, reads);
 	if (is_batch && result > 0)
 		result = message_bytes(call.args[1], 0);
-	return take_call_stack(ctx, thread, socket_event(thread, (__u64)sk, result, reads));
+	return take_stack_if_marked(ctx, thread, socket_event(thread, (__u64)sk, result, reads));
 }
 
 /* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */

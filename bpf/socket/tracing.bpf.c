@@ -6,6 +6,8 @@
 #define CALL_STACK_EVERY_NS (100 * NS_PER_MS)
 #define CALL_STACK_BURST 100
 #define FEW_CALLS 4
+#define PROVEN_INTACT 16
+#define COMPARED_WORDS 2 /* nginx writes into the headers that follow the request line */
 
 /* NULL unless the window is open. */
 static __always_inline struct capture *begin_capture(struct thread *thread, enum trace_kind kind)
@@ -193,11 +195,66 @@ int trace_turn_away(struct thread *thread, __u32 kind)
 	return 0;
 }
 
-int keep_head(struct connection *connection, long bytes)
+/*
+ * Most servers leave a request in its buffer until they reply, and then only those that are asked
+ * for need be copied. A thread must prove that, and goes on proving it.
+ */
+static __always_inline bool can_copy_later(struct connection_trace *trace, struct thread *thread,
+					   struct user_piece read)
 {
-	if (!connection)
+	struct thread_trace *own = &thread->trace;
+
+	if (trace->request_bytes ||
+	    (read.address == own->last_buffer && thread->requests_held > 1)) {
+		own->intact = 0;
+		trace->first_read.length = 0;
+		return false;
+	}
+	own->last_buffer = read.address;
+	trace->first_read = read;
+	return own->intact >= PROVEN_INTACT && own->until_draw && !trace->byte_ahead &&
+	       gate_of(own)->is_fast;
+}
+
+__global int copy_or_compare_head(struct connection *connection, struct thread *thread)
+{
+	if (!connection || !thread)
 		return 0;
 	struct connection_trace *trace = &connection->trace;
+	__u64 length = min_u64(trace->first_read.length,
+			       PROTOCOL_GET(protocol_of(connection), head_bytes));
+	const __u64 *kept = (const __u64 *)trace->head;
+	__u64 now[COMPARED_WORDS];
+
+	if (!length)
+		return 0;
+	if (!trace->head_length) {
+		if (!bpf_probe_read_user(trace->head, bounded(length, HEAD_BYTES + 1),
+					 (void *)trace->first_read.address))
+			trace->head_length = length;
+		return 0;
+	}
+	bool is_intact = !bpf_probe_read_user(now, sizeof(now), (void *)trace->first_read.address);
+
+	for (int i = 0; i < COMPARED_WORDS; i++)
+		is_intact &= length < (i + 1) * sizeof(*now) || now[i] == kept[i];
+	if (length >= sizeof(*now) && trace->head_length == length)
+		thread->trace.intact =
+			is_intact ? min_u64(thread->trace.intact + 1, PROVEN_INTACT) : 0;
+	return 0;
+}
+
+int keep_head(struct connection *connection, struct thread *thread, long bytes)
+{
+	if (!connection || !thread)
+		return 0;
+	struct connection_trace *trace = &connection->trace;
+	struct user_piece read = first_buffer(trace->message, bytes);
+
+	if (can_copy_later(trace, thread, read)) {
+		trace->request_bytes = bytes;
+		return 0;
+	}
 	__u64 most = PROTOCOL_GET(protocol_of(connection), head_bytes);
 
 	if (trace->byte_ahead) {
@@ -207,7 +264,6 @@ int keep_head(struct connection *connection, long bytes)
 	__u64 kept = trace->head_length;
 
 	if (kept == trace->request_bytes && kept < most) {
-		struct user_piece read = first_buffer(trace->message, bytes);
 		__u64 length = min_u64(read.length, most - kept);
 
 		/* The verifier knows only each bound by itself, so a later part has less room. */
@@ -234,6 +290,7 @@ int trace_late(struct connection *connection, struct thread *thread)
 
 	event->flags |= TRACE_BEGINS | TRACE_LATE;
 	describe_connection(event, connection);
+	copy_or_compare_head(connection, thread);
 	event->length = trace->head_length;
 	event->skipped = trace->request_bytes - trace->head_length;
 	bpf_probe_read_kernel(capture->bytes, bounded(event->length, HEAD_BYTES + 1), trace->head);

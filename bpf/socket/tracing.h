@@ -15,7 +15,7 @@ int trace_io(struct connection *connection, struct thread *thread, __u32 what, l
 /* The connection is not followed, but the thread was. */
 int trace_turn_away(struct thread *thread, __u32 kind);
 /* Keeps the start of a request, in case that it proves slow or has its stack taken. */
-int keep_head(struct connection *connection, long bytes);
+int keep_head(struct connection *connection, struct thread *thread, long bytes);
 /* Tells of the request by that start. */
 int trace_late(struct connection *connection, struct thread *thread);
 int trace_close(struct connection *connection);
@@ -86,7 +86,7 @@ static __always_inline void trace_read(struct connection *connection, struct thr
 	} else {
 		trace_skip(connection, thread, TRACE_READ);
 		if (is_open)
-			keep_head(connection, bytes);
+			keep_head(connection, thread, bytes);
 	}
 	trace->byte_ahead = 0;
 	thread->trace.request = is_open && !by_streams(connection) ? request_of(connection) : 0;
@@ -104,6 +104,18 @@ static __always_inline __u32 draw(const struct connection *connection, struct th
 							: connection->trace.drawn;
 }
 
+/* To learn the task takes reads of its memory. A fast one is soon done, on the same thread. */
+static __always_inline bool may_be_followed(const struct connection *connection,
+					    struct thread_trace *trace)
+{
+	if (trace->tasks_to_check) {
+		trace->tasks_to_check--;
+		return true;
+	}
+	return connection->trace.followed || !connection->request.was_quick ||
+	       !gate_of(trace)->is_fast;
+}
+
 /* After the write has been counted. `overtaken` if it answers the request before the newest. */
 static __always_inline void trace_write(struct connection *connection, struct thread *thread,
 					long bytes, bool answers, bool overtaken)
@@ -111,7 +123,7 @@ static __always_inline void trace_write(struct connection *connection, struct th
 	struct connection_trace *trace = &connection->trace;
 
 	trace_in_burst(thread);
-	if (answers && thread->trace.has_tasks)
+	if (answers && thread->trace.has_tasks && may_be_followed(connection, &thread->trace))
 		thread->trace.following = trace_follows_task(thread, true);
 	if (answers && !by_streams(connection)) {
 		bool is_marked = unfollow(request_of(connection)) || thread->trace.following;

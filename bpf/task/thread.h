@@ -136,8 +136,11 @@ struct thread_trace {
 	__u32 service;
 	__u16 message; /* of the present recvmmsg or sendmmsg */
 	bool reads_messages;
-	__u16 stands_for;      /* the reply that it is writing */
-	__u32 until_draw;      /* quick requests to answer before the next is counted by name */
+	__u16 stands_for; /* the reply that it is writing */
+	__u32 until_draw; /* quick requests to answer before the next is counted by name */
+	__u16 intact;	  /* requests in a row whose start was still in its buffer at the reply */
+	__u16 tasks_to_check;  /* replies after a mark, of which one may be the marked task's */
+	__u64 last_buffer;     /* that it has read a request into */
 	__u32 calls;	       /* to upstreams, since its last reply */
 	__u64 segment_from_ns; /* by its CPU clock; 0 if unknown */
 	__u64 request;	 /* the one that it has last read, if it has done nothing else since */

@@ -1,6 +1,8 @@
 /* The events that no socket brings about. */
 #include "bpf/trace/trace.h"
 
+#define TASKS_TO_CHECK 16
+
 __u32 followed_ids[FOLLOWED_SLOTS] SEC(".bss");
 
 int trace_describe(struct trace_event *event, struct thread *thread, __u32 kind)
@@ -106,6 +108,7 @@ int trace_mark(struct thread *thread)
 	if (trace->has_tasks) {
 		follow(event->task);
 		follow(event->parent);
+		trace->tasks_to_check = TASKS_TO_CHECK;
 	} else {
 		follow(event->request = trace->request);
 		trace->following = true;

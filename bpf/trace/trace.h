@@ -71,7 +71,7 @@ static __always_inline __u64 cpu_clock_ns(const struct thread *thread, __u64 now
 static __always_inline __u64 trace_wakeup(void)
 {
 	return bpf_ringbuf_query(&trace_events, BPF_RB_AVAIL_DATA) >
-			       bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE) / 4
+			       bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE) / 16
 		       ? BPF_RB_FORCE_WAKEUP
 		       : BPF_RB_NO_WAKEUP;
 }

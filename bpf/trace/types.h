@@ -77,8 +77,9 @@ struct trace_gate {
 	__u16 one_in;			 /* bursts; 0 or 1 for always */
 	__u16 quick_one_in, slow_one_in; /* requests that are drawn to be counted by name */
 	bool pipelines;			 /* so a draw comes at the read, and brings all its bytes */
-	__u32 length_bits;		 /* a burst lasts 2 to the power of this many jiffies */
-	__u64 cpu_ns __own_cache_line;	 /* of the threads that use sockets */
+	bool is_fast;	   /* so even the copy of each request's start would cost too much */
+	__u32 length_bits; /* a burst lasts 2 to the power of this many jiffies */
+	__u64 cpu_ns __own_cache_line; /* of the threads that use sockets */
 };
 
 #define FOLLOWED_SLOTS 4096 /* a power of two */

@@ -5,9 +5,10 @@
 
 #include "util/units.h"
 
-#define EVENT_NS 300.0
+#define EVENT_NS 600.0
 #define BYTE_NS 0.1
-#define DRAWN_NS (3 * EVENT_NS) /* a read, a path and a write */
+#define HEAD_NS 100.0
+#define DRAWN_NS (2 * EVENT_NS) /* a read and a write */
 /* Of the service's CPU time: in all, and in that for bursts and for each of the two draws. */
 #define TRACING_SHARE 0.003
 #define BURSTS_SHARE 0.001
@@ -88,6 +89,7 @@ static void adjust(const struct gates *gates, struct gate_account *account, stru
 
 	if (!overspent && elapsed_ns < fmax(LEAST_REVIEW_NS, 2 * period_ns))
 		return;
+	gate->is_fast = HEAD_NS * account->answers[0] > DRAW_SHARE * cpu_ns;
 	if (overspent || gate->one_in > 1) {
 		/* Not the same limit as for leaving, or it would go back and forth. */
 		bool all = !overspent && account->full_cost_ns < TRACING_SHARE * cpu_ns / 2;
