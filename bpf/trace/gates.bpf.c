@@ -109,7 +109,8 @@ __u64 trace_task(struct thread *thread)
 
 	if (!trace->runs_go)
 		return trace->context_at ? user_word(trace->context_at) : 0;
-	__u64 goroutine = GOROUTINE_REGISTER(user_registers(bpf_get_current_task_btf()));
+	const struct pt_regs *regs = user_registers(bpf_get_current_task_btf());
+	__u64 goroutine = GOROUTINE_REGISTER(regs);
 
 	return trace->goroutine.id ? goroutine_id(trace, goroutine) : goroutine;
 }

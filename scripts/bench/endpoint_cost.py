@@ -12,7 +12,7 @@ from statistics import median
 from processes import Unavailable
 from real_servers import NGINX_CONFIG, started
 from redis_server import HOST, free_port, redis_server
-from runtime_cost import ROUNDS, RUN_LENGTH, SHOPS, own_cell, ratio_cell, shop
+from runtime_cost import RUN_LENGTH, SHOPS, own_cell, ratio_cell, shop
 from scenarios import Machine, Settings
 from table import Result, Table
 from tools import Program, perfbpf
@@ -20,9 +20,10 @@ from twins import Server, cross_over
 
 Starter = Callable[[Machine], AbstractContextManager[Server]]
 
+ROUNDS = 8
 OFF = perfbpf("--endpoints off")
 NAMING = replace(perfbpf(), evidence=r'"kind":\s*"named"')
-TLS = replace(perfbpf("--tls"), evidence=NAMING.evidence)
+TLS = replace(perfbpf("--tls --no-children"), evidence=NAMING.evidence)
 CERTIFICATE = "openssl req -x509 -newkey rsa -nodes -subj /CN=localhost -keyout key -out cert"
 
 
@@ -52,7 +53,7 @@ ROWS: dict[str, tuple[Starter, Program, Program]] = {
         name: (partial(shop, command=SHOPS[name]), OFF, NAMING)
         for name in ("Go's net/http", "Express", "Flask under gunicorn")
     },
-    "nginx with TLS: `--tls`": (partial(nginx, scheme="https"), perfbpf(), TLS),
+    "nginx with TLS: `--tls`": (partial(nginx, scheme="https"), perfbpf("--no-children"), TLS),
 }
 
 

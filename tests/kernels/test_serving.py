@@ -26,6 +26,18 @@ def test_response_time_includes_the_time_queued_in_the_socket(played):
     assert_trustworthy(profile)
 
 
+@pytest.mark.scene("endpoints")
+def test_endpoints_have_their_names_errors_and_calls(played):
+    rows = {row["name"]: row for row in played.profile()["requests"]["endpoints"] if row["count"]}
+    assert {name: (row["count"], row["errors"]) for name, row in rows.items()} == {
+        "GET /orders": (2, 0),
+        "GET /fail": (1, 1),
+        "GET /items/{id}": (2, 0),
+    }
+    calls = {call["name"]: call["calls_per_request"] for call in rows["GET /orders"]["upstreams"]}
+    assert calls == {"GET": 20, "SMEMBERS": 1}
+
+
 @pytest.mark.scene("markers")
 @pytest.mark.parametrize("source", ["uprobe", "usdt"])
 def test_markers_bound_requests(played, source):

@@ -298,5 +298,5 @@ def test_a_stall_at_full_speed_is_in_the_histogram_of_serve():
             time.sleep(0.2)
             closed_loop(redis.address, b"DEBUG SLEEP 0.15\r\n", 1, reply_end=b"\r\n")
             load.join()
-            assert at_most("+Inf") == 60_002
+            assert at_most("+Inf") == 60_003
             assert 45 <= at_most("+Inf") - at_most(0.1) <= 51

@@ -124,22 +124,22 @@ def test_a_tls_handshake_is_not_a_request(version):
     assert profile.caveats == {"tls_handshakes"}
 
 
-def test_a_pipelined_batch_is_one_round_trip_with_a_caveat():
+def test_a_pipelined_batch_is_one_round_trip_of_many_requests():
     with servers.redis() as redis, profiling(redis.pid) as profile:
         redis_benchmark(redis, 1600, "-P", 16, "-c", 1)
-    assert profile["requests"]["count"] == 1 + 1600 // 16
-    assert profile.caveats == {"pipelined"}
+    requests = profile["requests"]
+    assert (requests["count"], requests["round_trips"]) == (2 + 1600, 1 + 1600 // 16)
+    assert requests["endpoints"][0]["name"] == "SET" and not profile.caveats
 
 
-@pytest.mark.parametrize("streams, least, most", [(1, 200, 203), (20, 10, 50)])
-def test_http2_is_counted_in_round_trips_with_a_caveat(streams, least, most):
-    with servers.nginx() as nginx, profiling(nginx.pid) as profile:
+@pytest.mark.parametrize("mode, least, most", [("sampled", 200, 200), ("off", 10, 50)])
+def test_http2_is_counted_in_streams_or_else_in_round_trips_with_a_caveat(mode, least, most):
+    with servers.nginx() as nginx, profiling(nginx.pid, "--endpoints", mode) as profile:
         url = f"http://{servers.HOST}:{nginx.ports['http2']}/"
-        result = run("h2load", "-n", 200, "-m", streams, url)
+        result = run("h2load", "-n", 200, "-m", 20, url)
     assert "200 succeeded" in result.stdout
-    # The connection's settings take a round trip or two more.
     assert least <= profile["requests"]["count"] <= most
-    assert profile.caveats == {"multiplexed"}
+    assert profile.caveats == ({"multiplexed"} if mode == "off" else set())
 
 
 def test_memcached_noreply_is_reported_as_unanswered_reads():

@@ -25,7 +25,7 @@ def redis(public_dir):
 
 
 def test_every_request_is_counted_however_the_traffic_shifts(redis, public_dir):
-    """Each run of the benchmark first asks for the server's settings."""
+    """Each run of the benchmark first asks for the server's settings, in a pipeline."""
     over_unix = ["redis-benchmark", "-s", public_dir / "socket", "-t", "set", "-n", MANY]
     with profiling(redis.pid) as profile:
         redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
@@ -33,7 +33,8 @@ def test_every_request_is_counted_however_the_traffic_shifts(redis, public_dir):
         redis_benchmark(redis, 2000, "-k", 0, "-c", 4, cpu=CLIENT_CPU)
     requests = profile["requests"]
     counts = {port["port"]: port["count"] for port in requests["ports"]}
-    assert counts == {redis.port: 2 + MANY + 2000, 0: 1 + MANY}
+    assert requests["round_trips"] == 3 + 2 * MANY + 2000
+    assert counts == approx({redis.port: MANY + 2000, 0: MANY}, abs=4 + requests["count_error"])
     assert requests["untimed"] > MANY / 2
     in_intervals = sum(row["requests"]["count"] for row in profile["intervals"] if row["requests"])
     assert in_intervals == approx(requests["count"], abs=1)
@@ -45,7 +46,7 @@ def test_every_request_is_counted_however_the_traffic_shifts(redis, public_dir):
 def test_exact_timing_times_every_request(redis):
     with profiling(redis.pid, "--timing", "exact") as exact:
         redis_benchmark(redis, MANY, cpu=CLIENT_CPU)
-    assert (exact["requests"]["count"], exact["requests"]["untimed"]) == (1 + MANY, 0)
+    assert (exact["requests"]["count"], exact["requests"]["untimed"]) == (2 + MANY, 0)
     assert not any(exact["requests"]["response_ms_error"].values())
 
 

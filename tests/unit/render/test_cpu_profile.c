@@ -269,11 +269,15 @@ static void test_wild_indexes_and_counts_are_refused(void **state)
 		p = sampled();
 		p.cpu_profile.samples.items[2].count = wild[i];
 		expect_refusal(&p, "should have a count");
+		p = sampled();
+		p.cpu_profile.samples.items[2].request.endpoint = (int64_t)i;
+		expect_refusal(&p, "samples[2]\" names an endpoint");
 	}
 	p = sampled();
 	for (int i = 0; i < 8000; i++) {
 		*vec_push(&p.stacks.items[0].frames) = MAIN;
-		vec_push(&p.cpu_profile.samples)->count = 1;
+		*vec_push(&p.cpu_profile.samples) =
+			(struct cpu_sample){ .count = 1, .request.endpoint = NO_ENDPOINT };
 	}
 	expect_refusal(&p, "pass the limit");
 }
