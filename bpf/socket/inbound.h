@@ -203,7 +203,8 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 	} else if (continues_reply(connection, thread)) {
 		request_extend(request, thread, connection->writer);
 	} else {
-		tally(TALLY_UNASKED_WRITES, 1 + connection->began_with_reply);
+		if (!by_streams(connection))
+			tally(TALLY_UNASKED_WRITES, 1 + connection->began_with_reply);
 		request->counted = false; /* its reply is over */
 		connection->began_with_reply = false;
 		return;

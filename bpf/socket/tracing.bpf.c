@@ -155,10 +155,9 @@ int trace_io(struct connection *connection, struct thread *thread, __u32 what, l
 		event->request--;
 	else if (kind == TRACE_WRITE)
 		send_path(capture, &connection->request);
-	if (kind == TRACE_WRITE && !connection->request.was_quick)
-		event->flags |= TRACE_SLOW;
 	if (event->flags & TRACE_ANSWERS) {
 		event->stands_for = thread->trace.stands_for;
+		event->tier = thread->trace.tier;
 		thread->trace.calls = 0;
 	}
 	if (kind == TRACE_CALL && event->flags & TRACE_BEGINS)
@@ -205,17 +204,17 @@ static __always_inline bool can_copy_later(struct connection_trace *trace, struc
 	struct thread_trace *own = &thread->trace;
 
 	if (trace->request_bytes ||
-	    (read.address == own->last_buffer && thread->requests_held > 1)) {
-		own->intact = 0;
-		trace->first_read.length = 0;
-		return false;
-	}
+	    (read.address == own->last_buffer && trace->serial != own->last_connection &&
+	     thread->requests_held > 1))
+		own->reuses_buffers = true;
 	own->last_buffer = read.address;
-	trace->first_read = read;
-	return own->intact >= PROVEN_INTACT && own->until_draw && !trace->byte_ahead &&
-	       gate_of(own)->is_fast;
+	own->last_connection = trace->serial;
+	trace->first_read = trace->request_bytes ? (struct user_piece){} : read;
+	return own->intact >= PROVEN_INTACT && !own->reuses_buffers && own->until_draw &&
+	       !trace->byte_ahead && gate_of(own)->is_fast;
 }
 
+/* Returns false if it was left in a buffer that can no longer be trusted. */
 __global int copy_or_compare_head(struct connection *connection, struct thread *thread)
 {
 	if (!connection || !thread)
@@ -226,22 +225,23 @@ __global int copy_or_compare_head(struct connection *connection, struct thread *
 	const __u64 *kept = (const __u64 *)trace->head;
 	__u64 now[COMPARED_WORDS];
 
-	if (!length)
-		return 0;
-	if (!trace->head_length) {
-		if (!bpf_probe_read_user(trace->head, bounded(length, HEAD_BYTES + 1),
-					 (void *)trace->first_read.address))
-			trace->head_length = length;
-		return 0;
-	}
-	bool is_intact = !bpf_probe_read_user(now, sizeof(now), (void *)trace->first_read.address);
+	if (!trace->head_length && length) {
+		if (thread->trace.reuses_buffers ||
+		    bpf_probe_read_user(trace->head, bounded(length, HEAD_BYTES + 1),
+					(void *)trace->first_read.address))
+			return false;
+		trace->head_length = length;
+	} else if (length >= sizeof(now) && trace->head_length == length &&
+		   trace->request_bytes == trace->first_read.length) {
+		bool is_intact =
+			!bpf_probe_read_user(now, sizeof(now), (void *)trace->first_read.address);
 
-	for (int i = 0; i < COMPARED_WORDS; i++)
-		is_intact &= length < (i + 1) * sizeof(*now) || now[i] == kept[i];
-	if (length >= sizeof(*now) && trace->head_length == length)
-		thread->trace.intact =
-			is_intact ? min_u64(thread->trace.intact + 1, PROVEN_INTACT) : 0;
-	return 0;
+		for (int i = 0; i < COMPARED_WORDS; i++)
+			is_intact &= now[i] == kept[i];
+		thread->trace.intact += thread->trace.intact < PROVEN_INTACT;
+		thread->trace.reuses_buffers |= !is_intact;
+	}
+	return true;
 }
 
 int keep_head(struct connection *connection, struct thread *thread, long bytes)
@@ -283,14 +283,13 @@ int trace_late(struct connection *connection, struct thread *thread)
 {
 	struct capture *capture = connection && thread ? begin_capture(thread, TRACE_READ) : NULL;
 
-	if (!capture || !connection)
+	if (!capture || !connection || !copy_or_compare_head(connection, thread))
 		return 0;
 	struct connection_trace *trace = &connection->trace;
 	struct trace_event *event = &capture->event;
 
 	event->flags |= TRACE_BEGINS | TRACE_LATE;
 	describe_connection(event, connection);
-	copy_or_compare_head(connection, thread);
 	event->length = trace->head_length;
 	event->skipped = trace->request_bytes - trace->head_length;
 	bpf_probe_read_kernel(capture->bytes, bounded(event->length, HEAD_BYTES + 1), trace->head);

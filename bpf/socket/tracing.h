@@ -50,7 +50,7 @@ static __always_inline bool is_opening(const struct connection *connection)
 /* How many like it a request stands for, or 0. The gaps vary just enough to follow no rhythm. */
 static __always_inline __u32 draw_quick(struct thread_trace *trace)
 {
-	__u32 one_in = gate_of(trace)->quick_one_in ?: 1;
+	__u32 one_in = gate_of(trace)->drawn_one_in[TIER_QUICK] ?: 1;
 
 	if (trace->until_draw && one_in > 1) {
 		trace->until_draw--;
@@ -96,9 +96,14 @@ static __always_inline void trace_read(struct connection *connection, struct thr
 static __always_inline __u32 draw(const struct connection *connection, struct thread_trace *trace,
 				  bool is_marked)
 {
-	__u32 one_in = gate_of(trace)->slow_one_in ?: 1;
+	const struct request *request = &connection->request;
+	enum trace_tier tier = trace->tier = !request->was_quick ? TIER_SLOW
+					     : request->start.read_jiffy != this_jiffy()
+						     ? TIER_MIDDLE
+						     : TIER_QUICK;
+	__u32 one_in = gate_of(trace)->drawn_one_in[tier] ?: 1;
 
-	if (!connection->request.was_quick)
+	if (tier != TIER_QUICK)
 		return is_marked ? 1 : bpf_get_prandom_u32() % one_in ? 0 : one_in;
 	return connection->trace.drawn == NO_EARLY_DRAW ? draw_quick(trace)
 							: connection->trace.drawn;

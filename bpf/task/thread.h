@@ -136,10 +136,13 @@ struct thread_trace {
 	__u32 service;
 	__u16 message; /* of the present recvmmsg or sendmmsg */
 	bool reads_messages;
-	__u16 stands_for; /* the reply that it is writing */
-	__u32 until_draw; /* quick requests to answer before the next is counted by name */
-	__u16 intact;	  /* requests in a row whose start was still in its buffer at the reply */
-	__u16 tasks_to_check;  /* replies after a mark, of which one may be the marked task's */
+	__u16 stands_for;     /* the reply that it is writing */
+	__u8 tier;	      /* of that reply's request */
+	__u32 until_draw;     /* quick requests to answer before the next is counted by name */
+	__u16 intact;	      /* requests whose start was still in its buffer at the reply */
+	__u16 tasks_to_check; /* replies after a mark, of which one may be the marked task's */
+	bool reuses_buffers;  /* it has been seen to, before the reply */
+	__u32 last_connection;
 	__u64 last_buffer;     /* that it has read a request into */
 	__u32 calls;	       /* to upstreams, since its last reply */
 	__u64 segment_from_ns; /* by its CPU clock; 0 if unknown */

@@ -72,7 +72,7 @@ int trace_look_at_gate(struct thread *thread)
 
 	/* User space is late with its own choice, and events would be lost. */
 	if (quarters >= 2 && gate->one_in <= 1 && !trace_settings.exact)
-		gate->one_in = gate->quick_one_in = gate->slow_one_in = HASTY_ONE_IN;
+		gate->one_in = gate->drawn_one_in[TIER_QUICK] = HASTY_ONE_IN;
 	__u32 one_in = gate->one_in ?: 1, slot = jiffy >> (gate->length_bits & 31);
 	/* One in each period, at a place that no rhythm of the target's can follow. */
 	bool in_burst = slot % one_in == mix(mix(0, slot / one_in), 1) % one_in &&

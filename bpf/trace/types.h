@@ -27,14 +27,21 @@ enum trace_flag {
 	/* Of the connection. */
 	TRACE_BEGINS = 1 << 6,	    /* a round trip */
 	TRACE_ANSWERS = 1 << 7,	    /* the first write of the reply */
-	TRACE_SLOW = 1 << 8,	    /* with the last: it has taken long */
-	TRACE_STRAIGHT = 1 << 9,    /* its thread ran from the arrival on */
-	TRACE_LATE = 1 << 10,	    /* a read that is told only at its reply, by its first bytes */
-	TRACE_MISSED = 1 << 11,	    /* traffic before this went unseen */
-	TRACE_BY_STREAMS = 1 << 12, /* user space counts its requests */
-	TRACE_ENCRYPTED = 1 << 13,  /* so no bytes come with it */
-	TRACE_PLAINTEXT = 1 << 14,  /* the bytes are from a TLS library */
-	TRACE_DATAGRAM = 1 << 15,
+	TRACE_STRAIGHT = 1 << 8,    /* its thread ran from the arrival on */
+	TRACE_LATE = 1 << 9,	    /* a read that is told only at its reply, by its first bytes */
+	TRACE_MISSED = 1 << 10,	    /* traffic before this went unseen */
+	TRACE_BY_STREAMS = 1 << 11, /* user space counts its requests */
+	TRACE_ENCRYPTED = 1 << 12,  /* so no bytes come with it */
+	TRACE_PLAINTEXT = 1 << 13,  /* the bytes are from a TLS library */
+	TRACE_DATAGRAM = 1 << 14,
+};
+
+/* Each has odds of its own in the draws, so that the many quick ones cannot crowd out the rest. */
+enum trace_tier {
+	TIER_QUICK,
+	TIER_MIDDLE, /* a tick fell between its read and its reply */
+	TIER_SLOW,
+	TIERS
 };
 
 #define NO_EARLY_DRAW 0xffff
@@ -64,6 +71,7 @@ struct trace_event {
 	__u16 stands_for; /* at an answer: the same for counting, by a draw of its own */
 	__u16 drawn;	  /* at a beginning: the same by a draw made then, or NO_EARLY_DRAW */
 	__u8 kind, protocol;
+	__u8 tier; /* at an answer */
 };
 
 /*
@@ -74,9 +82,9 @@ struct trace_event {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct trace_gate {
-	__u16 one_in;			 /* bursts; 0 or 1 for always */
-	__u16 quick_one_in, slow_one_in; /* requests that are drawn to be counted by name */
-	bool pipelines;			 /* so a draw comes at the read, and brings all its bytes */
+	__u16 one_in;		   /* bursts; 0 or 1 for always */
+	__u16 drawn_one_in[TIERS]; /* requests that are drawn to be counted by name */
+	bool pipelines;		   /* so a draw comes at the read, and brings all its bytes */
 	bool is_fast;	   /* so even the copy of each request's start would cost too much */
 	__u32 length_bits; /* a burst lasts 2 to the power of this many jiffies */
 	__u64 cpu_ns __own_cache_line; /* of the threads that use sockets */

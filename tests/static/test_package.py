@@ -33,7 +33,7 @@ def test_it_installs_and_profiles_in_a_bare_debian(package, suite, release, tmp_
     run(*root.command("dpkg", "--install", f"/tmp/{package.name}"))
     with servers.redis() as redis, profiling_by(root.command("perfbpf"), redis.pid) as profile:
         redis_benchmark(redis, 1000)
-    assert profile["requests"]["count"] == 1001
+    assert profile["requests"]["count"] == 1002
     shutil.rmtree(root.folder / "usr")  # pytest keeps its folders
 
 

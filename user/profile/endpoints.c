@@ -7,6 +7,7 @@
 #define NOTABLE_REQUESTS 0.01
 #define NOTABLE_TIME 0.05
 #define FEWEST_REQUESTS 3
+#define OVERLAP_RATIO 1.5
 
 static const struct upstream_words {
 	const char *protocol, *title, *unit, *units;
@@ -60,6 +61,11 @@ double endpoints_unknown_ratio(const struct profile *profile)
 	double known = vec_sum(each, all, endpoint_has_requests(each) ? fmax(each->cpu_s, 0) : 0);
 
 	return unknown > 0 ? unknown / known : 0;
+}
+
+bool upstream_calls_overlap(const struct endpoint *endpoint, const struct upstream *upstream)
+{
+	return upstream->ms_per_request > OVERLAP_RATIO * endpoint->response_ms.mean;
 }
 
 static const struct upstream_words *words_of(const struct upstream *upstream)

@@ -21,6 +21,9 @@ bool endpoints_differ(const struct profile *profile);
 /* The CPU time that was for requests, without it being known for which, over that which was. */
 double endpoints_unknown_ratio(const struct profile *profile);
 
+/* They take far longer in all than the request does, so they run side by side. */
+bool upstream_calls_overlap(const struct endpoint *endpoint, const struct upstream *upstream);
+
 /* "PostgreSQL", or the peer if its protocol does not tell. */
 const char *upstream_title(const struct upstream *upstream);
 /* "query" or "call"; "queries" or "calls". */

@@ -1,12 +1,13 @@
 """What each endpoint costs and calls, in each way that a server can be built."""
 
 import json
+import subprocess
 
 import pytest
 from pytest import approx
 
-from harness.processes import run
 from harness.paths import PERFBPF
+from harness.processes import run, spawn
 from harness.profiler import parse_profile, profiling
 from harness.routes import COSTS_MS, MODELS, counts, endpoints, mixed_load, serving
 from harness.stacks import marked_line, samples, share
@@ -121,3 +122,26 @@ def test_the_ceiling_if_one_endpoint_s_traffic_doubles():
     foreseen = endpoints(light_load)["GET /heavy"]["doubled"]["ceiling"]
     assert foreseen == approx(flat_out["requests"]["per_second"], rel=0.12)
     assert foreseen < 0.9 * light_load["capacity"]["ceiling"]
+
+
+def test_a_rare_route_beside_a_fast_one_on_a_server_that_reads_all_into_one_buffer():
+    with serving("node") as server, profiling(server.pid) as profile:
+        with spawn("wrk", "-t1", "-c2", "-d1m", server.url("/quick"), stdout=subprocess.DEVNULL):
+            mixed_load(server, ["/nap"], 60, clients=1, think_ms=30)
+    assert profile["requests"]["endpoints_mode"] == "sampled"
+    assert counts(profile).keys() == {"GET /quick", "GET /nap"}
+    assert counts(profile)["GET /nap"] == approx(60, rel=0.25)
+
+
+def test_a_callback_after_another_request_s_call_is_its_own():
+    profile, _ = profile_of_mix("node", ["/orders", "/file"], 50)
+    assert endpoints(profile)["GET /file"]["demand_ms"] > 4
+    assert endpoints(profile)["GET /orders"]["demand_ms"] < 2.5
+
+
+def test_calls_that_run_side_by_side_are_no_n_plus_one():
+    profile, _ = profile_of_mix("flask", ["/orders"], 25)
+    for row in profile["requests"]["endpoints"]:
+        for call in row["upstreams"]:
+            call["ms_per_request"] = 10 * profile["requests"]["response_ms"]["mean"]
+    assert narrowed(profile, "--endpoint", "/orders")["findings"] == []

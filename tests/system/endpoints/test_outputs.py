@@ -186,6 +186,7 @@ HTTP_WITH_SECRETS = [
 SQL_WITH_SECRETS = [
     f"SELECT '{SECRET}', E'\\'{SECRET}', $x${SECRET}$x$, 4111111111111111",
     f"SELECT /* user={SECRET} /* nested */ {SECRET} */ 1 -- {SECRET}",
+    f"SET application_name = {SECRET}",
     f"ALTER ROLE postgres PASSWORD '{SECRET}'",
 ]
 

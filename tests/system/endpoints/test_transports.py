@@ -91,6 +91,18 @@ def test_tls_names_them_and_states_its_cost(version):
     assert profile["self_cost"]["target_overhead"] > 0.05
 
 
+def test_tls_counts_a_pipeline_that_is_decrypted_a_record_at_a_time():
+    script = """const read = (name) => require("fs").readFileSync(`${process.argv[1]}/${name}.pem`);
+        const server = require("https").createServer({ key: read("key"), cert: read("cert") },
+            (_, reply) => reply.end("ok")).listen(0, "127.0.0.1",
+            () => console.log(String(server.address().port)));"""
+    with servers.nginx() as nginx:
+        with servers.announcing("node", "-e", script, nginx.folder, cpu=None) as server:
+            with profiling(server.pid, "--tls") as profile:
+                h2load(400, "--h1", "-m", 4, f"https://{servers.HOST}:{server.port}/cart")
+    assert counts(profile)["GET /cart"] == pytest.approx(400, rel=0.01)
+
+
 def test_tls_in_python_which_uses_the_ex_functions():
     with servers.nginx() as nginx:
         handler = (

@@ -26,6 +26,8 @@ TEST(test_literals_become_question_marks)
 	assert_postgresql("SELECT \"t1\".\"a\" # b, \"a@b.c\", caf\xc3\xa9",
 			  "SELECT \"t1\".\"a\" # b, \"?\", ?");
 	assert_postgresql("ALTER ROLE a PASSWORD \"secret\"", "ALTER ROLE a PASSWORD \"?\"");
+	assert_mysql("SELECT 1 AS $a$, '$a$ secret'", "SELECT ? AS $a$, ?");
+	assert_mysql("SET names = secret, b = 1", "SET names = ?, b = ?");
 	assert_mysql("SELECT `a`, 5--3, _utf8'x', @b /* /* */ FROM t",
 		     "SELECT `a`, ?-?, ?, @b FROM t");
 }

@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, noclone))
+#define KEEP __attribute__((noinline))
 #define JOBS 256
 #define WORKERS 3
 

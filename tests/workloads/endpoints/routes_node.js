@@ -41,6 +41,11 @@ const routes = {
 	async heavy() {
 		burn(12);
 	},
+	async quick() {},
+	async file() {
+		await require("fs").promises.readFile(__filename);
+		burn(5);
+	},
 	nap: () => new Promise((resolve) => setTimeout(resolve, 10)),
 	async orders() {
 		await askRedis("*2\r\n$8\r\nSMEMBERS\r\n$6\r\norders\r\n");

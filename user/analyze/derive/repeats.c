@@ -30,9 +30,11 @@ static double share_beneath(const struct profile *profile, const struct endpoint
 struct repeated_call repeated_call_of(const struct profile *profile,
 				      const struct endpoint *endpoint)
 {
-	const struct upstream *upstream = vec_find(
-		each, &endpoint->upstreams, each->round_trips_per_request >= MANY_ROUND_TRIPS);
 	double count = (double)endpoint->count;
+	const struct upstream *upstream =
+		vec_find(each, &endpoint->upstreams,
+			 each->round_trips_per_request >= MANY_ROUND_TRIPS &&
+				 !upstream_calls_overlap(endpoint, each));
 
 	if (!upstream || !endpoint_has_requests(endpoint) || count <= 0)
 		return (struct repeated_call){ 0 };

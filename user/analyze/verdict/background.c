@@ -6,6 +6,7 @@
 #define MAX_NAMES 3
 #define MIN_CPU_SHARE 0.02
 /* The threads that serve nothing are the explanation if they used this share of D - R. */
+#define LEAST_EXCESS_SHARE 0.03
 #define EXPLAINS_SHARE 0.5
 
 struct workers {
@@ -42,7 +43,7 @@ void note_background_work(struct profile *profile)
 	double excess_share = 1 - requests->response_ms.mean / requests->demand_ms;
 	struct workers serving = { 0 }, others = { 0 };
 
-	if (!requests->seen || !(excess_share > 0))
+	if (!requests->seen || !(excess_share > LEAST_EXCESS_SHARE))
 		return;
 	vec_for_each(process, &profile->processes)
 		vec_for_each(thread, &process->threads)

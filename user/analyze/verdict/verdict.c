@@ -16,6 +16,7 @@
 #include "profile/waits.h"
 #include "util/alloc.h"
 #include "util/units.h"
+#include "profile/endpoints.h"
 
 #define WHOLE_WINDOW 0.95
 #define NEAR_CEILING 0.85
@@ -416,6 +417,12 @@ void judge_narrowed(struct profile *profile)
 	const struct subject subject = subject_of_target(profile);
 	struct typical_request typical;
 
+	if (profile->requests.endpoints.len &&
+	    !endpoint_has_requests(profile->requests.endpoints.items)) {
+		profile->verdict.kind = VERDICT_BUSY;
+		profile->verdict.text = profile->requests.endpoints.items->why;
+		return;
+	}
 	if (!profile->requests.count || !split_typical(&profile->requests, &typical)) {
 		profile->verdict.text =
 			"None of these requests could be followed through its threads' states.";

@@ -6,6 +6,8 @@
 
 #define KEPT_MARKS (1U << 18) /* 40 s of CPU samples on 64 cores */
 
+#define LEAST_SLOW_MS 0.15
+
 struct mark_slot {
 	uint32_t mark, label;
 };
@@ -29,6 +31,12 @@ uint32_t marks_label(const struct marks *marks, uint32_t mark, uint32_t newest)
 							       : LABEL_PENDING;
 }
 
+/* Taking the stack is enough to put a quick request among the slowest. */
+static bool is_slow(double ms, double slow_from_ms)
+{
+	return ms >= slow_from_ms && ms >= LEAST_SLOW_MS;
+}
+
 struct stack_request marks_describe(const struct marks *marks, uint32_t label)
 {
 	uint32_t account = label & (UINT32_MAX >> LABEL_BUCKET_BITS);
@@ -38,8 +46,8 @@ struct stack_request marks_describe(const struct marks *marks, uint32_t label)
 	if (account >= marks->rows.len)
 		return (struct stack_request){ .endpoint = NO_ENDPOINT };
 	return (struct stack_request){ marks->rows.items[account].endpoint,
-				       from_ms >= marks->slow_from_ms,
-				       from_ms >= marks->rows.items[account].slow_from_ms };
+				       is_slow(from_ms, marks->slow_from_ms),
+				       is_slow(from_ms, marks->rows.items[account].slow_from_ms) };
 }
 
 void marks_free(struct marks *marks)

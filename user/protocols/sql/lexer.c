@@ -165,7 +165,7 @@ static enum sql_token_kind take_token(struct sql_lexer *lexer)
 	}
 	if (first == '\'' || first == '"')
 		take_quoted(lexer, lexer->backslashes);
-	else if (first == '$')
+	else if (first == '$' && lexer->dialect != DIALECT_MYSQL)
 		take_dollar(lexer);
 	else if (is_in_sql_word(first))
 		return take_sql_word(lexer);

@@ -29,6 +29,7 @@ struct writer {
 	bool in_generated_names;
 	int depth;
 	int row_depth; /* outside the first row of VALUES, or -1 */
+	bool sets;     /* the statement is a SET */
 };
 
 static bool is_symbol(struct sql_token token, int symbol)
@@ -208,8 +209,14 @@ static void write_token(struct writer *writer, struct sql_token token)
 		token = sql_next(&writer->lexer);
 	if (is_keyword(token, "TRUE FALSE NULL") && !is_keyword(writer->previous, "IS NOT"))
 		token.kind = SQL_VALUE;
-	if (writer->previous.kind == SQL_END || is_symbol(writer->previous, ';'))
+	if (writer->previous.kind == SQL_END || is_symbol(writer->previous, ';')) {
 		writer->in_generated_names = is_keyword(token, naming_verbs);
+		writer->sets = is_keyword(token, "SET");
+	}
+	/* A setting's value needs no quotes. */
+	if (writer->sets && token.kind != SQL_SYMBOL &&
+	    (is_symbol(writer->previous, '=') || is_keyword(writer->previous, "TO")))
+		token.kind = SQL_VALUE;
 
 	if (token.kind == SQL_WORD)
 		write_word(writer, token);

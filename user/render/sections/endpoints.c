@@ -7,6 +7,7 @@
 #include "render/sections/sections.h"
 #include "render/text/bars.h"
 #include "render/text/endpoints.h"
+#include "util/escape.h"
 
 #define FIGURE_COLUMNS 8
 #define SHARE_COLUMNS 5
@@ -17,6 +18,7 @@ struct table {
 	const struct page *page;
 	int name_columns;
 	int widths[6];
+	bool spells_out; /* a name that does not fit has a line of its own */
 };
 
 static void print_cells(const struct table *table, const char *name, const char *const *cells,
@@ -26,6 +28,12 @@ static void print_cells(const struct table *table, const char *name, const char 
 
 	for (size_t i = 0; i < ARRAY_LEN(table->widths); i++)
 		taken += table->widths[i] ? (size_t)table->widths[i] + 1 : 0;
+	if (table->spells_out && escaped_width(name) > (size_t)table->name_columns) {
+		AUTO_FREE char *line = escaped_clip(name, page_columns(table->page));
+
+		fprintf(table->page->out, "%s\n", line);
+		name = "";
+	}
 	page_row(table->page, name, table->name_columns, table->widths, cells);
 	fprintf(table->page->out, "%s%s\n", *remark ? "  " : "",
 		figure_clip(remark, page_columns(table->page) - taken).text);
@@ -78,7 +86,7 @@ static void print_endpoint(const struct table *table, const struct endpoint *end
 static bool is_listed(const struct endpoint *endpoint, bool whole)
 {
 	if (endpoint_has_requests(endpoint))
-		return true;
+		return endpoint->count || endpoint->cpu_share >= 0.005;
 	return whole && (endpoint->kind == ENDPOINT_NONE || endpoint->cpu_share >= 0.005);
 }
 
@@ -88,7 +96,8 @@ size_t section_endpoints(const struct page *page, size_t most, bool whole)
 	struct table table = { page,
 			       LEAST_NAME_COLUMNS,
 			       { FIGURE_COLUMNS, FIGURE_COLUMNS, FIGURE_COLUMNS, FIGURE_COLUMNS,
-				 whole ? SHARE_COLUMNS : 0, extra } };
+				 whole ? SHARE_COLUMNS : 0, extra },
+			       whole };
 	size_t count = 0;
 
 	table.name_columns = (int)page_columns(page) - 4 * (FIGURE_COLUMNS + 1) - MOSTLY_COLUMNS -
@@ -111,7 +120,7 @@ void section_nameless(const struct page *page, double least_share)
 	vec_for_each(each, &requests->endpoints) {
 		double share = count_value(each->count) / (double)requests->count;
 
-		if (each->kind != ENDPOINT_UNNAMED || !(share >= least_share))
+		if (each->kind != ENDPOINT_UNNAMED || !(share > 0 && share >= least_share))
 			continue;
 		page_paragraph(page, label, 3, "%s of the %ss: %s", figure_share(share).text,
 			       unit_name(page->profile), text_or_empty(each->why));

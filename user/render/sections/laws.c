@@ -7,6 +7,7 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "render/text/endpoints.h"
 
 #define NAME_COLUMNS 21
 #define VALUE_COLUMNS 11
@@ -147,7 +148,12 @@ void section_laws(const struct page *page)
 	print_law(page, "R  response time",
 		  estimate_ms(requests->response_ms.mean, requests->response_ms_error.mean), "",
 		  describe_tail(page));
-	print_law(page, demand.text, figure_ms(requests->demand_ms), "", (struct figure){ "" });
+	print_law(page, demand.text,
+		  page->profile->narrowed.seen && !page->profile->narrowed.slow &&
+				  requests->endpoints.len == 1
+			  ? figure_demand(page->profile, requests->endpoints.items)
+			  : figure_ms(requests->demand_ms),
+		  "", (struct figure){ "" });
 	print_law(page, "N  in flight", figure_number(requests->in_flight), "",
 		  figure_format("%ss in the server at once, on average", unit_name(page->profile)));
 	section_capacity(page);

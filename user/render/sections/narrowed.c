@@ -75,8 +75,10 @@ void section_upstreams(const struct page *page, const struct endpoint *endpoint,
 		page_paragraph(page, i ? "" : "Calls", 3, "%s x %s",
 			       figure_number(upstream->calls_per_request).text,
 			       text_or_empty(upstream->name));
-		page_paragraph(page, "", 2, "%s a request, to %s%s%s%s%s",
+		page_paragraph(page, "", 2, "%s a request%s, to %s%s%s%s%s",
 			       figure_ms(upstream->ms_per_request).text,
+			       upstream_calls_overlap(endpoint, upstream) ? " in all, side by side"
+									  : "",
 			       label_of_peer(endpoint, upstream).text, placed ? ", from " : "",
 			       placed ? figure_function(upstream->function).text : "",
 			       figure_place(upstream->file, upstream->line).text,

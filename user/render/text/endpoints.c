@@ -5,9 +5,18 @@
 #include "profile/endpoints.h"
 #include "profile/waits.h"
 #include "render/text/bars.h"
+#include "util/prefix.h"
 
 #define MANY_CALLS 4.5
 #define LARGE_PART 0.3 /* of the time from the read on */
+
+/* A port alone is on this machine. */
+static const char *short_title(const struct upstream *upstream)
+{
+	const char *title = upstream_title(upstream);
+
+	return after_prefix(title, "127.0.0.1") ?: title;
+}
 
 /* An upstream, if that explains more than the largest part's own name does. */
 struct figure label_of_endpoint_time(const struct profile *profile, const struct endpoint *endpoint)
@@ -22,7 +31,7 @@ struct figure label_of_endpoint_time(const struct profile *profile, const struct
 						  ? LARGE_PART * LARGE_PART * served_ms
 						  : LARGE_PART * endpoint->response_ms.mean)))
 		return figure_format(
-			"%s, %s %s", figure_name(upstream_title(upstream)).text,
+			"%s, %s %s", figure_name(short_title(upstream)).text,
 			figure_format(upstream->calls_per_request < 0.95 ? "%.2f" : "%.0f",
 				      upstream->calls_per_request)
 				.text,

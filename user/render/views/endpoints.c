@@ -5,7 +5,7 @@
 #include "profile/stacks.h"
 #include "render/sections/sections.h"
 #include "render/text/bars.h"
-#include "render/text/figure.h"
+#include "render/text/endpoints.h"
 #include "render/views/views.h"
 
 #define MAX_ROWS 30
@@ -29,7 +29,7 @@ static void print_cpu(const struct page *page, const struct endpoint *endpoint)
 		return;
 	}
 	page_paragraph(
-		page, "D", 3, "%s%s, by %s.%s", figure_ms(endpoint->demand_ms).text,
+		page, "D", 3, "%s%s, by %s.%s", figure_demand(page->profile, endpoint).text,
 		error_of(endpoint->demand_ms_error, endpoint->demand_ms).text,
 		endpoint->demand_source == DEMAND_SAMPLES
 			? "CPU samples"

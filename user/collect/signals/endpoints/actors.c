@@ -17,7 +17,11 @@ struct actor {
 	struct actor_key key;
 	struct work *work; /* or NULL */
 	uint64_t seen_ns;
-	bool reads; /* requests, so what its parent does is no matter */
+	/* Since its last event on a socket. */
+	uint64_t stretch_began_ns, stretch_cpu_ns;
+	bool has_called;      /* that was a call to an upstream */
+	uint64_t moved_on_ns; /* it has parked then, or has answered a request that was read then */
+	bool reads;	      /* requests, so what its parent does is no matter */
 	UT_hash_handle hh;
 };
 
@@ -146,6 +150,16 @@ static void give_segment(struct work *work, const struct trace_event *event)
 		work->cpu_ns += event->cpu_ns;
 }
 
+/* A loop has left the request in hand, and has come back to this one for a reason that is unseen.
+ */
+static bool has_resumed(const struct actor *actor, const struct work *work,
+			const struct work *subject, const struct trace_event *event)
+{
+	return work && work->span && subject && subject != work && !has_tasks(event) &&
+	       event->flags & TRACE_ANSWERS &&
+	       (actor->has_called || subject->span->read_ns < actor->moved_on_ns);
+}
+
 /*
  * A server that reads many requests before it replies to any has worked for the last that it read.
  * Any other has worked for the one that it answers.
@@ -159,9 +173,14 @@ static void take_reply(struct actors *actors, struct actor *actor, const struct 
 	if (work && !work->span && subject && !is_anothers) {
 		give_segment(work, event);
 		work_merge(work, subject->span);
+	} else if (has_resumed(actor, work, subject, event)) {
+		work_move_end(work, subject, actor->stretch_began_ns, actor->stretch_cpu_ns);
+		give_segment(subject, event);
 	} else {
 		give_segment(work && work->span ? work : subject, event);
 	}
+	if (subject && subject->span->read_ns > actor->moved_on_ns)
+		actor->moved_on_ns = subject->span->read_ns;
 	turn_to(actors, actor, NULL);
 }
 
@@ -202,6 +221,19 @@ static void take_mark(struct actors *actors, struct actor *actor, struct title_b
 	give_segment(work, event);
 	if (work->stacks.len < MOST_STACKS)
 		*vec_push(&work->stacks) = (struct taken_stack){ event->mark, event->time_ns };
+}
+
+static void note_stretch(struct actor *actor, const struct trace_event *event)
+{
+	if (event->flags & TRACE_AFTER_GAP && event->weight)
+		actor->moved_on_ns = event->time_ns;
+	if (event->kind == TRACE_MARK || event->kind == TRACE_WAKE) {
+		actor->stretch_cpu_ns += event->cpu_ns == UNKNOWN_NS ? 0 : event->cpu_ns;
+		return;
+	}
+	actor->stretch_began_ns = event->time_ns;
+	actor->stretch_cpu_ns = 0;
+	actor->has_called = event->kind == TRACE_CALL;
 }
 
 void actors_take(struct actors *actors, struct title_book *service, const struct trace_event *event,
@@ -247,6 +279,7 @@ void actors_take(struct actors *actors, struct title_book *service, const struct
 	default:
 		break;
 	}
+	note_stretch(actor, event);
 }
 
 static uint64_t patience_ns(const struct actor *actor)

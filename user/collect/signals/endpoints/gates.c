@@ -9,10 +9,10 @@
 #define BYTE_NS 0.1
 #define HEAD_NS 100.0
 #define DRAWN_NS (2 * EVENT_NS) /* a read and a write */
-/* Of the service's CPU time: in all, and in that for bursts and for each of the two draws. */
+/* Of the service's CPU time: in all, and in that for bursts and for each tier's draws. */
 #define TRACING_SHARE 0.003
 #define BURSTS_SHARE 0.001
-#define DRAW_SHARE 0.001
+#define DRAW_SHARE 0.0008
 /* A nearly idle service is traced in full, and a huge one gives enough with less. */
 #define LEAST_CORES 0.4
 #define MOST_CORES 4.0
@@ -37,7 +37,7 @@ void gates_charge(struct gates *gates, const struct trace_event *event)
 			gates->kernel ? gates->kernel[event->service % TRACE_GATES].cpu_ns : 0;
 		account->allowance = (struct allowance){ .credit = CREDIT_NS };
 	}
-	account->answers[(bool)(event->flags & TRACE_SLOW)] += event->stands_for;
+	account->answers[event->tier % TIERS] += event->stands_for;
 	if (event->kind == TRACE_READ && event->flags & TRACE_LATE && !event->weight) {
 		account->response_ns += (double)(event->time_ns - event->arrived_ns);
 		account->responses++;
@@ -89,19 +89,20 @@ static void adjust(const struct gates *gates, struct gate_account *account, stru
 
 	if (!overspent && elapsed_ns < fmax(LEAST_REVIEW_NS, 2 * period_ns))
 		return;
-	gate->is_fast = HEAD_NS * account->answers[0] > DRAW_SHARE * cpu_ns;
+	gate->is_fast = HEAD_NS * account->answers[TIER_QUICK] > DRAW_SHARE * cpu_ns;
 	if (overspent || gate->one_in > 1) {
 		/* Not the same limit as for leaving, or it would go back and forth. */
 		bool all = !overspent && account->full_cost_ns < TRACING_SHARE * cpu_ns / 2;
 
 		gate->one_in =
 			all ? 1 : MAX(one_in(account->full_cost_ns, BURSTS_SHARE * cpu_ns), 2);
-		gate->quick_one_in =
-			all ? 1
-			    : one_in(DRAWN_NS * account->answers[0] + account->drawn_cost_ns,
-				     DRAW_SHARE * cpu_ns);
-		gate->slow_one_in =
-			all ? 1 : one_in(DRAWN_NS * account->answers[1], DRAW_SHARE * cpu_ns);
+		for (enum trace_tier tier = 0; tier < TIERS; tier++)
+			gate->drawn_one_in[tier] =
+				all ? 1
+				    : one_in(DRAWN_NS * account->answers[tier] +
+						     (tier == TIER_QUICK ? account->drawn_cost_ns
+									 : 0),
+					     DRAW_SHARE * cpu_ns);
 		gate->length_bits = length_bits(gates, account, gate->one_in);
 		account->allowance.debt = 0;
 	}

@@ -9,7 +9,7 @@ struct gate_account {
 	uint64_t since_ns, cpu_ns; /* the start of the sums below, and the gate's CPU time then */
 	double full_cost_ns;	   /* of tracing all the time */
 	double drawn_cost_ns;	   /* of the bytes of early draws, if all were drawn */
-	double answers[2];	   /* the quick and the slow */
+	double answers[TIERS];
 	double response_ns, responses; /* of those that were drawn outside bursts */
 };
 

@@ -228,12 +228,12 @@ static void take_frames(struct visit *visit)
 		visit->span = connection->spans.items[0];
 }
 
-/* Those for which no more bytes can come. */
+/* Those for which no more bytes can come. A TLS library may still hold some that were read. */
 static void drop_finished(struct visit *visit)
 {
 	struct connection *connection = visit->connection;
 	bool is_idle = !by_streams(visit->event) && !(visit->event->flags & TRACE_ENCRYPTED) &&
-		       decoder_is_idle(connection->decoder);
+		       !connection->has_plaintext && decoder_is_idle(connection->decoder);
 
 	for (size_t i = connection->spans.len; i--;) {
 		const struct span *span = connection->spans.items[i];

@@ -122,6 +122,7 @@ static void count_request(struct ledger *ledger, const struct span *span,
 	double earlier = account->last_draw == ledger->draws ? account->in_last_draw : 0;
 
 	account->variance += (1 - 1.0 / (double)one_in) * share * (share + 2 * earlier);
+	account->draws += !earlier;
 	account->last_draw = ledger->draws;
 	account->in_last_draw = earlier + share;
 }

@@ -20,7 +20,7 @@ struct account {
 	struct response_histogram histogram;
 	double judged, errors; /* the first had a status that could be read */
 	double variance;       /* of its count */
-	uint64_t last_draw;
+	uint64_t draws, last_draw;
 	double in_last_draw;
 	/* Of the requests for which all work was seen; `traced` is their plain number. */
 	int64_t traced;

@@ -87,6 +87,7 @@ static int64_t port_number(uint32_t port)
 struct balance {
 	int64_t port;
 	double counted, exact, sampled;
+	double draws, tick_ms;
 };
 
 typedef VEC(struct balance) balance_list;
@@ -113,6 +114,9 @@ static balance_list balance_ports(const struct report *report)
 
 		*(key_at(ledger, i)->sampled ? &balance->sampled : &balance->exact) +=
 			(double)histogram_count(&ledger->accounts.items[i].histogram);
+		balance->tick_ms = (double)report->bpf->rodata->settings.jiffy_ns / NS_PER_MS;
+		balance->draws +=
+			key_at(ledger, i)->sampled ? (double)ledger->accounts.items[i].draws : 0;
 	}
 	return balances;
 }
@@ -198,6 +202,20 @@ static int64_t *lay_out_rows(struct report *report)
 	return row_of;
 }
 
+/* Beside those that were sure to be counted, there may be quick ones that no draw has hit. */
+static double variance_of_unseen(const struct response_histogram *seen,
+				 const struct balance *balance)
+{
+	double unseen = balance->counted - balance->exact, count = (double)histogram_count(seen);
+	double per_draw = fmax(unseen, 0) / (balance->draws + 1);
+
+	if (!count || (!balance->draws && unseen <= UNSEEN_SHARE * balance->counted + 1))
+		return 0;
+	double quick = count * fmax(balance->tick_ms / histogram_distribution(seen).mean - 1, 0);
+
+	return per_draw * fmin(per_draw, quick);
+}
+
 static void add_account(struct endpoint *row, struct account *sum, const struct account *account,
 			const struct balance *balance, bool sampled)
 {
@@ -211,6 +229,8 @@ static void add_account(struct endpoint *row, struct account *sum, const struct 
 	sum->judged += scale * account->judged;
 	sum->errors += scale * account->errors;
 	sum->variance += rest * scale * scale * account->variance;
+	if (!sampled)
+		sum->variance += variance_of_unseen(&account->histogram, balance);
 	sum->traced += account->traced;
 	sum->whole += account->whole;
 	sum->with_tasks += account->with_tasks;

@@ -64,16 +64,10 @@ void work_add_calls(struct work *work, const struct call_sum *sum)
 	known->mark = sum->mark ?: known->mark;
 }
 
-/* What came before `from_ns` stays behind. */
-static void move_contents(struct work *from, struct work *to, uint64_t from_ns)
+static void move_stacks(struct work *from, struct work *to, uint64_t from_ns)
 {
-	uint64_t cpu_ns = MIN(from->cpu_ns, from->ended_ns - MIN(from_ns, from->ended_ns));
 	size_t kept = 0;
 
-	to->cpu_ns += cpu_ns;
-	to->unsure_ns += MIN(from->unsure_ns, cpu_ns);
-	to->ended_ns = MAX(to->ended_ns, from->ended_ns);
-	from->cpu_ns -= cpu_ns;
 	vec_for_each(stack, &from->stacks) {
 		if (stack->time_ns >= from_ns && to->stacks.len < MOST_STACKS)
 			*vec_push(&to->stacks) = *stack;
@@ -81,11 +75,31 @@ static void move_contents(struct work *from, struct work *to, uint64_t from_ns)
 			from->stacks.items[kept++] = *stack;
 	}
 	from->stacks.len = kept;
+}
+
+/* What came before `from_ns` stays behind. */
+static void move_contents(struct work *from, struct work *to, uint64_t from_ns)
+{
+	uint64_t cpu_ns = MIN(from->cpu_ns, from->ended_ns - MIN(from_ns, from->ended_ns));
+
+	to->cpu_ns += cpu_ns;
+	to->unsure_ns += MIN(from->unsure_ns, cpu_ns);
+	to->ended_ns = MAX(to->ended_ns, from->ended_ns);
+	from->cpu_ns -= cpu_ns;
+	move_stacks(from, to, from_ns);
 	if (from->began_ns < from_ns && from->ended_ns < from_ns)
 		return;
 	vec_for_each(sum, &from->calls)
 		work_add_calls(to, sum);
 	from->calls.len = 0;
+}
+
+void work_move_end(struct work *from, struct work *to, uint64_t since_ns, uint64_t cpu_ns)
+{
+	cpu_ns = MIN(cpu_ns, from->cpu_ns);
+	from->cpu_ns -= cpu_ns;
+	to->cpu_ns += cpu_ns;
+	move_stacks(from, to, since_ns);
 }
 
 void work_merge(struct work *work, struct span *span)

@@ -25,3 +25,6 @@ void span_set_open(struct span *span, bool is_open);
 
 /* NULL unless the service has exactly one round trip open. */
 struct span *span_alone(const struct title_book *service);
+
+/* That much of its CPU time, and its stacks since then, have proved to be another's. */
+void work_move_end(struct work *from, struct work *to, uint64_t since_ns, uint64_t cpu_ns);
