@@ -66,7 +66,7 @@ static const struct option_row rows[] = {
 	  "sampled (default) names every request while that is cheap, and then some; exact names "
 	  "all; off looks at no bytes for names" },
 	{ OPTIONS_TARGET, 0, "tls", NULL, KEEP(collect.requests.tls),
-	  "name requests inside TLS, by probes on OpenSSL that add 10 to 30 microseconds to each" },
+	  "name requests inside TLS, by probes on OpenSSL that add about 30 microseconds to each" },
 	{ OPTIONS_COLLECT, 0, "heap", "MODE", READ(read_heap, collect.heap.mode),
 	  "off, sampled (default), exact, or live to find leaks; exact and live slow a target "
 	  "that allocates often" },
