@@ -96,6 +96,7 @@ def test_n_plus_one_gives_the_line_and_a_pipeline_is_none():
         "orders",
         marked_line("routes_flask.py", "repeated"),
     )
+    assert "\nRepeated   20 x GET\n" in profile.stdout
     assert "Faster code will help" not in profile["verdict"]["text"]
     assert "small_writes" not in [each["id"] for each in profile["findings"]]
     (batched,) = endpoints(profile)["GET /batched"]["upstreams"]

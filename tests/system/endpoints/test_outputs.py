@@ -126,6 +126,16 @@ def test_clicking_an_endpoint_gives_its_flame_graph(even, tmp_path):
         assert not browser.errors()
 
 
+def test_the_page_of_a_server_with_several_workers(tmp_path):
+    with serving("processes") as server, profiling(server.pid) as profile:
+        mixed_load(server, ["/light"], 5)
+    page = tmp_path / "page.html"
+    page.write_bytes(report(saved(profile, tmp_path / "profile.json"), "--format", "html"))
+    with chromium() as browser:
+        browser.open(page)
+        assert not browser.errors() and len(browser.texts("#processes tbody tr")) == 5
+
+
 def test_top_lists_endpoints(shop, tmp_path):
     with terminal(tmp_path) as screen:
         screen.start_top("-p", shop.pid)

@@ -10,20 +10,23 @@ function upstreamsTable({ upstreams }) {
   ], upstreams);
 }
 
-function doublingRemark({ doubled: { per_second: load, ceiling, headroom } }) {
+function doublingRemark({ doubled: { per_second: load, ceiling, headroom } }, profile) {
+  const mayWait = profile.capacity.limited_by !== "wait" && profile.verdict.kind !== "busy";
   return known(ceiling) && muted(`If its traffic doubles, the load is ${perSecond(load)} and the ` +
     `ceiling about ${perSecond(ceiling)}: ${share(Math.abs(headroom))} ` +
-    `${headroom > 0 ? "to spare" : "too much"}.`);
+    `${headroom > 0 ? "to spare" : "too much"}.` +
+    (mayWait && headroom > 0 ? " That counts only CPU: a wait may stop it far sooner." : ""));
 }
 
-function endpointDetails(endpoint) {
+function endpointDetails(endpoint, profile) {
   const parts = endpoint.path.parts.map((part, at) => ({ ...part, label: endpoint.parts[at] }));
   return element("div", element("h3", endpoint.name), muted(endpoint.why),
-    parts.length > 0 && stackedBar(parts), upstreamsTable(endpoint), doublingRemark(endpoint));
+    parts.length > 0 && stackedBar(parts), upstreamsTable(endpoint),
+    doublingRemark(endpoint, profile));
 }
 
-function endpointsCard({ requests }, extras, flames) {
-  const rows = (requests ? requests.endpoints : [])
+function endpointsCard(profile, extras, flames) {
+  const rows = (profile.requests ? profile.requests.endpoints : [])
     .map((endpoint, index) => ({ ...endpoint, ...extras.endpoints[index], index }))
     .filter((row) => row.count > 0 || row.cpu_s > 0);
   const several = new Set(rows.map((row) => row.process).filter(Boolean)).size > 1;
@@ -32,7 +35,7 @@ function endpointsCard({ requests }, extras, flames) {
   const choose = (row, button) => {
     const chosen = button.getAttribute("aria-pressed") !== "true";
     buttons.forEach((each) => each.setAttribute("aria-pressed", chosen && each === button));
-    details.replaceChildren(chosen ? endpointDetails(row) : "");
+    details.replaceChildren(chosen ? endpointDetails(row, profile) : "");
     const waits = row.split_ms.running < row.response_ms.mean / 2 && !(row.cpu_share > 0.2);
     flames.narrow(chosen ? row.index : null, row.name, waits ? "waits" : "cpu");
     if (chosen) details.scrollIntoView({ block: "start" });

@@ -45,16 +45,20 @@ static void print_cpu(const struct page *page, const struct endpoint *endpoint)
 
 static void print_doubling(const struct page *page, const struct endpoint *endpoint)
 {
+	const struct profile *profile = page->profile;
 	double headroom = endpoint->doubled.headroom;
+	bool may_wait = headroom > 0 && profile->capacity.limited_by != CEILING_WAIT &&
+			profile->verdict.kind != VERDICT_BUSY;
 
 	if (!isfinite(endpoint->doubled.ceiling))
 		return;
 	page_paragraph(page, "If doubled", 2,
-		       "the load would be %s/s and the ceiling ~%s/s: %s %s.",
+		       "the load would be %s/s and the ceiling ~%s/s: %s %s.%s",
 		       figure_number(endpoint->doubled.per_second).text,
 		       figure_number(endpoint->doubled.ceiling).text,
 		       figure_share(headroom > 0 ? headroom : -headroom).text,
-		       headroom > 0 ? "to spare" : "too much");
+		       headroom > 0 ? "to spare" : "too much",
+		       may_wait ? " That counts only CPU: a wait may stop it far sooner." : "");
 }
 
 static void print_details(const struct page *page, const struct endpoint *endpoint)

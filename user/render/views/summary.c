@@ -23,6 +23,27 @@ static void print_answer(const struct page *page)
 		     page->profile->verdict.text ?: "unavailable");
 }
 
+static void print_repeated_call(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	const struct finding *first = profile->findings.items;
+
+	if (!profile->findings.len || !text_is(first->id, "n_plus_one") || first->line <= 0)
+		return;
+	vec_for_each(endpoint, &profile->requests.endpoints) {
+		const struct upstream *call = vec_find(
+			each, &endpoint->upstreams,
+			each->line == first->line && text_is(each->function, first->function));
+
+		if (call) {
+			page_paragraph(page, "Repeated", 1, "%s x %s",
+				       figure_number(call->calls_per_request).text,
+				       text_or_empty(call->name));
+			return;
+		}
+	}
+}
+
 static void print_figures(const struct page *page)
 {
 	fputc('\n', page->out);
@@ -113,8 +134,7 @@ enum scope {
 	ANSWERING,  /* and not hung: it would describe the time before */
 };
 
-/* In the order of the page. The lines go to those that are worth most.
- */
+/* In the order of the page. The lines go to those that are worth most. */
 static const struct part {
 	void (*print)(const struct page *page);
 	enum worth worth;
@@ -123,6 +143,7 @@ static const struct part {
 } parts[] = {
 	{ print_answer, ALWAYS, ANY, false },
 	{ section_findings, ALWAYS, ANY, false },
+	{ print_repeated_call, QUALIFYING, ANY, true },
 	{ print_figures, ALWAYS, ANY, false },
 	{ section_contrasts, ALARMING, ANY, false },
 	{ print_calls, QUALIFYING, ANY, false },
