@@ -144,7 +144,7 @@ def wrk(url, seconds=1, connections=WRK_CONNECTIONS, cpu=None):
 
 
 def redis_benchmark(server, count, *options, cpu=None):
-    """Sends `count` SETs, after one round trip of two commands that ask for the server's settings."""
+    """Sends `count` SETs, after one round trip of two commands for the server's settings."""
     target = ["-h", HOST, "-p", server.port]
     return run("redis-benchmark", *target, "-t", "set", "-n", count, "--csv", *options, cpu=cpu)
 
