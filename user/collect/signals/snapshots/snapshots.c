@@ -4,7 +4,7 @@
 #include "collect/kernel/clock.h"
 #include "collect/window/signal.h"
 
-#define LEAST_RING_BYTES (4U << 20)
+#define LEAST_RING_BYTES (8U << 20) /* it must last while a JVM's tables are first read */
 #define READ_EVERY_NS (50 * NS_PER_MS)
 /* Any process's exec wakes perfbpf. After a stranger's, it stops listening for this long. */
 #define MUTE_NS (50 * NS_PER_MS)
