@@ -295,10 +295,10 @@ static uint64_t patience_ns(const struct actor *actor)
 
 void actors_sweep(struct actors *actors, uint64_t now_ns)
 {
+	size_t left = HASH_COUNT(actors->table);
 	struct actor *actor, *next;
 
 	HASH_ITER(hh, actors->table, actor, next)
-		if (HASH_COUNT(actors->table) > MOST_ACTORS ||
-		    actor->seen_ns + patience_ns(actor) < now_ns)
+		if (left-- > MOST_ACTORS || actor->seen_ns + patience_ns(actor) < now_ns)
 			forget(actors, actor);
 }

@@ -186,7 +186,7 @@ static int64_t *lay_out_rows(struct report *report)
 
 			if (index == listed.len)
 				vec_push(&listed)->other = NO_ENDPOINT;
-			__typeof__(listed.items) process = &listed.items[index];
+			__typeof__(listed.items) process = must(&listed.items[index]);
 
 			if (!pass && !rank_of(draft) && process->names++ < NAMES_OF_A_PROCESS)
 				draft->row = add_row(profile, &draft->key);

@@ -207,8 +207,8 @@ void upstreams_report(const struct ledger *ledger, const int64_t *rows,
 
 		if (index == drafts.len)
 			vec_push(&drafts)->is_named = title && !title->nameless;
-		add_total(&drafts.items[index], call, &ledger->calls.items[i], &profile->requests,
-			  key.row);
+		add_total(must(&drafts.items[index]), call, &ledger->calls.items[i],
+			  &profile->requests, key.row);
 	}
 	for (size_t i = 0; i < drafts.len; i++) {
 		const struct draft_key *key = key_table_at(&keys, i);
