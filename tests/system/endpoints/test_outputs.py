@@ -115,6 +115,7 @@ def test_clicking_an_endpoint_gives_its_flame_graph(even, tmp_path):
 
             wait_until(is_drawn, f"{present} without {absent}")
 
+        assert not browser.errors()
         await_frames("heavy")
         browser.find('#endpoints button[title="GET /light"]').click()
         await_frames("light", absent="heavy")

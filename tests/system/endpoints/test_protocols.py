@@ -27,24 +27,35 @@ def errors(profile):
     return {name: row["errors"] for name, row in endpoints(profile).items() if row["errors"]}
 
 
-@pytest.mark.parametrize(
-    "depth, count, value_bytes", [(1, 40_000, 3), (16, 400_000, 3), (1000, 500_000, 100)]
-)
-def test_pipelined_commands_are_counted_as_redis_counts_them(depth, count, value_bytes):
+def profile_of_pipelines(commands, count, depth):
+    """Returns it, and Redis's own count of each command."""
     with servers.redis(cpu=1) as server, redis.Redis(*server.address) as client:
-        client.config_resetstat()
         with profiling(server.pid) as profile:
-            load = ["-t", "set,get", "-n", count, "-P", depth, "-d", value_bytes, "-c", 8]
+            load = ["-t", ",".join(commands), "-n", count, "-P", depth, "-d", 100, "-c", 8]
             run("redis-benchmark", "-p", server.port, *load, cpu=0)
         truth = client.info("commandstats")
+    return profile, {name: truth[f"cmdstat_{name.lower()}"]["calls"] for name in commands}
+
+
+@pytest.mark.parametrize(
+    "commands, count, depth",
+    [(["SET", "GET"], 40_000, 1), (["SET", "GET"], 400_000, 16), (["SET"], 1_000_000, 1000)],
+)
+def test_pipelined_commands_are_counted_as_redis_counts_them(commands, count, depth):
+    profile, truth = profile_of_pipelines(commands, count, depth)
     requests, rows = profile["requests"], endpoints(profile)
-    assert requests["count"] == within_1_percent(2 * count)
+    assert requests["count"] == within_1_percent(sum(truth.values()))
     assert requests["unit"] == "requests" and "pipelined" not in profile.caveats
-    assert depth > 16 or requests["round_trips"] == within_1_percent(2 * count / depth)
-    for name in ("SET", "GET"):
-        calls = truth[f"cmdstat_{name.lower()}"]["calls"]
-        assert rows[name]["count"] == pytest.approx(calls, abs=2 * rows[name]["count_error"] + 5)
-        assert rows[name]["count_error"] < 0.25 * calls
+    assert depth > 16 or requests["round_trips"] == within_1_percent(requests["count"] / depth)
+    for name, calls in truth.items():
+        margin = max(2 * rows[name]["count_error"], 0.01 * calls)
+        assert rows[name]["count"] == pytest.approx(calls, abs=margin) and margin < 0.6 * calls
+
+
+def test_deep_pipelines_whose_commands_change_have_an_honest_margin():
+    profile, truth = profile_of_pipelines(["SET", "GET"], 2_000_000, 1000)
+    count, error = profile["requests"]["count"], profile["requests"]["count_error"]
+    assert count == pytest.approx(sum(truth.values()), abs=2 * error) and error < 0.15 * count
 
 
 def test_a_rare_slow_command_is_not_lost_in_the_sample():

@@ -37,8 +37,12 @@ function endpointsCard(profile, extras, flames) {
     buttons.forEach((each) => each.setAttribute("aria-pressed", chosen && each === button));
     details.replaceChildren(chosen ? endpointDetails(row, profile) : "");
     const waits = row.split_ms.running < row.response_ms.mean / 2 && !(row.cpu_share > 0.2);
-    flames.narrow(chosen ? row.index : null, row.name, waits ? "waits" : "cpu");
-    if (chosen) details.scrollIntoView({ block: "start" });
+    if (!chosen) {
+      flames.narrow(null, "");
+      return;
+    }
+    flames.narrow(row.index, row.name, waits ? "waits" : "cpu");
+    details.scrollIntoView({ block: "start" });
   };
   const name = (row) => {
     const button = element("button.name", several && row.process && `${row.process}: `, row.name);
