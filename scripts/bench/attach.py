@@ -102,6 +102,7 @@ def command_line(program: Program, machine: Machine, pids: list[int], allocator:
     words = [
         word.format(
             perfbpf=program.perfbpf or machine.build / "perfbpf",
+            programs=machine.build / "scripts/bench",
             perf=find_tool("perf"),
             pid=",".join(map(str, pids)),
             allocator=allocator,

@@ -1,6 +1,6 @@
 # sudo make bench; BENCH_FLAGS=--help lists the options.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander switcher)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander empty_hooks spinner switcher)
 
 .PHONY: bench
 bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd storm stacks_many \
@@ -8,4 +8,4 @@ bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd 
 	@$(PYTHON) -B scripts/bench/main.py --build $(BUILD) $(BENCH_FLAGS)
 
 $(BENCH_PROGRAMS): %: %.o
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -pthread -o $@ $^
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -Wl,--as-needed $(LDLIBS)

@@ -4,15 +4,16 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-import server_cost
+import loads
 from attach import Run
 from pairs import Columns, Comparison, Pairs, ratio_cell
 from scenarios import BYSTANDER_METRICS, SWITCHER_METRICS, bystander, switcher
-from server_cost import METRICS
+from spinner import METRICS
 from table import MB, Table, memory_cell
-from tools import BPFTRACE, OFFCPUTIME, PERF, RUNQLAT, SERVE, STRACE, SYSCOUNT, Tool, perfbpf
+from tools import BPFTRACE, EMPTY_HOOKS, OFFCPUTIME, PERF, RUNQLAT, SERVE, STRACE, SYSCOUNT, Tool, perfbpf
 
 NOTHING = Tool("none", "nothing (the noise floor)", ())
+EMPTY = Tool("empty", "empty programs on the same tracepoints", (EMPTY_HOOKS,))
 DEFAULT = Tool("perfbpf", "`perfbpf`", (perfbpf(),))
 SERVING = Tool("serve", "`perfbpf serve`", (SERVE,))
 TIMED = Tool("timing-exact", "`perfbpf --timing exact`", (perfbpf("--timing exact"),))
@@ -27,7 +28,7 @@ PEERS = (
     Tool("offcputime", "`offcputime`", (OFFCPUTIME,)),
     Tool("syscount", "`syscount -L`", (SYSCOUNT,)),
 )
-TRACED = Tool("strace", "`strace -c`", (STRACE,), run_length=0.2)
+TRACED = Tool("strace", "`strace -c`", (STRACE,))
 
 # Each of these is held against a perfbpf without the part.
 PARTS = (
@@ -88,8 +89,8 @@ def headline(pairs: Pairs) -> str:
     )
 
 
-SATURATED = partial(server_cost.redis, clients=50)
-ONE_CLIENT = partial(server_cost.redis, clients=1)
+SATURATED = loads.redis
+ONE_CLIENT = partial(loads.redis, connections=1)
 OWN = (NOTHING, DEFAULT, SERVING)
 
 COMPARISONS = {
@@ -103,8 +104,8 @@ COMPARISONS = {
         headline=headline,
     ),
     "one-client": Comparison(ONE_CLIENT, METRICS, (*OWN, TOGETHER), COST, rounds=10),
-    "nginx": Comparison(server_cost.nginx, METRICS, OWN, COST, rounds=10),
-    "postgres": Comparison(server_cost.postgres, METRICS, OWN, COST, rounds=10),
+    "nginx": Comparison(loads.nginx, METRICS, OWN, COST, rounds=10),
+    "postgres": Comparison(loads.postgres, METRICS, OWN, COST, rounds=10),
     "peers": Comparison(
         SATURATED, METRICS, (NOTHING, COUNTED, *PEERS, TRACED), COST, run_length=0.5
     ),

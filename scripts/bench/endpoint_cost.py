@@ -12,8 +12,9 @@ from statistics import median
 from processes import Unavailable
 from real_servers import NGINX_CONFIG, started
 from redis_server import HOST, free_port, redis_server
-from runtime_cost import RUN_LENGTH, SHOPS, own_cell, ratio_cell, shop
+from runtime_cost import RUN_LENGTH, own_cell, ratio_cell
 from scenarios import Machine, Settings
+from shops import SHOPS, shop
 from table import Result, Table
 from tools import Program, perfbpf
 from twins import Server, cross_over
@@ -36,10 +37,10 @@ def redis(machine: Machine) -> Iterator[Server]:
 @contextmanager
 def nginx(machine: Machine, scheme: str = "http") -> Iterator[Server]:
     folder, port = Path(tempfile.mkdtemp(dir=machine.scratch)), free_port()
-    listen = f"{port}; keepalive_requests 1000000000"
+    listen = str(port)
     if scheme == "https":
         subprocess.run(CERTIFICATE.split(), cwd=folder, check=True, capture_output=True)
-        listen = listen.replace(";", " ssl; ssl_certificate cert; ssl_certificate_key key;")
+        listen += " ssl; ssl_certificate cert; ssl_certificate_key key"
     (folder / "nginx.conf").write_text(NGINX_CONFIG.format(host=HOST, port=listen))
     command = ["/usr/sbin/nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
     with started(replace(machine, scratch=folder), command, "using the") as pid:

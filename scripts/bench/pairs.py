@@ -4,7 +4,8 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import sqrt
 from statistics import median, quantiles
 
 from attach import Run, measure_attached
@@ -18,6 +19,7 @@ RESAMPLES = 2000
 FEWEST_FOR_INTERVAL = 6
 # Probes can go on trapping for a moment after their owner has exited.
 DETACH_S = 0.15
+BARE_LENGTH = 0.5  # of a window without any tool: a pair has two
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,37 @@ Pairs = dict[Tool, list[Pair]]
 Columns = dict[str, Callable[[list[Run]], str]]
 
 
-def run_pair(tool: Tool, subject: Subject, machine: Machine, seconds: float, order: int) -> Pair:
-    def run(programs: tuple[Program, ...]) -> Run:
-        measured = measure_attached(programs, subject, machine, seconds * tool.run_length)
-        time.sleep(DETACH_S if programs else 0)
-        return measured
-
-    runs = [run(programs) for programs in (tool.base, tool.programs)[::order]]
-    return Pair(*runs[::order])
+def between(before: Run, after: Run) -> Run:
+    return replace(before, values=tuple(sqrt(a * b) for a, b in zip(before.values, after.values)))
 
 
 def run_rounds(
     tools: list[Tool], subject: Subject, machine: Machine, seconds: float, rounds: int
 ) -> tuple[Pairs, dict[Tool, Unavailable]]:
-    """The tools rotate and a pair's order alternates, so that the machine's drift favours none."""
+    """A tool's window is held against those just before and after it, which cancels any drift."""
     pairs: Pairs = {tool: [] for tool in tools}
     failures = {}
+    last_base: dict[tuple[Program, ...], Run] = {}  # only while it is the latest window
+
+    def run(programs: tuple[Program, ...], length: float) -> Run:
+        last_base.clear()
+        measured = measure_attached(programs, subject, machine, seconds * length)
+        time.sleep(DETACH_S if programs else 0)
+        return measured
+
+    def run_pair(tool: Tool) -> Pair:
+        base_length = 1 if tool.base else BARE_LENGTH
+        before = last_base.get(tool.base) or run(tool.base, base_length)
+        attached = run(tool.programs, 1)
+        after = last_base[tool.base] = run(tool.base, base_length)
+        return Pair(between(before, after), attached)
+
     for number in range(rounds):
-        first, order = number % len(tools), -1 if number % 2 else 1
+        first = number % len(tools)
         for tool in tools[first:] + tools[:first]:
             try:
                 if tool in pairs:
-                    pairs[tool].append(run_pair(tool, subject, machine, seconds, order))
+                    pairs[tool].append(run_pair(tool))
             except Unavailable as reason:
                 failures[tool] = reason
                 del pairs[tool]
@@ -71,7 +82,7 @@ def median_cell(ratios: list[float], decimals: int) -> str:
 
 def ratio_cell(pairs: list[Pair], metric: int) -> str:
     ratios = [pair.attached.values[metric] / pair.base.values[metric] for pair in pairs]
-    return median_cell(ratios, decimals=2)
+    return median_cell(ratios, decimals=3)
 
 
 def values_cell(pairs: list[Pair], metric: int) -> str:

@@ -24,6 +24,7 @@ error_log stderr notice;
 events {{}}
 http {{
     access_log off;
+    keepalive_requests 1000000000;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
     server {{ listen {host}:{port}; location / {{ return 200 "ok"; }} }}
@@ -89,12 +90,13 @@ def nginx(machine: Machine) -> Iterator[list[int]]:
 
 
 @contextmanager
-def postgres_server(machine: Machine) -> Iterator[tuple[int, list[str]]]:
-    """Yields its PID, and the start of a pgbench command for it."""
+def postgres_server(machine: Machine) -> Iterator[tuple[int, int, list[str]]]:
+    """Yields its PID, its port, and the start of a pgbench command for it."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
     if programs is None:
         raise Unavailable("PostgreSQL is not installed. Run scripts/install bench")
-    address = ["-h", HOST, "-p", str(free_port())]
+    port = free_port()
+    address = ["-h", HOST, "-p", str(port)]
     pgbench = [f"{programs}/pgbench", *address, "-U", "postgres"]
     with tempfile.TemporaryDirectory(prefix="perfbpf-bench-") as folder:
         os.chown(folder, NOBODY, NOBODY)
@@ -103,12 +105,12 @@ def postgres_server(machine: Machine) -> Iterator[tuple[int, list[str]]]:
         command = [*AS_NOBODY, f"{programs}/postgres", "-D", folder, *address, "-k", "", "-F"]
         with started(machine, command, ready="ready to accept connections") as pid:
             subprocess.run([*pgbench, "-i", "postgres"], capture_output=True, check=True)
-            yield pid, pgbench
+            yield pid, port, pgbench
 
 
 @contextmanager
 def postgres(machine: Machine) -> Iterator[list[int]]:
-    with postgres_server(machine) as (pid, pgbench):
+    with postgres_server(machine) as (pid, _, pgbench):
         with load(machine, [*pgbench, "-n", "-S", "-c4", f"-T{LONGEST_LOAD_S}", "postgres"]):
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text()
             yield [int(child) for child in children.split()]

@@ -20,6 +20,7 @@ START_LIMIT_S = 10
 class Redis:
     pid: int
     port: int
+    socket: Path
     allocator: Path
 
     def commands_processed(self) -> int:
@@ -52,11 +53,11 @@ def redis_server(core: int, folder: Path) -> Iterator[Redis]:
     port = free_port()
     log = folder / "redis.log"
     command = ["env", f"LD_LIBRARY_PATH={folder}", program, "--bind", HOST, "--port", str(port)]
-    command += ["--save", "", "--dir", str(folder)]
+    command += ["--save", "", "--dir", str(folder), "--unixsocket", str(folder / "redis.sock")]
     with background(pinned({core}, command), log) as process:
         deadline = time.monotonic() + START_LIMIT_S
         while "ready to accept connections" not in log.read_text().lower():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise Unavailable(f"Redis did not start: {last_line(log)}")
             time.sleep(0.01)
-        yield Redis(process.pid, port, allocator)
+        yield Redis(process.pid, port, folder / "redis.sock", allocator)

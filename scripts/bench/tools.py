@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Program:
-    # A shell-style command line, with {perfbpf}, {perf}, {pid}, {allocator} and {scratch}.
+    # A shell-style command line, with {perfbpf}, {programs}, {perf}, {pid}, {allocator}, {scratch}.
     command: str
     # What it prints once it is attached. Without one, it is attached once it holds a BPF link.
     ready: str | None
@@ -22,7 +22,6 @@ class Tool:
     title: str
     programs: tuple[Program, ...]
     base: tuple[Program, ...] = ()  # what runs in the other half of each pair
-    run_length: float = 1  # less for a tool that stretches a run many times
 
     def beside(self, other: Path) -> list["Tool"]:
         """Itself, and if it runs perfbpf, the same with another build."""
@@ -54,6 +53,12 @@ def saving(options: str) -> Program:
 
 SERVE = Program(
     "{perfbpf} serve -p {pid} --listen 127.0.0.1:0", ready=r"^perfbpf: serving", evidence=None
+)
+EMPTY_HOOKS = Program(
+    "{programs}/empty_hooks sched_switch sched_waking sock_recv_length sock_send_length"
+    " sk_data_ready inet_sock_set_state tcp_destroy_sock",
+    ready=r"^attached",
+    evidence=None,
 )
 PERF = Program(
     "{perf} record -F 99 --call-graph dwarf -D 1 -N -p {pid} -o {scratch}/perf.data",
