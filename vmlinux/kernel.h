@@ -47,6 +47,7 @@
 #define MSG_PEEK 0x2
 #define MSG_ERRQUEUE 0x2000
 #define EAGAIN 11
+#define EEXIST 17
 #define EPIPE 32
 #define EINPROGRESS 115
 #define ERESTARTSYS 512
@@ -352,6 +353,7 @@ struct sock_common {
 	__be32 skc_daddr;
 	struct in6_addr skc_v6_daddr;
 	__be16 skc_dport;
+	__u16 skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
 	possible_net_t skc_net;
@@ -433,7 +435,7 @@ struct tcp_sock {
 	__u32 write_seq, snd_nxt, snd_una, rcv_nxt, copied_seq;
 	__u32 data_segs_in, data_segs_out, segs_out, lsndtime, snd_wnd, mss_cache;
 	__u64 bytes_sent, bytes_retrans, bytes_acked, bytes_received;
-	__u64 tcp_mstamp;
+	__u64 tcp_mstamp, tcp_clock_cache;
 };
 
 struct sockaddr_un {

@@ -17,6 +17,12 @@
 #define NS_PER_S 1000000000ULL
 #define FOREVER_NS (~0ULL)
 
+/* They keep the common path in one piece: a hook mostly finds its code gone from the caches. */
+#undef likely
+#undef unlikely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
 extern const volatile struct settings settings;
 extern struct window_times window;
 /* A new map entry's first value: the larger ones do not fit on the stack. */
@@ -142,12 +148,15 @@ static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 	})
 #define only_entry(array) value_at(array, 0)
 
-/* A typed pointer as a plain number, which is all that a global function takes. */
-static __always_inline __u64 address_in(const void *pointer)
+/*
+ * A typed pointer as a plain number, which can be hashed and given to a global function. The
+ * verifier forgets the type at a change of byte order, even at one that changes nothing.
+ */
+static __always_inline __u64 address_of(const void *pointer)
 {
-	__u64 address = 0;
+	__u64 address = (__u64)pointer;
 
-	bpf_probe_read_kernel(&address, sizeof(address), pointer);
+	asm("%0 = le64 %0" : "+r"(address));
 	return address;
 }
 

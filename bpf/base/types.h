@@ -10,6 +10,15 @@
 /* For a member that changes often, beside those that every event reads. */
 #define __own_cache_line __attribute__((aligned(64)))
 
+#define HOME_BITS 10
+#define HOMES (1 << HOME_BITS)
+
+/* See table.h. */
+struct table_home {
+	__u64 inverted_key; /* 0 if it is free */
+	__s64 displaced;    /* entries that found it taken */
+};
+
 struct settings {
 	__u32 cpu_count; /* possible CPUs */
 	__u32 jiffy_ns;
@@ -45,8 +54,7 @@ enum tally {
 	TALLY_IN_FLIGHT_OFFSET_NS, /* see evidence.in_flight_offset_s */
 	TALLY_SYSCALL_HOOKS,	   /* for any process on the machine */
 	TALLY_TARGET_SYSCALL_HOOKS,
-	TALLY_SCALING_REQUESTS, /* see syscalls_note_request() */
-	TALLY_BURST_REQUESTS,	/* those of them in a burst of the syscall hooks, weighted */
+	TALLY_BURST_REQUESTS, /* read in a burst of the syscall hooks, weighted */
 	TALLY_MISSED_SWITCHES,
 	TALLY_COUNTER_READ_NS,
 	TALLY_HEAP_PROBES,
@@ -73,4 +81,5 @@ struct cpu_counts {
 	__s64 tallies[TALLIES];
 	__u64 losses[LOSSES];
 	__u64 preemptor_slices; /* still to be charged on this CPU */
+	__u32 connections; /* that it has numbered */
 };

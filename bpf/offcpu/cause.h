@@ -4,16 +4,13 @@
  */
 #pragma once
 
-#include "bpf/base/buckets.h"
 #include "bpf/offcpu/types.h"
 #include "bpf/stack/snapshot.h"
 
-/* A cause's wakes are sampled each time that its total has grown by this share. */
-#define SAMPLE_STEP_SHIFT 4
 #define LEAST_SAMPLE_STEP_NS (200 * NS_PER_US)
 
-/* User space gives it CAUSES entries, if waits are explained. */
-MAP(ARRAY, __u32, struct cause, 1) causes __weak SEC(".maps");
+/* User space gives it CAUSES entries, if waits are explained. The flag aligns them. */
+MAP_OF(ARRAY, __u32, struct cause, 1, BPF_F_MMAPABLE) causes __weak SEC(".maps");
 
 /* Tells one lock from another, where the wait shows which it is; else 0. */
 static __always_inline __u64 lock_of(const struct thread *thread)
@@ -23,34 +20,6 @@ static __always_inline __u64 lock_of(const struct thread *thread)
 	if (!wait->is_mutex || !wait->object)
 		return 0;
 	return mix(mix(0, wait->object), wait->is_private ? thread->totals.process_id : 0);
-}
-
-/* Returns the time that a sample of this wake would stand for, or 0 if none is due. */
-static __always_inline __u64 count_wait(const struct thread *thread, __u64 ns)
-{
-	struct cause *cause = value_at(&causes, thread->wait.cause);
-	__u64 bucket = bucket_of(ns >> WAIT_UNIT_BITS, WAIT_STEP_BITS);
-
-	if (!cause || !thread->wait.cause)
-		return 0;
-	atomic_add(&cause->count, 1);
-	atomic_add(&cause->total_ns, ns);
-	atomic_add(&cause->buckets[bounded(min_u64(bucket, WAIT_BUCKETS - 1), WAIT_BUCKETS)], 1);
-	if (ns > cause->max_ns)
-		cause->max_ns = ns;
-	if (!cause->min_ns || ns < cause->min_ns)
-		cause->min_ns = ns;
-	if (thread->wait.role != cause->role || thread->wait.reason != cause->reason) {
-		cause->revised_role = thread->wait.role;
-		cause->revised_reason = thread->wait.reason;
-		atomic_add(&cause->revised_ns, ns);
-	}
-
-	/* A long wait crosses the next step by itself, and a million short ones cross few. */
-	__u64 unsampled_ns = cause->total_ns - cause->sampled_ns;
-	__u64 step_ns = max_u64(cause->sampled_ns >> SAMPLE_STEP_SHIFT, LEAST_SAMPLE_STEP_NS);
-
-	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
 }
 
 static __always_inline struct snapshot_subject subject_of_wait(const struct thread *thread,

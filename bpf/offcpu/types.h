@@ -10,7 +10,7 @@
 #define CAUSES 8192
 #define FIRST_CAUSE (1 + WAIT_ROLES * WAIT_REASONS)
 /* Four for each doubling, of units of 1,024 ns. */
-#define WAIT_BUCKETS 104
+#define WAIT_BUCKETS 102
 #define WAIT_STEP_BITS 2
 #define WAIT_UNIT_BITS 10
 
@@ -24,21 +24,25 @@ enum object_kind {
 };
 
 struct cause {
-	__u64 count, total_ns, min_ns, max_ns;
+	__u64 count __own_cache_line;
+	__u64 total_ns, min_ns, max_ns;
 	__u64 sampled_ns; /* the total when a wake was last sampled */
+	__u64 revised_ns;
+	__u64 holds, hold_ns;
+	/* The waiting, in any cause, that was charged to holders as they ended a wait of this. */
+	__u64 blame_ns;
+	__u32 buckets[WAIT_BUCKETS];
+
+	/* These seldom change, and share their cache line only with the longest waits. */
+	__u64 object;
+	__u32 batch_ns; /* see counting.h */
 	bool wants_stack;
 	bool holds_interpreter_lock;
 	__u8 role, reason, object_kind, construct;
 	__u8 revised_role, revised_reason; /* what the end of a wait showed it to be */
 	__u16 slot;
 	__u16 origin; /* the cause that its waits began in, and that has their stacks; or 0 */
-	__u64 revised_ns;
-	__u64 holds, hold_ns;
-	/* The waiting, in any cause, that was charged to holders as they ended a wait of this. */
-	__u64 blame_ns;
-	__u64 object;
-	__u32 objects; /* causes at the same place */
-	__u32 buckets[WAIT_BUCKETS];
+	__u16 objects; /* causes at the same place */
 };
 
 #define LOCK_QUEUES 2048

@@ -41,6 +41,8 @@ struct protocol {
 
 	/* For names: of each read of a request that is traced, and of the first of any other. */
 	__u32 copied_bytes, head_bytes;
+	/* Of every request, where servers empty their buffer by writing a 0 over it. */
+	__u8 first_byte;
 
 	bool counts_round_trips; /* one may hold several requests, unseen */
 	bool multiplexed;

@@ -32,9 +32,28 @@ __global int add_phases(struct bucket *bucket, struct request *request, __s64 si
 	return request->path.causes[0].cause ? add_causes(request, sign) : 0;
 }
 
+int time_from_read(struct request *request, struct thread *thread, __u64 now_ns)
+{
+	if (!request || !thread)
+		return 0;
+	date_request(request, now_ns);
+	if (requests_held(thread) > 0)
+		return 0;
+
+	const struct thread_totals *totals = &thread->totals;
+	struct times_at_read *times = &thread->at_read;
+
+	times->read_ns = request->start.read_ns;
+	times->running_ns = totals->running_ns + in_window_ns(thread->since_ns, now_ns);
+	times->runnable_ns = totals->runnable_ns;
+	times->throttled_ns = totals->throttled_ns;
+	__builtin_memcpy(times->wait_ns, totals->wait_ns[ROLE_ON_PATH], sizeof(times->wait_ns));
+	return 0;
+}
+
 static __always_inline void measure(struct request *request, struct thread *thread, __u64 now_ns)
 {
-	date_request(&request->start, now_ns);
+	date_request(request, now_ns);
 	request->answered_ns = max_u64(now_ns, request->start.read_ns);
 	request->key.process_id = thread->totals.process_id;
 	request->straight = thread->since_ns <= request->start.arrived_ns;
@@ -80,11 +99,11 @@ int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
 static __always_inline void time_after_all(struct request *request, struct thread *thread,
 					   __u64 first_writer)
 {
-	struct thread *counter = value_at(&threads, first_writer);
+	struct thread *counter = thread_at(first_writer);
 
 	if (!counter)
 		return;
-	atomic_add(&stand_in_for(counter, &request->key)->untimed, -1);
+	atomic_add(&stand_in_for(counter, &request->key)->settled, 1);
 	measure(request, thread, bpf_ktime_get_ns());
 	record_request(request, 1);
 	tally(TALLY_IN_FLIGHT_OFFSET_NS, request->start.read_ns - request->answered_ns);

@@ -21,6 +21,7 @@ int request_abandon(struct request *request, __u64 now_ns);
 int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __u32 is_apart);
 /* Counts a request whose beginning was not seen; its time gets no phases. */
 int request_count_partial(struct request *request, struct thread *thread);
+int time_from_read(struct request *request, struct thread *thread, __u64 now_ns);
 int add_phases(struct bucket *bucket, struct request *request, __s64 sign);
 
 /* Adds the request to its bucket, or with `sign` -1 takes it out again. */
@@ -75,33 +76,19 @@ static __always_inline bool could_bring_requests(const struct thread *thread)
 	       (wait->reason == WAIT_OTHER && class_of_slot(wait->slot) == CALL_EPOLL);
 }
 
-static __always_inline void note_times_at_read(struct thread *thread, __u64 read_ns, __u64 now_ns)
-{
-	const struct thread_totals *totals = &thread->totals;
-	struct times_at_read *times = &thread->at_read;
-
-	times->read_ns = read_ns;
-	times->running_ns = totals->running_ns + in_window_ns(thread->since_ns, now_ns);
-	times->runnable_ns = totals->runnable_ns;
-	times->throttled_ns = totals->throttled_ns;
-	__builtin_memcpy(times->wait_ns, totals->wait_ns[ROLE_ON_PATH], sizeof(times->wait_ns));
-}
-
 /* The caller has set its arrival. `now_ns` is 0 to leave it untimed. */
 static __always_inline void request_take(struct request *request, struct thread *thread,
 					 __u64 now_ns)
 {
 	request->start.reader = thread->key;
-	request->start.read_jiffy = this_jiffy();
+	request->start.read_jiffy = thread->read_jiffy = this_jiffy();
 	request->start.read_ns = 0;
-	if (now_ns)
-		date_request(&request->start, now_ns);
-	if (now_ns && thread->requests_held <= 0)
-		note_times_at_read(thread, request->start.read_ns, now_ns);
+	if (unlikely(now_ns))
+		time_from_read(request, thread, now_ns);
 	request->in_parts = false;
 	request->counted = false;
 	request->extra_weight = 0;
-	atomic_add(&thread->requests_held, 1);
+	thread->totals.requests_read++;
 	if (thread->just_woken && could_bring_requests(thread))
 		thread->request_place = thread->wait.place;
 	thread->just_woken = false;
@@ -110,16 +97,20 @@ static __always_inline void request_take(struct request *request, struct thread 
 	thread->helping = false;
 	thread->work_seq++;
 	syscalls_note_request();
-	if (heap_burst.pid == thread->totals.pid && bpf_ktime_get_ns() < heap_burst.until_ns)
+	if (unlikely(heap_burst.pid == thread->totals.pid) && bpf_ktime_get_ns() < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 }
 
 static __always_inline void release(struct request *request, struct thread *thread)
 {
-	if (!thread || thread->key != request->start.reader)
-		thread = value_at(&threads, request->start.reader);
-	if (thread && thread->requests_held > 0)
-		atomic_add(&thread->requests_held, -1);
+	if (likely(thread && thread->key == request->start.reader)) {
+		thread->answered += requests_held(thread) > 0;
+	} else {
+		struct thread *reader = thread_at(request->start.reader);
+
+		if (reader && requests_held(reader) > 0)
+			atomic_add(&reader->ended_by_others, 1);
+	}
 	request->start.reader = 0;
 }
 
@@ -134,7 +125,7 @@ static __always_inline void note_reply(struct thread *thread)
 {
 	__u64 jiffy = bpf_jiffies64();
 
-	if (jiffy == thread->totals.replied_jiffy)
+	if (likely(jiffy == thread->totals.replied_jiffy))
 		return;
 	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >=
 	    (may_run_loop(thread) ? LEAST_TURN_NS : LEAST_PAUSE_NS))
@@ -158,15 +149,15 @@ static __always_inline void count_answer(struct request *request, struct thread 
 	bool slow = is_slow(request);
 	bool is_apart = slow || (__s32)(thread->gap.to_jiffy - request->start.arrived_jiffy) >= 0;
 
-	if (!window_is_open()) {
+	if (unlikely(!window_is_open())) {
 		request->counted = false;
-	} else if (request->start.read_ns || is_apart || !stands_for(stand_in, &request->key)) {
+	} else if (unlikely(request->start.read_ns || is_apart || !stands_for(stand_in, &request->key))) {
 		count_timed(request, thread, now_ns ?: bpf_ktime_get_ns(), is_apart);
 		/* Not inside that call: older kernels allow only eight frames. */
 		if (is_apart)
 			note_held_request(request, thread);
 	} else {
-		atomic_add(&stand_in->untimed, 1);
+		stand_in->counted++;
 		stand_in->untimed_bytes += request->bytes;
 		request->bytes = 0;
 		request->counted = true;

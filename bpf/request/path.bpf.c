@@ -185,17 +185,17 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 	*walk = (struct walk){
 		.at_ns = now_ns,
 		.until_ns = from_ns,
-		.sharers = thread->requests_held > 0 ? thread->requests_held : 1,
+		.sharers = requests_held(thread) > 0 ? requests_held(thread) : 1,
 		.upstream_answered = process && process->upstream_done_ns > from_ns,
 	};
 	walk_thread(request, thread);
 	for (int handovers = 0; handovers < MAX_HANDOVERS && walk->next_thread; handovers++) {
-		struct thread *helper = value_at(&threads, walk->next_thread);
+		struct thread *helper = thread_at(walk->next_thread);
 
 		if (!helper)
 			break;
 		/* A pool that never runs dry is never woken: this is how it becomes known. */
-		if (helper != thread && helper->requests_held <= 0) {
+		if (helper != thread && requests_held(helper) <= 0) {
 			helper->totals.serves = true;
 			if (helper->state != THREAD_WAITING || !helper->wait.parks)
 				helper->helping = true;
@@ -208,7 +208,7 @@ int trace_path(struct request *request, struct thread *thread, __u64 from_ns, __
 	if (walk->parked_phase)
 		charge_phase(request, walk->parked_phase, request->start.read_ns);
 	else if (walk->at_ns > max_u64(request->start.read_ns, from_ns) && !walk->handed_over &&
-		 from_ns <= request->start.read_ns && thread->requests_held == 1)
+		 from_ns <= request->start.read_ns && requests_held(thread) == 1)
 		split_by_totals(request, thread, now_ns);
 	return 0;
 }

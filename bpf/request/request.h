@@ -13,19 +13,38 @@ struct walk {
 	bool upstream_answered, handed_over;
 };
 
+/* The arrival of the first bytes after the read before. */
+struct stamp {
+	__u64 ns;
+	__u32 jiffy;
+	__u32 read; /* the number of the read that takes them */
+};
+
+/* The reader writes only `reads`, and looks at the rest only if it must. */
+struct stamps {
+	struct stamp last_two[2] __own_cache_line;
+	__u64 last_ns; /* of any bytes */
+	__u32 reads;
+	bool wanted; /* the socket was accepted */
+	__u64 socket; /* of a Unix one: its struct socket at the last stamp */
+};
+
+#define stamp_of_read(stamps, number) (&(stamps)->last_two[(number) & 1])
+
 struct request {
 	struct request_start start;
-	__u64 answered_ns;
 	struct bucket_key key; /* the caller may set port and protocol */
 	bool counted;
 	bool was_quick;	    /* the last one that was answered here */
 	bool awaits_client; /* the rest of its reply cannot be written until the client reads */
 	bool in_parts;	    /* it was read bit by bit, so its client set the pace */
-	__u64 bytes;	    /* that were read, until a bucket has them */
 	__u32 extra_weight; /* the untimed requests that it stands in for */
+	__u64 bytes;	    /* that were read, until a bucket has them */
+	__u64 answered_ns;
 	bool straight;	    /* its thread ran all the way, and `path` is not filled */
-	struct walk walk;
 	__u64 socket; /* its address, if it came through one */
+	struct stamps stamps;
+	struct walk walk;
 	struct traced_path path;
 };
 
@@ -68,11 +87,28 @@ static __always_inline __u64 arrival_of(const struct request_start *start, __u64
 		       : checked_time(start->arrived_ns, start->arrived_jiffy, now_ns);
 }
 
-/* Makes it a timed request. If that is decided after its read, the read is dated to a jiffy. */
-static __always_inline void date_request(struct request_start *start, __u64 now_ns)
+/* Only for the thread that has the request. The stamp lasts until the next read but one. */
+static __always_inline void take_stamp(struct request *request)
 {
+	struct request_start *start = &request->start;
+	const struct stamp *stamp = stamp_of_read(&request->stamps, start->read);
+
+	if (start->read && stamp->read == start->read) {
+		start->arrived_ns = stamp->ns;
+		start->arrived_jiffy = stamp->jiffy;
+		start->stamped = true;
+	}
+	start->read = 0;
+}
+
+/* Makes it a timed request. If that is decided after its read, the read is dated to a jiffy. */
+static __always_inline void date_request(struct request *request, __u64 now_ns)
+{
+	struct request_start *start = &request->start;
+
 	if (start->read_ns)
 		return;
+	take_stamp(request);
 	start->arrived_ns = arrival_of(start, now_ns);
 	start->read_ns = max_u64(start->arrived_ns, now_ns - ns_since_jiffy(start->read_jiffy));
 }

@@ -1,37 +1,22 @@
 /*
- * Every request is counted, and every slow one is timed. Of the quick ones, a thread times one in
- * about `timing_gap_ns`, chosen at random before anything is known of it. That one then stands in
- * for those that the thread only counted since the last.
+ * Every request is counted, and every slow one is timed. Of the quick ones, a service has one timed
+ * in about `timing_gap_ns`, chosen at random before anything is known of it. That one then stands
+ * in for those that its thread only counted since the last.
  */
 #pragma once
 
 #include "bpf/request/request.h"
 
-#define RATE_PERIOD_NS (20 * NS_PER_MS)
-#define MOST_SKIP 255
+/* For a request that is timed: chooses the next. Returns the time. */
+__u64 choose_next_timed(struct thread *thread, __u32 port);
 
 /* At a request's first read. Returns the time, or 0 if this one is left untimed. */
-static __always_inline __u64 time_if_sampled(struct request_sampling *sampling)
+static __always_inline __u64 time_if_sampled(struct thread *thread, const struct request *request)
 {
-	sampling->reads++;
-	if (sampling->skip) {
-		sampling->skip--;
-		return 0;
-	}
-
-	__u64 now_ns = bpf_ktime_get_ns(), period_ns = now_ns - sampling->since_ns;
-
-	if (period_ns >= RATE_PERIOD_NS) {
-		__u64 twice_per_gap =
-			2ULL * sampling->reads * request_control.timing_gap_ns / period_ns;
-
-		sampling->most_skip = min_u64(max_u64(twice_per_gap, 2) - 2, MOST_SKIP);
-		sampling->reads = 0;
-		sampling->since_ns = now_ns;
-	}
-	if (sampling->most_skip)
-		sampling->skip = bpf_get_prandom_u32() % (sampling->most_skip + 1);
-	return now_ns;
+	if (unlikely(!thread->sampling.skip))
+		return choose_next_timed(thread, request->key.port);
+	thread->sampling.skip--;
+	return 0;
 }
 
 static __always_inline struct stand_in *stand_in_for(struct thread *thread,
@@ -59,9 +44,12 @@ static __always_inline bool is_slow(const struct request *request)
 /* Below 0 after a later write has made a timed request of one that was already stood in for. */
 static __always_inline __u32 take_untimed(struct stand_in *stand_in)
 {
-	if (stand_in->untimed <= 0)
+	__u32 settled = stand_in->settled, counted = stand_in->counted;
+
+	if ((__s32)(counted - settled) <= 0 ||
+	    __sync_val_compare_and_swap(&stand_in->settled, settled, counted) != settled)
 		return 0;
-	return __sync_lock_test_and_set((__u32 *)&stand_in->untimed, 0);
+	return counted - settled;
 }
 
 /* Counts the untimed requests that no timed one has followed, as like the last timed one. */

@@ -58,7 +58,18 @@ struct request_start {
 	__u64 arrived_ns, read_ns;
 	__u64 reader; /* the thread that read it; 0 unless the request is open */
 	__u32 arrived_jiffy, read_jiffy;
+	__u32 read;   /* the number of its first read, while its stamp is still to be looked at */
 	bool stamped; /* a hook saw it arrive; else arrived_ns is TCP's word, or 0 */
+};
+
+/* How many of a service's requests are timed. Services share one if their numbers end alike. */
+#define TIMING_RATES 256
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has its own cache line */
+struct timing_rate {
+	__u64 since_ns __own_cache_line;
+	__u64 counts;	 /* since then: the timed requests, above 32 bits of all */
+	__u32 most_skip; /* twice the mean number of requests between two timed ones */
 };
 
 #define LEAST_PAUSE_NS (LEAST_STALL_MS * 1000000ULL)
@@ -91,7 +102,7 @@ struct long_turn {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct request_control {
-	__u32 timing_gap_ns; /* a thread times one request in about this long; 0 for all */
+	__u32 timing_gap_ns; /* a service has one request timed in about this long; 0 for all */
 	__u32 slow_jiffies;  /* a request of this age is timed in any case */
 	/* Of the whole target: its last reply, and the last long time without any. */
 	__u64 replied_jiffy __own_cache_line;

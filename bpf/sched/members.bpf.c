@@ -1,5 +1,5 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
-#include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/counting.h"
 #include "bpf/offcpu/queue.h"
 #include "bpf/request/sampling.h"
 #include "bpf/sched/states.h"
@@ -51,16 +51,13 @@ static __always_inline bool in_scope(struct task_struct *task)
 
 	return pid && pid != task_settings.own_pid &&
 	       (__u64)BPF_CORE_READ(task, mm, exe_file) != task_control.own_program &&
-	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(address_in(&task)));
+	       (task_settings.scope == SCOPE_SYSTEM || in_target_cgroup(address_of(task)));
 }
 
 static __always_inline struct thread *adopt(struct task_struct *task, __u64 now_ns)
 {
-	__u64 key = (__u64)task;
-
-	*mark_of(task) = true;
-
-	struct thread *thread = entry_or_loss(&threads, &key, LOSS_THREADS);
+	__u64 key = address_of(task);
+	struct thread *thread = table_add(threads, key, LOSS_THREADS);
 
 	if (!thread)
 		return NULL;
@@ -211,7 +208,9 @@ static __always_inline void fill_report(struct thread_report *report, struct tas
 	const struct kernel_counts now = kernel_counts_of(task), *base = &thread->kernel_base;
 
 	bpf_probe_read_kernel(&report->totals, sizeof(report->totals), &thread->totals);
+	report->totals.requests_read -= thread->read_before_window;
 	charge_state(thread, thread->state, &report->totals, now_ns);
+	charge_wait(thread, &report->totals, unbooked_ns(thread));
 	if (thread->state == THREAD_RUNNABLE)
 		report->totals.throttled_ns += throttled_so_far(thread, now_ns);
 	report->kernel = (struct kernel_counts){ now.cpu_ns - base->cpu_ns,
@@ -234,17 +233,20 @@ static __always_inline void fill_report(struct thread_report *report, struct tas
 		      &task->cpus_mask);
 }
 
-static __always_inline void count_cut_wait(const struct thread *thread,
-					   const struct thread_report *report)
+static __always_inline void count_last_waits(struct thread *thread,
+					     const struct thread_report *report)
 {
-	if (thread->state == THREAD_WAITING && report->unfinished_call_ns)
-		count_wait(thread, report->unfinished_call_ns);
+	__u64 ns = thread->state == THREAD_WAITING ? report->unfinished_call_ns : unbooked_ns(thread);
+
+	if (ns)
+		count_wait(thread, ns);
+	count_batches(thread);
 }
 
 __hidden __noinline int retire_thread(struct task_struct *task, struct thread *thread, __u64 now_ns,
 				      bool left_target)
 {
-	__u64 key = (__u64)task, process_id = thread->totals.process_id;
+	__u64 key = address_of(task), process_id = thread->totals.process_id;
 
 	if (__sync_val_compare_and_swap(&thread->gone, 0, 1))
 		return 0;
@@ -262,8 +264,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 		if (report) {
 			fill_report(report, task, thread, now_ns);
 			report->left_target = left_target;
-			if (left_target)
-				count_cut_wait(thread, report);
+			count_last_waits(thread, report);
 			bpf_ringbuf_submit(report,
 					   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 		} else {
@@ -274,7 +275,7 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 		bpf_map_delete_elem(&processes, &process_id);
 	if (reports)
 		atomic_add(&task_control.live_threads, -1);
-	bpf_map_delete_elem(&threads, &key);
+	table_remove(threads, key);
 	return 0;
 }
 
@@ -283,7 +284,7 @@ SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
-	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(address_in(&task));
+	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(address_of(task));
 	__u64 doorbell = 0;
 
 	if (!thread && (outside || task_settings.scope != SCOPE_CGROUP))
@@ -314,11 +315,11 @@ static __always_inline void let_go(struct seq_file *out, struct thread *thread,
 		thread->gone = 0;
 		return;
 	}
-	count_cut_wait(thread, report);
+	count_last_waits(thread, report);
 	leave_queue(thread, bpf_ktime_get_ns());
 	set_traced(thread, false);
 	atomic_add(&task_control.live_threads, -1);
-	bpf_map_delete_elem(&threads, &key);
+	table_remove(threads, key);
 }
 
 /*
@@ -358,6 +359,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 		reclassify_wait(thread);
 	if (task_control.pass == PASS_OPEN) {
 		thread->kernel_base = kernel_counts_of(task);
+		thread->read_before_window = thread->totals.requests_read;
 		return 0;
 	}
 	if (task_control.pass == PASS_FIND && thread->cgroups_key == cgroups_key(task))
@@ -365,7 +367,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	settle_untimed(thread);
 	fill_report(report, task, thread, bpf_ktime_get_ns());
 	if (task_control.pass == PASS_FIND && task_settings.scope == SCOPE_CGROUP &&
-	    !task->exit_state && !in_target_cgroup(address_in(&task))) {
+	    !task->exit_state && !in_target_cgroup(address_of(task))) {
 		let_go(ctx->meta->seq, thread, report);
 		return 0;
 	}
@@ -382,7 +384,7 @@ int visit_tasks(struct bpf_iter__task *ctx)
 	if (task_control.pass == PASS_FIND) {
 		thread->cgroups_key = report->cgroups_key;
 	} else if (task_control.pass == PASS_CLOSE) {
-		count_cut_wait(thread, report);
+		count_last_waits(thread, report);
 		atomic_add(&task_control.live_threads, -1);
 	}
 	return 0;

@@ -18,7 +18,7 @@ static __always_inline __u64 slice_ns(const struct task_struct *task)
 	return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
 }
 
-int charge_preemptor(__u64 longest_ns)
+int charge_preemptor(__u64 longest_ns, __u64 sixteenths)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 key = task->tgid;
@@ -31,6 +31,6 @@ int charge_preemptor(__u64 longest_ns)
 		preemptor->in_target = thread_of(task);
 	}
 	BPF_CORE_READ_INTO(&preemptor->name, task, group_leader, comm);
-	atomic_add(&preemptor->ns, min_u64(min_u64(longest_ns, LONGEST_SLICE_NS), slice_ns(task)));
+	atomic_add(&preemptor->ns, min_u64(min_u64(longest_ns, LONGEST_SLICE_NS), slice_ns(task)) * sixteenths / 16);
 	return 0;
 }

@@ -1,7 +1,8 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
-#include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/counting.h"
 #include "bpf/offcpu/queue.h"
 #include "bpf/offcpu/uring.h"
+#include "bpf/sched/memo.h"
 #include "bpf/sched/own_stalls.h"
 #include "bpf/sched/preemptors.h"
 #include "bpf/sched/states.h"
@@ -11,6 +12,7 @@
 #include "bpf/trace/trace.h"
 
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
+#define QUOTA_JIFFIES 8 /* for so long, a thread that had no quota is taken to have none */
 
 static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 becomes,
 					__u64 now_ns)
@@ -27,14 +29,11 @@ static __always_inline bool waits_for_program_lock(const struct thread *thread)
 	       !construct_is_runtimes_own(thread->wait.construct);
 }
 
-/* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
-__global __u64 end_wait(struct thread *thread, __u64 now_ns)
+/* Returns the part of the wait that is to be counted. */
+static __always_inline __u64 book_wait(struct thread *thread, struct offcpu_interval *interval,
+				       __u64 from_ns, __u64 now_ns)
 {
-	if (!thread)
-		return 0;
-
-	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
-	__u64 waited_ns = thread->reported ? 0 : in_window_ns(thread->since_ns, now_ns);
+	__u64 waited_ns = in_window_ns(from_ns, now_ns);
 
 	interval->woken_ns = now_ns;
 	interval->cause = thread->wait.cause;
@@ -44,23 +43,45 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 	if (class_of_slot(thread->wait.slot) == CALL_EPOLL)
 		thread->polled_ns = now_ns;
 	thread->just_woken |= !construct_is_runtimes_own(thread->wait.construct);
-	if (waits_for_program_lock(thread)) {
+	if (unlikely(waits_for_program_lock(thread))) {
 		thread->lock = thread->wait.object;
 		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
 		leave_queue(thread, now_ns);
 	}
-	enter_state(thread, THREAD_WAITING, THREAD_RUNNABLE, now_ns);
+	charge_wait(thread, &thread->totals, waited_ns);
+	return thread->reported ? 0 : waited_ns;
+}
+
+static __always_inline void note_wake(struct thread *thread, __u64 now_ns)
+{
+	thread->since_ns = max_u64(thread->since_ns, now_ns);
+	thread->state = THREAD_RUNNABLE;
+}
+
+/* Returns the wait time that a sample of this wake would stand for, or 0 if none is due. */
+__global __u64 end_wait(struct thread *thread, __u64 now_ns)
+{
+	if (!thread)
+		return 0;
+
+	__u64 waited_ns = book_wait(thread, interval_at(thread, thread->newest_interval),
+				    thread->since_ns, now_ns);
+
+	note_wake(thread, now_ns);
 	return waited_ns ? count_wait(thread, waited_ns) : 0;
 }
 
 /* No hook saw the wake, which raced with the switch. */
-static __always_inline void end_unseen_wait(struct thread *thread, __u64 now_ns)
+__global int end_unseen_wait(struct thread *thread, __u64 now_ns)
 {
+	if (!thread)
+		return 0;
 	if (thread->wait.reason == WAIT_PAGE_FAULT && probes_are_changing())
 		end_own_stall(thread, now_ns);
 	else
 		end_wait(thread, now_ns);
+	return 0;
 }
 
 /* Returns the part of the wait for the CPU that a quota caused. */
@@ -69,11 +90,18 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
 	__u64 throttled_ns = 0;
 
-	if (thread->state == THREAD_WAITING)
+	if (unlikely(thread->state == THREAD_WAITING)) {
 		end_unseen_wait(thread, now_ns);
+	} else if (!interval->woken_ns && interval->off_ns) {
+		__u64 waited_ns = book_wait(thread, interval, interval->off_ns, thread->since_ns);
+
+		if (waited_ns)
+			add_to_batch(thread, waited_ns, now_ns);
+	}
 	if (interval->woken_ns != interval->off_ns)
 		charge_syscall(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
-	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS) {
+	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS &&
+	    this_jiffy() - thread->quota_jiffy >= QUOTA_JIFFIES) {
 		throttled_ns = throttled_until_refill(thread, now_ns);
 		thread->totals.throttled_ns += throttled_ns;
 		interval->throttled = min_u64(throttled_ns / THROTTLED_UNIT_NS, 0xffff);
@@ -84,13 +112,16 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 }
 
 /* The thread leaves a CPU that no hook saw it get. The kernel's count tells when that was. */
-static __always_inline void repair_switch_in(struct task_struct *task, struct thread *thread,
-					     __u64 now_ns)
+__global int repair_switch_in(struct thread *thread, __u64 now_ns)
 {
-	__u64 ran_ns = task->se.sum_exec_runtime - thread->kernel_cpu_ns;
+	if (!thread)
+		return 0;
+
+	__u64 ran_ns = bpf_get_current_task_btf()->se.sum_exec_runtime - thread->kernel_cpu_ns;
 
 	tally(TALLY_MISSED_SWITCHES, 1);
 	switch_in(thread, now_ns - min_u64(ran_ns, now_ns - thread->since_ns));
+	return 0;
 }
 
 /*
@@ -124,28 +155,56 @@ __global int classify_own_wait(struct thread *thread, __u32 task_state)
 	return assign_cause(task, thread, true);
 }
 
-/* Returns whether the stack of the wait is wanted. */
-static __always_inline bool switch_out(struct task_struct *task, struct thread *thread,
-				       bool preempt, __u32 task_state, __u64 now_ns)
+/* A wait that its waker must look into, or be charged for, is never brief. */
+static __always_inline bool can_be_brief(const struct thread *thread, __u32 task_state)
 {
-	if (thread->state != THREAD_RUNNING)
-		repair_switch_in(task, thread, now_ns);
+	return !(task_state & TASK_UNINTERRUPTIBLE) && !thread->queue && !thread->wait.ring &&
+	       !thread->vm.site && thread->wait.construct != CONSTRUCT_MONITOR;
+}
 
-	struct offcpu_interval *interval = begin_interval(thread, now_ns);
+static __always_inline void describe_wait(struct task_struct *task, struct thread *thread,
+					  __u32 task_state)
+{
+	__u64 signature = signature_of_wait(task, thread, task_state);
 
-	measure_edges(task, thread, now_ns);
-	/* A preempted task keeps whatever state it had set, so `preempt` is tested first. */
-	if (preempt || task_state == TASK_RUNNING) {
-		interval->woken_ns = now_ns;
-		enter_state(thread, THREAD_RUNNING, THREAD_RUNNABLE, now_ns);
-		return false;
+	if (likely(recall_wait(thread, signature))) {
+		thread->brief_ns = room_in_batch(thread);
+		return;
 	}
 	if (vm_control.any)
 		describe_vm_wait(thread);
 	else
 		thread->vm.site = 0;
 	classify_own_wait(thread, task_state);
-	if (now_ns < syscall_burst.end_ns)
+	thread->brief_ns = 0;
+	if (!can_be_brief(thread, task_state))
+		return;
+	thread->brief_ns = room_in_batch(thread);
+	if (can_be_recalled(thread))
+		remember_wait(thread, signature);
+}
+
+/* Returns whether the stack of the wait is wanted. */
+__global int switch_out(struct thread *thread, __u32 task_state, __u64 now_ns)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!thread)
+		return false;
+	follow_tracer(task, thread);
+	if (unlikely(thread->state != THREAD_RUNNING))
+		repair_switch_in(thread, now_ns);
+
+	struct offcpu_interval *interval = begin_interval(thread, now_ns);
+
+	measure_edges(task, thread, now_ns);
+	if (task_state == TASK_RUNNING) {
+		interval->woken_ns = now_ns;
+		enter_state(thread, THREAD_RUNNING, THREAD_RUNNABLE, now_ns);
+		return false;
+	}
+	describe_wait(task, thread, task_state);
+	if (unlikely(now_ns < syscall_burst.end_ns))
 		charge_syscall(thread->wait.slot, syscall_cpu_ns(thread, now_ns));
 	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
 	if (thread->wait.parks)
@@ -153,31 +212,51 @@ static __always_inline bool switch_out(struct task_struct *task, struct thread *
 
 	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
 	task_state = *(volatile unsigned int *)&task->__state;
-	if (task_state == TASK_WAKING || task_state == TASK_RUNNING)
+	if (unlikely(task_state == TASK_WAKING || task_state == TASK_RUNNING))
 		end_unseen_wait(thread, now_ns + 1);
 	return thread->wait.wants_stack;
+}
+
+/* The current task leaves the CPU to `thread`. */
+__global int hand_over(struct thread *thread, __u32 from_task, __u64 now_ns)
+{
+	if (!thread)
+		return 0;
+
+	__u64 runnable_ns =
+		thread->state == THREAD_RUNNABLE ? in_window_ns(thread->since_ns, now_ns) : 0;
+
+	runnable_ns -= min_u64(runnable_ns, switch_in(thread, now_ns));
+	if (from_task && settings.explain_waits)
+		note_preemptor(thread, runnable_ns);
+	return 0;
+}
+
+/* Not inline, or its large frame would count towards the deepest calls of the hook. */
+static __noinline int take_wait_stack(void *ctx, struct thread *thread)
+{
+	struct snapshot_subject subject = subject_of_wait(thread, SNAPSHOT_WAIT);
+	const struct cause *cause = value_at(&causes, subject.cause);
+
+	subject.weight = cause ? cause->total_ns : 0;
+	subject.mark = thread->wait.parks ? 0 : trace_mark(thread);
+	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
+	return 0;
 }
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
 	     unsigned int prev_state)
 {
-	struct thread *arriving = scheduled_thread(next);
+	struct thread *arriving = thread_of(next);
 	__u64 now_ns = 0;
 
 	if (arriving) {
 		now_ns = bpf_ktime_get_ns();
-
-		__u64 runnable_ns = arriving->state == THREAD_RUNNABLE
-					    ? in_window_ns(arriving->since_ns, now_ns)
-					    : 0;
-
-		runnable_ns -= min_u64(runnable_ns, switch_in(arriving, now_ns));
-		if (prev->pid && settings.explain_waits)
-			note_preemptor(runnable_ns);
+		hand_over(arriving, prev->pid, now_ns);
 	}
 
-	struct thread *leaving = scheduled_thread(prev);
+	struct thread *leaving = thread_of(prev);
 
 	if (!leaving) {
 		if (can_have_heirs() && prev->ptrace)
@@ -187,19 +266,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 	}
 	now_ns = now_ns ?: bpf_ktime_get_ns();
-	if (prev_state & TASK_DEAD)
+	if (unlikely(prev_state & TASK_DEAD))
 		return retire_thread(prev, leaving, now_ns, false);
-	follow_tracer(prev, leaving);
-	if (!switch_out(prev, leaving, preempt, prev_state, now_ns))
+	/* A preempted task keeps whatever state it had set. */
+	if (likely(!switch_out(leaving, preempt ? TASK_RUNNING : prev_state, now_ns)))
 		return 0;
-
-	struct snapshot_subject subject = subject_of_wait(leaving, SNAPSHOT_WAIT);
-	const struct cause *cause = value_at(&causes, subject.cause);
-
-	subject.weight = cause ? cause->total_ns : 0;
-	subject.mark = leaving->wait.parks ? 0 : trace_mark(leaving);
-	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
-	return 0;
+	return take_wait_stack(ctx, leaving);
 }
 
 /* An interrupt wakes tasks in the name of whatever it interrupted; these calls do it themselves. */
@@ -214,7 +286,7 @@ static __always_inline bool wakes_deliberately(struct task_struct *task)
 static __always_inline struct thread *deliberate_waker(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *waker = scheduled_thread(task);
+	struct thread *waker = thread_of(task);
 
 	return waker && wakes_deliberately(task) ? waker : NULL;
 }
@@ -224,7 +296,7 @@ static __always_inline void pass_work(struct thread *waker, struct thread *woken
 {
 	/* An executor that never runs dry is never woken, so only the end of a job shows it. */
 	bool completes_future = woken->wait.construct == CONSTRUCT_CONDITION &&
-				has_request(woken) && waker->requests_held <= 0;
+				has_request(woken) && requests_held(waker) <= 0;
 	bool hands_back = (waker->helped == woken->key || completes_future) &&
 			  !woken->wait.is_mutex && woken->wait.reason != WAIT_DISK;
 
@@ -297,13 +369,21 @@ static __always_inline bool may_release(const struct thread *woken)
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
-	struct thread *thread = scheduled_thread(task);
+	struct thread *thread = thread_of(task);
 
 	if (!thread || thread->state != THREAD_WAITING)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns(), began_ns = thread->since_ns;
 
+	if (likely(now_ns - began_ns < thread->brief_ns)) {
+		struct thread *waker = deliberate_waker();
+
+		if (waker)
+			learn_from_waker(waker, thread, now_ns);
+		note_wake(thread, now_ns);
+		return 0;
+	}
 	if (is_own_stall(task, thread)) {
 		end_own_stall(thread, now_ns);
 		return 0;

@@ -10,7 +10,7 @@
 struct throttling {
 	__u64 total_ns;	 /* of the groups above the thread, as in their cpu.stat */
 	__u64 refill_ns; /* the latest */
-	bool now;
+	bool now, has_quota;
 };
 
 __global int add_quota(struct throttling *throttling, __u64 address)
@@ -24,6 +24,7 @@ __global int add_quota(struct throttling *throttling, __u64 address)
 	__u64 refill_ns = BPF_CORE_READ(bandwidth, period_timer._softexpires) -
 			  BPF_CORE_READ(bandwidth, period);
 
+	throttling->has_quota = true;
 	throttling->total_ns += BPF_CORE_READ(bandwidth, throttled_time);
 	throttling->refill_ns = max_u64(throttling->refill_ns, refill_ns);
 	throttling->now |= BPF_CORE_READ(bandwidth, throttled_cfs_rq.next) != throttled;
@@ -60,6 +61,8 @@ __u64 throttled_until_refill(struct thread *thread, __u64 now_ns)
 	__u64 grown_ns = throttling.total_ns - thread->group_throttled_ns;
 
 	thread->group_throttled_ns = throttling.total_ns;
+	if (!throttling.has_quota)
+		thread->quota_jiffy = this_jiffy();
 	if (throttling.refill_ns <= thread->since_ns)
 		return 0;
 	return min_u64(grown_ns,

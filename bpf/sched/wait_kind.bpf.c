@@ -18,8 +18,7 @@ static __always_inline void awaits_work(struct thread *thread, enum wait_reason 
 	thread->wait.reason = reason;
 	thread->wait.role = ROLE_FOR_WORK;
 	thread->wait.parks = true;
-	thread->helping = false;
-	thread->work_seq++;
+	turn_from_work(thread);
 }
 
 /*
@@ -28,7 +27,7 @@ static __always_inline void awaits_work(struct thread *thread, enum wait_reason 
  */
 static __always_inline void awaits_event(struct thread *thread, enum wait_reason reason)
 {
-	if (thread->requests_held > 0 && thread->wait.place != thread->request_place)
+	if (requests_held(thread) > 0 && thread->wait.place != thread->request_place)
 		held_up(thread, reason);
 	else
 		awaits_work(thread, reason);

@@ -35,12 +35,9 @@ struct connection_trace {
 	__u8 head[HEAD_START_BYTES + HEAD_BYTES] __attribute__((aligned(8)));
 };
 
+/* What every request touches comes first, in few cache lines. */
 struct connection {
 	struct connection_summary summary;
-	__u64 stamp_ns;	     /* when the oldest unread bytes came; others write only these three */
-	__u64 last_stamp_ns; /* when more came after them */
-	__u32 stamp_jiffy;
-	__u32 slot; /* 1 more than its index in `slots`; 0 if it has none */
 	__u8 direction;
 	bool is_unix;
 	bool used; /* the target has read or written it */
@@ -48,23 +45,28 @@ struct connection {
 	bool skipped_reply;    /* since the last reply, a message has gone without one */
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	struct handshake handshake;
-	__u32 round_trips, detected_at;
-	__u32 writes;	  /* to an upstream */
-	__u32 copied_seq; /* as the hook for splice last saw it */
+	__u32 round_trips, detect_at;
+	__u32 reads; /* as in its stamps, whose cache line is mostly another CPU's */
 	__u32 write_seq;  /* when the open request was read */
 	__u32 writer_work_seq;
-	__u32 part_jiffy; /* the last read of a request that comes in parts */
+	bool has_overtaken;
 	__u64 writer;
 	__u64 inode; /* of a Unix socket: no tracepoint tells when its address is reused */
+	struct request request;
+
+	__u32 slot; /* 1 more than its index in `slots`; 0 if it has none */
+	__u32 detected_at;
+	__u32 writes;	  /* to an upstream */
+	__u32 copied_seq; /* as the hook for splice last saw it */
+	__u32 part_jiffy; /* the last read of a request that comes in parts */
 	__u64 caller, caller_process; /* of an open upstream round trip */
 	__u64 peer;		      /* of an outbound one, as a key of `objects` */
 	__u64 called_ns;	      /* tells its round trip among the process's */
 	struct request_start overtaken;
-	struct request request;
-	struct connection_trace trace;
+	struct connection_trace trace __own_cache_line;
 };
 
-HASH_MAP(__u64, struct connection, 131072) connections __weak SEC(".maps");
+DECLARE_TABLE(connections, struct connection, 131072);
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
 HASH_MAP(struct port_key, struct port_state, 4096) ports __weak SEC(".maps");
@@ -79,7 +81,7 @@ static __always_inline __u64 inode_of(struct sock *sk)
 /* The entry at the socket's address, which may be left from an earlier Unix socket. */
 static __always_inline struct connection *connection_at(struct sock *sk)
 {
-	return value_at(&connections, (__u64)sk);
+	return table_find(connections, address_of(sk));
 }
 
 static __always_inline bool is_stale(const struct connection *connection, struct sock *sk)
@@ -118,11 +120,18 @@ static __always_inline struct port_state *known_port(struct sock *sk)
 	return bpf_map_lookup_elem(&ports, &key);
 }
 
-static __always_inline struct port_state *note_port(struct sock *sk)
+/* Spares the other servers of the machine a look-up for each packet. Unix sockets share one. */
+static __always_inline bool *mark_of_port(__u32 port)
 {
-	struct port_key key = port_of(sk);
+	return &socket_control.port_marks[port & PORT_UNIX ? 0 : port & (PORT_MARKS - 1)];
+}
+
+static __always_inline struct port_state *note_port(struct sock *sk, struct port_key key)
+{
 	struct port_state *port = entry_or_loss(&ports, &key, LOSS_CONNECTIONS);
 
+	if (!*mark_of_port(key.port))
+		*mark_of_port(key.port) = true;
 	if (port && key.port & PORT_UNIX)
 		read_unix_path(unix_address_of(sk), port->path);
 	return port;

@@ -29,7 +29,7 @@ __global __u64 find_exchange(__u64 sk, __u32 tag, __u32 is_new)
 #pragma nounroll
 	for (__u32 place = 0; place < PLACES_OF_A_TAG; place++) {
 		__u64 key = key_of_place(sk, tag, place);
-		const struct connection *exchange = bpf_map_lookup_elem(&connections, &key);
+		const struct connection *exchange = table_find(connections, key);
 		bool is_open = exchange && exchange->request.start.reader &&
 			       ns_since_jiffy(exchange->request.start.read_jiffy) < REPLY_WITHIN_NS;
 
@@ -45,7 +45,7 @@ __global __u64 find_exchange(__u64 sk, __u32 tag, __u32 is_new)
 __global __u64 open_exchange(struct thread *thread, __u64 sk, __u32 tag)
 {
 	__u64 key = find_exchange(sk, tag, true);
-	struct connection *exchange = entry_or_loss(&connections, &key, LOSS_CONNECTIONS);
+	struct connection *exchange = table_add(connections, key, LOSS_CONNECTIONS);
 
 	if (!thread || !exchange)
 		return 0;
@@ -58,7 +58,7 @@ __global __u64 open_exchange(struct thread *thread, __u64 sk, __u32 tag)
 	if (request->socket != sk)
 		request->key.port = port_of((void *)sk).port;
 	if (!exchange->trace.serial) {
-		exchange->trace.serial = __sync_fetch_and_add(&trace_control.connections, 1) + 1;
+		exchange->trace.serial = new_serial();
 		trace_control.serves = true;
 	}
 	request->socket = sk;
@@ -68,7 +68,7 @@ __global __u64 open_exchange(struct thread *thread, __u64 sk, __u32 tag)
 	exchange->round_trips++;
 	exchange->trace.message = thread->trace.message;
 	exchange->trace.missed = true;
-	__u64 now_ns = time_if_sampled(&thread->sampling);
+	__u64 now_ns = time_if_sampled(thread, request);
 
 	request->start.arrived_ns = now_ns;
 	request_take(request, thread, now_ns);
@@ -78,7 +78,7 @@ __global __u64 open_exchange(struct thread *thread, __u64 sk, __u32 tag)
 static __always_inline __u64 close_exchange(struct thread *thread, __u64 sk, __u32 tag)
 {
 	__u64 key = find_exchange(sk, tag, false);
-	struct connection *exchange = value_at(&connections, key);
+	struct connection *exchange = table_find(connections, key);
 
 	if (!exchange)
 		return 0;
@@ -90,7 +90,7 @@ static __always_inline __u64 close_exchange(struct thread *thread, __u64 sk, __u
 /* Apart from those two, which would add to the frames of the deepest calls. */
 __global int trace_exchange(struct thread *thread, __u64 key, long bytes, __u32 reads)
 {
-	struct connection *exchange = value_at(&connections, key);
+	struct connection *exchange = table_find(connections, key);
 
 	if (!thread || !exchange)
 		return 0;
@@ -156,7 +156,7 @@ __global int messages_of_call(struct thread *thread)
 	read_call(bpf_get_current_task_btf(), &call);
 	if (!thread || (call.class != CALL_RECVMMSG && call.class != CALL_SENDMMSG))
 		return 0;
-	thread->scratch = call.args[1];
+	thread->messages = call.args[1];
 	return min_u64((__u32)call.args[2], MOST_MESSAGES);
 }
 
@@ -185,7 +185,7 @@ int datagrams_of_call(struct thread *thread, __u64 sk, long result, __u32 reads)
 {
 	if (!thread || result < 0)
 		return 0;
-	__u64 messages = messages_of_call(thread) ? thread->scratch : 0;
+	__u64 messages = messages_of_call(thread) ? thread->messages : 0;
 
 #pragma nounroll
 	for (__u32 i = 0; i < MOST_OPEN && i < (messages ? result : 1); i++) {

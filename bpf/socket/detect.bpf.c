@@ -62,6 +62,12 @@ int detect_streams(struct connection *connection, __u64 address, long bytes)
 	return 0;
 }
 
+/* The first few round trips, then ever fewer. A prime falls in step with no cycle of commands. */
+static __always_inline __u32 detection_gap(__u32 round_trips)
+{
+	return round_trips < 32 ? max_u64(round_trips, 1) : round_trips < 1024 ? 61 : 509;
+}
+
 int protocol_detect(struct connection *connection, long bytes)
 {
 	struct detection *detection = look_at(first_buffer(0, bytes), bytes);
@@ -71,6 +77,7 @@ int protocol_detect(struct connection *connection, long bytes)
 	__u32 weight = connection->round_trips - connection->detected_at ?: 1;
 
 	connection->detected_at = connection->round_trips;
+	connection->detect_at = connection->round_trips + detection_gap(connection->round_trips);
 	if (begin_detection(detection))
 		bpf_loop(DETECTION_BYTES, take_step, &detection, 0);
 	if (detection->protocol != PROTOCOL_OPAQUE &&

@@ -4,9 +4,6 @@
 #include "bpf/protocol/table.h"
 #include "bpf/socket/connection.h"
 
-/* A prime, so that the sample does not fall in step with a client's cycle of commands. */
-#define DETECT_EVERY 61
-
 static __always_inline __u16 protocol_of(const struct connection *connection)
 {
 	return connection->request.key.protocol;
@@ -18,15 +15,10 @@ static __always_inline bool by_streams(const struct connection *connection)
 	return connection->request.key.by_streams;
 }
 
-/* The first few round trips, then ever fewer. */
 static __always_inline bool detection_is_due(const struct connection *connection)
 {
-	__u32 round_trips = connection->round_trips;
-
-	if (by_streams(connection))
-		return false;
-	return round_trips - connection->detected_at >= DETECT_EVERY ||
-	       (round_trips < DETECT_EVERY && !(round_trips & (round_trips - 1)));
+	return unlikely((__s32)(connection->round_trips - connection->detect_at) >= 0) &&
+	       !by_streams(connection);
 }
 
 /* Looks at what the current syscall has just read from a client, or written as one. */

@@ -24,13 +24,13 @@ static __always_inline bool begins_request(struct connection *connection, long b
 {
 	struct handshake *handshake = &connection->handshake;
 
-	if (bytes == 1 && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
+	if (unlikely(bytes == 1) && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
 	    runs_go(bpf_get_current_task_btf()))
 		return false;
 	if (PROTOCOL_CALL(protocol_of(connection), wants_detection, detection_is_due(connection),
 			  handshake, bytes))
 		protocol_detect(connection, bytes);
-	if (handshake->stage)
+	if (unlikely(handshake->stage))
 		PROTOCOL_CALL(protocol_of(connection), handshake_read, (void)0, handshake, bytes);
 	return !handshake->stage;
 }
@@ -42,6 +42,9 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 		return false;
 
 	struct request *request = &connection->request;
+
+	take_stamp(request);
+
 	bool needed_no_reply = protocol_of(connection) == PROTOCOL_OPAQUE &&
 			       ns_since_jiffy(request->start.read_jiffy) > ONE_WAY_AFTER_NS;
 
@@ -60,6 +63,7 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 		/* The reply is out, but its writer has not come to its tracepoint yet. */
 		abandon_overtaken(connection, bpf_ktime_get_ns());
 		connection->overtaken = request->start;
+		connection->has_overtaken = true;
 		request->start.reader = 0;
 		return false;
 	}
@@ -69,14 +73,24 @@ __global int continues_request(struct connection *connection, __u32 write_seq)
 	return true;
 }
 
-/* The timer that checks N knew nothing of this connection until its first read. */
-__global int note_unseen_wait(struct request *request)
+__global int find_arrival(struct connection *connection, __u64 sk)
 {
+	if (!connection)
+		return 0;
+
+	struct request_start *start = &connection->request.start;
+
+	take_stamp(&connection->request);
+	if (start->stamped)
+		return 0;
+	read_arrival(start, connection, sk);
+	if (connection->round_trips)
+		return 0;
+
+	/* The timer that checks N knew nothing of this connection until its first read. */
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (request)
-		tally(TALLY_IN_FLIGHT_OFFSET_NS,
-		      -in_window_ns(arrival_of(&request->start, now_ns), now_ns));
+	tally(TALLY_IN_FLIGHT_OFFSET_NS, -in_window_ns(arrival_of(start, now_ns), now_ns));
 	return 0;
 }
 
@@ -84,41 +98,37 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 					 __u64 sk, long bytes)
 {
 	struct request *request = &connection->request;
-	__u32 stamp_jiffy = connection->stamp_jiffy;
-	__u64 stamp_ns =
-		connection->stamp_ns ? __sync_lock_test_and_set(&connection->stamp_ns, 0) : 0;
+	__u32 read = request->stamps.reads = ++connection->reads;
 	__u32 write_seq = write_seq_of(connection, thread, (void *)sk);
 
 	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
-	if (!bytes) {
+	if (unlikely(!bytes)) {
 		if (connection->is_unix &&
 		    BPF_CORE_READ((struct sock *)sk, sk_shutdown) == SHUTDOWN_MASK)
 			note_client_left(connection, sk);
 		return;
 	}
 	/* A server that has said its last word drains the rest of the request before it closes. */
-	if (connection->round_trips == 1 && !request->start.reader &&
+	if (unlikely(connection->round_trips == 1) && !request->start.reader &&
 	    BPF_CORE_READ((struct sock *)sk, sk_shutdown) & SEND_SHUTDOWN)
 		return;
-	if (request->start.reader && continues_request(connection, write_seq))
+	if (unlikely(request->start.reader) && continues_request(connection, write_seq))
 		return;
 	if (!begins_request(connection, bytes))
 		return;
-	if (connection->began_with_reply)
+	if (unlikely(connection->began_with_reply))
 		request_count_partial(request, thread);
 
-	__u64 now_ns = time_if_sampled(&thread->sampling);
+	__u64 now_ns = time_if_sampled(thread, request);
+	__u32 jiffy = this_jiffy();
+	/* It came after the last was read, so its stamp can tell no more unless it is timed. */
+	bool is_fresh = request->start.read_jiffy == jiffy && !now_ns;
 
-	if (stamp_ns)
-		request->start = (struct request_start){ .arrived_ns = stamp_ns,
-							 .arrived_jiffy = stamp_jiffy,
-							 .stamped = true };
-	else
-		read_arrival(&request->start, connection, sk);
+	request->start = (struct request_start){ .arrived_jiffy = jiffy, .read = read };
+	if (unlikely(!is_fresh))
+		find_arrival(connection, sk);
 	request->awaits_client = false;
 	request_take(request, thread, now_ns);
-	if (!stamp_ns && !connection->round_trips)
-		note_unseen_wait(request);
 	connection->began_with_reply = false;
 	connection->round_trips++;
 	connection->summary.unanswered_reads = 1;
@@ -178,20 +188,20 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 {
 	struct request *request = &connection->request;
 
-	if (bytes <= 0) {
+	if (unlikely(bytes <= 0)) {
 		connection->more_to_write |= bytes == -EAGAIN;
 		request->awaits_client |= bytes == -EAGAIN;
 		if (bytes == -EPIPE && connection->is_unix)
 			note_client_left(connection, sk);
 		return;
 	}
-	if (connection->overtaken.reader) {
+	if (unlikely(connection->has_overtaken)) {
 		answer_overtaken(connection, thread);
 	} else if (request->start.reader &&
 		   PROTOCOL_CALL(protocol_of(connection), is_interim_reply, false, bytes)) {
 		connection->write_seq = 0;
 		return;
-	} else if (request->start.reader) {
+	} else if (likely(request->start.reader)) {
 		count_answer(request, thread, 0);
 		connection->summary.unanswered_reads = 0;
 		connection->summary.one_way = connection->skipped_reply = false;

@@ -12,18 +12,18 @@ static __always_inline struct request_start recall_overtaken(struct connection *
 	struct request_start newer = connection->request.start;
 
 	connection->request.start = connection->overtaken;
-	connection->overtaken.reader = 0;
+	connection->has_overtaken = false;
 	return newer;
 }
 
 int answer_overtaken(struct connection *connection, struct thread *thread)
 {
-	if (!connection)
+	if (!connection || !thread)
 		return 0;
 
 	struct request_start newer = recall_overtaken(connection);
 
-	request_answer(&connection->request, thread, newer.read_ns);
+	count_answer(&connection->request, thread, newer.read_ns);
 	connection->request.start = newer;
 	connection->request.counted = false;
 	return 0;
@@ -31,7 +31,7 @@ int answer_overtaken(struct connection *connection, struct thread *thread)
 
 __global int abandon_overtaken(struct connection *connection, __u64 now_ns)
 {
-	if (!connection || !connection->overtaken.reader)
+	if (!connection || !connection->has_overtaken)
 		return 0;
 
 	struct request_start newer = recall_overtaken(connection);
@@ -50,7 +50,7 @@ int abandon_requests(struct connection *connection)
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (connection->client_left && !is_one_way_inbound(connection) &&
-	    (connection->request.start.reader || connection->stamp_ns))
+	    (connection->request.start.reader || unread_stamp_ns(connection)))
 		tally(TALLY_NEVER_ANSWERED, 1);
 	abandon_overtaken(connection, now_ns);
 	give_up_request(connection, now_ns);

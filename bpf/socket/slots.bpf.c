@@ -5,28 +5,35 @@
 struct socket_control socket_control SEC(".bss");
 __u64 slots[CONNECTION_SLOTS] SEC(".bss");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_STACK);
-	__uint(max_entries, CONNECTION_SLOTS);
-	__type(value, __u32);
-} free_slots SEC(".maps");
+#define SLOTS_TRIED 32
 
+__global int try_slot(__u32 index, __u64 address)
+{
+	__u64 *slot = &slots[bounded(index, CONNECTION_SLOTS)];
+
+	return !*slot && !__sync_val_compare_and_swap(slot, 0, address);
+}
+
+/* A list of the free ones would need a lock, which every CPU would take for every connection. */
 int take_slot(struct connection *connection, __u64 address)
 {
-	__u32 index = CONNECTION_SLOTS;
+	__u32 made = min_u64(socket_control.slots_made, CONNECTION_SLOTS);
+	__u32 index = socket_control.freed_slot;
 
 	if (!connection)
 		return 0;
-	if (bpf_map_pop_elem(&free_slots, &index))
-		index = socket_control.slots_made < CONNECTION_SLOTS
-				? __sync_fetch_and_add(&socket_control.slots_made, 1)
-				: CONNECTION_SLOTS;
-	if (index >= CONNECTION_SLOTS) {
-		socket_control.without_slot++;
-		return 0;
+#pragma nounroll
+	for (__u32 tried = 0; tried <= SLOTS_TRIED; tried++, index++) {
+		if (tried < SLOTS_TRIED && tried < made)
+			index %= made;
+		else if (made < CONNECTION_SLOTS)
+			index = __sync_fetch_and_add(&socket_control.slots_made, 1);
+		if (index < CONNECTION_SLOTS && try_slot(index, address)) {
+			connection->slot = index + 1;
+			return 0;
+		}
 	}
-	slots[bounded(index, CONNECTION_SLOTS)] = address;
-	connection->slot = index + 1;
+	socket_control.without_slot++;
 	return 0;
 }
 
@@ -37,7 +44,7 @@ int free_slot(struct connection *connection)
 	if (index >= CONNECTION_SLOTS)
 		return 0;
 	slots[bounded(index, CONNECTION_SLOTS)] = 0;
-	bpf_map_push_elem(&free_slots, &index, 0);
+	socket_control.freed_slot = index;
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 
 #define SOME_BYTES 100 /* of a splice, where only the next will tell how many */
 
+DEFINE_TABLE(connections);
+
 /* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
 __global int forget_connection(struct connection *connection, __u64 key)
 {
@@ -20,7 +22,8 @@ __global int forget_connection(struct connection *connection, __u64 key)
 	}
 	if (trace_settings.enabled)
 		trace_close(connection);
-	bpf_map_delete_elem(&connections, &key);
+	connection->summary.unanswered_reads = 0; /* user space also walks the free homes */
+	table_remove(connections, key);
 	return 0;
 }
 
@@ -60,13 +63,14 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 							    enum direction direction)
 {
 	__u64 key = (__u64)sk;
-	struct connection *connection = entry_or_loss(&connections, &key, LOSS_CONNECTIONS);
+	struct connection *connection = table_add(connections, key, LOSS_CONNECTIONS);
 
 	if (!connection)
 		return NULL;
 	if (!connection->direction && direction == DIRECTION_INBOUND)
 		take_slot(connection, key);
 	connection->direction = direction;
+	connection->request.stamps.wanted = direction == DIRECTION_INBOUND;
 	connection->is_unix = is_unix(sk);
 	return connection;
 }
@@ -75,7 +79,8 @@ static __always_inline struct connection *create_connection(struct sock *sk,
 __global int note_first_use(__u64 address)
 {
 	struct sock *sk = (void *)address;
-	enum direction direction = direction_of(sk);
+	const struct connection *known = live_connection(sk);
+	enum direction direction = known && known->used ? DIRECTION_NONE : direction_of(sk);
 
 	if (direction != DIRECTION_INBOUND && direction != DIRECTION_OUTBOUND)
 		return 0;
@@ -87,10 +92,12 @@ __global int note_first_use(__u64 address)
 	if (connection->is_unix)
 		connection->inode = inode_of(sk);
 	if (direction == DIRECTION_INBOUND) {
-		note_port(sk);
+		struct port_key port = port_of(sk);
+
+		note_port(sk, port);
 		if (trace_settings.enabled && !trace_control.serves)
 			trace_control.serves = true;
-		connection->request.key.port = port_of(sk).port;
+		connection->request.key.port = port.port;
 		if (connection->is_unix && !socket_control.saw_unix)
 			socket_control.saw_unix = true;
 	} else {
@@ -98,36 +105,48 @@ __global int note_first_use(__u64 address)
 	}
 	connection->request.socket = address;
 	if (trace_settings.enabled)
-		connection->trace.serial = __sync_fetch_and_add(&trace_control.connections, 1) + 1;
+		connection->trace.serial = new_serial();
 	connection->used = true;
 	return 0;
 }
 
-static __always_inline void on_request(struct connection *connection, struct thread *thread,
-				       __u64 address, long bytes)
+/* Global, so that the verifier checks them once, wherever the thread and the connection lie. */
+__global int on_request(struct connection *connection, struct thread *thread, __u64 address,
+			long bytes)
 {
+	if (!connection || !thread)
+		return 0;
+
 	__u32 round_trips = connection->round_trips;
 
 	inbound_read(connection, thread, address, bytes);
 	if (trace_settings.enabled && bytes)
 		trace_read(connection, thread, bytes, connection->round_trips != round_trips);
+	return 0;
 }
 
-static __always_inline void on_reply(struct connection *connection, struct thread *thread,
-				     __u64 address, long bytes)
+__global int on_reply(struct connection *connection, struct thread *thread, __u64 address,
+		      long bytes)
 {
-	bool overtaken = connection->overtaken.reader, was_open = connection->request.start.reader;
+	if (!connection || !thread)
+		return 0;
+
+	bool overtaken = connection->has_overtaken, was_open = connection->request.start.reader;
 
 	inbound_write(connection, thread, address, bytes);
 	if (trace_settings.enabled && bytes > 0)
 		trace_write(connection, thread, bytes,
 			    overtaken || (was_open && !connection->request.start.reader),
 			    overtaken);
+	return 0;
 }
 
-static __always_inline int on_upstream(struct connection *connection, struct thread *thread,
-				       __u64 address, long bytes, bool reads)
+__global int on_upstream(struct connection *connection, struct thread *thread, __u64 address,
+			 long bytes, __u32 reads)
 {
+	if (!connection || !thread)
+		return 0;
+
 	bool begins = !connection->caller;
 
 	if (reads)
@@ -172,15 +191,15 @@ __global int note_for_plaintext(struct connection *connection, struct thread *th
 	return 0;
 }
 
-/* Returns the mark of a stack that is to be taken, or 0. */
-static __always_inline int socket_event(struct thread *thread, __u64 address, long result,
-					bool reads)
+/* `inode` is that of a Unix socket, or 0. Returns the mark of a stack to be taken, or 0. */
+static __always_inline int socket_event(struct thread *thread, __u64 address, __u64 inode,
+					long result, bool reads)
 {
-	struct connection *connection = live_connection((void *)address);
+	struct connection *connection = table_find(connections, address);
 
-	if (!connection || !connection->used) {
+	if (unlikely(!connection || !connection->used || connection->inode != inode)) {
 		note_first_use(address);
-		connection = connection_at((void *)address);
+		connection = table_find(connections, address);
 	}
 	if (!connection)
 		return 0;
@@ -217,18 +236,23 @@ static __always_inline bool read_matters(long result, __u32 flags)
 	return result >= 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE));
 }
 
-/* address_in() without a helper call: what passes through a map's memory loses its type. */
-static __always_inline __u64 address_of(const struct sock *sk, struct thread *thread)
+static __always_inline __u64 key_of_socket(struct sock *sk)
 {
-	volatile __u64 *scratch = &thread->scratch;
+	__u64 address = address_of(sk);
 
-	*scratch = (__u64)sk;
-	return sk->sk_protocol == IPPROTO_MPTCP ? (__u64)first_subflow((void *)*scratch) : *scratch;
+	return unlikely(sk->sk_protocol == IPPROTO_MPTCP) ? (__u64)first_subflow((void *)address)
+							  : address;
+}
+
+/* As inode_of(), but without a call: `sk` has its type. */
+static __always_inline __u64 unix_inode(struct sock *sk)
+{
+	return sk->__sk_common.skc_family == AF_UNIX ? sk->sk_socket->file->f_inode->i_ino : 0;
 }
 
 static __always_inline bool counts_datagrams(const struct sock *sk)
 {
-	return trace_settings.enabled && sk->sk_protocol == IPPROTO_UDP &&
+	return trace_settings.enabled && unlikely(sk->sk_protocol == IPPROTO_UDP) &&
 	       sk->sk_type == SOCK_DGRAM;
 }
 
@@ -242,8 +266,8 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 	if (!thread)
 		return 0;
 	if (!is_datagram)
-		return socket_event(thread, address_of(sk, thread), result, true);
-	return datagram_next(thread, address_of(sk, thread), read_matters(0, flags) ? result : -1,
+		return socket_event(thread, key_of_socket(sk), unix_inode(sk), result, true);
+	return datagram_next(thread, key_of_socket(sk), read_matters(0, flags) ? result : -1,
 			     true);
 }
 
@@ -255,9 +279,9 @@ int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 	if (!thread)
 		return 0;
 	if (counts_datagrams(sk))
-		return datagram_next(thread, address_of(sk, thread), result, false);
+		return datagram_next(thread, key_of_socket(sk), result, false);
 	return take_stack_if_marked(ctx, thread,
-				    socket_event(thread, address_of(sk, thread), result, false));
+				    socket_event(thread, key_of_socket(sk), unix_inode(sk), result, false));
 }
 
 /* The only sign of a splice from a socket. It runs at every read of TCP, so it comes late. */
@@ -268,19 +292,19 @@ int BPF_PROG(on_tcp_consumed, struct sock *sk)
 
 	if (!thread)
 		return 0;
-	__u64 address = address_of(sk, thread);
+	__u64 address = key_of_socket(sk);
 	struct tcp_sock *tcp = (void *)address;
 	struct connection *connection = connection_at((void *)address);
 	__u32 copied_seq = BPF_CORE_READ(tcp, copied_seq);
 	__u32 bytes = !connection	       ? BPF_CORE_READ(tcp, bytes_received)
 		      : connection->copied_seq ? copied_seq - connection->copied_seq
-		      : connection->stamp_ns || connection->caller ? SOME_BYTES
+		      : unread_stamp_ns(connection) || connection->caller ? SOME_BYTES
 								   : 0;
 
 	if ((__s32)bytes > 0 &&
 	    !(bytes == 1 && BPF_CORE_READ((struct sock *)address, sk_shutdown)) &&
 	    class_of_task(bpf_get_current_task_btf()) == CALL_SPLICE)
-		socket_event(thread, address, bytes, true);
+		socket_event(thread, address, 0, bytes, true);
 	connection = connection_at((void *)address);
 	if (connection)
 		connection->copied_seq = copied_seq;
@@ -322,7 +346,7 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 		return datagrams_of_call(thread, (__u64)sk, result, reads);
 	if (is_batch && result > 0)
 		result = message_bytes(call.args[1], 0);
-	return take_stack_if_marked(ctx, thread, socket_event(thread, (__u64)sk, result, reads));
+	return take_stack_if_marked(ctx, thread, socket_event(thread, (__u64)sk, is_unix(sk) ? inode_of(sk) : 0, result, reads));
 }
 
 /* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */
@@ -335,29 +359,32 @@ __global int prepare_for_stamp(__u64 address)
 		if (known_port(sk) && direction_of(sk) == DIRECTION_INBOUND)
 			create_connection(sk, DIRECTION_INBOUND);
 	} else if (!connection->used && BPF_CORE_READ(sk, sk_receive_queue.qlen) == 1) {
-		connection->stamp_ns = 0; /* it may be left from an earlier socket */
+		/* It may be left from an earlier socket. */
+		stamp_of_read(&connection->request.stamps, connection->reads + 1)->read = 0;
 	}
 	return 0;
 }
 
-static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
+/* Memory of a closed socket's is not used again within the jiffy: it is freed through RCU. */
+static __always_inline bool is_same_unix_socket(struct stamps *stamps, struct sock *sk)
+{
+	__u64 socket = address_of(sk->sk_socket), last = stamps->socket;
+
+	stamps->socket = socket;
+	return socket && socket == last && stamp_of_read(stamps, stamps->reads)->jiffy == this_jiffy();
+}
+
+/* `now_ns` is 0 for the clock to be read if that is needed. */
+static __always_inline int stamp_arrival(struct sock *sk, bool on_unix, __u64 now_ns)
 {
 	struct connection *connection = connection_at(sk);
 
-	if (!connection || connection->is_unix) {
-		prepare_for_stamp(address_in(ctx));
+	if (unlikely(!connection || (on_unix && !is_same_unix_socket(&connection->request.stamps, sk)))) {
+		prepare_for_stamp(address_of(sk));
 		connection = connection_at(sk);
 	}
-	if (!connection || connection->direction != DIRECTION_INBOUND)
-		return 0;
-	if (connection->stamp_ns) {
-		if (trace_settings.enabled)
-			connection->last_stamp_ns = bpf_ktime_get_ns();
-		return 0;
-	}
-
-	connection->stamp_jiffy = this_jiffy();
-	__sync_val_compare_and_swap(&connection->stamp_ns, 0, bpf_ktime_get_ns());
+	if (connection && connection->request.stamps.wanted)
+		stamp(&connection->request.stamps, now_ns ?: bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -365,10 +392,22 @@ static __always_inline int stamp_arrival(struct sock *sk, const void *ctx)
 SEC("?tp_btf/sk_data_ready")
 int BPF_PROG(on_data_ready, struct sock *sk)
 {
-	if (!sk->sk_max_ack_backlog || !sk->sk_receive_queue.qlen ||
+	bool on_unix = sk->__sk_common.skc_family == AF_UNIX;
+
+	if (!*mark_of_port(on_unix ? PORT_UNIX : sk->__sk_common.skc_num) ||
+	    !sk->sk_max_ack_backlog || !sk->sk_receive_queue.qlen ||
 	    sk->__sk_common.skc_state != TCP_ESTABLISHED)
 		return 0;
-	return stamp_arrival(sk, ctx);
+	if (on_unix) {
+		const struct unix_sock *local = bpf_skc_to_unix_sock(sk);
+
+		return local && local->addr ? stamp_arrival(sk, true, 0) : 0;
+	}
+
+	/* TCP has just read the clock. */
+	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sk);
+
+	return tcp ? stamp_arrival(sk, false, tcp->tcp_clock_cache) : 0;
 }
 
 /* Before 6.3. It sees bare acknowledgements too, which are as long as their header. */
@@ -378,10 +417,10 @@ int BPF_PROG(on_tcp_segment, struct sock *sk, struct sk_buff *skb)
 	const int data_offset_byte = 12;
 	__u8 data_offset = 0;
 
-	if (!sk->sk_max_ack_backlog)
+	if (!*mark_of_port(sk->__sk_common.skc_num) || !sk->sk_max_ack_backlog)
 		return 0;
 	bpf_probe_read_kernel(&data_offset, 1, BPF_CORE_READ(skb, data) + data_offset_byte);
-	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, ctx) : 0;
+	return skb->len > (data_offset >> 4) * 4U ? stamp_arrival(sk, false, 0) : 0;
 }
 
 /* A FIN, or a reset. The server's own close has shut the socket down by now. */
@@ -391,7 +430,7 @@ int BPF_PROG(on_tcp_state, struct sock *sk, int old_state, int new_state)
 	if (old_state == TCP_ESTABLISHED && sk->sk_max_ack_backlog &&
 	    (new_state == TCP_CLOSE_WAIT ||
 	     (new_state == TCP_CLOSE && sk->sk_shutdown != SHUTDOWN_MASK)))
-		note_client_left(connection_at(sk), address_in(ctx));
+		note_client_left(connection_at(sk), address_of(sk));
 	return 0;
 }
 
@@ -400,5 +439,5 @@ int BPF_PROG(on_tcp_destroy, struct sock *sk)
 {
 	struct connection *connection = connection_at(sk);
 
-	return connection ? forget_connection(connection, address_in(ctx)) : 0;
+	return connection ? forget_connection(connection, address_of(sk)) : 0;
 }

@@ -1,7 +1,7 @@
 /* What a socket itself says of its traffic, also of that from before perfbpf came. */
 #pragma once
 
-#include "bpf/socket/connection.h"
+#include "bpf/socket/arrival.h"
 
 static __always_inline bool has_unread_bytes(struct sock *sk, bool on_unix)
 {
@@ -47,7 +47,7 @@ static __always_inline bool peer_spoke_last(struct tcp_sock *tcp)
 static __always_inline __u64 unread_for_ns(const struct connection *connection, struct sock *sk,
 					   __u64 now_ns)
 {
-	__u64 stamp_ns = connection ? connection->stamp_ns : 0;
+	__u64 stamp_ns = connection ? unread_stamp_ns(connection) : 0;
 
 	if (stamp_ns)
 		return now_ns - min_u64(stamp_ns, now_ns);

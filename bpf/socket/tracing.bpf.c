@@ -45,9 +45,10 @@ __global int describe_connection(struct trace_event *event, struct connection *c
 	if (event->kind == TRACE_CALL) {
 		event->peer = connection->peer;
 	} else if (event->kind == TRACE_READ && event->flags & (TRACE_BEGINS | TRACE_PLAINTEXT)) {
+		take_stamp(&connection->request);
 		event->arrived_ns = arrival_of(start, event->time_ns);
 		event->read_ns = !(event->flags & TRACE_LATE)
-					 ? max_u64(connection->last_stamp_ns, event->arrived_ns)
+					 ? max_u64(connection->request.stamps.last_ns, event->arrived_ns)
 				 : start->read_ns ?: event->time_ns - ns_since_jiffy(start->read_jiffy);
 	}
 	return 0;
@@ -205,7 +206,7 @@ static __always_inline bool can_copy_later(struct connection_trace *trace, struc
 
 	if (trace->request_bytes ||
 	    (read.address == own->last_buffer && trace->serial != own->last_connection &&
-	     thread->requests_held > 1))
+	     requests_held(thread) > 1))
 		own->reuses_buffers = true;
 	own->last_buffer = read.address;
 	own->last_connection = trace->serial;
@@ -223,6 +224,7 @@ __global int copy_or_compare_head(struct connection *connection, struct thread *
 	__u64 length = min_u64(trace->first_read.length,
 			       PROTOCOL_GET(protocol_of(connection), head_bytes));
 	const __u64 *kept = (const __u64 *)trace->head;
+	__u8 first_byte = PROTOCOL_GET(protocol_of(connection), first_byte);
 	__u64 now[COMPARED_WORDS];
 
 	if (!trace->head_length && length) {
@@ -230,12 +232,14 @@ __global int copy_or_compare_head(struct connection *connection, struct thread *
 		    bpf_probe_read_user(trace->head, bounded(length, HEAD_BYTES + 1),
 					(void *)trace->first_read.address))
 			return false;
+		trace->head[0] = trace->head[0] ?: first_byte;
 		trace->head_length = length;
 	} else if (length >= sizeof(now) && trace->head_length == length &&
 		   trace->request_bytes == trace->first_read.length) {
 		bool is_intact =
 			!bpf_probe_read_user(now, sizeof(now), (void *)trace->first_read.address);
 
+		*(__u8 *)now = *(__u8 *)now ?: first_byte;
 		for (int i = 0; i < COMPARED_WORDS; i++)
 			is_intact &= now[i] == kept[i];
 		thread->trace.intact += thread->trace.intact < PROVEN_INTACT;

@@ -22,6 +22,17 @@ int trace_close(struct connection *connection);
 /* Whether the current task, or the one that started it, is followed. */
 int trace_follows_task(struct thread *thread, __u32 ends);
 
+/* For a connection. Each CPU has numbers of its own. */
+static __always_inline __u32 new_serial(void)
+{
+	struct cpu_counts *counts = only_entry(&cpu_counts);
+
+	if (!counts)
+		return 0;
+	return __sync_fetch_and_add(&counts->connections, 1) * settings.cpu_count +
+	       bpf_get_smp_processor_id() + 1;
+}
+
 static __always_inline __u64 request_of(const struct connection *connection)
 {
 	return TRACED_REQUEST(connection->trace.serial, connection->round_trips);

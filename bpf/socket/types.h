@@ -33,8 +33,13 @@ struct datagram_socket {
 	bool was_read, replies;
 };
 
+#define PORT_MARKS 1024 /* a power of two */
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct socket_control {
-	__u32 slots_made;
+	bool port_marks[PORT_MARKS]; /* set for the target's ports, and those that end alike */
+	__u32 slots_made __own_cache_line;
+	__u32 freed_slot; /* the last, where the search for a free one begins */
 	__u32 without_slot; /* connections that found none free */
 	bool saw_unix;	    /* an accepted Unix socket */
 };

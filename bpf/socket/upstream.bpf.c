@@ -18,7 +18,7 @@ static __always_inline void end_round_trip(struct connection *connection, __u64 
 		return;
 
 	struct process_state *process = value_at(&processes, connection->caller_process);
-	struct thread *caller = value_at(&threads, key);
+	struct thread *caller = thread_at(key);
 
 	if (caller && caller->upstream_open > 0)
 		atomic_add(&caller->upstream_open, -1);

@@ -66,7 +66,7 @@ __global int attention_to(__u64 address)
 static __always_inline void describe_listener(struct socket_record *record, struct sock *sk)
 {
 	struct inet_connection_sock *tcp = (void *)sk;
-	const struct port_state *port = note_port(sk);
+	const struct port_state *port = note_port(sk, port_of(sk));
 
 	record->abandoned = port ? port->abandoned : 0;
 	if (record->is_unix) {
@@ -255,7 +255,10 @@ __global int survey_file(__u64 address)
 
 static long visit_descriptor(__u32 fd, __u64 *files)
 {
-	survey_file(address_in((void *)(*files + fd * sizeof(void *))));
+	__u64 file = 0;
+
+	bpf_probe_read_kernel(&file, sizeof(file), (void *)(*files + fd * sizeof(file)));
+	survey_file(file);
 	return 0;
 }
 
@@ -296,8 +299,9 @@ static __always_inline bool polls(const struct thread *thread)
 static __always_inline __u64 last_turn_ns(struct thread *thread)
 {
 	const struct offcpu_interval *last = interval_at(thread, thread->newest_interval);
+	__u64 read_ns = thread->totals.requests_read ? survey_control.now_ns - ns_since_jiffy(thread->read_jiffy) : 0;
 
-	return max_u64(thread->sampling.since_ns, last->parked ? last->woken_ns : 0);
+	return max_u64(read_ns, last->parked ? last->woken_ns : 0);
 }
 
 static __always_inline void survey_thread(struct survey_scratch *scratch, struct task_struct *task,
@@ -363,7 +367,7 @@ int survey_tasks(struct bpf_iter__task *ctx)
 		forget_closed_unix_sockets();
 	}
 
-	struct thread *thread = scheduled_thread(task);
+	struct thread *thread = thread_of(task);
 
 	if (!thread || task->flags & PF_KTHREAD)
 		return 0;

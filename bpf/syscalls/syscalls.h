@@ -25,19 +25,17 @@ static __always_inline bool in_syscall_burst(__u64 now_ns)
 /* Sampled counts are scaled by requests, which must therefore be noted alike at all times. */
 static __always_inline void syscalls_note_request(void)
 {
-	if (!time_syscalls)
-		return;
-	tally(TALLY_SCALING_REQUESTS, 1);
-	if (syscall_burst.end_ns && in_syscall_burst(bpf_ktime_get_ns()))
+	if (time_syscalls && unlikely(syscall_burst.end_ns) && in_syscall_burst(bpf_ktime_get_ns()))
 		tally(TALLY_BURST_REQUESTS, syscall_burst.weight);
 }
 
+/* Only for the hook on switches. */
 static __always_inline void charge_syscall(__u32 slot, __u64 ns)
 {
 	struct syscall_counts *counts = counts_of_slot(slot);
 
 	if (counts)
-		atomic_add(&counts->ns, ns);
+		counts->switch_ns += ns;
 }
 
 /* The thread's present time slice, as far as it lies in the call and in a burst that goes on. */

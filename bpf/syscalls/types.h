@@ -11,6 +11,7 @@ struct syscall_burst {
 
 struct syscall_counts {
 	__u64 calls, errors, ns;
+	__u64 switch_ns; /* more of `ns`, from the one hook that nothing interrupts */
 	__u64 would_block, zeroes, result_sum;
 	__u64 last_errno; /* of the errors that are not in would_block */
 };

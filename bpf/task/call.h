@@ -84,9 +84,9 @@ static __always_inline enum call_class class_of_task(struct task_struct *task)
 	return class_of_slot(syscall_slot(number, in_compat_syscall(task)));
 }
 
-static __always_inline void read_call(struct task_struct *task, struct call *call)
+static __always_inline void read_call_in(struct task_struct *task, const struct pt_regs *regs,
+					 struct call *call)
 {
-	const struct pt_regs *regs = user_registers(task);
 	long number = syscall_of(regs);
 
 	call->compat = in_compat_syscall(task);
@@ -94,6 +94,11 @@ static __always_inline void read_call(struct task_struct *task, struct call *cal
 	call->class = class_of_slot(call->slot);
 	call->sp = regs->sp;
 	read_arguments(regs, call);
+}
+
+static __always_inline void read_call(struct task_struct *task, struct call *call)
+{
+	read_call_in(task, user_registers(task), call);
 }
 
 static __always_inline bool class_reads(enum call_class class)

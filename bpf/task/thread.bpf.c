@@ -3,4 +3,4 @@
 const volatile struct task_settings task_settings = {};
 struct task_control task_control SEC(".bss");
 bool saw_upstream SEC(".bss");
-bool process_marks[PROCESS_MARKS] SEC(".bss");
+DEFINE_TABLE(threads);

@@ -1,20 +1,13 @@
 /* The state of the target's threads and processes. A task is in the target if it has an entry. */
 #pragma once
 
-#include "bpf/base/common.h"
+#include "bpf/base/table.h"
 #include "bpf/task/types.h"
 #include "bpf/vm/types.h"
-
-#define PROCESS_MARKS 4096 /* a power of two */
 
 extern const volatile struct task_settings task_settings;
 extern struct task_control task_control;
 extern bool saw_upstream; /* until then, `processes` is empty */
-/*
- * Set for every process that ever had a member, and for others whose id ends alike. Unlike
- * a thread's own id, the process's survives exec.
- */
-extern bool process_marks[PROCESS_MARKS];
 
 #define OFFCPU_HISTORY 32 /* intervals kept for each thread; a power of two */
 #define THROTTLED_UNIT_NS 65536ULL
@@ -43,6 +36,25 @@ struct wait {
 	bool parks;	 /* requests that the thread holds wait for something else than this call */
 };
 
+#define WAIT_BATCHES 4 /* these two are powers of two */
+#define WAIT_MEMOS 4
+
+/* See offcpu/counting.h. */
+struct wait_batch {
+	__u16 cause;
+	__u8 role, reason;
+	__u32 count, ns, max_ns, drawn_ns;
+};
+
+/* See sched/memo.h. */
+struct wait_memo {
+	__u64 signature;
+	__u32 jiffy;
+	struct wait wait;
+	struct vm_wait vm_wait;
+	__u64 lock_at; /* as in vm_cursor */
+};
+
 /* A preemption has woken_ns == off_ns. */
 struct offcpu_interval {
 	__u64 off_ns, woken_ns, on_ns;
@@ -66,16 +78,15 @@ struct allocation {
 /* The last request that a thread timed on some port, and those that it has only counted since. */
 struct stand_in {
 	struct bucket_key key;
-	__s32 untimed;
+	__u32 counted; /* so far; only its thread writes this, and so needs no atomics */
+	__u32 settled; /* of those */
 	__u64 untimed_bytes;
 };
 
 /* See request/sampling.h. */
 struct request_sampling {
-	__u32 skip;	 /* requests to read before the next one is timed */
-	__u32 most_skip; /* twice its mean */
-	__u32 reads;	 /* since `since_ns` */
-	__u64 since_ns;
+	__u32 skip; /* requests to read before the next one is timed */
+	__u32 skipped; /* as `skip` began */
 	struct stand_in stand_ins[STAND_INS];
 };
 
@@ -152,49 +163,60 @@ struct thread_trace {
 	struct goroutine_layout goroutine;
 };
 
+/* What most events touch comes first, in few cache lines. */
 struct thread {
-	__u64 key;
-	__u64 since_ns; /* when `state` began */
+	/* Whoever wakes it writes these, mostly from another CPU. */
+	__u64 since_ns __own_cache_line; /* when `state` began */
 	__u32 state;
+	__u32 brief_ns; /* a wake before so long is booked only when the thread gets a CPU */
+	struct wait wait;
+
+	__u64 key;
 	__u32 newest_interval;
-	__s32 requests_held; /* read by this thread, and still unanswered */
+	__u32 answered, ended_by_others; /* of the requests that it has read */
 	__s32 upstream_open; /* round trips that it began */
 	bool helping;	     /* works on a request that another thread read */
 	bool just_woken;     /* has read and answered nothing since its last wait */
 	__u32 reported;	     /* its totals, at the end of the window or at its exit */
 	__u32 work_seq;	     /* changes whenever it turns to other work */
+	__u32 read_before_window; /* of totals.requests_read */
+	__u32 read_jiffy;    /* of its last request */
+	__u32 traced;			  /* counted in task_control.traced_threads */
 	__u64 request_place; /* the place of the wait that brings it new requests */
 	__u64 helped;	     /* the thread that it helps */
+	__u64 kernel_cpu_ns;		  /* the kernel's count at the last switch */
+	struct thread_trace trace;
+	struct request_sampling sampling;
+	struct reply_gap gap;
+	struct thread_totals totals;
+
+	struct wait_batch batches[WAIT_BATCHES];
+	__u64 preempted_ns; /* since a preemptor was last charged */
+	__u32 quota_jiffy; /* when it was last found to have no quota */
 	__u64 last_helper, last_helped_ns;
 	__u64 polled_ns;  /* the end of its last wait in epoll */
 	__u64 relayed_ns; /* its last read from an upstream */
-	struct reply_gap gap;
-	struct request_sampling sampling;
-	struct thread_trace trace;
+	__u64 last_cause_key;
+	__u32 last_cause;
+	__u32 queue; /* its index in lock_queues while it waits for a lock, or 0 */
+	struct thread_vm vm;
+	/* The lock that it last got after waiting. */
+	__u32 lock_work_seq;
+	__u64 lock, locked_ns;
 	struct times_at_read at_read;
 	struct thread_tls tls;
 	__u64 syscall_entered_ns;
 	__u32 syscall_slot;
-	__u64 scratch;
+	__u64 messages; /* of its recvmmsg or sendmmsg */
 	struct kernel_counts kernel_base; /* at the start of the window */
-	__u64 kernel_cpu_ns;		  /* the kernel's count at the last switch */
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
 	__u32 gone;			  /* its removal is claimed */
-	__u32 traced;			  /* counted in task_control.traced_threads */
 	bool owes_stack; /* it was adopted asleep, and the iterator has not seen it yet */
-	__u64 last_cause_key;
-	__u32 last_cause;
-	/* The lock that it last got after waiting. */
-	__u32 lock_work_seq;
-	__u64 lock, locked_ns;
-	__u32 queue; /* its index in lock_queues while it waits for a lock, or 0 */
-	struct wait wait;
 	struct allocation allocation;
 	__u64 last_freed;
 	__u64 heap_run; /* tells one stretch of allocations without a wait from the next */
-	struct thread_totals totals;
-	struct thread_vm vm;
+	struct wait_memo memos[WAIT_MEMOS];
 	struct offcpu_interval history[OFFCPU_HISTORY];
 };
 
@@ -214,30 +236,30 @@ struct process_state {
  * Keyed by the task's address. Task storage would need the task itself at every access, and a
  * request's path leads through threads that are known only by what another thread noted.
  */
-HASH_MAP(__u64, struct thread, 65536) threads __weak SEC(".maps");
+DECLARE_TABLE(threads, struct thread, 65536);
 
 /* Only processes that have called an upstream have an entry. */
 HASH_MAP(__u64, struct process_state, 16384) processes __weak SEC(".maps");
 
+static __always_inline struct thread *thread_at(__u64 key)
+{
+	return table_find(threads, key);
+}
+
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return value_at(&threads, (__u64)task);
-}
-
-static __always_inline bool *mark_of(struct task_struct *task)
-{
-	return &process_marks[task->tgid & (PROCESS_MARKS - 1)];
-}
-
-/* For the scheduler's hooks, which mostly see other tasks: spares those the look-up. */
-static __always_inline struct thread *scheduled_thread(struct task_struct *task)
-{
-	return *mark_of(task) ? thread_of(task) : NULL;
+	return thread_at(address_of(task));
 }
 
 static __always_inline struct thread *current_thread(void)
 {
-	return value_at(&threads, bpf_get_current_task());
+	return thread_at(bpf_get_current_task());
+}
+
+/* Those that it has read, and that are still unanswered. */
+static __always_inline __s32 requests_held(const struct thread *thread)
+{
+	return (__u32)thread->totals.requests_read - thread->answered - thread->ended_by_others;
 }
 
 static __always_inline struct process_state *process_of(const struct thread *thread)
@@ -249,7 +271,13 @@ static __always_inline struct process_state *process_of(const struct thread *thr
 
 static __always_inline bool has_request(const struct thread *thread)
 {
-	return thread->requests_held > 0 || thread->helping;
+	return requests_held(thread) > 0 || thread->helping;
+}
+
+static __always_inline void turn_from_work(struct thread *thread)
+{
+	thread->helping = false;
+	thread->work_seq++;
 }
 
 static __always_inline bool process_awaits_upstream(const struct thread *thread)
@@ -273,19 +301,36 @@ static __always_inline struct offcpu_interval *begin_interval(struct thread *thr
 	return interval;
 }
 
+/* Of a brief wait that has ended, but is not booked yet; else 0. */
+static __always_inline __u64 unbooked_ns(struct thread *thread)
+{
+	const struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
+
+	return thread->state == THREAD_RUNNABLE && !interval->woken_ns
+		       ? in_window_ns(interval->off_ns, thread->since_ns)
+		       : 0;
+}
+
+static __always_inline void charge_wait(const struct thread *thread, struct thread_totals *totals,
+					__u64 ns)
+{
+	__u64 role = thread->wait.role, reason = thread->wait.reason;
+
+	totals->wait_ns[bounded(role, WAIT_ROLES)][bounded(reason, WAIT_REASONS)] += ns;
+}
+
 /* Adds the time since the thread's last change of state to `totals`, as `state`. */
 static __always_inline void charge_state(const struct thread *thread, __u32 state,
 					 struct thread_totals *totals, __u64 now_ns)
 {
 	__u64 ns = in_window_ns(thread->since_ns, now_ns);
-	__u64 role = thread->wait.role, reason = thread->wait.reason;
 
 	if (state == THREAD_RUNNING)
 		totals->running_ns += ns;
 	else if (state != THREAD_WAITING)
 		totals->runnable_ns += ns;
 	else
-		totals->wait_ns[bounded(role, WAIT_ROLES)][bounded(reason, WAIT_REASONS)] += ns;
+		charge_wait(thread, totals, ns);
 }
 
 /*

@@ -106,6 +106,7 @@ struct thread_totals {
 	__u64 throttled_ns; /* part of runnable_ns */
 	__s64 edge_ns; /* of the switches: what the kernel counts as running beyond running_ns */
 	__u64 switches, cpu_samples;
+	__u64 requests_read;
 	__u64 replied_jiffy; /* 0 until it has answered a request */
 	bool serves, runs_go;
 	__u64 wait_ns[WAIT_ROLES][WAIT_REASONS];

@@ -20,7 +20,7 @@ int trace_describe(struct trace_event *event, struct thread *thread, __u32 kind)
 		.weight = trace->weight,
 		.kind = kind,
 		.flags = trace->following * TRACE_FOLLOWING |
-			 (thread->totals.serves && !thread->sampling.since_ns) * TRACE_OF_POOL |
+			 (thread->totals.serves && !thread->totals.requests_read) * TRACE_OF_POOL |
 			 trace->has_tasks * TRACE_HAS_TASKS,
 	};
 	if (!trace->has_tasks)
@@ -84,7 +84,7 @@ int trace_wake(struct thread *waker, struct thread *woken)
 	if (!event)
 		return 0;
 	event->woken = woken->key;
-	if (woken->requests_held > 0)
+	if (requests_held(woken) > 0)
 		event->flags |= TRACE_WOKEN_HOLDS;
 	woken->trace.following |= waker->trace.following;
 	woken->trace.after_gap = false;

@@ -30,7 +30,7 @@ static __always_inline void find_service(struct thread_trace *trace, struct task
 static __always_inline void find_tasks(struct thread *thread, struct task_struct *task)
 {
 	struct thread_trace *trace = &thread->trace;
-	bool may_be_loop = thread->polled_ns && thread->vm.known_as && thread->sampling.since_ns;
+	bool may_be_loop = thread->polled_ns && thread->vm.known_as && thread->totals.requests_read;
 
 	trace->runs_go = runs_go(task);
 	const struct vm_config *vm = trace->runs_go || may_be_loop ? config_of(task) : NULL;

@@ -99,7 +99,7 @@ struct trace_gate {
 
 struct trace_control {
 	__u64 next_call_stack_ns;
-	__u32 connections, marks; /* numbered so far */
+	__u32 marks; /* numbered so far */
 	bool saw_splice;	  /* to a socket; its reads then need a hook of their own */
 	bool serves;		  /* the target has used an accepted socket */
 };

@@ -4,7 +4,6 @@
 #include "bpf/vm/walkers.h"
 
 #define SEARCH_AGAIN_JIFFIES 4
-#define PARKS_BETWEEN_WALKS 64
 
 struct vm_control vm_control SEC(".bss");
 
@@ -152,20 +151,6 @@ int look_up_site(struct thread *thread)
 	return true;
 }
 
-/*
- * A pool's worker parks after each request, on the same object and in the same frames. It is still
- * walked now and then, since the collector may have moved the thread's object.
- */
-static __always_inline bool awaits_work_again(const struct thread *thread, const struct call *call)
-{
-	const struct thread_vm *own = &thread->vm;
-
-	return own->cursor.lock_at && own->wait.construct == CONSTRUCT_CONDITION &&
-	       thread->wait.role == ROLE_FOR_WORK && call->sp == own->cursor.sp &&
-	       thread->work_seq % PARKS_BETWEEN_WALKS &&
-	       peek_int(&own->cursor, own->cursor.lock_at) == own->wait.lock;
-}
-
 int describe_vm_wait(struct thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -174,8 +159,6 @@ int describe_vm_wait(struct thread *thread)
 	if (!thread)
 		return 0;
 	read_call(task, &call);
-	if (awaits_work_again(thread, &call))
-		return 0;
 
 	struct thread_vm *own = &thread->vm;
 	__u64 last_lock = own->wait.lock;

@@ -40,5 +40,6 @@ static const struct protocol resp_protocol = {
 	.step = resp_step,
 	.copied_bytes = 32768,
 	.head_bytes = 48,
+	.first_byte = '*',
 	.has_blocking_commands = true,
 };

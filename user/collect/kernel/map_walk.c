@@ -20,7 +20,7 @@ size_t map_walk(const struct bpf_map *map, map_visitor visit, void *context)
 	for (bool more = true; more;) {
 		__u32 count = BATCH_ENTRIES;
 		int result =
-			bpf_map_lookup_batch(fd, &position, &position, keys, values, &count, NULL);
+			bpf_map_lookup_batch(fd, total ? &position : NULL, &position, keys, values, &count, NULL);
 
 		if (result && result != -ENOENT)
 			break;

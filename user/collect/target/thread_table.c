@@ -98,6 +98,7 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
 	sum->totals.runnable_ns += row->totals.runnable_ns;
 	sum->totals.edge_ns += row->totals.edge_ns;
 	sum->totals.switches += row->totals.switches;
+	sum->totals.requests_read += row->totals.requests_read;
 	sum->totals.cpu_samples += row->totals.cpu_samples;
 	sum->totals.replied_jiffy = MAX(sum->totals.replied_jiffy, row->totals.replied_jiffy);
 	sum->totals.serves |= row->totals.serves;

@@ -10,7 +10,7 @@
 
 #define TIMED_REQUEST_NS 1000.0
 #define UNTIMED_REQUEST_NS 500.0
-#define TIMING_GAP_NS (100 * NS_PER_US)
+#define TIMING_GAP_NS NS_PER_MS
 #define SLOW_NS (8 * NS_PER_MS)
 #define LEAST_SLOW_JIFFIES 2	  /* one can pass in no time */
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window, for --request */

@@ -60,5 +60,6 @@ void traffic_report(const struct perfbpf_bpf *bpf, const struct cpu_counts *coun
 {
 	traffic_report_counts(counts, profile);
 	map_walk(bpf->maps.connections, add_unanswered, &profile->traffic);
+	map_walk(bpf->maps.displaced_connections, add_unanswered, &profile->traffic);
 	report_in_flight(bpf, counts->tallies, profile);
 }

@@ -111,10 +111,10 @@ static struct sampled_time read_whole(const struct syscall_samples *samples,
 	const struct window_times *window = &bpf->bss->window;
 	double window_ns = (double)(window->end_ns - window->start_ns), cpu_ns = 0;
 
-	work[WORK_ALL] = (double)programs_read_counts(bpf).tallies[TALLY_SCALING_REQUESTS];
 	thread_table_for_each(member, threads) {
 		vec_for_each(row, &member->threads) {
 			add_io(work, (double)row->kernel.reads, (double)row->kernel.writes);
+			work[WORK_ALL] += (double)row->totals.requests_read;
 			cpu_ns += (double)row->kernel.cpu_ns;
 		}
 	}

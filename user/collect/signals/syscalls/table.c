@@ -60,7 +60,7 @@ struct syscall_counts syscall_slot_read(const struct perfbpf_bpf *bpf, __u32 slo
 	for (size_t cpu = 0; cpu < cpus; cpu++) {
 		sum.calls += each[cpu].calls;
 		sum.errors += each[cpu].errors;
-		sum.ns += each[cpu].ns;
+		sum.ns += each[cpu].ns + each[cpu].switch_ns;
 		sum.would_block += each[cpu].would_block;
 		sum.zeroes += each[cpu].zeroes;
 		sum.result_sum += each[cpu].result_sum;

@@ -1,0 +1,80 @@
+/*
+ * A table by address, for what every event looks up. An entry lies in an array, at the home that
+ * its key hashes to, which takes no call to find. Only if that is taken does it go to a hash map.
+ */
+#pragma once
+
+#include "bpf/base/common.h"
+
+/* Keys are kept apart from values, so that a stranger's look-up reads nothing that changes. */
+#define DECLARE_TABLE(name, value, most)                                                           \
+	extern struct table_home name##_homes[HOMES];                                     \
+	MAP_OF(ARRAY, __u32, value, HOMES, BPF_F_MMAPABLE) name __weak SEC(".maps");              \
+	HASH_MAP(__u64, value, most) displaced_##name __weak SEC(".maps")
+
+#define DEFINE_TABLE(name) struct table_home name##_homes[HOMES] SEC(".bss")
+
+#define table_find(name, key) find_in(name##_homes, &name, &displaced_##name, key)
+/* NULL if there is no room, or while another CPU is making the same entry. */
+#define table_add(name, key, loss) add_to(name##_homes, &name, &displaced_##name, key, loss)
+#define table_remove(name, key) remove_from(name##_homes, &displaced_##name, key)
+
+static __always_inline __u32 home_of(__u64 key)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - HOME_BITS);
+}
+
+static __always_inline void *find_in(struct table_home *homes, void *values, void *displaced, __u64 key)
+{
+	__u32 index = home_of(key);
+	const struct table_home *home = &homes[index];
+
+	if (likely(home->inverted_key == ~key)) {
+		__u32 same = index; /* whose address is taken only here */
+
+		return bpf_map_lookup_elem(values, &same);
+	}
+	if (likely(!home->displaced))
+		return NULL;
+
+	__u64 same = key;
+
+	return bpf_map_lookup_elem(displaced, &same);
+}
+
+static __always_inline void *add_to(struct table_home *homes, void *values, void *displaced, __u64 key,
+				    enum loss loss)
+{
+	__u32 index = home_of(key);
+	struct table_home *home = &homes[index];
+	void *value = find_in(homes, values, displaced, key);
+
+	if (value)
+		return value;
+
+	/* The key as it is reserves the home, and matches no look-up. */
+	__u64 holder = __sync_val_compare_and_swap(&home->inverted_key, 0, key);
+
+	if (!holder) {
+		bpf_map_update_elem(values, &index, (const void *)zeroes, BPF_ANY);
+		__sync_lock_test_and_set(&home->inverted_key, ~key);
+	} else if (holder != key && holder != ~key) {
+		long failure = bpf_map_update_elem(displaced, &key, (const void *)zeroes, BPF_NOEXIST);
+
+		if (!failure)
+			atomic_add(&home->displaced, 1);
+		else if (failure != -EEXIST)
+			count_loss(loss, 1);
+	}
+	return find_in(homes, values, displaced, key);
+}
+
+static __always_inline void remove_from(struct table_home *homes, void *displaced, __u64 key)
+{
+	struct table_home *home = &homes[home_of(key)];
+
+	if (home->inverted_key == ~key)
+		__sync_val_compare_and_swap(&home->inverted_key, ~key, 0);
+	if (home->displaced && !bpf_map_delete_elem(displaced, &key))
+		atomic_add(&home->displaced, -1);
+}
