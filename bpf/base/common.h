@@ -17,12 +17,6 @@
 #define NS_PER_S 1000000000ULL
 #define FOREVER_NS (~0ULL)
 
-/* They keep the common path in one piece: a hook mostly finds its code gone from the caches. */
-#undef likely
-#undef unlikely
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
 extern const volatile struct settings settings;
 extern struct window_times window;
 /* A new map entry's first value: the larger ones do not fit on the stack. */
@@ -132,6 +126,9 @@ static __always_inline bool window_has_closed(void)
 /* How much of an interval lies inside the window. */
 static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 {
+	if (from_ns >= window.start_ns && to_ns <= window.end_ns &&
+	    to_ns >= from_ns)
+		return to_ns - from_ns;
 	from_ns = max_u64(from_ns, window.start_ns);
 	to_ns = min_u64(to_ns, window.end_ns);
 	return to_ns > from_ns ? to_ns - from_ns : 0;

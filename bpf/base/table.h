@@ -15,6 +15,8 @@
 #define DEFINE_TABLE(name) struct table_home name##_homes[HOMES] SEC(".bss")
 
 #define table_find(name, key) find_in(name##_homes, &name, &displaced_##name, key)
+#define is_at_home(name, key) (name##_homes[home_of(key)].inverted_key == ~(key))
+#define value_at_home(name, key) value_at(&name, home_of(key))
 /* NULL if there is no room, or while another CPU is making the same entry. */
 #define table_add(name, key, loss) add_to(name##_homes, &name, &displaced_##name, key, loss)
 #define table_remove(name, key) remove_from(name##_homes, &displaced_##name, key)
@@ -29,17 +31,14 @@ static __always_inline void *find_in(struct table_home *homes, void *values, voi
 	__u32 index = home_of(key);
 	const struct table_home *home = &homes[index];
 
-	if (likely(home->inverted_key == ~key)) {
-		__u32 same = index; /* whose address is taken only here */
+	if (home->inverted_key == ~key) {
+		void *value = bpf_map_lookup_elem(values, &(__u32){ index });
 
-		return bpf_map_lookup_elem(values, &same);
+		/* Merged with the call below, this one could not be inlined by the kernel. */
+		asm volatile("" : "+r"(value));
+		return value;
 	}
-	if (likely(!home->displaced))
-		return NULL;
-
-	__u64 same = key;
-
-	return bpf_map_lookup_elem(displaced, &same);
+	return home->displaced ? bpf_map_lookup_elem(displaced, &(__u64){ key }) : NULL;
 }
 
 static __always_inline void *add_to(struct table_home *homes, void *values, void *displaced, __u64 key,

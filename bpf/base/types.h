@@ -72,14 +72,33 @@ enum tally {
 	TALLY_NEVER_ANSWERED, /* abandoned, and then closed without a reply */
 	TALLY_PAUSES, /* a thread kept a request waiting for LEAST_PAUSE_NS, and answered none */
 	TALLY_PAUSES_NS,
-	TALLY_CPU_SAMPLES,
-	TALLY_WAIT_SNAPSHOTS,
 	TALLIES
+};
+
+/* What the hooks spend their time on. See cost.h. */
+enum cost {
+	COST_SOCKETS,
+	COST_SWITCHES, /* with the wakes */
+	COST_SYSCALLS,
+	COST_TIMING,
+	COST_TRACING,
+	COST_CPU_STACKS,
+	COST_WAIT_STACKS,
+	COST_HEAP_STACKS,
+	COSTS
+};
+
+#define TIMED_RUN_EVERY 61 /* a prime, which falls in step with no cycle of calls */
+
+struct cost_sum {
+	__u64 runs, ns;
 };
 
 struct cpu_counts {
 	__s64 tallies[TALLIES];
 	__u64 losses[LOSSES];
+	struct cost_sum costs[COSTS];
+	__u64 spent_ns; /* on work that is always timed */
 	__u64 preemptor_slices; /* still to be charged on this CPU */
 	__u32 connections; /* that it has numbered */
 };

@@ -43,7 +43,6 @@ static __always_inline void sample_stack(void *ctx, struct thread *thread)
 
 	subject.weight = 1ULL << sampler_control.halvings;
 	subject.mark = trace_mark(thread);
-	tally(TALLY_CPU_SAMPLES, 1);
 	take_snapshot(ctx, &subject, LOSS_SAMPLES);
 }
 
@@ -54,6 +53,9 @@ int on_cpu_sample(void *ctx)
 
 	if (!window_is_open())
 		return 0;
+
+	__u64 began_ns = bpf_ktime_get_ns();
+
 	if (bpf_get_smp_processor_id() - sampler_control.timer_cpu < IN_FLIGHT_CPUS)
 		sample_in_flight();
 	if (!thread)
@@ -64,7 +66,7 @@ int on_cpu_sample(void *ctx)
 		atomic_add(&sampler_control.stackless_samples, 1ULL << sampler_control.halvings);
 	else
 		sample_stack(ctx, thread);
-	return 0;
+	return end_work(COST_CPU_STACKS, began_ns);
 }
 
 SEC("?perf_event")
@@ -72,7 +74,11 @@ int on_event_sample(void *ctx)
 {
 	struct thread *thread = current_thread();
 
-	if (thread && window_is_open())
-		sample_stack(ctx, thread);
-	return 0;
+	if (!thread || !window_is_open())
+		return 0;
+
+	__u64 began_ns = bpf_ktime_get_ns();
+
+	sample_stack(ctx, thread);
+	return end_work(COST_CPU_STACKS, began_ns);
 }

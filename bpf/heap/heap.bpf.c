@@ -226,6 +226,9 @@ int on_heap_call(struct pt_regs *regs)
 	subject.kernel_only = !ring_has_room();
 	if (subject.kernel_only && count > 1)
 		return 0;
+
+	__u64 began_ns = bpf_ktime_get_ns();
+
 	take_snapshot(regs, &subject, LOSS_HEAP_STACKS);
-	return 0;
+	return end_work(COST_HEAP_STACKS, began_ns);
 }

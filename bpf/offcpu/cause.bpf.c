@@ -196,10 +196,10 @@ int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns)
 		return false;
 	cause_control.next_wake_sample_ns = max_u64(cause_control.next_wake_sample_ns, now_ns) +
 					    (WAKE_SAMPLE_EVERY_NS << cause_control.wake_halvings);
-	tally(TALLY_WAIT_SNAPSHOTS, subject->weight ? 2 : 1); /* this wake, and the next wait */
 	if (!subject->weight)
 		return true;
 	cause->sampled_ns = cause->total_ns;
+	cause->sampled_jiffy = this_jiffy();
 	cause->wants_stack = true;
 	return true;
 }

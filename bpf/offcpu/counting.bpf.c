@@ -4,8 +4,10 @@
 
 /* A cause's wakes are sampled each time that its total has grown by this share. */
 #define SAMPLE_STEP_SHIFT 4
-/* A batch holds up to this share of it, so the histogram rests on thousands of waits. */
-#define BATCH_SHIFT 11
+#define COARSE_STEP_SHIFT 1
+#define FINE_STEP_AFTER_NS (30 * NS_PER_MS) /* the last sample */
+/* A batch holds up to this share of it, so the histogram rests on over a thousand waits. */
+#define BATCH_SHIFT 10
 #define LARGEST_BATCH_NS (1U << 30)
 
 static __always_inline void add_waits(struct cause *cause, __u32 role, __u32 reason, __u32 count,
@@ -35,8 +37,9 @@ int count_batch(struct wait_batch *batch)
 
 	if (!batch || !cause)
 		return 0;
-	add_waits(cause, batch->role, batch->reason, batch->count, batch->ns, batch->drawn_ns,
-		  batch->max_ns);
+	if (batch->cause)
+		add_waits(cause, batch->role, batch->reason, batch->count, batch->ns, batch->drawn_ns,
+			  batch->max_ns);
 	batch->count = batch->ns = batch->max_ns = 0;
 	return 0;
 }
@@ -46,6 +49,18 @@ int count_batches(struct thread *thread)
 	for (int i = 0; thread && i < WAIT_BATCHES; i++)
 		count_batch(&thread->batches[i]);
 	return 0;
+}
+
+/* Who ends a server's wait for its next request, or for its interpreter, explains nothing. */
+static __always_inline __u32 step_shift(const struct thread *thread, const struct cause *cause)
+{
+	bool is_idle = thread->wait.role == ROLE_FOR_WORK && thread->totals.requests_read &&
+		       requests_held(thread) <= 0;
+
+	return is_idle || construct_is_interpreter_lock(thread->wait.construct) ||
+			       ns_since_jiffy(cause->sampled_jiffy) < FINE_STEP_AFTER_NS
+		       ? COARSE_STEP_SHIFT
+		       : SAMPLE_STEP_SHIFT;
 }
 
 __u64 count_wait(struct thread *thread, __u64 ns)
@@ -66,7 +81,7 @@ __u64 count_wait(struct thread *thread, __u64 ns)
 
 	/* A long wait crosses the next step by itself, and a million short ones cross few. */
 	__u64 unsampled_ns = cause->total_ns - cause->sampled_ns;
-	__u64 step_ns = max_u64(cause->sampled_ns >> SAMPLE_STEP_SHIFT, LEAST_SAMPLE_STEP_NS);
+	__u64 step_ns = max_u64(cause->sampled_ns >> step_shift(thread, cause), LEAST_SAMPLE_STEP_NS);
 
 	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
 }

@@ -28,36 +28,39 @@ static __always_inline bool is_batch_of(const struct wait_batch *batch, const st
 }
 
 /* How long the wait that begins may last, and still go to a batch. */
-static __always_inline __u32 room_in_batch(struct thread *thread)
+static __always_inline __u32 room_in_batch(struct thread *thread, const struct cause *cause)
 {
-	const struct cause *cause = value_at(&causes, thread->wait.cause);
-	const struct wait_batch *batch = batch_for(thread);
-
-	if (!cause || !thread->wait.cause)
+	if (!settings.explain_waits)
 		return LONGEST_BRIEF_NS;
 
-	__u32 most_ns = cause->batch_ns, taken_ns = batch->cause == thread->wait.cause ? batch->ns : 0;
+	__u64 most_ns = cause->batch_ns, taken_ns = batch_for(thread)->ns;
+	__u64 room_ns = (most_ns - taken_ns) & mask_if_below(taken_ns, most_ns);
 
-	return min_u64(most_ns - min_u64(taken_ns, most_ns), LONGEST_BRIEF_NS);
+	return LONGEST_BRIEF_NS ^
+	       ((LONGEST_BRIEF_NS ^ room_ns) & mask_if_below(room_ns, LONGEST_BRIEF_NS));
 }
 
 /* The low bits of `now_ns` serve as chance. */
+static __always_inline void add_to_own_batch(struct wait_batch *batch, __u32 ns, __u64 now_ns)
+{
+	__u32 is_longer = mask_if_below(batch->max_ns, ns);
+	__u32 is_drawn = mask_if_below((mix(0, now_ns) >> 32) * ++batch->count >> 32, 1);
+
+	batch->ns += ns;
+	batch->max_ns ^= (batch->max_ns ^ ns) & is_longer;
+	batch->drawn_ns ^= (batch->drawn_ns ^ ns) & is_drawn;
+}
+
 static __always_inline void add_to_batch(struct thread *thread, __u32 ns, __u64 now_ns)
 {
 	const struct wait *wait = &thread->wait;
 	struct wait_batch *batch = batch_for(thread);
 
-	if (!wait->cause)
-		return;
-	if (unlikely(!is_batch_of(batch, wait))) {
+	if (!is_batch_of(batch, wait)) {
 		count_batch(batch);
 		batch->cause = wait->cause;
 		batch->role = wait->role;
 		batch->reason = wait->reason;
 	}
-	batch->count++;
-	batch->ns += ns;
-	batch->max_ns = max_u64(batch->max_ns, ns);
-	if (!((mix(0, now_ns) >> 32) * batch->count >> 32))
-		batch->drawn_ns = ns;
+	add_to_own_batch(batch, ns, now_ns);
 }

@@ -28,7 +28,9 @@ struct cause {
 	__u64 total_ns, min_ns, max_ns;
 	__u64 sampled_ns; /* the total when a wake was last sampled */
 	__u64 revised_ns;
-	__u64 holds, hold_ns;
+	__u64 hold_ns;
+	__u32 holds;
+	__u32 sampled_jiffy;
 	/* The waiting, in any cause, that was charged to holders as they ended a wait of this. */
 	__u64 blame_ns;
 	__u32 buckets[WAIT_BUCKETS];

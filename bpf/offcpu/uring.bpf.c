@@ -17,7 +17,7 @@ int note_ring(struct thread *thread, __u64 file)
 	struct io_ring_ctx *ring = BPF_CORE_READ((struct file *)file, private_data);
 
 	thread->wait.ring = (__u64)ring;
-	thread->wait.submissions = submissions_of(ring);
+	thread->submissions = submissions_of(ring);
 	return 0;
 }
 
@@ -51,7 +51,7 @@ int learn_from_ring(struct thread *woken)
 
 	/* A request that another thread made during the wait does not explain all of it. */
 	if (BPF_CORE_READ(request, ctx) != ring || (type != S_IFREG && type != S_IFBLK) ||
-	    submissions_of(ring) != woken->wait.submissions)
+	    submissions_of(ring) != woken->submissions)
 		return false;
 	woken->wait.reason = WAIT_DISK;
 	woken->wait.role = has_request(woken) ? ROLE_ON_PATH : ROLE_ASIDE;

@@ -38,7 +38,7 @@ int time_from_read(struct request *request, struct thread *thread, __u64 now_ns)
 		return 0;
 	date_request(request, now_ns);
 	if (requests_held(thread) > 0)
-		return 0;
+		return end_work(COST_TIMING, now_ns);
 
 	const struct thread_totals *totals = &thread->totals;
 	struct times_at_read *times = &thread->at_read;
@@ -48,7 +48,7 @@ int time_from_read(struct request *request, struct thread *thread, __u64 now_ns)
 	times->runnable_ns = totals->runnable_ns;
 	times->throttled_ns = totals->throttled_ns;
 	__builtin_memcpy(times->wait_ns, totals->wait_ns[ROLE_ON_PATH], sizeof(times->wait_ns));
-	return 0;
+	return end_work(COST_TIMING, now_ns);
 }
 
 static __always_inline void measure(struct request *request, struct thread *thread, __u64 now_ns)
@@ -69,8 +69,9 @@ int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __
 		return 0;
 
 	struct stand_in *stand_in = stand_in_for(thread, &request->key);
+	__u64 began_ns = bpf_ktime_get_ns();
 
-	measure(request, thread, now_ns);
+	measure(request, thread, now_ns ?: began_ns);
 	if (!is_apart && stands_for(stand_in, &request->key)) {
 		request->extra_weight = take_untimed(stand_in);
 		request->bytes += stand_in->untimed_bytes;
@@ -85,7 +86,7 @@ int count_timed(struct request *request, struct thread *thread, __u64 now_ns, __
 		tally(TALLY_CUT_AT_START, 1);
 		tally(TALLY_IN_FLIGHT_OFFSET_NS, request->start.arrived_ns - window.start_ns);
 	}
-	return 0;
+	return end_work(COST_TIMING, began_ns);
 }
 
 int request_answer(struct request *request, struct thread *thread, __u64 now_ns)
@@ -138,7 +139,7 @@ int request_extend(struct request *request, struct thread *thread, __u64 first_w
 	request->answered_ns = now_ns;
 	record_request(request, 1);
 	tally(TALLY_IN_FLIGHT_OFFSET_NS, (from_ns - now_ns) * (1 + request->extra_weight));
-	return 0;
+	return end_work(COST_TIMING, now_ns);
 }
 
 int request_abandon(struct request *request, __u64 now_ns)

@@ -76,34 +76,39 @@ static __always_inline bool could_bring_requests(const struct thread *thread)
 	       (wait->reason == WAIT_OTHER && class_of_slot(wait->slot) == CALL_EPOLL);
 }
 
+static __always_inline void turn_to_request(struct thread *thread, __u32 jiffy)
+{
+	thread->read_jiffy = jiffy;
+	thread->totals.requests_read++;
+	thread->just_woken = false;
+	thread->helped = 0; /* what it does from now on is for its own request */
+	turn_from_work(thread);
+}
+
 /* The caller has set its arrival. `now_ns` is 0 to leave it untimed. */
 static __always_inline void request_take(struct request *request, struct thread *thread,
 					 __u64 now_ns)
 {
 	request->start.reader = thread->key;
-	request->start.read_jiffy = thread->read_jiffy = this_jiffy();
+	request->start.read_jiffy = this_jiffy();
 	request->start.read_ns = 0;
-	if (unlikely(now_ns))
+	if (now_ns)
 		time_from_read(request, thread, now_ns);
 	request->in_parts = false;
 	request->counted = false;
 	request->extra_weight = 0;
-	thread->totals.requests_read++;
 	if (thread->just_woken && could_bring_requests(thread))
 		thread->request_place = thread->wait.place;
-	thread->just_woken = false;
 	thread->totals.serves = true;
-	thread->helped = 0; /* what it does from now on is for its own request */
-	thread->helping = false;
-	thread->work_seq++;
+	turn_to_request(thread, request->start.read_jiffy);
 	syscalls_note_request();
-	if (unlikely(heap_burst.pid == thread->totals.pid) && bpf_ktime_get_ns() < heap_burst.until_ns)
+	if (heap_burst.pid == thread->totals.pid && bpf_ktime_get_ns() < heap_burst.until_ns)
 		tally(TALLY_HEAP_REQUESTS, 1);
 }
 
 static __always_inline void release(struct request *request, struct thread *thread)
 {
-	if (likely(thread && thread->key == request->start.reader)) {
+	if (thread && thread->key == request->start.reader) {
 		thread->answered += requests_held(thread) > 0;
 	} else {
 		struct thread *reader = thread_at(request->start.reader);
@@ -125,7 +130,7 @@ static __always_inline void note_reply(struct thread *thread)
 {
 	__u64 jiffy = bpf_jiffies64();
 
-	if (likely(jiffy == thread->totals.replied_jiffy))
+	if (jiffy == thread->totals.replied_jiffy)
 		return;
 	if ((jiffy - thread->totals.replied_jiffy + 1) * settings.jiffy_ns >=
 	    (may_run_loop(thread) ? LEAST_TURN_NS : LEAST_PAUSE_NS))
@@ -133,6 +138,20 @@ static __always_inline void note_reply(struct thread *thread)
 	thread->totals.replied_jiffy = jiffy;
 	if (request_control.replied_jiffy != jiffy)
 		request_control.replied_jiffy = jiffy;
+}
+
+static __always_inline bool is_held_by_gap(const struct request *request,
+					   const struct thread *thread)
+{
+	return (__s32)(thread->gap.to_jiffy - request->start.arrived_jiffy) >= 0;
+}
+
+static __always_inline void count_untimed(struct request *request, struct stand_in *stand_in)
+{
+	stand_in->counted++;
+	stand_in->untimed_bytes += request->bytes;
+	request->bytes = 0;
+	request->counted = true;
 }
 
 /* `now_ns` may be 0, for the clock to be read only if that is needed. */
@@ -147,20 +166,17 @@ static __always_inline void count_answer(struct request *request, struct thread 
 
 	struct stand_in *stand_in = stand_in_for(thread, &request->key);
 	bool slow = is_slow(request);
-	bool is_apart = slow || (__s32)(thread->gap.to_jiffy - request->start.arrived_jiffy) >= 0;
+	bool is_apart = slow || is_held_by_gap(request, thread);
 
-	if (unlikely(!window_is_open())) {
+	if (!window_is_open()) {
 		request->counted = false;
-	} else if (unlikely(request->start.read_ns || is_apart || !stands_for(stand_in, &request->key))) {
-		count_timed(request, thread, now_ns ?: bpf_ktime_get_ns(), is_apart);
+	} else if (request->start.read_ns || is_apart || !stands_for(stand_in, &request->key)) {
+		count_timed(request, thread, now_ns, is_apart);
 		/* Not inside that call: older kernels allow only eight frames. */
 		if (is_apart)
 			note_held_request(request, thread);
 	} else {
-		stand_in->counted++;
-		stand_in->untimed_bytes += request->bytes;
-		request->bytes = 0;
-		request->counted = true;
+		count_untimed(request, stand_in);
 	}
 	request->was_quick = !slow;
 	release(request, thread);

@@ -13,7 +13,7 @@ __u64 choose_next_timed(struct thread *thread, __u32 port);
 /* At a request's first read. Returns the time, or 0 if this one is left untimed. */
 static __always_inline __u64 time_if_sampled(struct thread *thread, const struct request *request)
 {
-	if (unlikely(!thread->sampling.skip))
+	if (!thread->sampling.skip)
 		return choose_next_timed(thread, request->key.port);
 	thread->sampling.skip--;
 	return 0;

@@ -12,6 +12,7 @@ __global int place_among_slowest(struct slow_records *list, __u64 arrived_ns)
 	__u64 least_ns = FOREVER_NS;
 	int place = 0;
 
+#pragma nounroll
 	for (int i = 0; list && i < SLOWEST; i++) {
 		if (list->records[i].arrived_ns == arrived_ns)
 			return i;

@@ -68,6 +68,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, __u64 now_
 	thread->kernel_base = kernel_counts_of(task);
 	thread->kernel_cpu_ns = thread->kernel_base.cpu_ns;
 	thread->wait.slot = SLOT_NONE;
+	thread->quota_jiffy = this_jiffy() - QUOTA_JIFFIES;
 	thread->totals.tid = visible_id(task);
 	thread->totals.process_id = process_id_of(task);
 	thread->totals.pid = thread->totals.process_id >> 32;

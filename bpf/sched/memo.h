@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/offcpu/cause.h"
+#include "bpf/offcpu/counting.h"
 #include "bpf/vm/peek.h"
 
 #define MEMO_JIFFIES 16
@@ -16,26 +16,23 @@ static __always_inline __u64 signature_of_wait(struct task_struct *task,
 					       const struct thread *thread, __u32 task_state)
 {
 	const struct pt_regs *regs = user_registers(task);
-	struct call call;
+	__u64 number = (__u32)syscall_of(regs), operation = PT_REGS_PARM2(regs);
+	__u64 state = number << 32 | task_state << 16 | thread->helping | thread->totals.serves << 1 |
+		      (__u32)-requests_held(thread) >> 31 << 2 |
+		      (__u32)-thread->upstream_open >> 31 << 3 | is_frozen(task) << 4;
+	__u64 hash = mix(mix(state ^ thread->request_place << 5, PT_REGS_IP(regs)), regs->sp);
+	enum call_class class = task_settings.call_classes[number & (SYSCALL_NUMBERS - 1)];
 
-	read_call_in(task, regs, &call);
+	hash = mix(hash, first_argument(regs));
+	if (class == CALL_FUTEX || class == CALL_POLL) {
+		/* A condition waits on a counter, of which only the values of a mutex matter. */
+		__u64 expected = (__u32)PT_REGS_PARM3(regs);
 
-	__u64 state = (__u64)task_state << 32 | call.slot << 16 | (requests_held(thread) > 0) |
-		      thread->helping << 1 | (thread->upstream_open > 0) << 2 |
-		      thread->totals.serves << 3 | is_stopped(task, task_state) << 4 |
-		      (saw_upstream && process_awaits_upstream(thread)) << 5;
-	__u64 hash = mix(mix(state ^ thread->request_place << 6, PT_REGS_IP(regs)), call.sp);
-
-	hash = mix(hash, call.args[0]);
-	if (call.class != CALL_FUTEX)
-		return call.class == CALL_POLL ? mix(hash, call.args[1]) : hash;
-
-	/* A condition waits on a counter, of which only the values of a mutex matter. */
-	__u64 expected = (call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET
-				 ? min_u64((__u32)call.args[2], 4)
-				 : call.args[2];
-
-	return mix(hash, expected << 32 | call.args[1] << 1 | !call.args[3]);
+		if ((operation & FUTEX_CMD_MASK) != FUTEX_WAIT || class == CALL_POLL)
+			expected &= mask_if_below(expected - 2, 2);
+		hash = mix(hash, expected << 32 ^ operation);
+	}
+	return hash;
 }
 
 static __always_inline struct wait_memo *memo_for(struct thread *thread, __u64 signature)
@@ -52,9 +49,9 @@ static __always_inline bool recall_wait(struct thread *thread, __u64 signature)
 	if (memo->signature != signature || this_jiffy() - memo->jiffy >= MEMO_JIFFIES || !cause ||
 	    cause->wants_stack)
 		return false;
+	if (memo->lock_at && peek_int(NULL, memo->lock_at) != memo->lock_word)
+		return false;
 	if (vm_control.any) {
-		if (memo->lock_at && peek_int(NULL, memo->lock_at) != memo->vm_wait.lock)
-			return false;
 		thread->vm.wait = memo->vm_wait;
 		thread->vm.site = thread->vm.wanted_since_ns = 0;
 	}
@@ -66,14 +63,18 @@ static __always_inline bool recall_wait(struct thread *thread, __u64 signature)
 		turn_from_work(thread);
 	else
 		thread->wait.place = place;
+	thread->brief_ns = room_in_batch(thread, cause);
 	return true;
 }
 
-static __always_inline bool can_be_recalled(const struct thread *thread)
+static __always_inline bool can_be_recalled(struct task_struct *task, const struct thread *thread)
 {
 	const struct wait *wait = &thread->wait;
 	enum call_class class = class_of_slot(wait->slot);
 
+	/* Go's waits depend on the calls of its whole process. */
+	if (in_compat_syscall(task) || (thread->totals.runs_go && class == CALL_EPOLL))
+		return false;
 	if (wait->construct == CONSTRUCT_GIL)
 		return true; /* the futex's address tells */
 	if (wait->role != ROLE_FOR_WORK || wait->ring || thread->vm.site)
@@ -83,7 +84,7 @@ static __always_inline bool can_be_recalled(const struct thread *thread)
 		return false;
 	if (!thread->vm.cursor.thread || (class != CALL_FUTEX && class != CALL_POLL))
 		return true;
-	/* The same native code makes all of a language's waits. Only a JVM's shows what for. */
+	/* The same native code makes all of a language's waits, so a word must show what for. */
 	return thread->vm.cursor.lock_at && wait->construct == CONSTRUCT_CONDITION;
 }
 
@@ -97,4 +98,5 @@ static __always_inline void remember_wait(struct thread *thread, __u64 signature
 	memo->wait.wants_stack = false;
 	memo->vm_wait = thread->vm.wait;
 	memo->lock_at = thread->vm.cursor.lock_at;
+	memo->lock_word = memo->lock_at ? peek_int(NULL, memo->lock_at) : 0;
 }

@@ -2,17 +2,13 @@
 #include "bpf/offcpu/counting.h"
 #include "bpf/offcpu/queue.h"
 #include "bpf/offcpu/uring.h"
-#include "bpf/sched/memo.h"
 #include "bpf/sched/own_stalls.h"
-#include "bpf/sched/preemptors.h"
-#include "bpf/sched/states.h"
-#include "bpf/syscalls/syscalls.h"
+#include "bpf/sched/routine.h"
 #include "bpf/task/ids.h"
 #include "bpf/task/tracers.h"
 #include "bpf/trace/trace.h"
 
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
-#define QUOTA_JIFFIES 8 /* for so long, a thread that had no quota is taken to have none */
 
 static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 becomes,
 					__u64 now_ns)
@@ -36,14 +32,12 @@ static __always_inline __u64 book_wait(struct thread *thread, struct offcpu_inte
 	__u64 waited_ns = in_window_ns(from_ns, now_ns);
 
 	interval->woken_ns = now_ns;
-	interval->cause = thread->wait.cause;
-	interval->parked = thread->wait.parks;
-	interval->phase = thread->wait.parks ? PHASE_RUNTIME : thread->wait.reason;
+	describe_interval(interval, &thread->wait);
 	interval->upstream_open = thread->wait.parks && process_awaits_upstream(thread);
 	if (class_of_slot(thread->wait.slot) == CALL_EPOLL)
 		thread->polled_ns = now_ns;
 	thread->just_woken |= !construct_is_runtimes_own(thread->wait.construct);
-	if (unlikely(waits_for_program_lock(thread))) {
+	if (waits_for_program_lock(thread)) {
 		thread->lock = thread->wait.object;
 		thread->lock_work_seq = thread->work_seq;
 		thread->locked_ns = now_ns;
@@ -75,7 +69,7 @@ __global __u64 end_wait(struct thread *thread, __u64 now_ns)
 /* No hook saw the wake, which raced with the switch. */
 __global int end_unseen_wait(struct thread *thread, __u64 now_ns)
 {
-	if (!thread)
+	if (!thread || thread->state != THREAD_WAITING)
 		return 0;
 	if (thread->wait.reason == WAIT_PAGE_FAULT && probes_are_changing())
 		end_own_stall(thread, now_ns);
@@ -90,7 +84,7 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 	struct offcpu_interval *interval = interval_at(thread, thread->newest_interval);
 	__u64 throttled_ns = 0;
 
-	if (unlikely(thread->state == THREAD_WAITING)) {
+	if (thread->state == THREAD_WAITING) {
 		end_unseen_wait(thread, now_ns);
 	} else if (!interval->woken_ns && interval->off_ns) {
 		__u64 waited_ns = book_wait(thread, interval, interval->off_ns, thread->since_ns);
@@ -100,8 +94,7 @@ static __always_inline __u64 switch_in(struct thread *thread, __u64 now_ns)
 	}
 	if (interval->woken_ns != interval->off_ns)
 		charge_syscall(thread->wait.slot, in_window_ns(interval->off_ns, now_ns));
-	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS &&
-	    this_jiffy() - thread->quota_jiffy >= QUOTA_JIFFIES) {
+	if (now_ns > thread->since_ns + LEAST_THROTTLING_NS && may_have_quota(thread)) {
 		throttled_ns = throttled_until_refill(thread, now_ns);
 		thread->totals.throttled_ns += throttled_ns;
 		interval->throttled = min_u64(throttled_ns / THROTTLED_UNIT_NS, 0xffff);
@@ -132,7 +125,6 @@ __global int repair_switch_in(struct thread *thread, __u64 now_ns)
 static __always_inline void measure_edges(struct task_struct *task, struct thread *thread,
 					  __u64 now_ns)
 {
-	const __s64 longest_edge_ns = 500 * NS_PER_US;
 	__u64 kernel_cpu_ns = task->se.sum_exec_runtime;
 	__s64 edge_ns = kernel_cpu_ns - thread->kernel_cpu_ns - (now_ns - thread->since_ns);
 
@@ -140,7 +132,7 @@ static __always_inline void measure_edges(struct task_struct *task, struct threa
 	if (!window_is_open())
 		return;
 	thread->totals.switches++;
-	if (edge_ns > -longest_edge_ns && edge_ns < longest_edge_ns)
+	if (is_edge(edge_ns))
 		thread->totals.edge_ns += edge_ns;
 }
 
@@ -167,20 +159,25 @@ static __always_inline void describe_wait(struct task_struct *task, struct threa
 {
 	__u64 signature = signature_of_wait(task, thread, task_state);
 
-	if (likely(recall_wait(thread, signature))) {
-		thread->brief_ns = room_in_batch(thread);
+	if (recall_wait(thread, signature))
 		return;
-	}
 	if (vm_control.any)
 		describe_vm_wait(thread);
 	else
 		thread->vm.site = 0;
 	classify_own_wait(thread, task_state);
 	thread->brief_ns = 0;
-	if (!can_be_brief(thread, task_state))
+
+	struct wait *wait = &thread->wait;
+	const struct cause *cause = value_at(&causes, wait->cause);
+
+	if (!cause || !can_be_brief(thread, task_state))
 		return;
-	thread->brief_ns = room_in_batch(thread);
-	if (can_be_recalled(thread))
+	thread->brief_ns = room_in_batch(thread, cause);
+	wait->is_routine = !waits_for_program_lock(thread);
+	wait->polls = class_of_slot(wait->slot) == CALL_EPOLL;
+	wait->is_programs_own = !construct_is_runtimes_own(wait->construct);
+	if (can_be_recalled(task, thread))
 		remember_wait(thread, signature);
 }
 
@@ -192,7 +189,7 @@ __global int switch_out(struct thread *thread, __u32 task_state, __u64 now_ns)
 	if (!thread)
 		return false;
 	follow_tracer(task, thread);
-	if (unlikely(thread->state != THREAD_RUNNING))
+	if (thread->state != THREAD_RUNNING)
 		repair_switch_in(thread, now_ns);
 
 	struct offcpu_interval *interval = begin_interval(thread, now_ns);
@@ -204,16 +201,11 @@ __global int switch_out(struct thread *thread, __u32 task_state, __u64 now_ns)
 		return false;
 	}
 	describe_wait(task, thread, task_state);
-	if (unlikely(now_ns < syscall_burst.end_ns))
+	if (now_ns < syscall_burst.end_ns)
 		charge_syscall(thread->wait.slot, syscall_cpu_ns(thread, now_ns));
 	enter_state(thread, THREAD_RUNNING, THREAD_WAITING, now_ns);
 	if (thread->wait.parks)
 		trace_park(thread);
-
-	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
-	task_state = *(volatile unsigned int *)&task->__state;
-	if (unlikely(task_state == TASK_WAKING || task_state == TASK_RUNNING))
-		end_unseen_wait(thread, now_ns + 1);
 	return thread->wait.wants_stack;
 }
 
@@ -249,11 +241,14 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	     unsigned int prev_state)
 {
 	struct thread *arriving = thread_of(next);
-	__u64 now_ns = 0;
+	__u64 now_ns = 0, run = 0;
 
+	/* The kernel has already begun the next task's time slice, and so charges it for this. */
 	if (arriving) {
 		now_ns = bpf_ktime_get_ns();
-		hand_over(arriving, prev->pid, now_ns);
+		run = begin_run_by_chance(now_ns);
+		if (!switch_in_routinely(arriving, now_ns))
+			hand_over(arriving, prev->pid, now_ns);
 	}
 
 	struct thread *leaving = thread_of(prev);
@@ -263,15 +258,28 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 			outsider_is_traced(prev);
 		if (!now_ns && prev->pid && settings.explain_waits)
 			note_later_preemptor();
-		return 0;
+		return end_timed_run(COST_SWITCHES, run);
 	}
 	now_ns = now_ns ?: bpf_ktime_get_ns();
-	if (unlikely(prev_state & TASK_DEAD))
-		return retire_thread(prev, leaving, now_ns, false);
+
 	/* A preempted task keeps whatever state it had set. */
-	if (likely(!switch_out(leaving, preempt ? TASK_RUNNING : prev_state, now_ns)))
-		return 0;
-	return take_wait_stack(ctx, leaving);
+	__u32 state = prev_state & -(__u32)!preempt;
+	bool wants_stack = false;
+
+	if (!switch_out_routinely(prev, leaving, state, now_ns)) {
+		if (prev_state & TASK_DEAD)
+			return retire_thread(prev, leaving, now_ns, false);
+		wants_stack = switch_out(leaving, state, now_ns);
+	}
+	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
+	if (state != TASK_RUNNING && !(*(volatile unsigned int *)&prev->__state & ~TASK_WAKING))
+		end_unseen_wait(leaving, now_ns + 1);
+	if (wants_stack) {
+		now_ns = bpf_ktime_get_ns();
+		take_wait_stack(ctx, leaving);
+		end_work(COST_WAIT_STACKS, now_ns);
+	}
+	return end_timed_run(COST_SWITCHES, run);
 }
 
 /* An interrupt wakes tasks in the name of whatever it interrupted; these calls do it themselves. */
@@ -323,8 +331,10 @@ __global int learn_from_waker(struct thread *waker, struct thread *woken, __u64 
 		return 0;
 	/* A poll with a request in hand that a sibling's signal ends: a latch of PostgreSQL. */
 	if (woken->wait.reason == WAIT_OTHER && woken->wait.role == ROLE_ON_PATH &&
-	    class_of_task(bpf_get_current_task_btf()) == CALL_SIGNAL)
+	    class_of_task(bpf_get_current_task_btf()) == CALL_SIGNAL) {
 		woken->wait.reason = WAIT_LOCK;
+		woken->wait.is_routine = false;
+	}
 	pass_work(waker, woken, now_ns);
 	if (waits_for_program_lock(woken))
 		count_hold(waker, woken, now_ns);
@@ -366,24 +376,10 @@ static __always_inline bool may_release(const struct thread *woken)
 	       class_of_task(bpf_get_current_task_btf()) == CALL_FUTEX;
 }
 
-SEC("tp_btf/sched_waking")
-int BPF_PROG(on_waking, struct task_struct *task)
+static __always_inline int end_long_wait(void *ctx, struct task_struct *task, struct thread *thread, __u64 now_ns)
 {
-	struct thread *thread = thread_of(task);
+	__u64 began_ns = thread->since_ns;
 
-	if (!thread || thread->state != THREAD_WAITING)
-		return 0;
-
-	__u64 now_ns = bpf_ktime_get_ns(), began_ns = thread->since_ns;
-
-	if (likely(now_ns - began_ns < thread->brief_ns)) {
-		struct thread *waker = deliberate_waker();
-
-		if (waker)
-			learn_from_waker(waker, thread, now_ns);
-		note_wake(thread, now_ns);
-		return 0;
-	}
 	if (is_own_stall(task, thread)) {
 		end_own_stall(thread, now_ns);
 		return 0;
@@ -424,5 +420,27 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		waker = current_thread();
 	sum_waker_time(waker, &subject, now_ns - subject.hold_ns, now_ns);
 	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
-	return 0;
+	return end_work(COST_WAIT_STACKS, now_ns);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (!thread || thread->state != THREAD_WAITING)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns(), run = begin_run_by_chance(now_ns);
+
+	if (now_ns - thread->since_ns < thread->brief_ns) {
+		struct thread *waker = deliberate_waker();
+
+		if (waker)
+			learn_from_waker(waker, thread, now_ns);
+		note_wake(thread, now_ns);
+	} else {
+		end_long_wait(ctx, task, thread, now_ns);
+	}
+	return run && current_thread() ? end_run(COST_SWITCHES, run) : 0;
 }

@@ -15,6 +15,13 @@ enum direction {
 	DIRECTION_PAIR,
 };
 
+/* See routine.h. */
+enum routine {
+	ROUTINE_NONE,
+	ROUTINE_IDLE,
+	ROUTINE_OPEN,
+};
+
 #define HEAD_START_BYTES 32 /* a head goes on with the next read if it has less than this */
 
 /* See tracing.h. */
@@ -50,6 +57,7 @@ struct connection {
 	__u32 write_seq;  /* when the open request was read */
 	__u32 writer_work_seq;
 	bool has_overtaken;
+	__u8 routine, least_routine_read;
 	__u64 writer;
 	__u64 inode; /* of a Unix socket: no tracepoint tells when its address is reused */
 	struct request request;

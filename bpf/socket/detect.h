@@ -17,7 +17,7 @@ static __always_inline bool by_streams(const struct connection *connection)
 
 static __always_inline bool detection_is_due(const struct connection *connection)
 {
-	return unlikely((__s32)(connection->round_trips - connection->detect_at) >= 0) &&
+	return (__s32)(connection->round_trips - connection->detect_at) >= 0 &&
 	       !by_streams(connection);
 }
 

@@ -24,13 +24,13 @@ static __always_inline bool begins_request(struct connection *connection, long b
 {
 	struct handshake *handshake = &connection->handshake;
 
-	if (unlikely(bytes == 1) && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
+	if (bytes == 1 && PROTOCOL_GET(protocol_of(connection), go_reads_ahead) &&
 	    runs_go(bpf_get_current_task_btf()))
 		return false;
 	if (PROTOCOL_CALL(protocol_of(connection), wants_detection, detection_is_due(connection),
 			  handshake, bytes))
 		protocol_detect(connection, bytes);
-	if (unlikely(handshake->stage))
+	if (handshake->stage)
 		PROTOCOL_CALL(protocol_of(connection), handshake_read, (void)0, handshake, bytes);
 	return !handshake->stage;
 }
@@ -102,21 +102,21 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 	__u32 write_seq = write_seq_of(connection, thread, (void *)sk);
 
 	/* The end of the stream leaves a request open: a client may shut down its half and wait. */
-	if (unlikely(!bytes)) {
+	if (!bytes) {
 		if (connection->is_unix &&
 		    BPF_CORE_READ((struct sock *)sk, sk_shutdown) == SHUTDOWN_MASK)
 			note_client_left(connection, sk);
 		return;
 	}
 	/* A server that has said its last word drains the rest of the request before it closes. */
-	if (unlikely(connection->round_trips == 1) && !request->start.reader &&
+	if (connection->round_trips == 1 && !request->start.reader &&
 	    BPF_CORE_READ((struct sock *)sk, sk_shutdown) & SEND_SHUTDOWN)
 		return;
-	if (unlikely(request->start.reader) && continues_request(connection, write_seq))
+	if (request->start.reader && continues_request(connection, write_seq))
 		return;
 	if (!begins_request(connection, bytes))
 		return;
-	if (unlikely(connection->began_with_reply))
+	if (connection->began_with_reply)
 		request_count_partial(request, thread);
 
 	__u64 now_ns = time_if_sampled(thread, request);
@@ -125,7 +125,7 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 	bool is_fresh = request->start.read_jiffy == jiffy && !now_ns;
 
 	request->start = (struct request_start){ .arrived_jiffy = jiffy, .read = read };
-	if (unlikely(!is_fresh))
+	if (!is_fresh)
 		find_arrival(connection, sk);
 	request->awaits_client = false;
 	request_take(request, thread, now_ns);
@@ -188,20 +188,20 @@ static __always_inline void inbound_write(struct connection *connection, struct 
 {
 	struct request *request = &connection->request;
 
-	if (unlikely(bytes <= 0)) {
+	if (bytes <= 0) {
 		connection->more_to_write |= bytes == -EAGAIN;
 		request->awaits_client |= bytes == -EAGAIN;
 		if (bytes == -EPIPE && connection->is_unix)
 			note_client_left(connection, sk);
 		return;
 	}
-	if (unlikely(connection->has_overtaken)) {
+	if (connection->has_overtaken) {
 		answer_overtaken(connection, thread);
 	} else if (request->start.reader &&
 		   PROTOCOL_CALL(protocol_of(connection), is_interim_reply, false, bytes)) {
 		connection->write_seq = 0;
 		return;
-	} else if (likely(request->start.reader)) {
+	} else if (request->start.reader) {
 		count_answer(request, thread, 0);
 		connection->summary.unanswered_reads = 0;
 		connection->summary.one_way = connection->skipped_reply = false;

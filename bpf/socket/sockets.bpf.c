@@ -1,8 +1,7 @@
 /* The hooks on sockets, and the table of connections. */
 #include "bpf/socket/datagrams.h"
-#include "bpf/socket/inbound.h"
+#include "bpf/socket/routine.h"
 #include "bpf/socket/slots.h"
-#include "bpf/socket/tracing.h"
 #include "bpf/stack/snapshot.h"
 
 #define SOME_BYTES 100 /* of a splice, where only the next will tell how many */
@@ -119,6 +118,7 @@ __global int on_request(struct connection *connection, struct thread *thread, __
 
 	__u32 round_trips = connection->round_trips;
 
+	connection->routine = ROUTINE_NONE;
 	inbound_read(connection, thread, address, bytes);
 	if (trace_settings.enabled && bytes)
 		trace_read(connection, thread, bytes, connection->round_trips != round_trips);
@@ -133,11 +133,13 @@ __global int on_reply(struct connection *connection, struct thread *thread, __u6
 
 	bool overtaken = connection->has_overtaken, was_open = connection->request.start.reader;
 
+	connection->routine = ROUTINE_NONE;
 	inbound_write(connection, thread, address, bytes);
 	if (trace_settings.enabled && bytes > 0)
 		trace_write(connection, thread, bytes,
 			    overtaken || (was_open && !connection->request.start.reader),
 			    overtaken);
+	predict_routine(connection);
 	return 0;
 }
 
@@ -197,7 +199,11 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, __
 {
 	struct connection *connection = table_find(connections, address);
 
-	if (unlikely(!connection || !connection->used || connection->inode != inode)) {
+	if (connection && connection->inode == inode &&
+	    (reads ? read_routinely(connection, thread, (void *)address, result)
+		   : write_routinely(connection, thread, result)))
+		return 0;
+	if (!connection || !connection->used || connection->inode != inode) {
 		note_first_use(address);
 		connection = table_find(connections, address);
 	}
@@ -218,11 +224,12 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, __
 static __noinline int take_call_stack(void *ctx, const struct thread *thread, __u32 mark)
 {
 	struct snapshot_subject subject = subject_of(thread, SNAPSHOT_CALL);
+	__u64 began_ns = bpf_ktime_get_ns();
 
 	subject.mark = mark;
 	if (ring_has_room())
 		take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
-	return 0;
+	return end_work(COST_TRACING, began_ns);
 }
 
 static __always_inline int take_stack_if_marked(void *ctx, const struct thread *thread, __u32 mark)
@@ -240,7 +247,7 @@ static __always_inline __u64 key_of_socket(struct sock *sk)
 {
 	__u64 address = address_of(sk);
 
-	return unlikely(sk->sk_protocol == IPPROTO_MPTCP) ? (__u64)first_subflow((void *)address)
+	return sk->sk_protocol == IPPROTO_MPTCP ? (__u64)first_subflow((void *)address)
 							  : address;
 }
 
@@ -252,36 +259,69 @@ static __always_inline __u64 unix_inode(struct sock *sk)
 
 static __always_inline bool counts_datagrams(const struct sock *sk)
 {
-	return trace_settings.enabled && unlikely(sk->sk_protocol == IPPROTO_UDP) &&
+	return trace_settings.enabled && sk->sk_protocol == IPPROTO_UDP &&
 	       sk->sk_type == SOCK_DGRAM;
+}
+
+/* The shortest way to a routine request, for the runs that are not to be timed. */
+static __always_inline bool is_done_at_once(struct sock *sk, long result, bool reads)
+{
+	__u64 task = bpf_get_current_task(), address = address_of(sk);
+
+	if (!is_at_home(threads, task) || !is_at_home(connections, address))
+		return false;
+
+	struct thread *thread = value_at_home(threads, task);
+	struct connection *connection = value_at_home(connections, address);
+
+	if (!thread || !connection || thread->runs >= TIMED_RUN_EVERY - 1 ||
+	    (connection->inode && connection->inode != unix_inode(sk)) ||
+	    !(reads ? read_routinely(connection, thread, (void *)address, result)
+		    : write_routinely(connection, thread, result)))
+		return false;
+	thread->runs++;
+	return true;
 }
 
 SEC("?tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 {
-	bool is_datagram = counts_datagrams(sk);
-	struct thread *thread =
-		is_datagram || read_matters(result, flags) ? current_thread() : NULL;
+	if (read_matters(result, flags) && is_done_at_once(sk, result, true))
+		return 0;
+
+	struct thread *thread = current_thread();
 
 	if (!thread)
 		return 0;
-	if (!is_datagram)
-		return socket_event(thread, key_of_socket(sk), unix_inode(sk), result, true);
-	return datagram_next(thread, key_of_socket(sk), read_matters(0, flags) ? result : -1,
-			     true);
+
+	__u64 run = begin_run_in_turn(&thread->runs);
+
+	if (counts_datagrams(sk))
+		datagram_next(thread, key_of_socket(sk), read_matters(0, flags) ? result : -1, true);
+	else if (read_matters(result, flags))
+		socket_event(thread, key_of_socket(sk), unix_inode(sk), result, true);
+	return end_timed_run(COST_SOCKETS, run);
 }
 
 SEC("?tp_btf/sock_send_length")
 int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 {
+	if (is_done_at_once(sk, result, false))
+		return 0;
+
 	struct thread *thread = current_thread();
 
 	if (!thread)
 		return 0;
+
+	__u64 run = begin_run_in_turn(&thread->runs);
+
 	if (counts_datagrams(sk))
-		return datagram_next(thread, key_of_socket(sk), result, false);
-	return take_stack_if_marked(ctx, thread,
-				    socket_event(thread, key_of_socket(sk), unix_inode(sk), result, false));
+		datagram_next(thread, key_of_socket(sk), result, false);
+	else
+		take_stack_if_marked(ctx, thread,
+				     socket_event(thread, key_of_socket(sk), unix_inode(sk), result, false));
+	return end_timed_run(COST_SOCKETS, run);
 }
 
 /* The only sign of a splice from a socket. It runs at every read of TCP, so it comes late. */
@@ -311,16 +351,11 @@ int BPF_PROG(on_tcp_consumed, struct sock *sk)
 	return 0;
 }
 
-/* Kernels before 6.3 lack the first two tracepoints above. */
-SEC("?tp_btf/sys_exit")
-int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
+static __always_inline int take_socket_call(void *ctx, struct task_struct *task,
+					    struct thread *thread, long result)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = thread_of(task);
 	struct call call;
 
-	if (!thread)
-		return 0;
 	read_call(task, &call);
 	bool reads = class_reads(call.class);
 	bool is_batch = call.class == CALL_RECVMMSG || call.class == CALL_SENDMMSG;
@@ -347,6 +382,22 @@ int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
 	if (is_batch && result > 0)
 		result = message_bytes(call.args[1], 0);
 	return take_stack_if_marked(ctx, thread, socket_event(thread, (__u64)sk, is_unix(sk) ? inode_of(sk) : 0, result, reads));
+}
+
+/* Kernels before 6.3 lack the first two tracepoints above. */
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(on_socket_syscall, struct pt_regs *regs, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_of(task);
+
+	if (!thread)
+		return 0;
+
+	__u64 run = begin_run_in_turn(&thread->runs);
+
+	take_socket_call(ctx, task, thread, result);
+	return end_timed_run(COST_SOCKETS, run);
 }
 
 /* Data for a socket that the target has not used yet, or for a Unix one, whose entry may be old. */
@@ -379,7 +430,7 @@ static __always_inline int stamp_arrival(struct sock *sk, bool on_unix, __u64 no
 {
 	struct connection *connection = connection_at(sk);
 
-	if (unlikely(!connection || (on_unix && !is_same_unix_socket(&connection->request.stamps, sk)))) {
+	if (!connection || (on_unix && !is_same_unix_socket(&connection->request.stamps, sk))) {
 		prepare_for_stamp(address_of(sk));
 		connection = connection_at(sk);
 	}
@@ -439,5 +490,12 @@ int BPF_PROG(on_tcp_destroy, struct sock *sk)
 {
 	struct connection *connection = connection_at(sk);
 
-	return connection ? forget_connection(connection, address_of(sk)) : 0;
+	if (!connection)
+		return 0;
+
+	struct thread *thread = current_thread();
+	__u64 run = thread ? begin_run_in_turn(&thread->runs) : 0;
+
+	forget_connection(connection, address_of(sk));
+	return end_timed_run(COST_SOCKETS, run);
 }

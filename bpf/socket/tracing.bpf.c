@@ -178,6 +178,7 @@ int trace_io(struct connection *connection, struct thread *thread, __u32 what, l
 	}
 	/* What tracing has cost is no part of any request. */
 	thread->trace.segment_from_ns = cpu_clock_ns(thread, bpf_ktime_get_ns()) ?: 1;
+	end_work(COST_TRACING, event->time_ns);
 	return mark;
 }
 
@@ -191,6 +192,7 @@ int trace_turn_away(struct thread *thread, __u32 kind)
 	if (capture && !thread->trace.has_tasks) {
 		trace_end_segment(&capture->event, thread);
 		capture_submit(capture);
+		end_work(COST_TRACING, capture->event.time_ns);
 	}
 	return 0;
 }
@@ -211,8 +213,9 @@ static __always_inline bool can_copy_later(struct connection_trace *trace, struc
 	own->last_buffer = read.address;
 	own->last_connection = trace->serial;
 	trace->first_read = trace->request_bytes ? (struct user_piece){} : read;
-	return own->intact >= PROVEN_INTACT && !own->reuses_buffers && own->until_draw &&
-	       !trace->byte_ahead && gate_of(own)->is_fast;
+	own->copies_later =
+		own->intact >= PROVEN_INTACT && !own->reuses_buffers && gate_of(own)->is_fast;
+	return own->copies_later && own->until_draw && !trace->byte_ahead;
 }
 
 /* Returns false if it was left in a buffer that can no longer be trusted. */
@@ -244,6 +247,7 @@ __global int copy_or_compare_head(struct connection *connection, struct thread *
 			is_intact &= now[i] == kept[i];
 		thread->trace.intact += thread->trace.intact < PROVEN_INTACT;
 		thread->trace.reuses_buffers |= !is_intact;
+		thread->trace.copies_later &= is_intact;
 	}
 	return true;
 }
@@ -253,8 +257,14 @@ int keep_head(struct connection *connection, struct thread *thread, long bytes)
 	if (!connection || !thread)
 		return 0;
 	struct connection_trace *trace = &connection->trace;
-	struct user_piece read = first_buffer(trace->message, bytes);
+	struct call call;
 
+	read_call(bpf_get_current_task_btf(), &call);
+
+	struct user_piece read = first_buffer_of(&call, trace->message, bytes);
+
+	thread->trace.plain_read =
+		call.class == CALL_READ || call.class == CALL_RECVFROM ? call.slot : SLOT_NONE;
 	if (can_copy_later(trace, thread, read)) {
 		trace->request_bytes = bytes;
 		return 0;
@@ -299,7 +309,7 @@ int trace_late(struct connection *connection, struct thread *thread)
 	bpf_probe_read_kernel(capture->bytes, bounded(event->length, HEAD_BYTES + 1), trace->head);
 	capture_submit(capture);
 	trace->followed = !capture->lost;
-	return 0;
+	return end_work(COST_TRACING, event->time_ns);
 }
 
 int trace_close(struct connection *connection)

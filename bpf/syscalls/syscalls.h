@@ -25,7 +25,7 @@ static __always_inline bool in_syscall_burst(__u64 now_ns)
 /* Sampled counts are scaled by requests, which must therefore be noted alike at all times. */
 static __always_inline void syscalls_note_request(void)
 {
-	if (time_syscalls && unlikely(syscall_burst.end_ns) && in_syscall_burst(bpf_ktime_get_ns()))
+	if (time_syscalls && syscall_burst.end_ns && in_syscall_burst(bpf_ktime_get_ns()))
 		tally(TALLY_BURST_REQUESTS, syscall_burst.weight);
 }
 

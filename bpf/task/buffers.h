@@ -55,14 +55,21 @@ static __always_inline __u32 message_bytes(__u64 messages, __u32 message)
 }
 
 /* The first piece, if the call was given several. */
-static __always_inline struct user_piece first_buffer(__u32 message, long bytes)
+static __always_inline struct user_piece first_buffer_of(const struct call *call, __u32 message,
+							 long bytes)
 {
 	struct user_buffers buffers;
-	struct call call;
 
-	read_call(bpf_get_current_task_btf(), &call);
-	find_buffers(&buffers, &call, message, bytes);
+	find_buffers(&buffers, call, message, bytes);
 	next_piece(&buffers);
 	buffers.piece.length = min_u64(buffers.piece.length, bytes);
 	return buffers.piece;
+}
+
+static __always_inline struct user_piece first_buffer(__u32 message, long bytes)
+{
+	struct call call;
+
+	read_call(bpf_get_current_task_btf(), &call);
+	return first_buffer_of(&call, message, bytes);
 }

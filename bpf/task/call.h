@@ -27,6 +27,12 @@ static __always_inline long syscall_of(const struct pt_regs *regs)
 	return (int)regs->orig_ax;
 }
 
+/* Of a 64-bit call. */
+static __always_inline __u64 first_argument(const struct pt_regs *regs)
+{
+	return regs->di;
+}
+
 static __always_inline void read_arguments(const struct pt_regs *regs, struct call *call)
 {
 	/* Loaded one by one: the verifier cannot follow a load whose offset is chosen later. */
@@ -48,6 +54,11 @@ static __always_inline bool in_compat_syscall(struct task_struct *task)
 static __always_inline long syscall_of(const struct pt_regs *regs)
 {
 	return regs->syscallno;
+}
+
+static __always_inline __u64 first_argument(const struct pt_regs *regs)
+{
+	return regs->orig_x0;
 }
 
 static __always_inline void read_arguments(const struct pt_regs *regs, struct call *call)
@@ -84,9 +95,9 @@ static __always_inline enum call_class class_of_task(struct task_struct *task)
 	return class_of_slot(syscall_slot(number, in_compat_syscall(task)));
 }
 
-static __always_inline void read_call_in(struct task_struct *task, const struct pt_regs *regs,
-					 struct call *call)
+static __always_inline void read_call(struct task_struct *task, struct call *call)
 {
+	const struct pt_regs *regs = user_registers(task);
 	long number = syscall_of(regs);
 
 	call->compat = in_compat_syscall(task);
@@ -94,11 +105,6 @@ static __always_inline void read_call_in(struct task_struct *task, const struct 
 	call->class = class_of_slot(call->slot);
 	call->sp = regs->sp;
 	read_arguments(regs, call);
-}
-
-static __always_inline void read_call(struct task_struct *task, struct call *call)
-{
-	read_call_in(task, user_registers(task), call);
 }
 
 static __always_inline bool class_reads(enum call_class class)

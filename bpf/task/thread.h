@@ -1,6 +1,7 @@
 /* The state of the target's threads and processes. A task is in the target if it has an entry. */
 #pragma once
 
+#include "bpf/base/cost.h"
 #include "bpf/base/table.h"
 #include "bpf/task/types.h"
 #include "bpf/vm/types.h"
@@ -27,13 +28,16 @@ struct wait {
 	__u64 place;	    /* tells one poll set or waiting spot from another */
 	__u64 object, file; /* `file` is the address of an OBJECT_FILE */
 	__u64 ring;	    /* the address of the io_uring that it waits on, or 0 */
-	__u32 submissions;  /* to that ring, as the wait began */
 	__u16 slot, cause;
 	__u8 reason, role, object_kind, construct;
 	bool wants_stack;
 	bool is_mutex;
 	bool is_private; /* a futex that only its own process can reach */
 	bool parks;	 /* requests that the thread holds wait for something else than this call */
+	/* These spare a routine switch its tests. */
+	bool is_routine;      /* it is for no lock of the program's */
+	bool polls;	      /* in epoll */
+	bool is_programs_own; /* and not its runtime's */
 };
 
 #define WAIT_BATCHES 4 /* these two are powers of two */
@@ -53,6 +57,7 @@ struct wait_memo {
 	struct wait wait;
 	struct vm_wait vm_wait;
 	__u64 lock_at; /* as in vm_cursor */
+	__u32 lock_word; /* that was there */
 };
 
 /* A preemption has woken_ns == off_ns. */
@@ -152,6 +157,9 @@ struct thread_trace {
 	__u32 until_draw;     /* quick requests to answer before the next is counted by name */
 	__u16 intact;	      /* requests whose start was still in its buffer at the reply */
 	__u16 tasks_to_check; /* replies after a mark, of which one may be the marked task's */
+	bool looks_at_each; /* request, for its draw or for its task */
+	bool copies_later; /* the start of a request, and only if it is wanted */
+	__u16 plain_read; /* the syscall that it last did so for, which took one buffer */
 	bool reuses_buffers;  /* it has been seen to, before the reply */
 	__u32 last_connection;
 	__u64 last_buffer;     /* that it has read a request into */
@@ -177,6 +185,7 @@ struct thread {
 	__s32 upstream_open; /* round trips that it began */
 	bool helping;	     /* works on a request that another thread read */
 	bool just_woken;     /* has read and answered nothing since its last wait */
+	__u8 runs; /* of its hooks, since one was timed */
 	__u32 reported;	     /* its totals, at the end of the window or at its exit */
 	__u32 work_seq;	     /* changes whenever it turns to other work */
 	__u32 read_before_window; /* of totals.requests_read */
@@ -207,6 +216,7 @@ struct thread {
 	struct thread_tls tls;
 	__u64 syscall_entered_ns;
 	__u32 syscall_slot;
+	__u32 submissions; /* to the ring of its wait, as that began */
 	__u64 messages; /* of its recvmmsg or sendmmsg */
 	struct kernel_counts kernel_base; /* at the start of the window */
 	__u64 cgroups_key;		  /* as last reported */
@@ -301,6 +311,14 @@ static __always_inline struct offcpu_interval *begin_interval(struct thread *thr
 	return interval;
 }
 
+static __always_inline void describe_interval(struct offcpu_interval *interval,
+					      const struct wait *wait)
+{
+	interval->cause = wait->cause;
+	interval->parked = wait->parks;
+	interval->phase = wait->reason + wait->parks * (PHASE_RUNTIME - wait->reason);
+}
+
 /* Of a brief wait that has ended, but is not booked yet; else 0. */
 static __always_inline __u64 unbooked_ns(struct thread *thread)
 {
@@ -316,7 +334,8 @@ static __always_inline void charge_wait(const struct thread *thread, struct thre
 {
 	__u64 role = thread->wait.role, reason = thread->wait.reason;
 
-	totals->wait_ns[bounded(role, WAIT_ROLES)][bounded(reason, WAIT_REASONS)] += ns;
+	/* The masks are for the verifier. */
+	totals->wait_ns[role & 3][reason & (WAIT_REASONS - 1)] += ns;
 }
 
 /* Adds the time since the thread's last change of state to `totals`, as `state`. */
@@ -342,9 +361,14 @@ static __always_inline bool runs_go(struct task_struct *task)
 	return task->sas_ss_size && (task->sighand->action[SIGURG - 1].sa.sa_flags & SA_ONSTACK);
 }
 
+/* By the freezer of version 2, whose tasks sleep like any other. */
+static __always_inline __u32 is_frozen(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->frozen) ? bit_of(task, frozen) : 0;
+}
+
 /* By a signal, a debugger, or the freezer of either version of cgroups. */
 static __always_inline bool is_stopped(struct task_struct *task, __u32 state)
 {
-	return state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) ||
-	       (bpf_core_field_exists(task->frozen) && bit_of(task, frozen));
+	return state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) || is_frozen(task);
 }

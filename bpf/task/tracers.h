@@ -18,6 +18,6 @@ static __always_inline bool can_have_heirs(void)
 /* A tracer stops a thread before it touches its code, so the thread's switches tell in time. */
 static __always_inline void follow_tracer(struct task_struct *task, struct thread *thread)
 {
-	if (unlikely(task->ptrace || thread->traced))
+	if (task->ptrace || thread->traced)
 		set_traced(thread, task->ptrace != 0);
 }

@@ -63,15 +63,21 @@ static __always_inline struct trace_event *begin_event(struct thread *thread, en
 	return event;
 }
 
+static __always_inline int send_event(struct trace_event *event, __u64 flags)
+{
+	__u64 began_ns = event->time_ns;
+
+	bpf_ringbuf_submit(event, flags);
+	return end_work(COST_TRACING, began_ns);
+}
+
 int trace_emit_park(struct thread *thread)
 {
 	if (!thread || thread->trace.has_tasks)
 		return 0;
 	struct trace_event *event = begin_event(thread, TRACE_PARK);
 
-	if (event)
-		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
-	return 0;
+	return event ? send_event(event, BPF_RB_NO_WAKEUP) : 0;
 }
 
 int trace_wake(struct thread *waker, struct thread *woken)
@@ -88,8 +94,7 @@ int trace_wake(struct thread *waker, struct thread *woken)
 		event->flags |= TRACE_WOKEN_HOLDS;
 	woken->trace.following |= waker->trace.following;
 	woken->trace.after_gap = false;
-	bpf_ringbuf_submit(event, trace_wakeup());
-	return 0;
+	return send_event(event, trace_wakeup());
 }
 
 int trace_mark(struct thread *thread)

@@ -82,6 +82,8 @@ int trace_look_at_gate(struct thread *thread)
 		atomic_add(&gate->cpu_ns, cpu_ns - trace->billed_ns);
 	trace->billed_ns = cpu_ns;
 	trace->jiffy = window_is_open() ? jiffy : jiffy - 1;
+	trace->looks_at_each = gate->pipelines || (trace->has_tasks && !gate->is_fast);
+	trace->copies_later &= gate->is_fast;
 	trace->burst = one_in > 1 ? slot : 0;
 	trace->weight = in_burst && window_is_open() ? one_in : 0;
 	return 0;

@@ -85,6 +85,14 @@ static __always_inline void trace_ring_doorbell(void)
 /* Less than this after a reply is the way back to the poll, and not worth an event. */
 #define LEAST_WORK_NS (50 * NS_PER_US)
 
+static __always_inline void leave_request(struct thread_trace *trace, __u64 cpu_ns)
+{
+	trace->segment_from_ns = cpu_ns;
+	trace->request = 0;
+	trace->following = false;
+	trace->after_gap = true;
+}
+
 /* The thread has just left the CPU, to wait for other work. */
 static __always_inline void trace_park(struct thread *thread)
 {
@@ -95,8 +103,5 @@ static __always_inline void trace_park(struct thread *thread)
 	if (trace->following || (trace->weight && thread->totals.serves && trace->segment_from_ns &&
 				 thread->kernel_cpu_ns > trace->segment_from_ns + LEAST_WORK_NS))
 		trace_emit_park(thread);
-	trace->segment_from_ns = thread->kernel_cpu_ns;
-	trace->request = 0;
-	trace->following = false;
-	trace->after_gap = true;
+	leave_request(trace, thread->kernel_cpu_ns);
 }

@@ -108,13 +108,14 @@ static __always_inline bool python_awaits_gil(const struct vm_config *vm, __u64 
  * the lock's address just before. Only the frames tell a lock from a queue.
  */
 static __always_inline struct vm_wait python_wait(const struct vm_config *vm,
-						  const struct vm_cursor *cursor)
+						  struct vm_cursor *cursor)
 {
 	__u64 futex = cursor->futex;
 
 	if (python_awaits_gil(vm, futex))
 		return (struct vm_wait){ vm->python.gil, CONSTRUCT_GIL };
-	return (struct vm_wait){ .lock = is_near_sp(cursor, futex)
-						 ? peek_word(cursor, futex - sizeof(__u64))
-						 : futex };
+	if (!is_near_sp(cursor, futex))
+		return (struct vm_wait){ .lock = cursor->lock_at = futex };
+	cursor->lock_at = futex - sizeof(__u64);
+	return (struct vm_wait){ .lock = peek_word(cursor, cursor->lock_at) };
 }

@@ -67,7 +67,7 @@ struct vm_cursor {
 	__u64 thread;	 /* the runtime's record of it, or 0 */
 	__u64 next;	 /* frame; 0 after the last */
 	__u64 scratch;
-	__u64 lock_at; /* where a parked Java thread has its blocker, or 0 */
+	__u64 lock_at; /* a word that tells what it waits for from any other lock, or 0 */
 	bool brief;    /* only `position` and `check` are wanted, to tell places apart */
 	struct vm_frame found;
 };

@@ -186,6 +186,9 @@ int describe_vm_wait(struct thread *thread)
 
 	if (can_be_construct)
 		own->wait = walker_wait(vm, &own->cursor);
+	/* Python makes a lock for each wait on a condition, at the address of the last. */
+	if (vm->walker == WALKER_PYTHON && has_request(thread))
+		own->cursor.lock_at = 0;
 	if (own->wait.lock != last_lock)
 		own->wanted_since_ns = 0;
 	/* That can happen at any line, which is then not the one to blame. */

@@ -232,6 +232,10 @@ struct cpu_counts programs_read_counts(const struct perfbpf_bpf *bpf)
 				(__s64)((__u64)sum.tallies[i] + (__u64)each[cpu].tallies[i]);
 		for (int i = 0; i < LOSSES; i++)
 			sum.losses[i] += each[cpu].losses[i];
+		for (int i = 0; i < COSTS; i++) {
+			sum.costs[i].runs += each[cpu].costs[i].runs;
+			sum.costs[i].ns += each[cpu].costs[i].ns;
+		}
 	}
 	return sum;
 }

@@ -132,7 +132,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
 	(void)self;
-	return SAMPLE_NS * (double)reading->counts.tallies[TALLY_CPU_SAMPLES];
+	return SAMPLE_NS * (double)reading->counts.costs[COST_CPU_STACKS].runs;
 }
 
 static void set_rate(struct signal_instance *self, unsigned int halvings)

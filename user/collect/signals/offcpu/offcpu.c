@@ -90,7 +90,7 @@ static void stop(struct signal_instance *self)
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
 	(void)self;
-	return SNAPSHOT_NS * (double)reading->counts.tallies[TALLY_WAIT_SNAPSHOTS];
+	return SNAPSHOT_NS * (double)reading->counts.costs[COST_WAIT_STACKS].runs;
 }
 
 static void set_rate(struct signal_instance *self, unsigned int halvings)
