@@ -13,8 +13,8 @@ struct cause_control cause_control SEC(".bss");
 /* Causes up to here may be as fine as they like; the rest of the table is kept for coarse ones. */
 #define FINE_CAUSES (CAUSES * 3 / 4)
 #define SLEEPERS_APART 1024
-#define WAKE_SAMPLE_EVERY_NS (4 * NS_PER_MS)
-#define WAKE_SAMPLE_BURST 250
+#define WAKE_SAMPLE_EVERY_NS (10 * NS_PER_MS)
+#define WAKE_SAMPLE_BURST 200
 
 MAP(HASH, __u64, __u32, 1) cause_indexes SEC(".maps");
 
@@ -196,10 +196,10 @@ int claim_wake_sample(struct snapshot_subject *subject, __u64 now_ns)
 		return false;
 	cause_control.next_wake_sample_ns = max_u64(cause_control.next_wake_sample_ns, now_ns) +
 					    (WAKE_SAMPLE_EVERY_NS << cause_control.wake_halvings);
+	cause->sampled_jiffy = this_jiffy();
 	if (!subject->weight)
 		return true;
 	cause->sampled_ns = cause->total_ns;
-	cause->sampled_jiffy = this_jiffy();
 	cause->wants_stack = true;
 	return true;
 }

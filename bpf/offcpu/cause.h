@@ -22,16 +22,25 @@ static __always_inline __u64 lock_of(const struct thread *thread)
 	return mix(mix(0, wait->object), wait->is_private ? thread->totals.process_id : 0);
 }
 
-static __always_inline struct snapshot_subject subject_of_wait(const struct thread *thread,
-							       enum snapshot_kind kind)
+static __always_inline void describe_subject_of_wait(struct snapshot_subject *subject,
+						     const struct thread *thread,
+						     enum snapshot_kind kind)
 {
-	struct snapshot_subject subject = subject_of(thread, kind);
+	__builtin_memset(subject, 0, sizeof(*subject));
+	subject->process_id = thread->totals.process_id;
+	subject->tid = thread->totals.tid;
+	subject->kind = kind;
+	subject->in_target = true;
+	subject->cause = thread->wait.cause;
+	subject->address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
+	subject->site = thread->vm.site;
+	subject->in_futex = class_of_slot(thread->wait.slot) == CALL_FUTEX;
+}
 
-	subject.cause = thread->wait.cause;
-	subject.address = thread->wait.object_kind == OBJECT_LOCK ? thread->wait.object : 0;
-	subject.site = thread->vm.site;
-	subject.in_futex = class_of_slot(thread->wait.slot) == CALL_FUTEX;
-	return subject;
+/* A cause that is sampled at such a rate takes larger steps. */
+static __always_inline bool was_sampled_lately(const struct cause *cause)
+{
+	return ns_since_jiffy(cause->sampled_jiffy) < 30 * NS_PER_MS;
 }
 
 /* Another task's memory is out of reach here. */
@@ -44,7 +53,7 @@ static __always_inline void snapshot_sleeper(struct task_struct *task, const str
 		return;
 	}
 	describe_task(record, task);
-	record->subject = subject_of_wait(thread, SNAPSHOT_SLEEPER);
+	describe_subject_of_wait(&record->subject, thread, SNAPSHOT_SLEEPER);
 	record->has_user_stack = has_user_stack(task);
 	record->page_count = record->own_count = record->chain_bytes = 0;
 	record->kernel_bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);

@@ -5,7 +5,6 @@
 /* A cause's wakes are sampled each time that its total has grown by this share. */
 #define SAMPLE_STEP_SHIFT 4
 #define COARSE_STEP_SHIFT 1
-#define FINE_STEP_AFTER_NS (30 * NS_PER_MS) /* the last sample */
 /* A batch holds up to this share of it, so the histogram rests on over a thousand waits. */
 #define BATCH_SHIFT 10
 #define LARGEST_BATCH_NS (1U << 30)
@@ -17,7 +16,8 @@ static __always_inline void add_waits(struct cause *cause, __u32 role, __u32 rea
 
 	atomic_add(&cause->count, count);
 	atomic_add(&cause->total_ns, ns);
-	atomic_add(&cause->buckets[bounded(min_u64(bucket, WAIT_BUCKETS - 1), WAIT_BUCKETS)], count);
+	atomic_add(&cause->buckets[bounded(min_u64(bucket, WAIT_BUCKETS - 1), WAIT_BUCKETS)],
+		   count);
 	if (max_ns > cause->max_ns)
 		cause->max_ns = max_ns;
 	if (!cause->min_ns || drawn_ns < cause->min_ns)
@@ -38,8 +38,8 @@ int count_batch(struct wait_batch *batch)
 	if (!batch || !cause)
 		return 0;
 	if (batch->cause)
-		add_waits(cause, batch->role, batch->reason, batch->count, batch->ns, batch->drawn_ns,
-			  batch->max_ns);
+		add_waits(cause, batch->role, batch->reason, batch->count, batch->ns,
+			  batch->drawn_ns, batch->max_ns);
 	batch->count = batch->ns = batch->max_ns = 0;
 	return 0;
 }
@@ -58,7 +58,7 @@ static __always_inline __u32 step_shift(const struct thread *thread, const struc
 		       requests_held(thread) <= 0;
 
 	return is_idle || construct_is_interpreter_lock(thread->wait.construct) ||
-			       ns_since_jiffy(cause->sampled_jiffy) < FINE_STEP_AFTER_NS
+			       was_sampled_lately(cause)
 		       ? COARSE_STEP_SHIFT
 		       : SAMPLE_STEP_SHIFT;
 }
@@ -81,7 +81,8 @@ __u64 count_wait(struct thread *thread, __u64 ns)
 
 	/* A long wait crosses the next step by itself, and a million short ones cross few. */
 	__u64 unsampled_ns = cause->total_ns - cause->sampled_ns;
-	__u64 step_ns = max_u64(cause->sampled_ns >> step_shift(thread, cause), LEAST_SAMPLE_STEP_NS);
+	__u64 step_ns =
+		max_u64(cause->sampled_ns >> step_shift(thread, cause), LEAST_SAMPLE_STEP_NS);
 
 	return unsampled_ns >= step_ns || !cause->sampled_ns ? unsampled_ns : 0;
 }

@@ -3,6 +3,7 @@
 #include "bpf/offcpu/queue.h"
 
 #define BLAME_STEP_SHIFT 5
+#define COARSE_BLAME_STEP_SHIFT 3
 #define CHANCE_BITS 16
 
 /* It got this lock after a wait, within its present piece of work, and has not passed it on. */
@@ -52,7 +53,8 @@ int charge_holder(struct thread *woken, struct release *release, __u64 now_ns)
 	release->hold_ns = now_ns - since_ns;
 
 	/* By chance, as holders take turns: at fixed steps one would get the others' blame too. */
-	__u64 step_ns = max_u64(cause->blame_ns >> BLAME_STEP_SHIFT, LEAST_SAMPLE_STEP_NS);
+	__u32 shift = was_sampled_lately(cause) ? COARSE_BLAME_STEP_SHIFT : BLAME_STEP_SHIFT;
+	__u64 step_ns = max_u64(cause->blame_ns >> shift, LEAST_SAMPLE_STEP_NS);
 
 	if (owed_ns > (step_ns >> CHANCE_BITS) * (bpf_get_prandom_u32() % (1U << CHANCE_BITS) + 1))
 		release->blame_ns = max_u64(owed_ns, step_ns);

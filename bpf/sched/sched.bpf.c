@@ -10,6 +10,9 @@
 
 #define LEAST_THROTTLING_NS (100 * NS_PER_US)
 
+/* Too large for the stack of older kernels. Nothing interrupts the hook on switches. */
+PER_CPU(struct snapshot_subject) subjects SEC(".maps");
+
 static __always_inline void enter_state(struct thread *thread, __u32 was, __u32 becomes,
 					__u64 now_ns)
 {
@@ -227,13 +230,17 @@ __global int hand_over(struct thread *thread, __u32 from_task, __u64 now_ns)
 /* Not inline, or its large frame would count towards the deepest calls of the hook. */
 static __noinline int take_wait_stack(void *ctx, struct thread *thread)
 {
-	struct snapshot_subject subject = subject_of_wait(thread, SNAPSHOT_WAIT);
-	const struct cause *cause = value_at(&causes, subject.cause);
+	struct snapshot_subject *subject = only_entry(&subjects);
+	const struct cause *cause = value_at(&causes, thread->wait.cause);
+	__u64 began_ns = bpf_ktime_get_ns();
 
-	subject.weight = cause ? cause->total_ns : 0;
-	subject.mark = thread->wait.parks ? 0 : trace_mark(thread);
-	take_snapshot(ctx, &subject, LOSS_WAIT_STACKS);
-	return 0;
+	if (!subject)
+		return 0;
+	describe_subject_of_wait(subject, thread, SNAPSHOT_WAIT);
+	subject->weight = cause ? cause->total_ns : 0;
+	subject->mark = thread->wait.parks ? 0 : trace_mark(thread);
+	take_snapshot(ctx, subject, LOSS_WAIT_STACKS);
+	return end_work(COST_WAIT_STACKS, began_ns);
 }
 
 SEC("tp_btf/sched_switch")
@@ -274,11 +281,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	/* A wake can begin before the switch is traced. That wait has no length, but it counts. */
 	if (state != TASK_RUNNING && !(*(volatile unsigned int *)&prev->__state & ~TASK_WAKING))
 		end_unseen_wait(leaving, now_ns + 1);
-	if (wants_stack) {
-		now_ns = bpf_ktime_get_ns();
+	if (wants_stack)
 		take_wait_stack(ctx, leaving);
-		end_work(COST_WAIT_STACKS, now_ns);
-	}
 	return end_timed_run(COST_SWITCHES, run);
 }
 
@@ -376,7 +380,8 @@ static __always_inline bool may_release(const struct thread *woken)
 	       class_of_task(bpf_get_current_task_btf()) == CALL_FUTEX;
 }
 
-static __always_inline int end_long_wait(void *ctx, struct task_struct *task, struct thread *thread, __u64 now_ns)
+static __always_inline int end_long_wait(void *ctx, struct task_struct *task, struct thread *thread,
+					 __u64 now_ns)
 {
 	__u64 began_ns = thread->since_ns;
 
