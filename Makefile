@@ -18,7 +18,7 @@ MULTIARCH := $(shell $(CC) -print-multiarch)
 endif
 
 LIBRARIES := libbpf libelf libdw zlib jansson libseccomp capstone liblzma
-LIBRARIES += libevent_extra libevent_core libutf8proc libnghttp2
+LIBRARIES += libevent_extra libevent_core libutf8proc libnghttp2 yajl
 CFLAGS ?= -O2 -g
 ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/skel \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) $(CPPFLAGS)

@@ -11,14 +11,15 @@ endif
 STATIC_LDFLAGS := -static-pie -Wl,--fatal-warnings,--gc-sections,--strip-debug \
 	$(STATIC_UNLINKED:%=-Wl,--wrap=%)
 
+STATIC_LIBRARIES = $(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
+
 .PHONY: static
 static: $(STATIC)/perfbpf $(STATIC)/NOTICES
 
 $(STATIC)/perfbpf: $(STATIC_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(STATIC_LDFLAGS) -Wl,--trace -o $@ $^ -Wl,--start-group \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -Wl,--end-group \
-		> $(BUILD)/static.inputs
+		$(STATIC_LIBRARIES) -liberty -lm -Wl,--end-group > $(BUILD)/static.inputs
 
 $(STATIC)/NOTICES: $(STATIC)/perfbpf scripts/link-notices packaging/static/NOTICES.in \
 		packaging/debian/copyright

@@ -36,12 +36,14 @@ __u64 begin_run(__u64 now_ns)
 int end_run(__u32 cost, __u64 begun)
 {
 	__u64 now_ns = bpf_ktime_get_ns();
+	/* The other runs read no clock for this. */
+	__u64 clock_ns = bpf_ktime_get_ns() - now_ns;
 	struct cpu_counts *counts = only_entry(&cpu_counts);
 
 	if (!counts)
 		return 0;
 
-	__u64 ns = now_ns - counts->spent_ns - begun;
+	__u64 ns = now_ns - counts->spent_ns - begun - clock_ns;
 
 	add_cost(counts, cost, TIMED_RUN_EVERY, ns < LONGEST_RUN_NS ? ns : 0);
 	return 0;

@@ -7,30 +7,33 @@
 #include "bpf/base/common.h"
 
 /* Keys are kept apart from values, so that a stranger's look-up reads nothing that changes. */
-#define DECLARE_TABLE(name, value, most)                                                           \
-	extern struct table_home name##_homes[HOMES];                                     \
-	MAP_OF(ARRAY, __u32, value, HOMES, BPF_F_MMAPABLE) name __weak SEC(".maps");              \
+#define DECLARE_TABLE(name, value, bits, most)                                                     \
+	enum {                                                                                     \
+		name##_bits = (bits)                                                               \
+	};                                                                                         \
+	extern struct table_home name##_homes[1 << (bits)];                                        \
+	MAP_OF(ARRAY, __u32, value, 1 << (bits), BPF_F_MMAPABLE) name __weak SEC(".maps");         \
 	HASH_MAP(__u64, value, most) displaced_##name __weak SEC(".maps")
 
-#define DEFINE_TABLE(name) struct table_home name##_homes[HOMES] SEC(".bss")
+#define DEFINE_TABLE(name)                                                                         \
+	struct table_home name##_homes[1 << name##_bits] __own_cache_line SEC(".bss")
 
-#define table_find(name, key) find_in(name##_homes, &name, &displaced_##name, key)
-#define is_at_home(name, key) (name##_homes[home_of(key)].inverted_key == ~(key))
-#define value_at_home(name, key) value_at(&name, home_of(key))
+#define home_of(name, key) ((__u32)((key)*0x9e3779b97f4a7c15 >> (64 - name##_bits)))
+#define table_find(name, key)                                                                      \
+	find_in(&name##_homes[home_of(name, key)], home_of(name, key), &name, &displaced_##name,   \
+		key)
+#define is_at_home(name, key) (name##_homes[home_of(name, key)].inverted_key == ~(key))
+#define value_at_home(name, key) value_at(&name, home_of(name, key))
 /* NULL if there is no room, or while another CPU is making the same entry. */
-#define table_add(name, key, loss) add_to(name##_homes, &name, &displaced_##name, key, loss)
-#define table_remove(name, key) remove_from(name##_homes, &displaced_##name, key)
+#define table_add(name, key, loss)                                                                 \
+	add_to(&name##_homes[home_of(name, key)], home_of(name, key), &name, &displaced_##name,    \
+	       key, loss)
+#define table_remove(name, key)                                                                    \
+	remove_from(&name##_homes[home_of(name, key)], &displaced_##name, key)
 
-static __always_inline __u32 home_of(__u64 key)
+static __always_inline void *find_in(struct table_home *home, __u32 index, void *values,
+				     void *displaced, __u64 key)
 {
-	return key * 0x9e3779b97f4a7c15 >> (64 - HOME_BITS);
-}
-
-static __always_inline void *find_in(struct table_home *homes, void *values, void *displaced, __u64 key)
-{
-	__u32 index = home_of(key);
-	const struct table_home *home = &homes[index];
-
 	if (home->inverted_key == ~key) {
 		void *value = bpf_map_lookup_elem(values, &(__u32){ index });
 
@@ -41,12 +44,10 @@ static __always_inline void *find_in(struct table_home *homes, void *values, voi
 	return home->displaced ? bpf_map_lookup_elem(displaced, &(__u64){ key }) : NULL;
 }
 
-static __always_inline void *add_to(struct table_home *homes, void *values, void *displaced, __u64 key,
-				    enum loss loss)
+static __always_inline void *add_to(struct table_home *home, __u32 index, void *values,
+				    void *displaced, __u64 key, enum loss loss)
 {
-	__u32 index = home_of(key);
-	struct table_home *home = &homes[index];
-	void *value = find_in(homes, values, displaced, key);
+	void *value = find_in(home, index, values, displaced, key);
 
 	if (value)
 		return value;
@@ -58,20 +59,19 @@ static __always_inline void *add_to(struct table_home *homes, void *values, void
 		bpf_map_update_elem(values, &index, (const void *)zeroes, BPF_ANY);
 		__sync_lock_test_and_set(&home->inverted_key, ~key);
 	} else if (holder != key && holder != ~key) {
-		long failure = bpf_map_update_elem(displaced, &key, (const void *)zeroes, BPF_NOEXIST);
+		long failure =
+			bpf_map_update_elem(displaced, &key, (const void *)zeroes, BPF_NOEXIST);
 
 		if (!failure)
 			atomic_add(&home->displaced, 1);
 		else if (failure != -EEXIST)
 			count_loss(loss, 1);
 	}
-	return find_in(homes, values, displaced, key);
+	return find_in(home, index, values, displaced, key);
 }
 
-static __always_inline void remove_from(struct table_home *homes, void *displaced, __u64 key)
+static __always_inline void remove_from(struct table_home *home, void *displaced, __u64 key)
 {
-	struct table_home *home = &homes[home_of(key)];
-
 	if (home->inverted_key == ~key)
 		__sync_val_compare_and_swap(&home->inverted_key, ~key, 0);
 	if (home->displaced && !bpf_map_delete_elem(displaced, &key))

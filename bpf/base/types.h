@@ -10,9 +10,6 @@
 /* For a member that changes often, beside those that every event reads. */
 #define __own_cache_line __attribute__((aligned(64)))
 
-#define HOME_BITS 10
-#define HOMES (1 << HOME_BITS)
-
 /* See table.h. */
 struct table_home {
 	__u64 inverted_key; /* 0 if it is free */
@@ -79,7 +76,6 @@ enum tally {
 enum cost {
 	COST_SOCKETS,
 	COST_SWITCHES, /* with the wakes */
-	COST_SYSCALLS,
 	COST_TIMING,
 	COST_TRACING,
 	COST_CPU_STACKS,
@@ -98,7 +94,7 @@ struct cpu_counts {
 	__s64 tallies[TALLIES];
 	__u64 losses[LOSSES];
 	struct cost_sum costs[COSTS];
-	__u64 spent_ns; /* on work that is always timed */
+	__u64 spent_ns;		/* on work that is always timed */
 	__u64 preemptor_slices; /* still to be charged on this CPU */
-	__u32 connections; /* that it has numbered */
+	__u32 connections;	/* that it has numbered */
 };

@@ -8,10 +8,10 @@
 #include "bpf/task/tracers.h"
 
 #define MAX_ANCESTORS 256
-#define WAKE_READER_BYTES (256 * 1024)
+#define WAKE_READER_BYTES (128 * 1024)
 
 /* Threads' last reports. A shorter record only wakes the reader. */
-RING_BUFFER(2 * 1024 * 1024) exits SEC(".maps");
+RING_BUFFER(1024 * 1024) exits SEC(".maps");
 
 /* The processes that the user named. Consulted only before the window opens. */
 MAP(HASH, __u32, __u8, 1024) roots SEC(".maps");
@@ -237,7 +237,8 @@ static __always_inline void fill_report(struct thread_report *report, struct tas
 static __always_inline void count_last_waits(struct thread *thread,
 					     const struct thread_report *report)
 {
-	__u64 ns = thread->state == THREAD_WAITING ? report->unfinished_call_ns : unbooked_ns(thread);
+	__u64 ns =
+		thread->state == THREAD_WAITING ? report->unfinished_call_ns : unbooked_ns(thread);
 
 	if (ns)
 		count_wait(thread, ns);

@@ -53,8 +53,8 @@ struct connection {
 	bool began_with_reply; /* its first event was a write, which a request may have caused */
 	struct handshake handshake;
 	__u32 round_trips, detect_at;
-	__u32 reads; /* as in its stamps, whose cache line is mostly another CPU's */
-	__u32 write_seq;  /* when the open request was read */
+	__u32 reads;	 /* as in its stamps, whose cache line is mostly another CPU's */
+	__u32 write_seq; /* when the open request was read */
 	__u32 writer_work_seq;
 	bool has_overtaken;
 	__u8 routine, least_routine_read;
@@ -64,9 +64,9 @@ struct connection {
 
 	__u32 slot; /* 1 more than its index in `slots`; 0 if it has none */
 	__u32 detected_at;
-	__u32 writes;	  /* to an upstream */
-	__u32 copied_seq; /* as the hook for splice last saw it */
-	__u32 part_jiffy; /* the last read of a request that comes in parts */
+	__u32 writes;		      /* to an upstream */
+	__u32 copied_seq;	      /* as the hook for splice last saw it */
+	__u32 part_jiffy;	      /* the last read of a request that comes in parts */
 	__u64 caller, caller_process; /* of an open upstream round trip */
 	__u64 peer;		      /* of an outbound one, as a key of `objects` */
 	__u64 called_ns;	      /* tells its round trip among the process's */
@@ -74,7 +74,7 @@ struct connection {
 	struct connection_trace trace __own_cache_line;
 };
 
-DECLARE_TABLE(connections, struct connection, 131072);
+DECLARE_TABLE(connections, struct connection, 10, 131072);
 
 /* Where the target accepts connections: only there are new ones stamped before their first read. */
 HASH_MAP(struct port_key, struct port_state, 4096) ports __weak SEC(".maps");

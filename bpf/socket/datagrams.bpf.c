@@ -88,15 +88,20 @@ static __always_inline __u64 close_exchange(struct thread *thread, __u64 sk, __u
 }
 
 /* Apart from those two, which would add to the frames of the deepest calls. */
-__global int trace_exchange(struct thread *thread, __u64 key, long bytes, __u32 reads)
+__global int trace_query(struct thread *thread, __u64 key, long bytes)
 {
 	struct connection *exchange = table_find(connections, key);
 
-	if (!thread || !exchange)
-		return 0;
-	if (reads)
+	if (thread && exchange)
 		trace_read(exchange, thread, max_u64(bytes, 2), true);
-	else
+	return 0;
+}
+
+__global int trace_answer(struct thread *thread, __u64 key, long bytes)
+{
+	struct connection *exchange = table_find(connections, key);
+
+	if (thread && exchange)
 		trace_write(exchange, thread, bytes, true, false);
 	return 0;
 }
@@ -141,11 +146,10 @@ static __always_inline void take_datagram(struct thread *thread, __u64 sk, long 
 {
 	int tag = tag_of(thread, sk, bytes, reads);
 
-	if (tag >= 0)
-		trace_exchange(thread,
-			       reads ? open_exchange(thread, sk, tag)
-				     : close_exchange(thread, sk, tag),
-			       bytes, reads);
+	if (tag >= 0 && reads)
+		trace_query(thread, open_exchange(thread, sk, tag), bytes);
+	else if (tag >= 0)
+		trace_answer(thread, close_exchange(thread, sk, tag), bytes);
 }
 
 /* How many messages the current call has room for. Their address is left in the thread. */
@@ -160,7 +164,7 @@ __global int messages_of_call(struct thread *thread)
 	return min_u64((__u32)call.args[2], MOST_MESSAGES);
 }
 
-int datagram_next(struct thread *thread, __u64 sk, long bytes, __u32 reads)
+static __always_inline int next_datagram(struct thread *thread, __u64 sk, long bytes, bool reads)
 {
 	if (!thread)
 		return 0;
@@ -174,6 +178,17 @@ int datagram_next(struct thread *thread, __u64 sk, long bytes, __u32 reads)
 		bytes >= 0 && thread->trace.message + 1U < room ? thread->trace.message + 1 : 0;
 	thread->trace.reads_messages = reads;
 	return 0;
+}
+
+/* Two, so that the verifier has only half of it to check for each hook. */
+int datagram_read(struct thread *thread, __u64 sk, long bytes)
+{
+	return next_datagram(thread, sk, bytes, true);
+}
+
+int datagram_written(struct thread *thread, __u64 sk, long bytes)
+{
+	return next_datagram(thread, sk, bytes, false);
 }
 
 __global long bytes_of_message(__u64 messages, __u32 index, long result)

@@ -4,7 +4,8 @@
 #include "bpf/task/buffers.h"
 
 /* One datagram, or with `bytes` below 0 a failure, which ends a batch. */
-int datagram_next(struct thread *thread, __u64 sk, long bytes, __u32 reads);
+int datagram_read(struct thread *thread, __u64 sk, long bytes);
+int datagram_written(struct thread *thread, __u64 sk, long bytes);
 
 /* All those of the call that is returning `result`. */
 int datagrams_of_call(struct thread *thread, __u64 sk, long result, __u32 reads);

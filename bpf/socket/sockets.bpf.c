@@ -143,24 +143,28 @@ __global int on_reply(struct connection *connection, struct thread *thread, __u6
 	return 0;
 }
 
-__global int on_upstream(struct connection *connection, struct thread *thread, __u64 address,
-			 long bytes, __u32 reads)
+__global int on_return(struct connection *connection, struct thread *thread, long bytes)
 {
 	if (!connection || !thread)
+		return 0;
+	upstream_done(connection, thread);
+	if (trace_settings.enabled && bytes > 0)
+		trace_return(connection, thread, bytes);
+	return 0;
+}
+
+/* Returns the mark of a stack that is to be taken, or 0. */
+__global int on_call(struct connection *connection, struct thread *thread, __u64 address,
+		     long bytes)
+{
+	if (!connection || !thread || bytes <= 0)
 		return 0;
 
 	bool begins = !connection->caller;
 
-	if (reads)
-		upstream_done(connection, thread);
-	else if (bytes > 0)
-		upstream_write(connection, thread, address);
-	if (!trace_settings.enabled || bytes <= 0)
+	upstream_write(connection, thread, address);
+	if (!trace_settings.enabled)
 		return 0;
-	if (reads) {
-		trace_return(connection, thread, bytes);
-		return 0;
-	}
 	if (begins && connection->caller && trace_control.serves && detection_is_due(connection))
 		protocol_detect(connection, bytes);
 	return trace_call(connection, thread, bytes, begins);
@@ -212,7 +216,8 @@ static __always_inline int socket_event(struct thread *thread, __u64 address, __
 	if (trace_settings.has_plaintext)
 		note_for_plaintext(connection, thread, address, result, reads);
 	if (connection->direction != DIRECTION_INBOUND)
-		return on_upstream(connection, thread, address, result, reads);
+		return reads ? on_return(connection, thread, result)
+			     : on_call(connection, thread, address, result);
 	if (reads)
 		on_request(connection, thread, address, result);
 	else
@@ -247,8 +252,7 @@ static __always_inline __u64 key_of_socket(struct sock *sk)
 {
 	__u64 address = address_of(sk);
 
-	return sk->sk_protocol == IPPROTO_MPTCP ? (__u64)first_subflow((void *)address)
-							  : address;
+	return sk->sk_protocol == IPPROTO_MPTCP ? (__u64)first_subflow((void *)address) : address;
 }
 
 /* As inode_of(), but without a call: `sk` has its type. */
@@ -297,7 +301,7 @@ int BPF_PROG(on_socket_read, struct sock *sk, int result, int flags)
 	__u64 run = begin_run_in_turn(&thread->runs);
 
 	if (counts_datagrams(sk))
-		datagram_next(thread, key_of_socket(sk), read_matters(0, flags) ? result : -1, true);
+		datagram_read(thread, key_of_socket(sk), read_matters(0, flags) ? result : -1);
 	else if (read_matters(result, flags))
 		socket_event(thread, key_of_socket(sk), unix_inode(sk), result, true);
 	return end_timed_run(COST_SOCKETS, run);
@@ -317,10 +321,11 @@ int BPF_PROG(on_socket_write, struct sock *sk, int result, int flags)
 	__u64 run = begin_run_in_turn(&thread->runs);
 
 	if (counts_datagrams(sk))
-		datagram_next(thread, key_of_socket(sk), result, false);
+		datagram_written(thread, key_of_socket(sk), result);
 	else
-		take_stack_if_marked(ctx, thread,
-				     socket_event(thread, key_of_socket(sk), unix_inode(sk), result, false));
+		take_stack_if_marked(
+			ctx, thread,
+			socket_event(thread, key_of_socket(sk), unix_inode(sk), result, false));
 	return end_timed_run(COST_SOCKETS, run);
 }
 
@@ -339,7 +344,7 @@ int BPF_PROG(on_tcp_consumed, struct sock *sk)
 	__u32 bytes = !connection	       ? BPF_CORE_READ(tcp, bytes_received)
 		      : connection->copied_seq ? copied_seq - connection->copied_seq
 		      : unread_stamp_ns(connection) || connection->caller ? SOME_BYTES
-								   : 0;
+									  : 0;
 
 	if ((__s32)bytes > 0 &&
 	    !(bytes == 1 && BPF_CORE_READ((struct sock *)address, sk_shutdown)) &&
@@ -381,7 +386,9 @@ static __always_inline int take_socket_call(void *ctx, struct task_struct *task,
 		return datagrams_of_call(thread, (__u64)sk, result, reads);
 	if (is_batch && result > 0)
 		result = message_bytes(call.args[1], 0);
-	return take_stack_if_marked(ctx, thread, socket_event(thread, (__u64)sk, is_unix(sk) ? inode_of(sk) : 0, result, reads));
+	return take_stack_if_marked(
+		ctx, thread,
+		socket_event(thread, (__u64)sk, is_unix(sk) ? inode_of(sk) : 0, result, reads));
 }
 
 /* Kernels before 6.3 lack the first two tracepoints above. */
@@ -422,7 +429,8 @@ static __always_inline bool is_same_unix_socket(struct stamps *stamps, struct so
 	__u64 socket = address_of(sk->sk_socket), last = stamps->socket;
 
 	stamps->socket = socket;
-	return socket && socket == last && stamp_of_read(stamps, stamps->reads)->jiffy == this_jiffy();
+	return socket && socket == last &&
+	       stamp_of_read(stamps, stamps->reads)->jiffy == this_jiffy();
 }
 
 /* `now_ns` is 0 for the clock to be read if that is needed. */

@@ -144,11 +144,9 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 
 	__u32 native_bytes =
 		sizeof(struct stack_record) + (plan.count + plan.own_count) * STACK_PAGE_BYTES;
-	bool with_vm_stack = with_user_stack && subject->in_target && vm_of(task);
+	__u32 vm_bytes = with_user_stack && subject->in_target ? vm_stack_bytes() : 0;
 
-	bpf_ringbuf_reserve_dynptr(&snapshots,
-				   native_bytes + (with_vm_stack ? sizeof(struct vm_stack) : 0), 0,
-				   &space);
+	bpf_ringbuf_reserve_dynptr(&snapshots, native_bytes + vm_bytes, 0, &space);
 
 	struct stack_record *record = bpf_dynptr_data(&space, 0, sizeof(*record));
 
@@ -181,12 +179,13 @@ static __always_inline void take_snapshot(void *ctx, const struct snapshot_subje
 		bpf_probe_read_user(page, STACK_PAGE_BYTES, (const void *)from);
 	}
 
-	struct vm_stack *vm_stack = bpf_dynptr_data(&space, native_bytes, sizeof(*vm_stack));
+	struct vm_stack_start *start = bpf_dynptr_data(&space, native_bytes, sizeof(*start));
 	bool urgent = subject->kind == SNAPSHOT_WAIT && subject->site;
 
-	if (vm_stack) {
+	if (start) {
 		record->has_vm_stack = true;
-		urgent |= walk_vm_stack(vm_stack);
+		urgent |= begin_vm_stack(start);
+		walk_vm_stack(bpf_dynptr_data(&space, native_bytes, sizeof(struct vm_stack)));
 	}
 	urgent |= bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
 		  bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4;

@@ -56,7 +56,7 @@ struct wait_memo {
 	__u32 jiffy;
 	struct wait wait;
 	struct vm_wait vm_wait;
-	__u64 lock_at; /* as in vm_cursor */
+	__u64 lock_at;	 /* as in vm_cursor */
 	__u32 lock_word; /* that was there */
 };
 
@@ -90,7 +90,7 @@ struct stand_in {
 
 /* See request/sampling.h. */
 struct request_sampling {
-	__u32 skip; /* requests to read before the next one is timed */
+	__u32 skip;    /* requests to read before the next one is timed */
 	__u32 skipped; /* as `skip` began */
 	struct stand_in stand_ins[STAND_INS];
 };
@@ -157,9 +157,9 @@ struct thread_trace {
 	__u32 until_draw;     /* quick requests to answer before the next is counted by name */
 	__u16 intact;	      /* requests whose start was still in its buffer at the reply */
 	__u16 tasks_to_check; /* replies after a mark, of which one may be the marked task's */
-	bool looks_at_each; /* request, for its draw or for its task */
-	bool copies_later; /* the start of a request, and only if it is wanted */
-	__u16 plain_read; /* the syscall that it last did so for, which took one buffer */
+	bool looks_at_each;   /* request, for its draw or for its task */
+	bool copies_later;    /* the start of a request, and only if it is wanted */
+	__u16 plain_read;     /* the syscall that it last did so for, which took one buffer */
 	bool reuses_buffers;  /* it has been seen to, before the reply */
 	__u32 last_connection;
 	__u64 last_buffer;     /* that it has read a request into */
@@ -182,18 +182,18 @@ struct thread {
 	__u64 key;
 	__u32 newest_interval;
 	__u32 answered, ended_by_others; /* of the requests that it has read */
-	__s32 upstream_open; /* round trips that it began */
-	bool helping;	     /* works on a request that another thread read */
-	bool just_woken;     /* has read and answered nothing since its last wait */
-	__u8 runs; /* of its hooks, since one was timed */
-	__u32 reported;	     /* its totals, at the end of the window or at its exit */
-	__u32 work_seq;	     /* changes whenever it turns to other work */
-	__u32 read_before_window; /* of totals.requests_read */
-	__u32 read_jiffy;    /* of its last request */
-	__u32 traced;			  /* counted in task_control.traced_threads */
-	__u64 request_place; /* the place of the wait that brings it new requests */
-	__u64 helped;	     /* the thread that it helps */
-	__u64 kernel_cpu_ns;		  /* the kernel's count at the last switch */
+	__s32 upstream_open;		 /* round trips that it began */
+	bool helping;			 /* works on a request that another thread read */
+	bool just_woken;		 /* has read and answered nothing since its last wait */
+	__u8 runs;			 /* of its hooks, since one was timed */
+	__u32 reported;			 /* its totals, at the end of the window or at its exit */
+	__u32 work_seq;			 /* changes whenever it turns to other work */
+	__u32 read_before_window;	 /* of totals.requests_read */
+	__u32 read_jiffy;		 /* of its last request */
+	__u32 traced;			 /* counted in task_control.traced_threads */
+	__u64 request_place;		 /* the place of the wait that brings it new requests */
+	__u64 helped;			 /* the thread that it helps */
+	__u64 kernel_cpu_ns;		 /* the kernel's count at the last switch */
 	struct thread_trace trace;
 	struct request_sampling sampling;
 	struct reply_gap gap;
@@ -201,7 +201,7 @@ struct thread {
 
 	struct wait_batch batches[WAIT_BATCHES];
 	__u64 preempted_ns; /* since a preemptor was last charged */
-	__u32 quota_jiffy; /* when it was last found to have no quota */
+	__u32 quota_jiffy;  /* when it was last found to have no quota */
 	__u64 last_helper, last_helped_ns;
 	__u64 polled_ns;  /* the end of its last wait in epoll */
 	__u64 relayed_ns; /* its last read from an upstream */
@@ -216,8 +216,8 @@ struct thread {
 	struct thread_tls tls;
 	__u64 syscall_entered_ns;
 	__u32 syscall_slot;
-	__u32 submissions; /* to the ring of its wait, as that began */
-	__u64 messages; /* of its recvmmsg or sendmmsg */
+	__u32 submissions;		  /* to the ring of its wait, as that began */
+	__u64 messages;			  /* of its recvmmsg or sendmmsg */
 	struct kernel_counts kernel_base; /* at the start of the window */
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
@@ -246,7 +246,7 @@ struct process_state {
  * Keyed by the task's address. Task storage would need the task itself at every access, and a
  * request's path leads through threads that are known only by what another thread noted.
  */
-DECLARE_TABLE(threads, struct thread, 65536);
+DECLARE_TABLE(threads, struct thread, 9, 65536);
 
 /* Only processes that have called an upstream have an entry. */
 HASH_MAP(__u64, struct process_state, 16384) processes __weak SEC(".maps");

@@ -47,6 +47,7 @@ static __always_inline void find_tasks(struct thread *thread, struct task_struct
 /* Once in this many jiffies is enough for what rarely changes. */
 #define LOOK_AROUND_BITS 4
 #define HASTY_ONE_IN 50
+#define LEAST_BILL_NS NS_PER_MS /* thousands of threads may share the gate */
 
 int trace_look_at_gate(struct thread *thread)
 {
@@ -78,9 +79,12 @@ int trace_look_at_gate(struct thread *thread)
 	bool in_burst = slot % one_in == mix(mix(0, slot / one_in), 1) % one_in &&
 			(quarters < 3 || trace_settings.exact);
 
-	if (trace->billed_ns)
+	if (!trace->billed_ns)
+		trace->billed_ns = cpu_ns;
+	if (cpu_ns - trace->billed_ns >= LEAST_BILL_NS) {
 		atomic_add(&gate->cpu_ns, cpu_ns - trace->billed_ns);
-	trace->billed_ns = cpu_ns;
+		trace->billed_ns = cpu_ns;
+	}
 	trace->jiffy = window_is_open() ? jiffy : jiffy - 1;
 	trace->looks_at_each = gate->pipelines || (trace->has_tasks && !gate->is_fast);
 	trace->copies_later &= gate->is_fast;

@@ -97,11 +97,12 @@ struct trace_gate {
 #define FOLLOWED_SLOT(id) (FOLLOWED_HASH(id) >> 48 & (FOLLOWED_SLOTS - 1))
 #define FOLLOWED_TAG(id) ((__u32)(FOLLOWED_HASH(id) >> 16) | 1)
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct trace_control {
-	__u64 next_call_stack_ns;
+	bool saw_splice; /* to a socket; its reads then need a hook of their own */
+	bool serves;	 /* the target has used an accepted socket */
+	__u64 next_call_stack_ns __own_cache_line;
 	__u32 marks; /* numbered so far */
-	bool saw_splice;	  /* to a socket; its reads then need a hook of their own */
-	bool serves;		  /* the target has used an accepted socket */
 };
 
 struct trace_settings {

@@ -90,9 +90,20 @@ static long keep_frame(__u32 index, struct walk *walk)
 	return stop_if(!found);
 }
 
-int walk_vm_stack(struct vm_stack *stack)
+int vm_stack_bytes(void)
 {
 	const struct vm_config *vm = vm_of(bpf_get_current_task_btf());
+
+	if (!vm)
+		return 0;
+	return vm->walker == WALKER_HOTSPOT ? sizeof(struct vm_stack_start)
+					    : sizeof(struct vm_stack);
+}
+
+int begin_vm_stack(struct vm_stack_start *start)
+{
+	const struct vm_config *vm = vm_of(bpf_get_current_task_btf());
+	struct vm_stack *stack = (void *)start;
 
 	if (!stack)
 		return false;
@@ -100,14 +111,25 @@ int walk_vm_stack(struct vm_stack *stack)
 	stack->count = stack->holds_interpreter_lock = 0;
 	if (!vm)
 		return false;
-	if (!begin_walk(vm, &stack->cursor, current_thread()))
+	if (!begin_walk(vm, &stack->cursor, current_thread())) {
+		stack->cursor.next = 0;
 		return walker_is_learning(vm);
+	}
+	stack->holds_interpreter_lock = walker_holds_interpreter_lock(vm, &stack->cursor);
+	return false;
+}
+
+int walk_vm_stack(struct vm_stack *stack)
+{
+	const struct vm_config *vm = stack ? vm_of(bpf_get_current_task_btf()) : NULL;
+
+	if (!stack || !vm)
+		return 0;
 
 	struct walk walk = { vm, &stack->cursor, .stack = stack };
 
-	stack->holds_interpreter_lock = walker_holds_interpreter_lock(vm, &stack->cursor);
 	bpf_loop(VM_FRAMES, keep_frame, &walk, 0);
-	return false;
+	return 0;
 }
 
 /* No bpf_loop(): its callback would be one call too deep for the stack of older kernels. */

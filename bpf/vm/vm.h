@@ -31,7 +31,15 @@ static __always_inline const struct vm_config *vm_of(struct task_struct *task)
 	return vm && vm->walker ? vm : NULL;
 }
 
+/* A vm_stack without its frames. */
+struct vm_stack_start {
+	__u64 words[offsetof(struct vm_stack, frames) / sizeof(__u64)];
+};
+
+/* How much of a vm_stack the current task fills. */
+int vm_stack_bytes(void);
 /* Returns whether user space should see the result at once. */
+int begin_vm_stack(struct vm_stack_start *start);
 int walk_vm_stack(struct vm_stack *stack);
 /* Tells apart the places in the language's code. 0 if the thread runs none. */
 __u64 vm_fingerprint(struct thread *thread);

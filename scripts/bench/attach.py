@@ -122,7 +122,7 @@ def attached(
         running = []
         for index, program in enumerate(programs):
             command = command_line(program, machine, pids, allocator)
-            log = machine.scratch / f"tool-{pids[0]}-{index}.log"
+            log = machine.scratch / f"tool-{'-'.join(map(str, pids[:1]))}-{index}.log"
             process = stack.enter_context(processes.background(command, log))
             running.append(Running(program, process, log))
         for each in running:

@@ -1,6 +1,6 @@
 # sudo make bench; BENCH_FLAGS=--help lists the options.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander empty_hooks spinner switcher)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/scripts/bench/,bystander contender empty_hooks spinner switcher)
 
 .PHONY: bench
 bench: $(BUILD)/perfbpf $(BENCH_PROGRAMS) $(addprefix $(BUILD)/workloads/,crowd storm stacks_many \

@@ -19,6 +19,7 @@ from comparisons import COMPARISONS
 from endpoint_cost import measure_endpoints
 from growth import measure_growth
 from hook_cost import measure_hooks
+from instructions import measure_instructions
 from large_profile import measure_large_profile
 from page import write_blocks
 from processes import Unavailable
@@ -36,6 +37,7 @@ SCENARIOS: dict[str, Scenario] = {
     "runtimes": measure_runtimes,
     "endpoints": measure_endpoints,
     "hooks": measure_hooks,
+    "instructions": measure_instructions,
     "stacks": measure_whole_stacks,
     "windows": measure_windows,
     "serve": measure_serve,

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+RING_BUFFER = "27"  # BPF_MAP_TYPE_RINGBUF
+
 
 class Unavailable(Exception):
     """A measurement cannot be taken here; the text says why."""
@@ -78,7 +80,9 @@ def descriptors(pid: int) -> Iterator[dict[str, str]]:
 
 
 def bpf_map_bytes(pid: int) -> int:
-    sizes = {fd["map_id"]: int(fd["memlock"]) for fd in descriptors(pid) if "map_type" in fd}
+    """Without the ring buffers, which are mapped, and so in the resident set already."""
+    maps = [fd for fd in descriptors(pid) if fd.get("map_type", RING_BUFFER) != RING_BUFFER]
+    sizes = {fd["map_id"]: int(fd["memlock"]) for fd in maps}
     return sum(sizes.values())
 
 

@@ -4,12 +4,21 @@ import os
 import signal
 import subprocess
 import time
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from processes import Unavailable, background, cpu_ns, last_line, pinned, switch_counts
+from processes import (
+    Unavailable,
+    background,
+    cpu_ns,
+    family_cpu_ns,
+    last_line,
+    pinned,
+    switch_counts,
+)
 from redis_server import HOST, Redis, redis_server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -117,6 +126,28 @@ def switcher(machine: Machine, mode: str) -> Iterator[Subject]:
     with background(pinned({machine.measured_core}, command), log) as load:
         time.sleep(WARM_UP_S)
         yield Subject(Target(load.pid), measure, target_is_loaded=True)
+
+
+@contextmanager
+def contender(machine: Machine, mode: str, copies: int) -> Iterator[Subject]:
+    log, counts = machine.scratch / "load.log", machine.scratch / "counts"
+    cores = [machine.measured_core, *machine.other_cores][:copies]
+    command = [machine.build / "scripts/bench/contender", counts, mode, *cores]
+
+    def read() -> tuple[int, int]:
+        return family_cpu_ns(load.pid), sum(array("Q", counts.read_bytes()))
+
+    def measure(seconds: float) -> tuple[float, ...]:
+        before = read()
+        time.sleep(seconds)
+        used_ns, turns = (end - start for start, end in zip(before, read()))
+        if turns == 0:
+            raise Unavailable(f"the load ended early: {last_line(log)}")
+        return (used_ns / turns,)
+
+    with background(list(map(str, command)), log) as load:
+        time.sleep(WARM_UP_S)
+        yield Subject(Target(load.pid), measure, target_is_loaded=False)
 
 
 @contextmanager

@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -162,6 +163,7 @@ int main(int argc, char **argv)
 {
 	static struct connection connections[MOST_CONNECTIONS];
 	struct epoll_event events[MOST_CONNECTIONS];
+	bool shares_cpu = sysconf(_SC_NPROCESSORS_ONLN) == 1; /* with the server, as in a guest */
 	unsigned long wanted = argc == 8 ? strtoul(argv[3], NULL, 10) : 0;
 	struct bytes last = from_hex(wanted ? argv[7] : "");
 
@@ -182,6 +184,8 @@ int main(int argc, char **argv)
 	for (;;) {
 		int ready = epoll_wait(poll_fd, events, MOST_CONNECTIONS, 0);
 
+		if (!ready && shares_cpu)
+			sched_yield();
 		for (int i = 0; i < ready; i++)
 			take_reply(events[i].data.ptr);
 	}

@@ -66,8 +66,16 @@ static int load_programs(struct collector *collector, bool verbose, struct error
 	configure_scope(window->bpf, &window->target);
 	for_each_signal(each, collector, configure)
 		each->signal->configure(each);
+
+	struct call_times times = { 0 };
+
 	if (programs_load(window->bpf, err))
 		return -1;
+	call_times_add_reads(&times, false);
+	if (programs_attach(window->bpf, err))
+		return -1;
+	call_times_add_reads(&times, true);
+	window->dispatch_ns = call_times_added_ns(&times);
 	return tracers_open(&collector->tracers, window->bpf, err);
 }
 

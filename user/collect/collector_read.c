@@ -59,6 +59,10 @@ static void cut_interval(struct collector *collector, uint64_t end_ns, struct pr
 	for (int i = 0; i < TALLIES; i++)
 		reading.counts.tallies[i] =
 			(__s64)((__u64)counts.tallies[i] - (__u64)collector->counts.tallies[i]);
+	for (int i = 0; i < COSTS; i++) {
+		reading.counts.costs[i].runs -= collector->counts.costs[i].runs;
+		reading.counts.costs[i].ns -= collector->counts.costs[i].ns;
+	}
 	target_describe(&window->target, interval);
 	interval->window.start_unix_s =
 		collector->profile->window.start_unix_s + collector->interval_start_s;
@@ -91,7 +95,7 @@ static int read_interval(struct collector *collector, struct profile *interval, 
 	if (settle_and_visit(collector, PASS_PEEK, err))
 		return -1;
 	cut_interval(collector, window->bpf->bss->task_control.peeked_ns, interval);
-	pacer_lower_rates(&window->pacer, interval->cpu.seconds, interval->window.seconds);
+	pacer_fit_rates(&window->pacer, interval->cpu.seconds, interval->window.seconds);
 	for_each_signal(each, collector, set_rate)
 		each->signal->set_rate(each, rate_of(collector, each)->halvings);
 	return 0;
@@ -192,9 +196,23 @@ int collector_finish(struct collector *collector, struct error *err)
 	access_report(&window->denials, reading.profile);
 	pacer_report(&window->pacer, reading.profile);
 	read_costs(collector, &reading);
-	if (getenv("DEBUG_COST")) { const char *n[]={"sock","sw","sys","timing","trace","cpu","wait","heap"}; double c=reading.profile->cpu.seconds*1e7;
-		fprintf(stderr,"\nCOST "); for (int i=0;i<COSTS;i++) if (reading.counts.costs[i].runs) fprintf(stderr,"%s %.2f%%(%.0fx%.0f) ",n[i],reading.counts.costs[i].ns/c,(double)reading.counts.costs[i].ns/reading.counts.costs[i].runs,reading.counts.costs[i].runs/reading.profile->window.seconds);
-		fprintf(stderr,"probes %lld syshooks %lld\n",reading.counts.tallies[TALLY_HEAP_PROBES],reading.counts.tallies[TALLY_TARGET_SYSCALL_HOOKS]); } // DEBUG
+	if (getenv("DEBUG_COST")) {
+		const char *n[] = { "sock", "sw", "timing", "trace", "cpu", "wait", "heap" };
+		double c = reading.profile->cpu.seconds * 1e7;
+		fprintf(stderr, "\nCOST ");
+		for (int i = 0; i < COSTS; i++)
+			if (reading.counts.costs[i].runs)
+				fprintf(stderr, "%s %.2f%%(%.0fx%.0f) ", n[i],
+					reading.counts.costs[i].ns / c,
+					(double)reading.counts.costs[i].ns /
+						reading.counts.costs[i].runs,
+					reading.counts.costs[i].runs /
+						reading.profile->window.seconds);
+		fprintf(stderr, "d %.0f st %.2f%% probes %lld syshooks %lld\n", window->dispatch_ns,
+			pacer_cost_s(&window->pacer) * 1e9 / c,
+			reading.counts.tallies[TALLY_HEAP_PROBES],
+			reading.counts.tallies[TALLY_TARGET_SYSCALL_HOOKS]);
+	} // DEBUG
 	self_cost_report(window->bpf, pacer_cost_s(&window->pacer), reading.profile);
 	return 0;
 }

@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+#define MANY_ROUND_TRIPS 4.5 /* for each request, to one upstream with one statement */
+
 /* NULL for NO_ENDPOINT. */
 const struct endpoint *endpoint_at(const struct profile *profile, int64_t index);
 

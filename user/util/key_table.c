@@ -1,7 +1,7 @@
 #include "util/key_table.h"
 
 #include <string.h>
-#include <zlib.h>
+#include <uthash.h>
 
 #include "util/alloc.h"
 
@@ -9,9 +9,9 @@
 
 static uint32_t *slot_of(const struct key_table *table, const void *key)
 {
-	const uint64_t scatter = 0x9e3779b97f4a7c15;
-	size_t at = crc32(0, key, table->key_size) * scatter >> 32;
+	unsigned int at;
 
+	HASH_VALUE(key, table->key_size, at);
 	for (;; at++) {
 		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
 

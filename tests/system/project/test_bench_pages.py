@@ -107,7 +107,7 @@ def test_the_headline_gives_the_p99_beside_cpu_per_request():
 
     pairs = [Pair(run(10, 50_000, 800), run(11, 45_000, 1000))] * 6
     text = headline({tool: pairs for tool in COMPARISONS["saturated"].tools})
-    ratios = "1.100× (1.10 to 1.10) | 0.900× (0.90 to 0.90) | 1.250× (1.25 to 1.25)"
+    ratios = "1.100× (1.100 to 1.100) | 0.900× (0.900 to 0.900) | 1.250× (1.250 to 1.250)"
     assert f"| `perfbpf` | {ratios} |" in text
     assert re.search(r"0.3 s .* 56 MB.*10 µs .* p99 of 0.80 ms", text, re.S)
 

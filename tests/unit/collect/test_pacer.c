@@ -11,22 +11,83 @@
 
 static void add_rate(struct pacer *pacer, const char *key, double cost_s)
 {
-	*vec_push(&pacer->rates) = (struct rate){ { key, key }, cost_s, 0 };
+	*vec_push(&pacer->rates) = (struct rate){ { key, key }, .cost_s = cost_s };
 }
 
-static void test_the_costliest_rate_is_lowered_first(void **state)
+/* An interval of a second on one core, in which each costs that much at its full rate. */
+static double pass_interval(struct pacer *pacer, const double *full_costs_s)
+{
+	vec_for_each(rate, &pacer->rates)
+		rate->cost_s = *full_costs_s++ / (1 << rate->halvings);
+
+	double cost_s = pacer_cost_s(pacer);
+
+	pacer_fit_rates(pacer, 1, 1);
+	return cost_s;
+}
+
+static struct pacer pacer_of_three(void)
 {
 	struct pacer pacer = { .max_overhead = 0.01 };
 
+	add_rate(&pacer, "syscalls", 0);
+	add_rate(&pacer, "heap", 0);
+	add_rate(&pacer, NULL, 0);
+	return pacer;
+}
+
+static void test_the_costliest_rate_is_lowered_until_the_whole_window_keeps_the_limit(void **state)
+{
+	struct pacer pacer = pacer_of_three();
+	double spent_s = 0;
+
 	(void)state;
-	add_rate(&pacer, "syscalls", 0.016);
-	add_rate(&pacer, "heap", 0.002);
-	add_rate(&pacer, NULL, 0.003);
-	pacer_lower_rates(&pacer, 1, 1);
-	assert_int_equal(pacer.rates.items[0].halvings, 2);
-	assert_int_equal(pacer.rates.items[1].halvings, 0);
+	for (int second = 0; second < 10; second++)
+		spent_s += pass_interval(&pacer, (double[]){ 0.016, 0.001, 0.003 });
+	assert_true(spent_s <= 10 * 0.01 && spent_s > 10 * 0.006);
+	assert_in_range(pacer.rates.items[0].halvings, 2, 3);
+	assert_int_equal(pacer.rates.items[1].most_halvings, 0);
 	assert_true(pacer.excess_overhead == 0);
 	vec_free(&pacer.rates);
+}
+
+static void test_rates_rise_again_when_the_load_falls(void **state)
+{
+	struct pacer pacer = pacer_of_three();
+	struct profile profile = { 0 };
+
+	(void)state;
+	for (int second = 0; second < 3; second++)
+		pass_interval(&pacer, (double[]){ 0.05, 0.001, 0.003 });
+	assert_true(pacer.rates.items[0].halvings >= 4);
+	for (int second = 0; second < 20; second++)
+		pass_interval(&pacer, (double[]){ 0.001, 0.001, 0.001 });
+	assert_int_equal(pacer.rates.items[0].halvings, 0);
+	pacer_report(&pacer, &profile);
+	assert_true(profile.self_cost.lowered_rates.items[0].count >= 16);
+	assert_non_null(strstr(profile.notes.items[0], "syscalls was reduced for "));
+	profile_free(&profile);
+	vec_free(&pacer.rates);
+}
+
+static void test_a_limit_below_the_fixed_cost_leaves_something_sampled(void **state)
+{
+	struct pacer pacer = pacer_of_three();
+
+	(void)state;
+	for (int second = 0; second < 10; second++)
+		pass_interval(&pacer, (double[]){ 0.002, 0.002, 0.05 });
+	assert_in_range(pacer.rates.items[0].halvings, 2, 4);
+	vec_free(&pacer.rates);
+}
+
+static void test_halvings_do_not_go_back_and_forth_at_the_limit(void **state)
+{
+	(void)state;
+	assert_int_equal(halvings_to_fit(8, 8, 0), 0);
+	assert_int_equal(halvings_to_fit(128, 8, 0), 4);
+	assert_int_equal(halvings_to_fit(63, 8, 4), 4);
+	assert_int_equal(halvings_to_fit(2, 8, 4), 0);
 }
 
 static void test_a_limit_that_cannot_be_kept_is_reported(void **state)
@@ -36,7 +97,7 @@ static void test_a_limit_that_cannot_be_kept_is_reported(void **state)
 
 	(void)state;
 	add_rate(&pacer, NULL, 0.08);
-	pacer_lower_rates(&pacer, 1, 1);
+	pacer_fit_rates(&pacer, 1, 1);
 	pacer_report(&pacer, &profile);
 	assert_int_equal(profile.self_cost.lowered_rates.len, 0);
 	assert_int_equal(profile.notes.len, 1);
@@ -116,7 +177,11 @@ static void test_a_burst_shrinks_to_its_cost_and_grows_slowly(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_the_costliest_rate_is_lowered_first),
+		cmocka_unit_test(
+			test_the_costliest_rate_is_lowered_until_the_whole_window_keeps_the_limit),
+		cmocka_unit_test(test_rates_rise_again_when_the_load_falls),
+		cmocka_unit_test(test_a_limit_below_the_fixed_cost_leaves_something_sampled),
+		cmocka_unit_test(test_halvings_do_not_go_back_and_forth_at_the_limit),
 		cmocka_unit_test(test_a_limit_that_cannot_be_kept_is_reported),
 		cmocka_unit_test(test_work_rests_until_it_is_paid_for),
 		cmocka_unit_test(test_only_an_allowance_that_saves_gains_from_a_quiet_time),

@@ -6,8 +6,6 @@
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
 
-#define MANY_ROUND_TRIPS 4.5
-
 /* The share of the endpoint's CPU samples that lie beneath the calling line. */
 static double share_beneath(const struct profile *profile, const struct endpoint *endpoint,
 			    const struct upstream *upstream)

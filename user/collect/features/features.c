@@ -128,7 +128,7 @@ static int load(struct trials *trials, struct error *err)
 	cpu_timers_configure(&(struct cpu_timers){ 0 }, trials->bpf);
 	counters_configure(&counters, trials->bpf);
 
-	int result = programs_load(trials->bpf, err);
+	int result = programs_load(trials->bpf, err) ?: programs_attach(trials->bpf, err);
 
 	counters_close(&counters);
 	return result;

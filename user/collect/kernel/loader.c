@@ -168,6 +168,16 @@ void hook_detach(struct bpf_link **link)
 	*link = NULL;
 }
 
+void ring_size_for_machine(const struct perfbpf_bpf *bpf, struct bpf_map *ring, __u32 bytes,
+			   __u32 cpus)
+{
+	const __u32 largest_bytes = 16U << 20;
+
+	for (; cpus < bpf->rodata->settings.cpu_count && bytes < largest_bytes; cpus *= 2)
+		bytes *= 2;
+	bpf_map__set_max_entries(ring, bytes);
+}
+
 struct ring_buffer *ring_open(const struct bpf_map *map, ring_buffer_sample_fn on_record,
 			      void *context, struct error *err)
 {
@@ -192,7 +202,11 @@ int programs_load(struct perfbpf_bpf *bpf, struct error *err)
 			    strerror(-result));
 
 	malloc_trim(0); /* libbpf has just freed its copy of the kernel's types */
+	return 0;
+}
 
+int programs_attach(struct perfbpf_bpf *bpf, struct error *err)
+{
 #define HOOK(name) bpf->progs.name, &bpf->links.name
 	/* What ends a thing is attached before what begins it. */
 	const struct {

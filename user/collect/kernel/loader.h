@@ -25,8 +25,9 @@ bool feature_is_disabled(const char *name);
 /* Opens the programs with the settings that every profile shares. */
 struct perfbpf_bpf *programs_open(bool verbose, struct error *err);
 void programs_enable_sockets(struct perfbpf_bpf *bpf, const struct kernel_features *features);
-/* Loads them, and attaches those that run throughout the window. */
 int programs_load(struct perfbpf_bpf *bpf, struct error *err);
+/* Those that run throughout the window. */
+int programs_attach(struct perfbpf_bpf *bpf, struct error *err);
 /* For a hook that comes and goes. Each does nothing if it is so already. False if that fails. */
 bool hook_attach(struct bpf_link **link, const struct bpf_program *program);
 void hook_detach(struct bpf_link **link);
@@ -38,3 +39,6 @@ struct ring_buffer *ring_open(const struct bpf_map *map, ring_buffer_sample_fn o
 struct cpu_counts programs_read_counts(const struct perfbpf_bpf *bpf);
 /* Events that the kernel skipped because the same program was already running on that CPU. */
 __u64 programs_missed_events(const struct perfbpf_bpf *bpf);
+/* Gives a ring that all CPUs write to `bytes` for each `cpus` of the machine, up to a limit. */
+void ring_size_for_machine(const struct perfbpf_bpf *bpf, struct bpf_map *ring, __u32 bytes,
+			   __u32 cpus);

@@ -14,6 +14,8 @@
 
 /* For each CPU. Every process writes to it, also while perfbpf waits its turn for a CPU. */
 #define RING_PAGES 128
+#define MOST_PAGES 2048 /* of all CPUs together, unless each has the least */
+#define LEAST_RING_PAGES 16
 #define UNPRIVILEGED_RING_PAGES 32 /* three such fit the locked memory that any user is allowed */
 
 struct map_events {
@@ -59,6 +61,8 @@ static int open_rings(struct map_events *events, const cpu_vec *cpus)
 		    .map_keys = cpus->items);
 	size_t pages = privileges_held(CAPABILITY(IPC_LOCK)) ? RING_PAGES : UNPRIVILEGED_RING_PAGES;
 
+	while (pages > LEAST_RING_PAGES && pages * cpus->len > MOST_PAGES)
+		pages /= 2;
 	events->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "map_events", sizeof(int),
 					sizeof(int), cpus->items[cpus->len - 1] + 1, NULL);
 	if (events->map_fd >= 0)

@@ -8,8 +8,11 @@
 
 /* An idle target counts as using this much of a core, or it would never be looked at. */
 #define LEAST_CORES 0.1
-/* A signal that takes less of the limit is not worth slowing down. */
-#define NEGLIGIBLE_SHARE 0.05
+/* Of the limit: the rates keep this much where the rest leaves less, or nothing would be sampled.
+ */
+#define LEAST_ROOM 0.1
+#define RAISING_ROOM 0.7 /* of what they may cost, so that none goes back and forth */
+#define MOST_DOUBLINGS 2
 #define SHORTEST_BURST_NS (200 * NS_PER_US)
 #define MOST_BURST_GROWTH 4
 
@@ -71,54 +74,101 @@ uint64_t backoff_ns(uint64_t last_ns, uint64_t first_ns, uint64_t longest_ns)
 	return MIN(MAX(2 * last_ns, first_ns), longest_ns);
 }
 
+unsigned int halvings_to_fit(double amount, double most, unsigned int before)
+{
+	unsigned int halvings = 0;
+
+	while (halvings < MOST_HALVINGS &&
+	       ldexp(amount, -(int)halvings) > (halvings < before ? RAISING_ROOM * most : most))
+		halvings++;
+	return halvings;
+}
+
 double pacer_cost_s(const struct pacer *pacer)
 {
 	return vec_sum(rate, &pacer->rates, rate->cost_s);
 }
 
-/* NULL if none that can be lowered costs more than `least_s`. */
-static struct rate *costliest(const struct pacer *pacer, double least_s)
+/* NULL if none can be lowered further. */
+static struct rate *costliest(const struct pacer *pacer)
 {
 	struct rate *chosen = NULL;
 
-	vec_for_each(rate, &pacer->rates) {
-		if (rate->names.key && rate->halvings < MOST_HALVINGS && rate->cost_s > least_s) {
+	vec_for_each(rate, &pacer->rates)
+		if (rate->names.key && rate->halvings < MOST_HALVINGS &&
+		    rate->cost_s > (chosen ? chosen->cost_s : 0))
 			chosen = rate;
-			least_s = rate->cost_s;
-		}
-	}
 	return chosen;
 }
 
-void pacer_lower_rates(struct pacer *pacer, double cpu_s, double seconds)
+static double cost_of_rates_s(const struct pacer *pacer)
 {
-	double base_s = fmax(cpu_s, LEAST_CORES * seconds);
-	double allowed_s = pacer->max_overhead * base_s;
+	return vec_sum(rate, &pacer->rates, rate->names.key ? rate->cost_s : 0);
+}
 
-	while (pacer->max_overhead > 0 && pacer_cost_s(pacer) > allowed_s) {
-		struct rate *rate = costliest(pacer, NEGLIGIBLE_SHARE * allowed_s);
-
-		if (!rate) {
-			pacer->excess_overhead =
-				fmax(pacer->excess_overhead, pacer_cost_s(pacer) / base_s);
-			return;
+/* By few steps at a time: a low rate says little of what the full one would cost. */
+static void raise_rates(struct pacer *pacer, double room_s)
+{
+	for (int step = 0; step < MOST_DOUBLINGS; step++) {
+		vec_for_each(rate, &pacer->rates) {
+			if (rate->halvings && cost_of_rates_s(pacer) + rate->cost_s < room_s) {
+				rate->halvings--;
+				rate->cost_s *= 2;
+			}
 		}
+	}
+}
+
+static void lower_rates(struct pacer *pacer, double room_s)
+{
+	for (struct rate *rate; cost_of_rates_s(pacer) > room_s && (rate = costliest(pacer));) {
 		rate->halvings++;
+		rate->most_halvings = MAX(rate->most_halvings, rate->halvings);
 		rate->cost_s /= 2;
 	}
+}
+
+void pacer_fit_rates(struct pacer *pacer, double cpu_s, double seconds)
+{
+	if (!(pacer->max_overhead > 0))
+		return;
+
+	double base_s = fmax(cpu_s, LEAST_CORES * seconds);
+	double allowed_s = pacer->max_overhead * base_s;
+	double fixed_s = pacer_cost_s(pacer) - cost_of_rates_s(pacer);
+	double room_s = fmax(allowed_s - fixed_s, LEAST_ROOM * allowed_s);
+
+	vec_for_each(rate, &pacer->rates)
+		rate->lowered_s += rate->halvings ? seconds : 0;
+	if (fixed_s > allowed_s)
+		pacer->excess_overhead = fmax(pacer->excess_overhead, fixed_s / base_s);
+	pacer->debt_s = fmax(pacer->debt_s + cost_of_rates_s(pacer) - room_s, 0);
+	room_s -= fmin(pacer->debt_s, room_s / 2);
+	if (cost_of_rates_s(pacer) > room_s)
+		lower_rates(pacer, room_s);
+	else
+		raise_rates(pacer, RAISING_ROOM * room_s);
 }
 
 void pacer_report(const struct pacer *pacer, struct profile *profile)
 {
 	vec_for_each(rate, &pacer->rates) {
-		int factor = 1 << rate->halvings;
+		int factor = 1 << rate->most_halvings;
 
 		if (factor == 1)
 			continue;
 		*vec_push(&profile->self_cost.lowered_rates) =
 			(struct named_count){ profile_text(profile, rate->names.key), factor };
-		profile_note(profile, "To keep to --max-overhead %g%%, %s was reduced to 1 in %d.",
-			     100 * pacer->max_overhead, rate->names.words, factor);
+		if (rate->halvings == rate->most_halvings)
+			profile_note(profile,
+				     "To keep to --max-overhead %g%%, %s was reduced to 1 in %d.",
+				     100 * pacer->max_overhead, rate->names.words, factor);
+		else
+			profile_note(profile,
+				     "To keep to --max-overhead %g%%, %s was reduced for %.2g s, "
+				     "at most to 1 in %d.",
+				     100 * pacer->max_overhead, rate->names.words, rate->lowered_s,
+				     factor);
 	}
 	if (pacer->excess_overhead > 0)
 		profile_note(

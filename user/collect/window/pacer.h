@@ -56,6 +56,10 @@ uint64_t backoff_ns(uint64_t last_ns, uint64_t first_ns, uint64_t longest_ns);
 
 #define MOST_HALVINGS 10
 
+/* How often to halve `amount` for it to be at most `most`. It stays at `before` while that is near.
+ */
+unsigned int halvings_to_fit(double amount, double most, unsigned int before);
+
 /* The names of a rate that --max-overhead may lower: its key in the profile, and for a sentence. */
 struct rate_names {
 	const char *key, *words;
@@ -64,18 +68,23 @@ struct rate_names {
 struct rate {
 	struct rate_names names; /* NULL if it cannot be lowered */
 	double cost_s;		 /* added to the target's CPU time in the last reading */
-	unsigned int halvings;	 /* so far */
+	unsigned int halvings, most_halvings; /* now, and ever */
+	double lowered_s;		      /* for how long it has had any */
 };
 
 /* All zeroes but for the limit is a new one. */
 struct pacer {
 	double max_overhead;	/* a share of the target's CPU time; 0 for no limit */
 	VEC(struct rate) rates; /* one for each signal */
-	double excess_overhead; /* the highest that no lower rate could bring inside the limit */
+	double debt_s;		/* spent beyond the limit, and not yet made up for */
+	double excess_overhead; /* the highest of what no rate lowers, if that passed the limit */
 };
 
 double pacer_cost_s(const struct pacer *pacer);
-/* Halves rates, the costliest first, until an interval like the last would keep to the limit. */
-void pacer_lower_rates(struct pacer *pacer, double cpu_s, double seconds);
+/*
+ * Sets the rates at which an interval like the last would keep to the limit. The costliest are
+ * halved first, and one that has room again is doubled.
+ */
+void pacer_fit_rates(struct pacer *pacer, double cpu_s, double seconds);
 /* Says what was lowered. */
 void pacer_report(const struct pacer *pacer, struct profile *profile);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collect/kernel/hook_cost.h"
 #include "collect/stacks/names.h"
 #include "collect/traces/times.h"
 #include "collect/window/window.h"
@@ -45,7 +46,7 @@ struct signal {
 
 	/*
 	 * Does what is due, and returns when more will be, or NEVER_NS. It is called at every turn
-	 * of the loop: at least 20 times a second, or 5 in an endless window.
+	 * of the loop: at least 5 times a second.
 	 */
 	uint64_t (*step)(struct signal_instance *self, uint64_t now_ns);
 	/* A thread as a pass over the tasks found it, or one that has left the target. */
@@ -59,7 +60,8 @@ struct signal {
 
 	/* What it added to the target's CPU time during a reading that every signal has filled. */
 	double (*cost_ns)(struct signal_instance *self, const struct reading *reading);
-	/* For --max-overhead: from now on, 1 in 2^halvings of what it began with. */
+	/* For --max-overhead: from now on, 1 in 2^halvings of what it began with. It may rise
+	 * again. */
 	void (*set_rate)(struct signal_instance *self, unsigned int halvings);
 	struct rate_names rate_names;
 
@@ -69,3 +71,9 @@ struct signal {
 	/* Also called if set-up failed at any point after its own `open`. */
 	void (*close)(struct signal_instance *self);
 };
+
+static inline double reading_cost_ns(const struct signal_instance *self,
+				     const struct reading *reading, enum cost cost)
+{
+	return hook_cost_ns(&reading->counts, cost, self->window->dispatch_ns);
+}

@@ -27,6 +27,7 @@ struct window {
 	struct kernel_features features;
 	struct perfbpf_bpf *bpf;
 	struct pacer pacer;
+	double dispatch_ns;   /* see hook_cost_ns() */
 	uint64_t opened_ns;   /* 0 until then */
 	bool endless;	      /* it gives only intervals, so nothing need be kept for its end */
 	bool shows_intervals; /* the caller takes them, with collector_interval() */
@@ -51,6 +52,10 @@ struct window {
 };
 
 double window_elapsed_s(const struct window *window);
+/* A young window may be a brief one, so what is periodic begins at a quick pace and slows down. */
+uint64_t window_period_ns(const struct window *window, uint64_t least_ns, uint64_t most_ns);
+/* When to read a ring again. Each wake of perfbpf's can delay the requests on its CPU. */
+uint64_t window_next_reading_ns(const struct window *window, uint64_t now_ns);
 /* Makes window->keeper ready. `uprobe_option` is NULL if it will hold no uprobes. */
 int window_lease_probes(struct window *window, const char *uprobe_option, struct error *err);
 /* Begins window->outage if the keeper has lost its lease. */

@@ -1,13 +1,13 @@
 #include "render/text/endpoints.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "profile/endpoints.h"
 #include "profile/waits.h"
 #include "render/text/bars.h"
 #include "util/prefix.h"
 
-#define MANY_CALLS 4.5
 #define LARGE_PART 0.3 /* of the time from the read on */
 
 /* A port alone is on this machine. */
@@ -15,7 +15,7 @@ static const char *short_title(const struct upstream *upstream)
 {
 	const char *title = upstream_title(upstream);
 
-	return after_prefix(title, "127.0.0.1") ?: title;
+	return after_prefix(title, "127.0.0.1:") ? strchr(title, ':') : title;
 }
 
 /* An upstream, if that explains more than the largest part's own name does. */
@@ -27,7 +27,7 @@ struct figure label_of_endpoint_time(const struct profile *profile, const struct
 	double served_ms = endpoint_busy_ms(endpoint) / count_value(endpoint->count);
 
 	if (upstream && endpoint_has_requests(endpoint) &&
-	    (upstream->ms_per_request >= (upstream->round_trips_per_request >= MANY_CALLS
+	    (upstream->ms_per_request >= (upstream->round_trips_per_request >= MANY_ROUND_TRIPS
 						  ? LARGE_PART * LARGE_PART * served_ms
 						  : LARGE_PART * endpoint->response_ms.mean)))
 		return figure_format(

@@ -6,6 +6,7 @@
 #include "util/alloc.h"
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
+#include "util/prefix.h"
 
 #define SUMMARY_LINES 24
 #define SUMMARY_COLUMNS 80
@@ -33,7 +34,9 @@ static void print_repeated_call(const struct page *page)
 	vec_for_each(endpoint, &profile->requests.endpoints) {
 		const struct upstream *call = vec_find(
 			each, &endpoint->upstreams,
-			each->line == first->line && text_is(each->function, first->function));
+			each->line == first->line && text_is(each->function, first->function) &&
+				each->round_trips_per_request >= MANY_ROUND_TRIPS &&
+				after_prefix(first->text, endpoint->name));
 
 		if (call) {
 			page_paragraph(page, "Repeated", 1, "%s x %s",

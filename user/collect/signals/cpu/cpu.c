@@ -1,13 +1,18 @@
 /* CPU samples: how often each thread was found in each stack. */
+#include <math.h>
+#include <sys/param.h>
+
 #include "collect/signals/cpu/timers.h"
 #include "collect/window/signal.h"
 
 #define MAX_STORED 2000000
 #define MAX_REPORTED 250000 /* so that the profile can be loaded again */
-#define SAMPLE_NS 15000.0
 #define TYPICAL_SNAPSHOT_BYTES 16384
 #define LARGEST_RING_BYTES (32U << 20)
 #define RING_HOLDS_S 0.1
+/* Samples of more cores add little to a profile, and each must be unwound. */
+#define MOST_SAMPLED_CORES 8
+#define REVIEW_EVERY_NS (100 * NS_PER_MS)
 
 struct sample_key {
 	uint64_t process_id;
@@ -34,6 +39,9 @@ struct cpu_samples {
 	VEC(int64_t) counts; /* by index in `keys` */
 	VEC(struct unlabelled) unlabelled;
 	int64_t count, dropped;
+	unsigned int paced_halvings, crowd_halvings, most_crowd_halvings;
+	double reviewed_ticks;
+	uint64_t reviewed_ns;
 };
 
 static int open_cpu(struct signal_instance *self, struct error *err)
@@ -95,8 +103,9 @@ static void configure(struct signal_instance *self)
 	const struct cpu_settings *settings = self->settings;
 	const struct cpu_samples *samples = self->state;
 	struct perfbpf_bpf *bpf = self->window->bpf;
-	double wanted_bytes = RING_HOLDS_S * bpf->rodata->settings.cpu_count * settings->sample_hz *
-			      TYPICAL_SNAPSHOT_BYTES;
+	double wanted_bytes = RING_HOLDS_S *
+			      MIN(bpf->rodata->settings.cpu_count, 4 * MOST_SAMPLED_CORES) *
+			      settings->sample_hz * TYPICAL_SNAPSHOT_BYTES;
 	__u32 bytes = bpf_map__max_entries(bpf->maps.snapshots);
 
 	while (bytes < wanted_bytes && bytes < LARGEST_RING_BYTES)
@@ -114,6 +123,36 @@ static int attach(struct signal_instance *self, struct error *err)
 	return cpu_timers_start(&samples->timers, self->window->bpf, settings->sample_hz, err);
 }
 
+static void set_rate(struct signal_instance *self, unsigned int halvings)
+{
+	struct cpu_samples *samples = self->state;
+
+	samples->paced_halvings = halvings;
+	cpu_timers_set_rate(&samples->timers, self->window->bpf,
+			    halvings + samples->crowd_halvings);
+}
+
+static void fit_rate_to_cores(struct signal_instance *self, double ticks, uint64_t now_ns)
+{
+	const struct cpu_settings *settings = self->settings;
+	struct cpu_samples *samples = self->state;
+	uint64_t elapsed_ns = now_ns - (samples->reviewed_ns ?: self->window->opened_ns);
+
+	if (elapsed_ns < REVIEW_EVERY_NS << samples->paced_halvings)
+		return;
+
+	double cores = (ticks - samples->reviewed_ticks) / settings->sample_hz * NS_PER_S /
+		       (double)elapsed_ns;
+
+	samples->crowd_halvings =
+		halvings_to_fit(fmin(cores, self->window->bpf->rodata->settings.cpu_count),
+				MOST_SAMPLED_CORES, samples->crowd_halvings);
+	samples->most_crowd_halvings = MAX(samples->most_crowd_halvings, samples->crowd_halvings);
+	samples->reviewed_ticks = ticks;
+	samples->reviewed_ns = now_ns;
+	set_rate(self, samples->paced_halvings);
+}
+
 static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 {
 	const struct cpu_settings *settings = self->settings;
@@ -124,6 +163,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 			       : (double)samples->count;
 
 	count_labelled(samples, window);
+	fit_rate_to_cores(self, ticks, now_ns);
 	window->busy_cores =
 		ticks / settings->sample_hz * NS_PER_S / (double)(now_ns - window->opened_ns);
 	return NEVER_NS;
@@ -131,15 +171,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	(void)self;
-	return SAMPLE_NS * (double)reading->counts.costs[COST_CPU_STACKS].runs;
-}
-
-static void set_rate(struct signal_instance *self, unsigned int halvings)
-{
-	const struct cpu_samples *samples = self->state;
-
-	cpu_timers_set_rate(&samples->timers, self->window->bpf, halvings);
+	return reading_cost_ns(self, reading, COST_CPU_STACKS);
 }
 
 static void stop(struct signal_instance *self)
@@ -185,6 +217,10 @@ static void read_samples(struct signal_instance *self, struct reading *reading)
 	}
 	profile->evidence.sample_hz = settings->sample_hz;
 	profile->cpu_profile.event = profile_text(profile, settings->event ?: "");
+	if (samples->most_crowd_halvings)
+		profile_note(profile,
+			     "While more than %d cores were busy, a CPU sample stood for up to %d.",
+			     MOST_SAMPLED_CORES, 1 << samples->most_crowd_halvings);
 	profile_lost(profile, "stacks", dropped);
 	key_table_free(&rows);
 }

@@ -8,9 +8,9 @@
 #include "collect/signals/endpoints/upstreams.h"
 #include "util/units.h"
 
-#define RING_BYTES (4U << 20)
+#define RING_BYTES (2U << 20)
+#define CPUS_OF_A_RING 16
 #define EXACT_RING_BYTES (16U << 20)
-#define READ_EVERY_NS (50 * NS_PER_MS)
 #define SWEEP_EVERY_NS (250 * NS_PER_MS)
 
 struct endpoints {
@@ -19,8 +19,7 @@ struct endpoints {
 	struct gates gates;
 	struct call_stacks call_stacks;
 	uint64_t consume_until_ns, swept_ns;
-	size_t own_marks;    /* taken so far */
-	double read_cost_ns; /* what earlier intervals have had */
+	size_t own_marks; /* taken so far */
 	bool sampled;
 };
 
@@ -63,8 +62,8 @@ static void configure(struct signal_instance *self)
 					 .has_plaintext = settings->tls,
 					 .exact = is_exact(self),
 					 .takes_stacks = !window->endless };
-	bpf_map__set_max_entries(window->bpf->maps.trace_events,
-				 is_exact(self) ? EXACT_RING_BYTES : RING_BYTES);
+	ring_size_for_machine(window->bpf, window->bpf->maps.trace_events,
+			      is_exact(self) ? EXACT_RING_BYTES : RING_BYTES, CPUS_OF_A_RING);
 	window_listen(window, take_snapshot, self);
 }
 
@@ -138,7 +137,9 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 		tracer_sweep(&endpoints->tracer, endpoints->consume_until_ns);
 		endpoints->swept_ns = now_ns;
 	}
-	return endpoints->ring && !self->window->endless ? now_ns + READ_EVERY_NS : NEVER_NS;
+	return endpoints->ring && !self->window->endless
+		       ? window_next_reading_ns(self->window, now_ns)
+		       : NEVER_NS;
 }
 
 static void settle(struct signal_instance *self, enum pass pass)
@@ -156,11 +157,7 @@ static void set_rate(struct signal_instance *self, unsigned int halvings)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	struct endpoints *endpoints = self->state;
-	double earlier_ns = reading->names ? 0 : endpoints->read_cost_ns;
-
-	endpoints->read_cost_ns = endpoints->gates.cost_ns;
-	return endpoints->gates.cost_ns - earlier_ns;
+	return reading_cost_ns(self, reading, COST_TRACING);
 }
 
 static void stop(struct signal_instance *self)
@@ -168,6 +165,9 @@ static void stop(struct signal_instance *self)
 	struct endpoints *endpoints = self->state;
 
 	consume(endpoints);
+	ring_buffer__free(
+		endpoints->ring); /* before the naming of stacks, which needs most memory */
+	endpoints->ring = NULL;
 	tracer_sweep(&endpoints->tracer, UINT64_MAX);
 	self->window->marks.closed = true;
 }

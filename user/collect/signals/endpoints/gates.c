@@ -28,7 +28,6 @@ void gates_charge(struct gates *gates, const struct trace_event *event)
 	struct gate_account *account = &gates->accounts[event->service % TRACE_GATES];
 	double cost_ns = EVENT_NS + BYTE_NS * event->length;
 
-	gates->cost_ns += cost_ns;
 	if (event->kind == TRACE_CLOSE || event->flags & TRACE_BY_STREAMS)
 		return;
 	if (!account->since_ns) {

@@ -17,7 +17,6 @@ struct gates {
 	struct trace_gate *kernel; /* TRACE_GATES of them; NULL if everything is traced */
 	uint32_t jiffy_ns;
 	unsigned int halvings;
-	double cost_ns; /* so far */
 	struct gate_account accounts[TRACE_GATES];
 };
 

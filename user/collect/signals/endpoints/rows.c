@@ -19,7 +19,6 @@ struct draft {
 	uint32_t number; /* in `keys` */
 	double busy_ms;
 	int64_t row;
-	struct account sum; /* without a histogram */
 };
 
 struct report {

@@ -204,7 +204,8 @@ static double cost_ns(struct signal_instance *self, const struct reading *readin
 {
 	const struct heap_state *heap = self->state;
 
-	return heap->bursts.probe_ns * (double)reading->counts.tallies[TALLY_HEAP_PROBES];
+	return heap->bursts.probe_ns * (double)reading->counts.tallies[TALLY_HEAP_PROBES] +
+	       reading_cost_ns(self, reading, COST_HEAP_STACKS);
 }
 
 static void set_rate(struct signal_instance *self, unsigned int halvings)

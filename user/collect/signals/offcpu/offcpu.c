@@ -6,7 +6,6 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 
-#define SNAPSHOT_NS 10000.0
 #define LOOKS_SHARE 0.002 /* of a core */
 
 struct offcpu {
@@ -89,8 +88,7 @@ static void stop(struct signal_instance *self)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	(void)self;
-	return SNAPSHOT_NS * (double)reading->counts.costs[COST_WAIT_STACKS].runs;
+	return reading_cost_ns(self, reading, COST_WAIT_STACKS);
 }
 
 static void set_rate(struct signal_instance *self, unsigned int halvings)

@@ -11,6 +11,8 @@
 
 #define LOOKS_SHARE 0.008 /* of a core */
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
+#define LONGEST_GAP_NS (100 * NS_PER_MS)
+#define LOOKS_AT_ONE_PACE 16 /* times those of window_period_ns() */
 #define LOOK_SPREAD 0.9
 #define TASKS_IN_A_LOOK 256
 #define MARKS_IN_A_LOOK 32
@@ -178,9 +180,11 @@ uint64_t parked_tasks_step(struct parked_tasks *parked, struct window *window, u
 	allowance_spend_cpu(&parked->allowance, began_ns);
 
 	uint64_t rest_ns = allowance_wait_ns(&parked->allowance, now_ns);
+	uint64_t gap_ns = window_period_ns(window, LOOKS_AT_ONE_PACE * LOOK_EVERY_NS,
+					   LOOKS_AT_ONE_PACE * LONGEST_GAP_NS) /
+			  LOOKS_AT_ONE_PACE;
 
-	parked->due_ns =
-		now_ns + (uint64_t)jitter((double)MAX(rest_ns, LOOK_EVERY_NS), LOOK_SPREAD);
+	parked->due_ns = now_ns + (uint64_t)jitter((double)MAX(rest_ns, gap_ns), LOOK_SPREAD);
 	return parked->due_ns;
 }
 

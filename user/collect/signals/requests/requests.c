@@ -1,5 +1,4 @@
 /* Requests: round trips on accepted sockets, or what --request marks. */
-#include <math.h>
 #include <sys/param.h>
 
 #include "collect/kernel/map_walk.h"
@@ -8,8 +7,6 @@
 #include "collect/signals/requests/traffic.h"
 #include "collect/window/signal.h"
 
-#define TIMED_REQUEST_NS 1000.0
-#define UNTIMED_REQUEST_NS 500.0
 #define TIMING_GAP_NS NS_PER_MS
 #define SLOW_NS (8 * NS_PER_MS)
 #define LEAST_SLOW_JIFFIES 2	  /* one can pass in no time */
@@ -19,6 +16,7 @@ struct requests_state {
 	struct markers *markers; /* NULL for sockets */
 	struct request_table table;
 	struct request_growth growth;
+	bool is_sampled; /* the timing of quick ones, even without --max-overhead */
 };
 
 static int open_requests(struct signal_instance *self, struct error *err)
@@ -28,6 +26,14 @@ static int open_requests(struct signal_instance *self, struct error *err)
 
 	state->markers = settings->marker ? markers_parse(settings->marker, err) : NULL;
 	return settings->marker && !state->markers ? -1 : 0;
+}
+
+static void set_rate(struct signal_instance *self, unsigned int halvings)
+{
+	const struct requests_state *state = self->state;
+
+	self->window->bpf->bss->request_control.timing_gap_ns =
+		state->is_sampled || halvings ? TIMING_GAP_NS << halvings : 0;
 }
 
 static void configure(struct signal_instance *self)
@@ -43,11 +49,11 @@ static void configure(struct signal_instance *self)
 	window->bpf->rodata->counts_marked_calls = state->markers;
 
 	struct request_control *control = &window->bpf->bss->request_control;
-	bool sampled = settings->timing == TIMING_MODE_AUTO
-			       ? !window->target.program
-			       : settings->timing == TIMING_MODE_SAMPLED;
 
-	control->timing_gap_ns = sampled ? TIMING_GAP_NS : 0;
+	state->is_sampled = settings->timing == TIMING_MODE_AUTO
+				    ? !window->target.program
+				    : settings->timing == TIMING_MODE_SAMPLED;
+	set_rate(self, 0);
 	control->slow_jiffies =
 		MAX(SLOW_NS / window->bpf->rodata->settings.jiffy_ns, LEAST_SLOW_JIFFIES);
 }
@@ -134,13 +140,7 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	const struct requests *requests = &reading->profile->requests;
-	__s64 timed = requests->round_trips - requests->untimed +
-		      reading->counts.tallies[TALLY_UPSTREAM_ROUND_TRIPS];
-
-	(void)self;
-	return TIMED_REQUEST_NS * fmax((double)timed, 0) +
-	       UNTIMED_REQUEST_NS * (double)requests->untimed;
+	return reading_cost_ns(self, reading, COST_TIMING);
 }
 
 static void read_requests(struct signal_instance *self, struct reading *reading)
@@ -179,6 +179,8 @@ const struct signal requests_signal = {
 	.take_exits = take_exits,
 	.read_interval = read_interval,
 	.cost_ns = cost_ns,
+	.set_rate = set_rate,
+	.rate_names = { "timing", "the timing of quick requests" },
 	.read = read_requests,
 	.close = close_requests,
 };

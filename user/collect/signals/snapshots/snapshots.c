@@ -4,8 +4,7 @@
 #include "collect/kernel/clock.h"
 #include "collect/window/signal.h"
 
-#define LEAST_RING_BYTES (8U << 20) /* it must last while a JVM's tables are first read */
-#define READ_EVERY_NS (50 * NS_PER_MS)
+#define LEAST_RING_BYTES (4U << 20) /* it must last while a JVM's tables are first read */
 /* Any process's exec wakes perfbpf. After a stranger's, it stops listening for this long. */
 #define MUTE_NS (50 * NS_PER_MS)
 #define GATHER_NS (3 * NS_PER_MS) /* after the target's, while its libraries load */
@@ -86,7 +85,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 
 	mappings->fd = muted ? -1 : map_events_fd(spaces->events);
 	mappings->revents = 0;
-	return muted ? snapshots->muted_until_ns : now_ns + READ_EVERY_NS;
+	return muted ? snapshots->muted_until_ns : window_next_reading_ns(self->window, now_ns);
 }
 
 static void take_thread(struct signal_instance *self, const struct thread_report *report,
@@ -101,9 +100,14 @@ static void take_thread(struct signal_instance *self, const struct thread_report
 static void read_snapshots(struct signal_instance *self, struct reading *reading)
 {
 	const struct stack_store *stacks = &self->window->stacks;
+	struct snapshots *snapshots = self->state;
 	run_name_list run_names = { 0 };
 
-	consume(self->state);
+	consume(snapshots);
+	if (self->window->bpf->bss->window.end_ns != NEVER_NS) {
+		ring_buffer__free(snapshots->ring); /* naming stacks needs most memory */
+		snapshots->ring = NULL;
+	}
 	thread_table_for_each(member, reading->threads)
 		if (!member->in_kernel)
 			run_names_add(&run_names, member->exited ? 0 : member->pid, member->name);

@@ -44,6 +44,13 @@ static void add_io(double work[WORKS], double reads, double writes)
 	work[WORK_ALL] += reads + writes;
 }
 
+double syscall_hooks_ns(const struct syscall_samples *samples)
+{
+	const double target_over_others = 2; /* for it, they also read the clock and count */
+
+	return target_over_others * call_times_added_ns(&samples->call_times);
+}
+
 /* Fills in what is new since the last reading. */
 static void read_new(struct syscall_samples *samples, const struct perfbpf_bpf *bpf,
 		     double calls[SYSCALL_SLOTS], double work[WORKS])
@@ -131,8 +138,7 @@ static struct sampled_time read_whole(const struct syscall_samples *samples,
 		.seconds = fmin(fmax((double)window->end_ns - (double)samples->began_ns, 0),
 				window_ns) /
 			   NS_PER_S,
-		.hooks_share =
-			hook_cost_ns(&samples->hook_cost) * peak_per_s / NS_PER_S / fmax(cores, 1),
+		.hooks_share = syscall_hooks_ns(samples) * peak_per_s / NS_PER_S / fmax(cores, 1),
 		.busy_share = fmin(cores, 1),
 	};
 }

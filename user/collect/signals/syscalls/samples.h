@@ -1,7 +1,7 @@
 /* What each burst saw, and the estimates that follow from it. */
 #pragma once
 
-#include "collect/signals/syscalls/hook_cost.h"
+#include "collect/kernel/hook_cost.h"
 #include "collect/signals/syscalls/scaling.h"
 #include "collect/signals/syscalls/table.h"
 #include "collect/target/thread_table.h"
@@ -21,7 +21,7 @@ struct syscall_samples {
 	__u64 began_ns;		    /* by the kernel's clock */
 	__u64 calls[SYSCALL_SLOTS]; /* the running totals after the last burst, as is the next */
 	__s64 requests;
-	struct hook_cost hook_cost;
+	struct call_times call_times;
 	struct call_sums all;		/* every call */
 	struct call_sums unseen[WORKS]; /* of a call that no burst has seen */
 	struct call_sums sums[SYSCALL_SLOTS];
@@ -34,3 +34,5 @@ void syscall_samples_add(struct syscall_samples *samples, const struct perfbpf_b
 /* Turns the kernel side's weighted counts into estimates for the window. */
 void syscall_samples_scale(const struct syscall_samples *samples, const struct perfbpf_bpf *bpf,
 			   const struct thread_table *threads, struct syscall_slots *slots);
+/* Of both hooks, for one call of the target's. */
+double syscall_hooks_ns(const struct syscall_samples *samples);

@@ -10,13 +10,13 @@
 #include "util/clock.h"
 
 #define BURST_NS (SYSCALL_BURST_MS * NS_PER_MS)
+#define PERIOD_NS (BURST_NS * SYSCALL_BURST_WEIGHT)
 /* Attaching holds up the target for a moment, and it then catches up. */
 #define SETTLING_NS (500 * NS_PER_US)
 #define LONGEST_RATE_CHECK_NS (50 * NS_PER_MS)
 /* For the whole machine, two for each call: about 0.3% of one core. */
 #define AFFORDABLE_HOOKS_PER_S 50000
-#define SYSCALL_HOOK_NS 200.0 /* what one hook is assumed to add to a call of the target's */
-#define FLURRY_S 0.25	      /* so that one short flurry of calls does not end exact counting */
+#define FLURRY_S 0.25 /* so that one short flurry of calls does not end exact counting */
 #define MOST_UNCOUNTED_SHARE 0.01 /* of the window */
 
 struct syscalls {
@@ -32,8 +32,8 @@ struct syscalls {
 	uint64_t check_every_ns;
 
 	struct bursts bursts;
-	uint64_t period_ns; /* for the bursts after the one that is planned */
-	unsigned int halvings;
+	uint64_t period_ns;	 /* for the bursts after the one that is planned */
+	uint64_t full_period_ns; /* that --max-overhead doubles */
 	int64_t missed_bursts;
 	struct syscall_samples samples;
 };
@@ -49,7 +49,7 @@ static void configure(struct signal_instance *self)
 					   .credit = AFFORDABLE_HOOKS_PER_S * FLURRY_S,
 					   .saves = true };
 	state->bursts.length_ns = BURST_NS;
-	state->period_ns = BURST_NS * SYSCALL_BURST_WEIGHT;
+	state->period_ns = state->full_period_ns = PERIOD_NS;
 	bpf->rodata->time_syscalls = state->mode != SYSCALLS_OFF;
 	bpf_program__set_autoload(bpf->progs.on_syscall_enter, state->mode != SYSCALLS_OFF);
 	bpf_program__set_autoload(bpf->progs.on_syscall_exit, state->mode != SYSCALLS_OFF);
@@ -69,8 +69,7 @@ static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 	volatile struct syscall_burst *burst = &bpf->bss->syscall_burst;
 	bool is_burst = length_ns != NEVER_NS;
 
-	if (is_burst)
-		hook_cost_measure(&state->samples.hook_cost, false);
+	call_times_add_syscalls(&state->samples.call_times, false);
 
 	int result = is_burst ? keeper_lease(&state->keeper, bpf, KEEPER_STANDING_NS)
 			      : keeper_lease_standing(&state->keeper, bpf);
@@ -82,8 +81,7 @@ static int attach_hooks(struct syscalls *state, __u32 weight, __u64 length_ns)
 		keeper_release(&state->keeper);
 		return result;
 	}
-	if (is_burst)
-		hook_cost_measure(&state->samples.hook_cost, true);
+	call_times_add_syscalls(&state->samples.call_times, true);
 	burst->weight = weight;
 	burst->start_ns = kernel_clock_ns() + (is_burst ? SETTLING_NS : 0);
 	burst->end_ns = is_burst ? burst->start_ns + length_ns : NEVER_NS;
@@ -192,22 +190,23 @@ static void take_thread(struct signal_instance *self, const struct thread_report
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	(void)self;
-	return SYSCALL_HOOK_NS * (double)reading->counts.tallies[TALLY_TARGET_SYSCALL_HOOKS];
+	const struct syscalls *state = self->state;
+
+	return syscall_hooks_ns(&state->samples) / 2 *
+	       (double)reading->counts.tallies[TALLY_TARGET_SYSCALL_HOOKS];
 }
 
+/* Counts that were once sampled stay so. */
 static void set_rate(struct signal_instance *self, unsigned int halvings)
 {
 	struct syscalls *state = self->state;
-	unsigned int more = halvings - state->halvings;
 
-	if (!more)
-		return;
-	state->halvings = halvings;
-	state->period_ns = MAX(BURST_NS * SYSCALL_BURST_WEIGHT,
-			       (is_exact(state) ? BURST_NS : state->period_ns) << more);
-	if (is_exact(state))
+	if (halvings && is_exact(state)) {
+		state->full_period_ns = BURST_NS;
+		state->period_ns = MAX(PERIOD_NS, BURST_NS << halvings);
 		begin_sampling(state);
+	}
+	state->period_ns = MAX(PERIOD_NS, state->full_period_ns << halvings);
 }
 
 static void stop(struct signal_instance *self)

@@ -6,8 +6,6 @@
 #include "collect/target/wait_rules.h"
 #include "collect/window/signal.h"
 
-#define SWITCH_NS 1000.0
-
 struct threads_state {
 	double steal_s;
 	bool saw_requests; /* in any interval */
@@ -153,10 +151,11 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 	requests->seen = seen;
 }
 
+/* With the counting of requests: no rate lowers either. */
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	(void)self;
-	return SWITCH_NS * (double)reading->profile->counters.context_switches;
+	return reading_cost_ns(self, reading, COST_SWITCHES) +
+	       reading_cost_ns(self, reading, COST_SOCKETS);
 }
 
 static void stop(struct signal_instance *self)

@@ -1,0 +1,103 @@
+/*
+ * contender COUNTS waits|connections CORE...: the same loop on each of those cores, for what the
+ * hooks share between CPUs. The file COUNTS has the turns of each, a cache line apart.
+ *
+ * waits: two threads wake each other. Being forks, all copies wait in the same cause.
+ * connections: a thread connects to its own listener, makes one round trip, and closes.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define LIFETIME_S 3600
+#define COUNT_BYTES 128
+
+static int pipes[2][2];
+
+static void pass_byte(int to, int from)
+{
+	char byte = 0;
+
+	if (write(to, &byte, 1) != 1 || read(from, &byte, 1) != 1)
+		err(1, "cannot pass a byte");
+}
+
+static void *echo(void *unused)
+{
+	for (;;)
+		pass_byte(pipes[1][1], pipes[0][0]);
+	return unused;
+}
+
+static void wait_in_turn(volatile uint64_t *turns)
+{
+	pthread_t other;
+
+	if (pipe(pipes[0]) || pipe(pipes[1]) || pthread_create(&other, NULL, echo, NULL))
+		errx(1, "cannot start the second thread");
+	for (;; ++*turns)
+		pass_byte(pipes[0][1], pipes[1][0]);
+}
+
+static void connect_to_self(volatile uint64_t *turns)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr *generic = (struct sockaddr *)&address;
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (bind(listener, generic, sizeof(address)) || listen(listener, 1) ||
+	    getsockname(listener, generic, &(socklen_t){ sizeof(address) }))
+		err(1, "cannot listen");
+	for (;; ++*turns) {
+		int client = socket(AF_INET, SOCK_STREAM, 0);
+		int server = connect(client, generic, sizeof(address))
+				     ? -1
+				     : accept(listener, NULL, NULL);
+
+		pass_byte(client, server);
+		pass_byte(server, client);
+		/* A reset leaves nothing in TIME_WAIT. */
+		setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+			   sizeof(struct linger));
+		close(client);
+		close(server);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 4)
+		errx(2, "usage: contender COUNTS waits|connections CORE...");
+
+	size_t size = (size_t)(argc - 3) * COUNT_BYTES;
+	int fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0600);
+	char *counts = fd < 0 || ftruncate(fd, (off_t)size)
+			       ? MAP_FAILED
+			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (counts == MAP_FAILED)
+		err(1, "cannot map %s", argv[1]);
+	for (int i = 3; i < argc; i++, counts += COUNT_BYTES) {
+		cpu_set_t core = { 0 };
+
+		if (fork())
+			continue;
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		CPU_SET(strtoul(argv[i], NULL, 10), &core);
+		if (sched_setaffinity(0, sizeof(core), &core))
+			err(1, "cannot move to core %s", argv[i]);
+		(strcmp(argv[2], "waits") == 0 ? wait_in_turn
+					       : connect_to_self)((uint64_t *)counts);
+	}
+	sleep(LIFETIME_S);
+	return 0;
+}

@@ -1,0 +1,86 @@
+#include "collect/kernel/hook_cost.h"
+
+#include <math.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+#define TRIALS 15
+#define TRIALS_AT_ONCE 5
+#define CALLS 40
+/*
+ * A hook also takes room in the caches and the branch predictor, and the target then pays to get
+ * that back. No clock in a hook can see it. docs/performance.md has the loads that this is fitted
+ * to.
+ */
+#define WITH_DISPLACEMENT 1.5
+
+/* The tracepoints that are passed for each run that is timed. */
+static const double dispatches[COSTS] = {
+	[COST_SOCKETS] = 1.5, /* a write also brings an arrival */
+	[COST_SWITCHES] = 1,
+};
+
+static void time_calls(struct call_times *times, bool attached, int trials,
+		       void (*call)(const int *), const int *fds)
+{
+	for (int trial = 0; trial < trials && times->trials[attached] < TRIALS; trial++) {
+		uint64_t began_ns = monotonic_ns();
+
+		for (int i = 0; i < CALLS; i++)
+			call(fds);
+
+		double ns = (double)(monotonic_ns() - began_ns) / CALLS;
+
+		if (!times->trials[attached]++ || ns < times->quickest_ns[attached])
+			times->quickest_ns[attached] = ns;
+	}
+}
+
+static void make_syscall(const int *unused)
+{
+	(void)unused;
+	getppid();
+}
+
+/* A read that finds nothing passes one tracepoint, and varies far less than one that copies. */
+static void read_nothing(const int *fds)
+{
+	char byte;
+
+	recv(fds[0], &byte, 1, MSG_DONTWAIT);
+}
+
+void call_times_add_syscalls(struct call_times *times, bool attached)
+{
+	time_calls(times, attached, TRIALS_AT_ONCE, make_syscall, NULL);
+}
+
+void call_times_add_reads(struct call_times *times, bool attached)
+{
+	int fds[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
+		return;
+	time_calls(times, attached, TRIALS, read_nothing, fds);
+	close(fds[0]);
+	close(fds[1]);
+}
+
+double call_times_added_ns(const struct call_times *times)
+{
+	return fmax(times->quickest_ns[true] - times->quickest_ns[false], 0);
+}
+
+double in_target_ns(double alone_ns)
+{
+	return WITH_DISPLACEMENT * alone_ns;
+}
+
+double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns)
+{
+	const struct cost_sum *sum = &counts->costs[cost];
+
+	return in_target_ns((double)sum->ns + dispatches[cost] * dispatch_ns * (double)sum->runs);
+}
