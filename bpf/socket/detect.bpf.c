@@ -68,6 +68,21 @@ static __always_inline __u32 detection_gap(__u32 round_trips)
 	return round_trips < 32 ? max_u64(round_trips, 1) : round_trips < 1024 ? 61 : 509;
 }
 
+/*
+ * The steps only look for a pipeline, unless the protocol is unknown. Where connections come and
+ * go, one first request stands for several.
+ */
+static __always_inline __u32 weight_of_steps(const struct connection *connection,
+					     const struct detection *detection)
+{
+	const __u32 many_connections = 1024, one_in = 16;
+
+	if (connection->round_trips || detection->protocol == PROTOCOL_OPAQUE ||
+	    connection->trace.serial / settings.cpu_count < many_connections)
+		return 1;
+	return bpf_get_prandom_u32() % one_in ? 0 : one_in;
+}
+
 int protocol_detect(struct connection *connection, long bytes)
 {
 	struct detection *detection = look_at(first_buffer(0, bytes), bytes);
@@ -78,7 +93,7 @@ int protocol_detect(struct connection *connection, long bytes)
 
 	connection->detected_at = connection->round_trips;
 	connection->detect_at = connection->round_trips + detection_gap(connection->round_trips);
-	if (begin_detection(detection))
+	if (begin_detection(detection) && (weight *= weight_of_steps(connection, detection)))
 		bpf_loop(DETECTION_BYTES, take_step, &detection, 0);
 	if (detection->protocol != PROTOCOL_OPAQUE &&
 	    !PROTOCOL_GET(protocol_of(connection), wraps_others)) {

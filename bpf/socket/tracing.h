@@ -159,6 +159,15 @@ static __always_inline void trace_write(struct connection *connection, struct th
 	thread->trace.request = 0;
 }
 
+/* A thread that makes one call after another, for no request, would else be followed for ever. */
+static __always_inline bool calls_for_followed(const struct thread *thread)
+{
+	bool is_of_pool = thread->totals.serves && !thread->totals.requests_read;
+
+	return thread->trace.following &&
+	       (has_request(thread) || is_of_pool || thread->trace.has_tasks);
+}
+
 /* Returns the mark of a stack that is to be taken, or 0. */
 static __always_inline int trace_call(struct connection *connection, struct thread *thread,
 				      long bytes, bool begins)
@@ -169,8 +178,9 @@ static __always_inline int trace_call(struct connection *connection, struct thre
 	if (thread->trace.has_tasks)
 		thread->trace.following = trace_follows_task(thread, false);
 	if (begins)
-		trace->followed = (in_burst || thread->trace.following || is_opening(connection)) &&
-				  trace_control.serves;
+		trace->followed =
+			(in_burst || calls_for_followed(thread) || is_opening(connection)) &&
+			trace_control.serves;
 	if (!connection->caller)
 		trace->followed = false; /* a stream that nobody answers */
 	if (trace->followed || by_streams(connection))

@@ -1,5 +1,6 @@
 """One measurement with a tool attached, and what the tool itself used, as seen from outside."""
 
+import os
 import re
 import shlex
 import signal
@@ -99,12 +100,16 @@ def find_tool(name: str) -> str:
 
 
 def command_line(program: Program, machine: Machine, pids: list[int], allocator: str) -> list[str]:
+    family = [member for pid in pids for member in (pid, *processes.children(pid))]
     words = [
         word.format(
             perfbpf=program.perfbpf or machine.build / "perfbpf",
             programs=machine.build / "scripts/bench",
             perf=find_tool("perf"),
             pid=",".join(map(str, pids)),
+            family=",".join(map(str, family)),
+            worker=max(family, key=processes.cpu_ns, default=0),  # for tools that take only one
+            runtimes=os.environ.get("PERFBPF_RUNTIMES", machine.build / "runtimes"),
             allocator=allocator,
             scratch=machine.scratch,
         )

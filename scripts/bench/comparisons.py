@@ -6,11 +6,23 @@ from statistics import median
 
 import loads
 from attach import Run
-from pairs import Columns, Comparison, Pairs, ratio_cell
-from scenarios import BYSTANDER_METRICS, SWITCHER_METRICS, bystander, switcher
+from pairs import Columns, Comparison, Load, Pairs, ratio_cell
+from scenarios import BYSTANDER_METRICS, CONTENDER_METRICS, bystander, contender
 from spinner import METRICS
 from table import MB, Table, memory_cell
-from tools import BPFTRACE, EMPTY_HOOKS, OFFCPUTIME, PERF, RUNQLAT, SERVE, STRACE, SYSCOUNT, Tool, perfbpf
+from tools import (
+    BPFTRACE,
+    EMPTY_HOOKS,
+    OFFCPUTIME,
+    PERF,
+    PY_SPY,
+    RUNQLAT,
+    SERVE,
+    STRACE,
+    SYSCOUNT,
+    Tool,
+    perfbpf,
+)
 
 NOTHING = Tool("none", "nothing (the noise floor)", ())
 EMPTY = Tool("empty", "empty programs on the same tracepoints", (EMPTY_HOOKS,))
@@ -45,14 +57,10 @@ ALLOCATIONS = (
 # Each tool must show that it found where the threads wait.
 WAKER = r'"wakers":\s*\[\s*\{'
 WAITS = (
-    NOTHING,
+    EMPTY,
     Tool("perfbpf", "`perfbpf`", (replace(perfbpf(), evidence=WAKER),)),
-    Tool(
-        "syscalls-off",
-        "`perfbpf --syscalls off`",
-        (replace(perfbpf("--syscalls off"), evidence=WAKER),),
-    ),
-    Tool("offcputime", "`offcputime`", (replace(OFFCPUTIME, evidence=r"switcher \(\d+\)"),)),
+    SERVING,
+    Tool("offcputime", "`offcputime`", (replace(OFFCPUTIME, evidence=r"contender \(\d+\)"),)),
 )
 
 
@@ -77,7 +85,7 @@ FOOTPRINT: Columns = {
 
 def headline(pairs: Pairs) -> str:
     table = Table(["with", "CPU per request", "throughput", "the client's p99"])
-    for tool in DEFAULT, SERVING, TOGETHER, NOTHING:
+    for tool in DEFAULT, SERVING, EMPTY, TOGETHER:
         table.add(tool.title, *(ratio_cell(pairs[tool], each) for each in range(len(METRICS))))
     cpu_us, p99_us = (median(pair.base.values[each] for pair in pairs[DEFAULT]) for each in (0, 2))
     runs = [pair.attached for pair in pairs[DEFAULT]]
@@ -89,35 +97,84 @@ def headline(pairs: Pairs) -> str:
     )
 
 
-SATURATED = loads.redis
-ONE_CLIENT = partial(loads.redis, connections=1)
-OWN = (NOTHING, DEFAULT, SERVING)
+def language(name: str, *own_tools: Tool) -> Load:
+    return Load(name, partial(loads.language, name=name), own_tools)
+
+
+def on_cores(title: str, mode: str, copies: int) -> Load:
+    return Load(title, partial(contender, mode=mode, copies=copies))
+
+
+SATURATED = (Load("saturated Redis", loads.redis),)
+ALL = (EMPTY, DEFAULT, SERVING, TOGETHER)
 
 COMPARISONS = {
     "saturated": Comparison(
         SATURATED,
         METRICS,
-        (*OWN, TIMED, TOGETHER),
+        (NOTHING, *ALL, TIMED),
         COST,
-        rounds=20,
+        rounds=12,
         second_table=FOOTPRINT,
         headline=headline,
     ),
-    "one-client": Comparison(ONE_CLIENT, METRICS, (*OWN, TOGETHER), COST, rounds=10),
-    "nginx": Comparison(loads.nginx, METRICS, OWN, COST, rounds=10),
-    "postgres": Comparison(loads.postgres, METRICS, OWN, COST, rounds=10),
+    "native": Comparison(
+        (
+            Load("Redis, 1 connection", partial(loads.redis, connections=1)),
+            Load("nginx", loads.nginx),
+            Load("PostgreSQL", loads.postgres),
+        ),
+        METRICS,
+        ALL,
+        COST,
+    ),
+    "traffic": Comparison(
+        (
+            Load("Unix socket", partial(loads.redis, unix=True)),
+            Load("10 KB replies", partial(loads.redis, reply_bytes=10240)),
+            Load("a connection a request", partial(loads.redis, connections=8, renews=True)),
+        ),
+        METRICS,
+        ALL,
+        COST,
+    ),
+    "languages": Comparison(
+        (
+            language("Flask under gunicorn", Tool("py-spy", "`py-spy`", (PY_SPY,))),
+            *map(language, ("Tomcat", "Express", "Go's net/http")),
+        ),
+        METRICS,
+        ALL,
+        COST,
+    ),
+    "switches": Comparison(
+        (on_cores("a pipe", "pipe", 1), on_cores("a mutex", "mutex", 1)),
+        CONTENDER_METRICS,
+        WAITS,
+        COST,
+        run_length=0.5,
+    ),
+    "cores": Comparison(
+        tuple(
+            on_cores(f"{title}, {cores}", mode, copies)
+            for title, mode in (("waits in one cause", "pipe"), ("new connections", "connections"))
+            for copies, cores in ((1, "one core"), (2, "two cores"))
+        ),
+        CONTENDER_METRICS[:1],
+        (DEFAULT,),
+        {},
+        run_length=0.5,
+    ),
     "peers": Comparison(
         SATURATED, METRICS, (NOTHING, COUNTED, *PEERS, TRACED), COST, run_length=0.5
     ),
     "bystander": Comparison(
-        bystander, BYSTANDER_METRICS, (*OWN, COUNTED, *PEERS[1:]), OWN_CPU, run_length=0.35
+        (Load("not the target", bystander),),
+        BYSTANDER_METRICS,
+        (NOTHING, EMPTY, DEFAULT, SERVING, COUNTED, *PEERS[1:]),
+        OWN_CPU,
+        run_length=0.5,
     ),
-    **{
-        mode: Comparison(
-            partial(switcher, mode=mode), SWITCHER_METRICS, WAITS, COST, run_length=0.35
-        )
-        for mode in ("pipe", "mutex")
-    },
     "parts": Comparison(SATURATED, METRICS, PARTS, PROBED),
     "allocations": Comparison(SATURATED, METRICS, ALLOCATIONS, PROBED, run_length=0.2),
 }

@@ -1,8 +1,8 @@
 /*
- * contender COUNTS waits|connections CORE...: the same loop on each of those cores, for what the
- * hooks share between CPUs. The file COUNTS has the turns of each, a cache line apart.
+ * contender COUNTS pipe|mutex|connections CORE...: a loop that does nothing but pass the hooks,
+ * on each of those cores. The file COUNTS has the turns of each, a cache line apart.
  *
- * waits: two threads wake each other. Being forks, all copies wait in the same cause.
+ * pipe, mutex: two threads wait for each other. Being forks, all copies wait in the same cause.
  * connections: a thread connects to its own listener, makes one round trip, and closes.
  */
 #include <arpa/inet.h>
@@ -48,6 +48,30 @@ static void wait_in_turn(volatile uint64_t *turns)
 		pass_byte(pipes[0][1], pipes[1][0]);
 }
 
+/* The first yield lets the other thread find the mutex taken, and the second lets it take it. */
+static void *pass_mutex(void *turns)
+{
+	static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
+
+	for (;;) {
+		pthread_mutex_lock(&contended);
+		++*(volatile uint64_t *)turns;
+		sched_yield();
+		pthread_mutex_unlock(&contended);
+		sched_yield();
+	}
+	return NULL;
+}
+
+static void lock_in_turn(volatile uint64_t *turns)
+{
+	pthread_t other;
+
+	if (pthread_create(&other, NULL, pass_mutex, (void *)turns))
+		errx(1, "cannot start the second thread");
+	pass_mutex((void *)turns);
+}
+
 static void connect_to_self(volatile uint64_t *turns)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
@@ -76,7 +100,7 @@ static void connect_to_self(volatile uint64_t *turns)
 int main(int argc, char **argv)
 {
 	if (argc < 4)
-		errx(2, "usage: contender COUNTS waits|connections CORE...");
+		errx(2, "usage: contender COUNTS pipe|mutex|connections CORE...");
 
 	size_t size = (size_t)(argc - 3) * COUNT_BYTES;
 	int fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0600);
@@ -95,8 +119,12 @@ int main(int argc, char **argv)
 		CPU_SET(strtoul(argv[i], NULL, 10), &core);
 		if (sched_setaffinity(0, sizeof(core), &core))
 			err(1, "cannot move to core %s", argv[i]);
-		(strcmp(argv[2], "waits") == 0 ? wait_in_turn
-					       : connect_to_self)((uint64_t *)counts);
+		if (strcmp(argv[2], "pipe") == 0)
+			wait_in_turn((uint64_t *)counts);
+		else if (strcmp(argv[2], "mutex") == 0)
+			lock_in_turn((uint64_t *)counts);
+		else
+			connect_to_self((uint64_t *)counts);
 	}
 	sleep(LIFETIME_S);
 	return 0;

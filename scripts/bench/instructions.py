@@ -21,25 +21,23 @@ TOOLS = {
 LOADS = {
     "saturated Redis": "redis_under 50",
     "Redis, 1 connection": "redis_under 1",
-    "two threads and a pipe": "switcher pipe & server=$!; unit=switches",
+    "two threads and a pipe": "contender counts pipe 0 & sleep 0.1; read -r server </proc/$!/task/$!/children",
 }
 SCRIPT = r"""
 redis_under() {{
     /bin/chrt -b 0 redis-server --save '' >/dev/null & server=$!
     sleep 0.3
     spinner counts 6379 "$1" keep '' {request} {ending} 2>/dev/null & client=$!
-    unit=requests
 }}
-requests() {{ od -An -v -tu8 counts | awk '{{ n += $1 + $2 }} END {{ print n }}'; }}
-switches() {{ awk '/ctxt_sw/ {{ n += $2 }} END {{ print n }}' /proc/$server/task/*/status; }}
+turns() {{ od -An -v -tu8 counts | awk '{{ n += $1 + $2 }} END {{ print n }}'; }}
 cpu_ns() {{ awk '{{ n += $1 }} END {{ printf "%.0f", n }}' /proc/$server/task/*/schedstat; }}
 signal() {{ kill -"$1" ${{client:-$server}}; }}
 measure() {{
     : >log
     [ $# = 0 ] || {{ "$@" >/dev/null 2>log & tool=$!; until [ -s log ]; do sleep 0.01; done; }}
-    before="$(cpu_ns) $($unit)"
+    before="$(cpu_ns) $(turns)"
     signal CONT; sleep {seconds}; signal STOP; sleep 0.01
-    echo "$before $(cpu_ns) $($unit)"
+    echo "$before $(cpu_ns) $(turns)"
     [ $# = 0 ] || {{ kill -KILL $tool; wait $tool; sleep 0.3; }}
 }}
 """
@@ -51,9 +49,9 @@ def measure_instructions(machine: Machine, settings: Settings) -> Result:
     for load in LOADS.values():
         script += f"client=; {load}; sleep 0.2; signal STOP\n"
         script += "".join(f"measure {tool}\n" for tool in ("", *TOOLS.values()))
-        script += "kill -KILL $server $client; wait\n"
+        script += "kill -KILL $server $client\n"
     built = [
-        machine.build / "scripts/bench" / name for name in ("empty_hooks", "spinner", "switcher")
+        machine.build / "scripts/bench" / name for name in ("empty_hooks", "spinner", "contender")
     ]
     programs = [machine.build / "perfbpf", *built, "redis-server", "chrt"]
     options = [word for program in programs for word in ("-p", str(program))]

@@ -19,6 +19,8 @@ RESAMPLES = 2000
 FEWEST_FOR_INTERVAL = 6
 # Probes can go on trapping for a moment after their owner has exited.
 DETACH_S = 0.15
+NARROW_ENOUGH = 0.015
+MOST_ROUNDS = 3  # as a multiple of the usual
 BARE_LENGTH = 0.5  # of a window without any tool: a pair has two
 
 
@@ -38,9 +40,12 @@ def between(before: Run, after: Run) -> Run:
 
 
 def run_rounds(
-    tools: list[Tool], subject: Subject, machine: Machine, seconds: float, rounds: int
+    tools: list[Tool], subject: Subject, machine: Machine, seconds: float, rounds: range
 ) -> tuple[Pairs, dict[Tool, Unavailable]]:
-    """A tool's window is held against those just before and after it, which cancels any drift."""
+    """A tool's window is held against those just before and after it, which cancels any drift.
+
+    A tool has `rounds.start` of them, and more while its ratio is in doubt.
+    """
     pairs: Pairs = {tool: [] for tool in tools}
     failures = {}
     last_base: dict[tuple[Program, ...], Run] = {}  # only while it is the latest window
@@ -58,11 +63,11 @@ def run_rounds(
         after = last_base[tool.base] = run(tool.base, base_length)
         return Pair(between(before, after), attached)
 
-    for number in range(rounds):
+    for number in range(rounds.stop):
         first = number % len(tools)
         for tool in tools[first:] + tools[:first]:
             try:
-                if tool in pairs:
+                if tool in pairs and (number < rounds.start or is_in_doubt(pairs[tool])):
                     pairs[tool].append(run_pair(tool))
             except Unavailable as reason:
                 failures[tool] = reason
@@ -70,25 +75,41 @@ def run_rounds(
     return pairs, failures
 
 
-def median_cell(ratios: list[float], decimals: int) -> str:
-    """The median ratio, and its 95% confidence interval by the percentile bootstrap."""
-    if len(ratios) < FEWEST_FOR_INTERVAL:
-        return f"{median(ratios):.3f}×"
+def interval_of(ratios: list[float]) -> tuple[float, float]:
+    """The 95% confidence interval of their median, by the percentile bootstrap."""
     generator = random.Random(0)
     medians = [median(generator.choices(ratios, k=len(ratios))) for _ in range(RESAMPLES)]
     cuts = quantiles(medians, n=40)
-    return f"{median(ratios):.3f}× ({cuts[0]:.{decimals}f} to {cuts[-1]:.{decimals}f})"
+    return cuts[0], cuts[-1]
+
+
+def median_cell(ratios: list[float]) -> str:
+    if len(ratios) < FEWEST_FOR_INTERVAL:
+        return f"{median(ratios):.3f}×"
+    return "{:.3f}× ({:.3f} to {:.3f})".format(median(ratios), *interval_of(ratios))
+
+
+def ratios_of(pairs: list[Pair], metric: int) -> list[float]:
+    return [pair.attached.values[metric] / pair.base.values[metric] for pair in pairs]
+
+
+def is_in_doubt(pairs: list[Pair]) -> bool:
+    ratios = ratios_of(pairs, 0)
+    low, high = interval_of(ratios)
+    return high - low > max(NARROW_ENOUGH, abs(median(ratios) - 1) / 2)
 
 
 def ratio_cell(pairs: list[Pair], metric: int) -> str:
-    ratios = [pair.attached.values[metric] / pair.base.values[metric] for pair in pairs]
-    return median_cell(ratios, decimals=3)
+    return median_cell(ratios_of(pairs, metric))
 
 
-def values_cell(pairs: list[Pair], metric: int) -> str:
-    without = median(pair.base.values[metric] for pair in pairs)
-    with_tool = median(pair.attached.values[metric] for pair in pairs)
-    return " → ".join(f"{each:,.{0 if each >= 100 else 1}f}" for each in (without, with_tool))
+def describe_base(pairs: Pairs, metrics: tuple[Metric, ...]) -> str:
+    runs = [pair.base for own in pairs.values() for pair in own]
+    values = [median(run.values[index] for run in runs) for index in range(len(metrics))]
+    return ", ".join(
+        f"{value:,.{0 if value >= 100 else 1}f} {metric.unit}"
+        for value, metric in zip(values, metrics)
+    )
 
 
 def cells_of(columns: Columns, tool: Tool, pairs: list[Pair]) -> list[str]:
@@ -97,45 +118,61 @@ def cells_of(columns: Columns, tool: Tool, pairs: list[Pair]) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Load:
+    title: str
+    start: Callable[[Machine], AbstractContextManager[Subject]]
+    own_tools: tuple[Tool, ...] = ()  # after those of its table
+
+
+@dataclass(frozen=True)
 class Comparison:
-    load: Callable[[Machine], AbstractContextManager[Subject]]
+    loads: tuple[Load, ...]
     metrics: tuple[Metric, ...]
-    tools: tuple[Tool, ...]
+    common_tools: tuple[Tool, ...]
     columns: Columns  # after those of the metrics
     rounds: int = 8
     run_length: float = 1  # as a multiple of --seconds
-    second_table: Columns | None = None
+    second_table: Columns | None = None  # this and the headline are of the last load
     headline: Callable[[Pairs], str] | None = None
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return sum((load.own_tools for load in self.loads), self.common_tools)
 
     def chosen(self, names: list[str] | None) -> list[Tool]:
         return [tool for tool in self.tools if names is None or tool.name in names]
 
-    def cost_table(self, pairs: Pairs) -> Table:
-        titles = [
-            title for each in self.metrics for title in (each.name, f"{each.unit}, without → with")
-        ]
-        table = Table(["tool", *titles, *self.columns])
-        for tool, own in pairs.items():
-            metrics = range(len(self.metrics))
-            cells = [cell(own, metric) for metric in metrics for cell in (ratio_cell, values_cell)]
-            table.add(tool.title, *cells, *cells_of(self.columns, tool, own))
-        return table
-
-    def run(self, machine: Machine, settings: Settings) -> Result:
-        tools = self.chosen(settings.tools)
+    def add_rows(self, table: Table, load: Load, machine: Machine, settings: Settings) -> Pairs:
+        offered = self.common_tools + load.own_tools
+        tools = [tool for tool in self.chosen(settings.tools) if tool in offered]
         if settings.against:
             tools = [row for tool in tools for row in tool.beside(settings.against)]
-        seconds, rounds = settings.seconds * self.run_length, settings.rounds or self.rounds
-        with self.load(machine) as subject:
+        if not tools:
+            return {}
+        rounds = range(settings.rounds or self.rounds, settings.rounds or MOST_ROUNDS * self.rounds)
+        seconds = settings.seconds * self.run_length
+        with load.start(machine) as subject:
             pairs, failures = run_rounds(tools, subject, machine, seconds, rounds)
 
-        tables = [self.cost_table(pairs)]
+        title = f"{load.title}: {describe_base(pairs, self.metrics)}" if pairs else load.title
+        for tool, own in pairs.items():
+            ratios = [ratio_cell(own, metric) for metric in range(len(self.metrics))]
+            table.add(title, tool.title, *ratios, *cells_of(self.columns, tool, own))
+            title = ""
         for tool, reason in failures.items():
-            tables[0].add_unavailable(tool.title, reason)
+            table.add_unavailable(f"{load.title}, {tool.title}", reason)
+        return pairs
+
+    def run(self, machine: Machine, settings: Settings) -> Result:
+        tables = [Table(["load", "tool", *(each.name for each in self.metrics), *self.columns])]
+        for load in self.loads:
+            pairs = self.add_rows(tables[0], load, machine, settings)
         if self.second_table:
             tables.append(Table(["tool", *self.second_table]))
             for tool, own in pairs.items():
                 if tool.programs:
                     tables[1].add(tool.title, *cells_of(self.second_table, tool, own))
         headline = self.headline(pairs) if self.headline and set(self.tools) <= set(pairs) else ""
-        return Result(f"Each row has {rounds} pairs of {seconds:g} s runs.", tables, headline)
+        rounds = settings.rounds or f"{self.rounds} to {MOST_ROUNDS * self.rounds}"
+        runs = f"Each row has {rounds} windows of {settings.seconds * self.run_length:g} s."
+        return Result(runs, tables, headline)

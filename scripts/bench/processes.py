@@ -41,24 +41,23 @@ def cpu_ns(pid: int) -> int:
     return sum(int(thread.read_text().split()[0]) for thread in threads)
 
 
+def children(pid: int) -> list[int]:
+    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def family_cpu_ns(pid: int) -> int:
     """With its living children's, and that of all their exited threads: perfbpf has keepers."""
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     total = 0
-    for member in pid, *map(int, children):
+    for member in pid, *children(pid):
         with suppress(OSError):
             total += time.clock_gettime_ns(~member << 3 | 2)  # as clock_getcpuclockid(3) gives
     return total
 
 
-def switch_counts(pid: int) -> tuple[int, int]:
-    """How often its threads have left a CPU: to wait, and while still ready to run."""
+def switch_count(pid: int) -> int:
+    """How often its threads have left a CPU."""
     text = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
-    waits, others = (
-        sum(map(int, re.findall(rf"^{kind}_ctxt_switches:\s+(\d+)", text, re.M)))
-        for kind in ("voluntary", "nonvoluntary")
-    )
-    return waits, others
+    return sum(map(int, re.findall(r"_ctxt_switches:\s+(\d+)", text)))
 
 
 def children_cpu_s() -> float:
@@ -88,9 +87,3 @@ def bpf_map_bytes(pid: int) -> int:
 
 def has_bpf_link(pid: int) -> bool:
     return any("link_id" in fd for fd in descriptors(pid))
-
-
-def reaped_cpu_ns(pid: int) -> int:
-    """Of the children that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[13]) + int(fields[14])) * 10**9 // os.sysconf("SC_CLK_TCK")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from processes import Unavailable, background, last_line, pinned
+from processes import Unavailable, background, children, last_line, pinned
 from redis_server import HOST, START_LIMIT_S, free_port
 from scenarios import WARM_UP_S, Machine, loaded_redis
 
@@ -112,8 +112,7 @@ def postgres_server(machine: Machine) -> Iterator[tuple[int, int, list[str]]]:
 def postgres(machine: Machine) -> Iterator[list[int]]:
     with postgres_server(machine) as (pid, _, pgbench):
         with load(machine, [*pgbench, "-n", "-S", "-c4", f"-T{LONGEST_LOAD_S}", "postgres"]):
-            children = Path(f"/proc/{pid}/task/{pid}/children").read_text()
-            yield [int(child) for child in children.split()]
+            yield children(pid)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ UNREAD = replace(perfbpf(), command=f"env PERFBPF_WITHOUT=runtimes {perfbpf().co
 
 def ratio_cell(crossovers: list[Crossover]) -> str:
     ratios = [each.tool.server_us / each.base.server_us for each in crossovers]
-    return median_cell(ratios, decimals=3)
+    return median_cell(ratios)
 
 
 def own_cell(crossovers: list[Crossover]) -> str:

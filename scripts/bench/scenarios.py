@@ -13,11 +13,12 @@ from pathlib import Path
 from processes import (
     Unavailable,
     background,
+    children,
     cpu_ns,
     family_cpu_ns,
     last_line,
     pinned,
-    switch_counts,
+    switch_count,
 )
 from redis_server import HOST, Redis, redis_server
 
@@ -106,48 +107,26 @@ def bystander(machine: Machine) -> Iterator[Subject]:
 
 
 @contextmanager
-def switcher(machine: Machine, mode: str) -> Iterator[Subject]:
-    log = machine.scratch / "load.log"
-    command = [str(machine.build / "scripts/bench/switcher"), mode]
-
-    def read() -> tuple[int, int, int, float]:
-        if load.poll() is not None:
-            raise Unavailable(f"the load ended early: {last_line(log)}")
-        return *switch_counts(load.pid), cpu_ns(load.pid), time.monotonic()
-
-    def measure(seconds: float) -> tuple[float, ...]:
-        before = read()
-        time.sleep(seconds)
-        waits, others, used_ns, elapsed_s = (end - start for start, end in zip(before, read()))
-        if waits == 0:
-            raise Unavailable("the load never waited")
-        return used_ns / (waits + others), (waits + others) / elapsed_s, waits / elapsed_s
-
-    with background(pinned({machine.measured_core}, command), log) as load:
-        time.sleep(WARM_UP_S)
-        yield Subject(Target(load.pid), measure, target_is_loaded=True)
-
-
-@contextmanager
-def contender(machine: Machine, mode: str, copies: int) -> Iterator[Subject]:
+def contender(machine: Machine, mode: str, copies: int = 1) -> Iterator[Subject]:
     log, counts = machine.scratch / "load.log", machine.scratch / "counts"
     cores = [machine.measured_core, *machine.other_cores][:copies]
     command = [machine.build / "scripts/bench/contender", counts, mode, *cores]
 
-    def read() -> tuple[int, int]:
-        return family_cpu_ns(load.pid), sum(array("Q", counts.read_bytes()))
+    def read() -> tuple[int, int, int]:
+        switches = sum(map(switch_count, children(load.pid)))
+        return family_cpu_ns(load.pid), switches, sum(array("Q", counts.read_bytes()))
 
     def measure(seconds: float) -> tuple[float, ...]:
         before = read()
         time.sleep(seconds)
-        used_ns, turns = (end - start for start, end in zip(before, read()))
+        used_ns, switches, turns = (end - start for start, end in zip(before, read()))
         if turns == 0:
             raise Unavailable(f"the load ended early: {last_line(log)}")
-        return (used_ns / turns,)
+        return used_ns / turns, used_ns / max(switches, 1)
 
     with background(list(map(str, command)), log) as load:
         time.sleep(WARM_UP_S)
-        yield Subject(Target(load.pid), measure, target_is_loaded=False)
+        yield Subject(Target(load.pid), measure, target_is_loaded=mode != "connections")
 
 
 @contextmanager
@@ -168,9 +147,8 @@ def workload(
             os.killpg(process.pid, signal.SIGKILL)
 
 
-BYSTANDER_METRICS = (Metric("syscall", "ns"), Metric("context switch by pipe", "ns"))
-SWITCHER_METRICS = (
-    Metric("CPU per switch", "ns"),
-    Metric("switches", "a second"),
-    Metric("waits", "a second"),
+BYSTANDER_METRICS = (
+    Metric("syscall", "ns a call"),
+    Metric("context switch by pipe", "ns a switch"),
 )
+CONTENDER_METRICS = (Metric("CPU per turn", "ns a turn"), Metric("CPU per switch", "ns a switch"))

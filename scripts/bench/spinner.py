@@ -11,7 +11,11 @@ from processes import Unavailable, background, family_cpu_ns, last_line, pinned
 from scenarios import WARM_UP_S, Machine, Metric, Subject, Target
 
 STEP_BITS = 7  # as in spinner.c
-METRICS = (Metric("CPU per request", "µs"), Metric("throughput", "req/s"), Metric("p99", "µs"))
+METRICS = (
+    Metric("CPU per request", "µs"),
+    Metric("throughput", "req/s"),
+    Metric("p99", "µs at p99"),
+)
 
 
 @dataclass(frozen=True)

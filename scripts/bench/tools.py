@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Program:
-    # A shell-style command line, with {perfbpf}, {programs}, {perf}, {pid}, {allocator}, {scratch}.
+    # A shell-style command line, with the names that attach.command_line() fills in.
     command: str
     # What it prints once it is attached. Without one, it is attached once it holds a BPF link.
     ready: str | None
@@ -61,20 +61,26 @@ EMPTY_HOOKS = Program(
     evidence=None,
 )
 PERF = Program(
-    "{perf} record -F 99 --call-graph dwarf -D 1 -N -p {pid} -o {scratch}/perf.data",
+    "{perf} record -F 99 --call-graph dwarf -D 1 -N -p {family} -o {scratch}/perf.data",
     ready=r"^Events enabled",
     evidence=r"\([1-9]\d* samples\)",
 )
 # A saturated server may never sleep, which leaves these two nothing to print.
-OFFCPUTIME = Program("offcputime -p {pid}", ready=None, evidence=None, needs_tracefs=True)
+OFFCPUTIME = Program("offcputime -p {worker}", ready=None, evidence=None, needs_tracefs=True)
 RUNQLAT = Program(
-    "stdbuf -oL runqlat -p {pid}", ready=r"^Tracing", evidence=None, needs_tracefs=True
+    "stdbuf -oL runqlat -p {worker}", ready=r"^Tracing", evidence=None, needs_tracefs=True
 )
 SYSCOUNT = Program(
-    "stdbuf -oL syscount -L -p {pid}",
+    "stdbuf -oL syscount -L -p {worker}",
     ready=r"^Tracing",
-    evidence=r"^write\s+[1-9]",
+    evidence=r"^\w+\s+[1-9]",
     needs_tracefs=True,
+)
+# Every process of the target, and the threads that wait too, as perfbpf does.
+PY_SPY = Program(
+    "{runtimes}/py-spy/bin/py-spy record -r 99 --subprocesses --idle -f raw -o {scratch}/py-spy.txt -p {pid}",
+    ready=r"Sampling process",
+    evidence=r"Samples: [1-9]",
 )
 BPFTRACE = Program(
     "bpftrace -B line -e 'uprobe:{allocator}:malloc /pid == {pid}/ {{ @[ustack] = count(); }}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import processes
 from attach import PATIENCE_S, attached
-from scenarios import Machine, Settings, Subject, loaded_redis, switcher
+from scenarios import Machine, Settings, Subject, contender, loaded_redis
 from table import Result, Table, memory_cell
 from tools import saving
 
@@ -41,7 +41,7 @@ def measure_windows(machine: Machine, settings: Settings) -> Result:
     table = Table(COLUMNS)
     for title, load, lengths in (
         ("saturated Redis", loaded_redis(machine, clients=50), (3, 30)),
-        ("two threads and a pipe", switcher(machine, "pipe"), (1, 10)),
+        ("two threads and a pipe", contender(machine, "pipe"), (1, 10)),
     ):
         with load as subject:
             for length in lengths:

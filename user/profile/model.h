@@ -1004,7 +1004,7 @@ struct profile {
 	struct {
 		double cpu_s;		/* perfbpf's own process */
 		int64_t rss_bytes;	/* its peak, with its BPF maps */
-		double target_overhead; /* share of the target's CPU, derived from event counts */
+		double target_overhead; /* share of the target's CPU, by the hooks' own timing */
 		double startup_s;	/* until the window opened */
 		VEC(struct named_count) lowered_rates; /* an object: signal to 1 in how many */
 		struct own_stall_totals stalls;

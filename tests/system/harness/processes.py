@@ -89,6 +89,13 @@ class Batch:
         self.start(step, amount)
         self.wait()
 
+    def ask(self, step, amount=0):
+        """For a step that prints a number."""
+        self.start(step, amount)
+        number = int(read_line(self.process.stdout))
+        self.wait()
+        return number
+
     def exit(self):
         self.start("exit")
         assert self.process.wait(TIMEOUT_S) == 0

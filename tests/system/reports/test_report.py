@@ -77,7 +77,7 @@ BAD_FILES = {
     '"syscalls[0].count" should be an integer': lambda: changed(syscalls=[{"count": 1.5}]),
     "should be an integer": lambda: changed(lost={"\033[2J\n": "x"}),
     "is cut short at line": lambda: SAMPLE[:500],
-    "end of file expected": lambda: SAMPLE + SAMPLE,
+    "trailing garbage": lambda: SAMPLE + SAMPLE,
     "duplicate": lambda: b'{"format": 1, "format": 1}',
     "gzip data is cut short": lambda: gzip.compress(SAMPLE)[:-3],
     "gzip data is damaged": lambda: gzip.compress(SAMPLE)[:-8] + bytes(8),

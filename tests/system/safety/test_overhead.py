@@ -24,6 +24,21 @@ def test_a_costly_sampling_rate_is_lowered_and_still_adds_up():
     assert [check["ok"] for check in profile["checks"]] == [True]
 
 
+def test_a_rate_rises_again_when_the_load_falls():
+    with batch() as job, profiling(job.pid, "-F", 4000, "--max-overhead", 1) as profile:
+        job.do("spin", 700)
+        job.do("sleep", 1500)
+    assert profile["self_cost"]["thinned"]["cpu_stacks"] >= 2
+    assert any("CPU sampling was reduced for" in note for note in profile["notes"])
+
+
+def test_a_limit_below_the_cost_of_the_switches_is_said_to_be_broken():
+    with batch(cpu=0) as job, profiling(job.pid, "--max-overhead", 0.5) as profile:
+        job.ask("turns", 200_000)
+    assert profile["self_cost"]["target_overhead"] > 0.02
+    assert any("--max-overhead 0.5% was not kept" in note for note in profile["notes"])
+
+
 def test_no_rate_is_lowered_inside_the_limit():
     assert spinning_profile("--max-overhead", "50%")["self_cost"]["thinned"] == {}
 

@@ -118,6 +118,43 @@ static void print_rusage(long unused)
 					  usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
+static int pipes[2][2];
+
+static void pass_byte(int to, int from)
+{
+	char byte = 0;
+
+	if (write(to, &byte, 1) != 1 || read(from, &byte, 1) != 1)
+		err(1, "pipe");
+}
+
+/* Every 10,000th answer takes 20 ms. */
+static void *answer(void *turns)
+{
+	for (long turn = 1; turn <= *(long *)turns; turn++) {
+		if (turn % 10000 == 0)
+			sleep_us(20000);
+		pass_byte(pipes[1][1], pipes[0][0]);
+	}
+	return NULL;
+}
+
+/* Prints how often the two threads waited, by the kernel's count. */
+static void take_turns(long turns)
+{
+	struct rusage before, after;
+	pthread_t other;
+
+	getrusage(RUSAGE_SELF, &before);
+	if (pipe(pipes[0]) || pipe(pipes[1]) || pthread_create(&other, NULL, answer, &turns))
+		errx(1, "cannot start a thread");
+	for (long turn = 0; turn < turns; turn++)
+		pass_byte(pipes[0][1], pipes[1][0]);
+	pthread_join(other, NULL);
+	getrusage(RUSAGE_SELF, &after);
+	printf("%ld\n", after.ru_nvcsw - before.ru_nvcsw);
+}
+
 static void leave(long status)
 {
 	exit((int)status);
@@ -137,6 +174,7 @@ static const struct {
 	{ "fork", fork_and_spin },
 	{ "reuse_pid", reuse_pid },
 	{ "rusage", print_rusage },
+	{ "turns", take_turns },
 	{ "exit", leave },
 };
 

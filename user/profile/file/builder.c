@@ -246,7 +246,12 @@ static int on_key(void *context, const unsigned char *bytes, size_t length)
 	bool is_new = true;
 
 	builder->at_format = builder->depth == 1 && !strcmp(key, "format");
-	if (container && container->shape->kind == SHAPE_MAP) {
+	if (builder->at_format) {
+		is_new = !builder->saw_format;
+		builder->saw_format = true;
+		builder->open[0].key = "format";
+		builder->open[0].member_shape = NULL;
+	} else if (container && container->shape->kind == SHAPE_MAP) {
 		is_new = add_entry(builder->profile, container, key);
 	} else if (container && find_field(container, key)) {
 		is_new = !(container->seen >> container->index & 1);

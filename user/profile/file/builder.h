@@ -28,7 +28,7 @@ struct builder {
 	struct profile *profile;
 	struct container open[PROFILE_MAX_DEPTH];
 	size_t depth;
-	bool at_format;
+	bool at_format, saw_format;
 	long long format; /* 0 if the document has none */
 	/* The first fault. The rest is then only parsed, since a worse one may follow. */
 	char *fault;
