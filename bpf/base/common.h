@@ -126,8 +126,7 @@ static __always_inline bool window_has_closed(void)
 /* How much of an interval lies inside the window. */
 static __always_inline __u64 in_window_ns(__u64 from_ns, __u64 to_ns)
 {
-	if (from_ns >= window.start_ns && to_ns <= window.end_ns &&
-	    to_ns >= from_ns)
+	if (from_ns >= window.start_ns && to_ns <= window.end_ns && to_ns >= from_ns)
 		return to_ns - from_ns;
 	from_ns = max_u64(from_ns, window.start_ns);
 	to_ns = min_u64(to_ns, window.end_ns);

@@ -1,15 +1,15 @@
 /*
  * The hooks time themselves, since what they cost depends on the machine and on what the target
- * leaves of its caches. Work that is dear and seldom is always timed. Of the rest, one run of a hook
- * in TIMED_RUN_EVERY is, less whatever dear work it did.
+ * leaves of its caches. Work that is dear and seldom is always timed. Of the rest, one run of a
+ * hook in TIMED_RUN_EVERY is, less whatever dear work it did.
  */
 #pragma once
 
 #include "bpf/base/common.h"
 
-/* Both take the clock's reading at the beginning. */
+/* For work that is always timed. */
 int end_work(__u32 cost, __u64 began_ns);
-/* Returns what to give to end_run(). */
+/* `now_ns` may be 0. Returns what to give to end_run(). */
 __u64 begin_run(__u64 now_ns);
 int end_run(__u32 cost, __u64 begun);
 

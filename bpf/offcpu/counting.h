@@ -1,7 +1,7 @@
 /*
  * Adds waits to their causes. All the threads of a pool wait in one cause, and would fight over its
- * cache line. So each sums its brief waits in a batch, which stays a tiny part of the cause's total.
- * Counts and times are exact. In the histogram, one wait that is drawn stands for its batch.
+ * cache line. So each sums its brief waits in a batch, which stays a tiny part of the cause's
+ * total. Counts and times are exact. In the histogram, one wait that is drawn stands for its batch.
  */
 #pragma once
 
@@ -11,7 +11,8 @@
 
 /* Empties the batch into its cause. */
 int count_batch(struct wait_batch *batch);
-/* For the present wait. Returns the time that a sample of its wake would stand for, or 0 if none is due. */
+/* For the present wait. Returns the time that a sample of its wake would stand for, or 0 if none is
+ * due. */
 __u64 count_wait(struct thread *thread, __u64 ns);
 /* Before the thread's last report. */
 int count_batches(struct thread *thread);

@@ -43,7 +43,7 @@ struct cause {
 	__u8 role, reason, object_kind, construct;
 	__u8 revised_role, revised_reason; /* what the end of a wait showed it to be */
 	__u16 slot;
-	__u16 origin; /* the cause that its waits began in, and that has their stacks; or 0 */
+	__u16 origin;  /* the cause that its waits began in, and that has their stacks; or 0 */
 	__u16 objects; /* causes at the same place */
 };
 

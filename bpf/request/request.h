@@ -25,11 +25,11 @@ struct stamps {
 	struct stamp last_two[2] __own_cache_line;
 	__u64 last_ns; /* of any bytes */
 	__u32 reads;
-	bool wanted; /* the socket was accepted */
+	bool wanted;  /* the socket was accepted */
 	__u64 socket; /* of a Unix one: its struct socket at the last stamp */
 };
 
-#define stamp_of_read(stamps, number) (&(stamps)->last_two[(number) & 1])
+#define stamp_of_read(stamps, number) (&(stamps)->last_two[(number)&1])
 
 struct request {
 	struct request_start start;
@@ -41,8 +41,8 @@ struct request {
 	__u32 extra_weight; /* the untimed requests that it stands in for */
 	__u64 bytes;	    /* that were read, until a bucket has them */
 	__u64 answered_ns;
-	bool straight;	    /* its thread ran all the way, and `path` is not filled */
-	__u64 socket; /* its address, if it came through one */
+	bool straight; /* its thread ran all the way, and `path` is not filled */
+	__u64 socket;  /* its address, if it came through one */
 	struct stamps stamps;
 	struct walk walk;
 	struct traced_path path;

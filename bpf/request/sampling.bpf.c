@@ -20,8 +20,10 @@ __u64 choose_next_timed(struct thread *thread, __u32 port)
 	__u64 counts = __sync_fetch_and_add(&rate->counts, (1ULL << 32) + sampling->skipped + 1);
 	__s64 period_ns = now_ns - rate->since_ns;
 
-	if (period_ns > 0 && (period_ns >= (__s64)RATE_PERIOD_NS || counts >> 32 >= TIMED_IN_A_PERIOD)) {
-		__u64 twice_per_gap = 2ULL * (__u32)counts * request_control.timing_gap_ns / period_ns;
+	if (period_ns > 0 &&
+	    (period_ns >= (__s64)RATE_PERIOD_NS || counts >> 32 >= TIMED_IN_A_PERIOD)) {
+		__u64 twice_per_gap =
+			2ULL * (__u32)counts * request_control.timing_gap_ns / period_ns;
 
 		rate->most_skip = min_u64(max_u64(twice_per_gap, 2) - 2, MOST_SKIP);
 		rate->since_ns = now_ns;
@@ -30,7 +32,8 @@ __u64 choose_next_timed(struct thread *thread, __u32 port)
 
 	__u32 most_skip = rate->most_skip;
 
-	sampling->skip = sampling->skipped = most_skip ? bpf_get_prandom_u32() % (most_skip + 1) : 0;
+	sampling->skip = sampling->skipped =
+		most_skip ? bpf_get_prandom_u32() % (most_skip + 1) : 0;
 	return now_ns;
 }
 

@@ -17,8 +17,8 @@ static __always_inline __u64 signature_of_wait(struct task_struct *task,
 {
 	const struct pt_regs *regs = user_registers(task);
 	__u64 number = (__u32)syscall_of(regs), operation = PT_REGS_PARM2(regs);
-	__u64 state = number << 32 | task_state << 16 | thread->helping | thread->totals.serves << 1 |
-		      (__u32)-requests_held(thread) >> 31 << 2 |
+	__u64 state = number << 32 | task_state << 16 | thread->helping |
+		      thread->totals.serves << 1 | (__u32)-requests_held(thread) >> 31 << 2 |
 		      (__u32)-thread->upstream_open >> 31 << 3 | is_frozen(task) << 4;
 	__u64 hash = mix(mix(state ^ thread->request_place << 5, PT_REGS_IP(regs)), regs->sp);
 	enum call_class class = task_settings.call_classes[number & (SYSCALL_NUMBERS - 1)];

@@ -31,6 +31,7 @@ int charge_preemptor(__u64 longest_ns, __u64 sixteenths)
 		preemptor->in_target = thread_of(task);
 	}
 	BPF_CORE_READ_INTO(&preemptor->name, task, group_leader, comm);
-	atomic_add(&preemptor->ns, min_u64(min_u64(longest_ns, LONGEST_SLICE_NS), slice_ns(task)) * sixteenths / 16);
+	atomic_add(&preemptor->ns, min_u64(min_u64(longest_ns, LONGEST_SLICE_NS), slice_ns(task)) *
+					   sixteenths / 16);
 	return 0;
 }

@@ -35,10 +35,12 @@ static __always_inline bool switch_in_routinely(struct thread *thread, __u64 now
 			return false;
 	}
 	if (interval->woken_ns != off_ns) {
-		if (interval->woken_ns || !wait->is_routine || !is_batch_of(batch_for(thread), wait))
+		if (interval->woken_ns || !wait->is_routine ||
+		    !is_batch_of(batch_for(thread), wait))
 			return false;
 		interval->woken_ns = woken_ns;
-		interval->upstream_open = saw_upstream && wait->parks && process_awaits_upstream(thread);
+		interval->upstream_open =
+			saw_upstream && wait->parks && process_awaits_upstream(thread);
 		describe_interval(interval, wait);
 		thread->polled_ns ^= (thread->polled_ns ^ woken_ns) & -(__u64)wait->polls;
 		thread->just_woken |= wait->is_programs_own;
@@ -66,8 +68,7 @@ static __always_inline bool switch_out_routinely(struct task_struct *task, struc
 	    !is_edge(edge_ns) || (task->ptrace | thread->traced))
 		return false;
 	if (task_state != TASK_RUNNING) {
-		if (syscall_burst.end_ns ||
-		    thread->trace.following | thread->trace.weight ||
+		if (syscall_burst.end_ns || thread->trace.following | thread->trace.weight ||
 		    !recall_wait(thread, signature_of_wait(task, thread, task_state)))
 			return false;
 		if (trace_settings.enabled && thread->wait.parks)

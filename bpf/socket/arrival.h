@@ -21,7 +21,8 @@ static __always_inline void stamp(struct stamps *stamps, __u64 now_ns)
 /* Of the oldest unread bytes, or 0. */
 static __always_inline __u64 unread_stamp_ns(const struct connection *connection)
 {
-	const struct stamp *next = stamp_of_read(&connection->request.stamps, connection->reads + 1);
+	const struct stamp *next =
+		stamp_of_read(&connection->request.stamps, connection->reads + 1);
 
 	return next->read == connection->reads + 1 ? next->ns : 0;
 }

@@ -29,8 +29,9 @@ static __always_inline void predict_routine(struct connection *connection)
 	    connection->skipped_reply || is_one_way_inbound(connection) || by_streams(connection) ||
 	    connection->round_trips <= OPENING_ROUND_TRIPS || trace_settings.has_plaintext)
 		return;
-	if (trace_settings.enabled && (trace->followed || trace->followed_before || !trace->missed ||
-				       trace->drawn != NO_EARLY_DRAW || trace->byte_ahead))
+	if (trace_settings.enabled &&
+	    (trace->followed || trace->followed_before || !trace->missed ||
+	     trace->drawn != NO_EARLY_DRAW || trace->byte_ahead))
 		return;
 	connection->least_routine_read = least_routine_read(connection);
 	connection->routine = ROUTINE_IDLE;
@@ -38,8 +39,8 @@ static __always_inline void predict_routine(struct connection *connection)
 
 static __always_inline bool is_traced(const struct thread_trace *trace, __u32 jiffy)
 {
-	__u32 any = (trace->jiffy ^ jiffy) | trace->weight | trace->following | trace->tasks_to_check |
-		    trace->looks_at_each | (trace->until_draw - 1ULL) >> 63;
+	__u32 any = (trace->jiffy ^ jiffy) | trace->weight | trace->following |
+		    trace->tasks_to_check | trace->looks_at_each | (trace->until_draw - 1ULL) >> 63;
 
 	return any & -(__u32)trace_settings.enabled;
 }

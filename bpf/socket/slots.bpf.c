@@ -2,7 +2,6 @@
 
 #include "bpf/socket/state.h"
 
-struct socket_control socket_control SEC(".bss");
 __u64 slots[CONNECTION_SLOTS] SEC(".bss");
 
 #define SLOTS_TRIED 32

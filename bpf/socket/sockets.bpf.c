@@ -6,8 +6,6 @@
 
 #define SOME_BYTES 100 /* of a splice, where only the next will tell how many */
 
-DEFINE_TABLE(connections);
-
 /* Ends whatever is open on it, and deletes it. `key` is its socket's address. */
 __global int forget_connection(struct connection *connection, __u64 key)
 {

@@ -39,7 +39,7 @@ struct datagram_socket {
 struct socket_control {
 	bool port_marks[PORT_MARKS]; /* set for the target's ports, and those that end alike */
 	__u32 slots_made __own_cache_line;
-	__u32 freed_slot; /* the last, where the search for a free one begins */
+	__u32 freed_slot;   /* the last, where the search for a free one begins */
 	__u32 without_slot; /* connections that found none free */
 	bool saw_unix;	    /* an accepted Unix socket */
 };

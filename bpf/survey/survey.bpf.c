@@ -299,7 +299,9 @@ static __always_inline bool polls(const struct thread *thread)
 static __always_inline __u64 last_turn_ns(struct thread *thread)
 {
 	const struct offcpu_interval *last = interval_at(thread, thread->newest_interval);
-	__u64 read_ns = thread->totals.requests_read ? survey_control.now_ns - ns_since_jiffy(thread->read_jiffy) : 0;
+	__u64 read_ns = thread->totals.requests_read
+				? survey_control.now_ns - ns_since_jiffy(thread->read_jiffy)
+				: 0;
 
 	return max_u64(read_ns, last->parked ? last->woken_ns : 0);
 }

@@ -108,7 +108,7 @@ def command_line(program: Program, machine: Machine, pids: list[int], allocator:
             perf=find_tool("perf"),
             pid=",".join(map(str, pids)),
             family=",".join(map(str, family)),
-            worker=max(family, key=processes.cpu_ns, default=0),  # for tools that take only one
+            worker=max(family or [0], key=processes.cpu_ns),  # for tools that take only one
             runtimes=os.environ.get("PERFBPF_RUNTIMES", machine.build / "runtimes"),
             allocator=allocator,
             scratch=machine.scratch,

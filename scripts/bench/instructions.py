@@ -21,7 +21,8 @@ TOOLS = {
 LOADS = {
     "saturated Redis": "redis_under 50",
     "Redis, 1 connection": "redis_under 1",
-    "two threads and a pipe": "contender counts pipe 0 & sleep 0.1; read -r server </proc/$!/task/$!/children",
+    "two threads and a pipe": "contender counts pipe 0 & sleep 0.1;"
+    " read -r server </proc/$!/task/$!/children",
 }
 SCRIPT = r"""
 redis_under() {{

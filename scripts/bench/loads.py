@@ -40,7 +40,7 @@ def redis(
     renews: bool = False,
 ) -> Iterator[Subject]:
     with redis_server(machine.measured_core, machine.scratch) as server:
-        address = str(server.socket) if unix else server.port
+        address: int | str = str(server.socket) if unix else server.port
         request = command(b"SET", b"key:000000000000", b"xxx")
         traffic = Traffic(address, connections, request, b"+OK\r\n", renews=renews)
         if reply_bytes:

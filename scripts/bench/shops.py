@@ -46,7 +46,9 @@ def shop(machine: Machine, command: str) -> Iterator[Server]:
             time.sleep(0.05)
         try:
             wrk = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{WARM_UP_S.get(command.split()[0], 1)}s"]
-            subprocess.run(pinned(machine.other_cores, [*wrk, url]), check=True, capture_output=True)
+            subprocess.run(
+                pinned(machine.other_cores, [*wrk, url]), check=True, capture_output=True
+            )
             yield Server(server.pid, url)
         finally:
             server.terminate()  # gunicorn ends its worker

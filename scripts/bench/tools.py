@@ -78,7 +78,8 @@ SYSCOUNT = Program(
 )
 # Every process of the target, and the threads that wait too, as perfbpf does.
 PY_SPY = Program(
-    "{runtimes}/py-spy/bin/py-spy record -r 99 --subprocesses --idle -f raw -o {scratch}/py-spy.txt -p {pid}",
+    "{runtimes}/py-spy/bin/py-spy record -r 99 --subprocesses --idle"
+    " -f raw -o {scratch}/py-spy.txt -p {pid}",
     ready=r"Sampling process",
     evidence=r"Samples: [1-9]",
 )

@@ -196,23 +196,6 @@ int collector_finish(struct collector *collector, struct error *err)
 	access_report(&window->denials, reading.profile);
 	pacer_report(&window->pacer, reading.profile);
 	read_costs(collector, &reading);
-	if (getenv("DEBUG_COST")) {
-		const char *n[] = { "sock", "sw", "timing", "trace", "cpu", "wait", "heap" };
-		double c = reading.profile->cpu.seconds * 1e7;
-		fprintf(stderr, "\nCOST ");
-		for (int i = 0; i < COSTS; i++)
-			if (reading.counts.costs[i].runs)
-				fprintf(stderr, "%s %.2f%%(%.0fx%.0f) ", n[i],
-					reading.counts.costs[i].ns / c,
-					(double)reading.counts.costs[i].ns /
-						reading.counts.costs[i].runs,
-					reading.counts.costs[i].runs /
-						reading.profile->window.seconds);
-		fprintf(stderr, "d %.0f st %.2f%% probes %lld syshooks %lld\n", window->dispatch_ns,
-			pacer_cost_s(&window->pacer) * 1e9 / c,
-			reading.counts.tallies[TALLY_HEAP_PROBES],
-			reading.counts.tallies[TALLY_TARGET_SYSCALL_HOOKS]);
-	} // DEBUG
 	self_cost_report(window->bpf, pacer_cost_s(&window->pacer), reading.profile);
 	return 0;
 }

@@ -19,8 +19,8 @@ size_t map_walk(const struct bpf_map *map, map_visitor visit, void *context)
 
 	for (bool more = true; more;) {
 		__u32 count = BATCH_ENTRIES;
-		int result =
-			bpf_map_lookup_batch(fd, total ? &position : NULL, &position, keys, values, &count, NULL);
+		int result = bpf_map_lookup_batch(fd, total ? &position : NULL, &position, keys,
+						  values, &count, NULL);
 
 		if (result && result != -ENOENT)
 			break;

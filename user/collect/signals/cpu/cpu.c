@@ -171,7 +171,10 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
-	return reading_cost_ns(self, reading, COST_CPU_STACKS);
+	const struct cpu_samples *samples = self->state;
+
+	return reading_cost_ns(self, reading, COST_CPU_STACKS) +
+	       samples->timers.interrupt_ns * (double)reading->counts.costs[COST_CPU_STACKS].runs;
 }
 
 static void stop(struct signal_instance *self)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 #include "collect/kernel/perf_access.h"
 #include "collect/window/pacer.h"
 #include "util/alloc.h"
-#include "util/units.h"
+#include "util/clock.h"
 
 static int fail_event(const struct counter_event *event, const char *failure, struct error *err)
 {
@@ -135,11 +136,42 @@ static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, cons
 	return timers->links.len ? 0 : fail_timers(-ENODEV, err);
 }
 
+COMPARISON(shortest_first, uint64_t, ASCENDING(*a, *b))
+
+/* The median of the holes that a quick timer tears into a loop of perfbpf's own; 0 if it saw none.
+ */
+static double measure_interrupt_ns(void)
+{
+	const uint64_t period_ns = 100 * NS_PER_US, least_hole_ns = 500, periods = 10;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = period_ns };
+	AUTO_CLOSE int fd = counter_open(attr, sched_getcpu(), 0);
+	AUTO_VEC VEC(uint64_t) holes = { 0 };
+	uint64_t now_ns = monotonic_ns(), end_ns = now_ns + periods * period_ns;
+
+	while (fd >= 0 && now_ns < end_ns) {
+		uint64_t last_ns = now_ns;
+
+		now_ns = monotonic_ns();
+		if (now_ns - last_ns < least_hole_ns)
+			continue;
+		*vec_push(&holes) = now_ns - last_ns;
+		now_ns = monotonic_ns();
+	}
+	vec_sort(&holes, shortest_first);
+
+	size_t middle = holes.len / 2;
+
+	return holes.len ? (double)holes.items[middle] : 0;
+}
+
 int cpu_timers_start(struct cpu_timers *timers, struct perfbpf_bpf *bpf, unsigned int hz,
 		     struct error *err)
 {
 	AUTO_VEC cpu_vec cpus = cpus_online(POSSIBLE_CPUS);
 
+	timers->interrupt_ns = measure_interrupt_ns();
 	if (start_timers(timers, bpf, &cpus, hz, err))
 		return -1;
 	return timers->event ? start_event(timers, bpf, &cpus, hz, err) : 0;

@@ -13,6 +13,7 @@ struct cpu_timer {
 };
 
 struct cpu_timers {
+	double interrupt_ns; /* what one takes from a thread, beside the hook */
 	VEC(struct cpu_timer) links;
 	const struct counter_event *event; /* takes the stacks in the timer's place; or NULL */
 };
