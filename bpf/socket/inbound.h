@@ -121,8 +121,8 @@ static __always_inline void inbound_read(struct connection *connection, struct t
 
 	__u64 now_ns = time_if_sampled(thread, request);
 	__u32 jiffy = this_jiffy();
-	/* It came after the last was read, so its stamp can tell no more unless it is timed. */
-	bool is_fresh = request->start.read_jiffy == jiffy && !now_ns;
+	/* It came after the last one did, so its stamp can tell no more unless it is timed. */
+	bool is_fresh = request->start.arrived_jiffy == jiffy && !now_ns;
 
 	request->start = (struct request_start){ .arrived_jiffy = jiffy, .read = read };
 	if (!is_fresh)

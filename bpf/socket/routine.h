@@ -88,7 +88,7 @@ static __always_inline bool read_routinely(struct connection *connection, struct
 
 	__u32 arrived_jiffy = jiffy;
 
-	if (request->start.read_jiffy != jiffy) {
+	if (request->start.arrived_jiffy != jiffy) {
 		const struct stamp *stamp = stamp_of_read(&request->stamps, read);
 
 		if (stamp->read != read)

@@ -81,6 +81,23 @@ static void test_a_limit_below_the_fixed_cost_leaves_something_sampled(void **st
 	vec_free(&pacer.rates);
 }
 
+static void test_a_cost_that_no_halving_lowers_is_reported(void **state)
+{
+	struct pacer pacer = { .max_overhead = 0.01 };
+	struct profile profile = { 0 };
+
+	(void)state;
+	add_rate(&pacer, "endpoints", 0);
+	for (int second = 0; second < 5; second++) {
+		pacer.rates.items[0].cost_s = 0.04;
+		pacer_fit_rates(&pacer, 1, 1);
+	}
+	pacer_report(&pacer, &profile);
+	assert_non_null(strstr(profile.notes.items[1], "not kept: the profile cost 4.0%"));
+	profile_free(&profile);
+	vec_free(&pacer.rates);
+}
+
 static void test_halvings_do_not_go_back_and_forth_at_the_limit(void **state)
 {
 	(void)state;
@@ -181,6 +198,7 @@ int main(void)
 			test_the_costliest_rate_is_lowered_until_the_whole_window_keeps_the_limit),
 		cmocka_unit_test(test_rates_rise_again_when_the_load_falls),
 		cmocka_unit_test(test_a_limit_below_the_fixed_cost_leaves_something_sampled),
+		cmocka_unit_test(test_a_cost_that_no_halving_lowers_is_reported),
 		cmocka_unit_test(test_halvings_do_not_go_back_and_forth_at_the_limit),
 		cmocka_unit_test(test_a_limit_that_cannot_be_kept_is_reported),
 		cmocka_unit_test(test_work_rests_until_it_is_paid_for),

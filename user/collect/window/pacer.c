@@ -13,6 +13,7 @@
 #define LEAST_ROOM 0.1
 #define RAISING_ROOM 0.7 /* of what they may cost, so that none goes back and forth */
 #define MOST_DOUBLINGS 2
+#define TOLERATED_EXCESS 1.1
 #define SHORTEST_BURST_NS (200 * NS_PER_US)
 #define MOST_BURST_GROWTH 4
 
@@ -140,6 +141,8 @@ void pacer_fit_rates(struct pacer *pacer, double cpu_s, double seconds)
 
 	vec_for_each(rate, &pacer->rates)
 		rate->lowered_s += rate->halvings ? seconds : 0;
+	pacer->spent_s += pacer_cost_s(pacer);
+	pacer->base_s += base_s;
 	if (fixed_s > allowed_s)
 		pacer->excess_overhead = fmax(pacer->excess_overhead, fixed_s / base_s);
 	pacer->debt_s = fmax(pacer->debt_s + cost_of_rates_s(pacer) - room_s, 0);
@@ -176,4 +179,10 @@ void pacer_report(const struct pacer *pacer, struct profile *profile)
 			"--max-overhead %g%% was not kept: following the target's switches and "
 			"requests, which cannot be reduced, cost up to %.1f%%.",
 			100 * pacer->max_overhead, 100 * pacer->excess_overhead);
+	else if (pacer->spent_s > TOLERATED_EXCESS * pacer->max_overhead * pacer->base_s)
+		profile_note(
+			profile,
+			"--max-overhead %g%% was not kept: the profile cost %.1f%%. Lower rates "
+			"did not make up for its start, or for what is never sampled.",
+			100 * pacer->max_overhead, 100 * pacer->spent_s / pacer->base_s);
 }

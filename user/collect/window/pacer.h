@@ -76,7 +76,9 @@ struct rate {
 struct pacer {
 	double max_overhead;	/* a share of the target's CPU time; 0 for no limit */
 	VEC(struct rate) rates; /* one for each signal */
-	double debt_s;		/* spent beyond the limit, and not yet made up for */
+	double spent_s,
+		base_s; /* so far: the cost, and the CPU time that the limit is a share of */
+	double debt_s;	/* spent beyond the limit, and not yet made up for */
 	double excess_overhead; /* the highest of what no rate lowers, if that passed the limit */
 };
 
