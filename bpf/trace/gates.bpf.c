@@ -71,9 +71,11 @@ int trace_look_at_gate(struct thread *thread)
 	__u64 quarters = 4 * bpf_ringbuf_query(&trace_events, BPF_RB_AVAIL_DATA) /
 			 bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE);
 
-	/* User space is late with its own choice, and events would be lost. */
-	if (quarters >= 2 && gate->one_in <= 1 && !trace_settings.exact)
+	/* User space is late with its own choice, and so many events are over any budget. */
+	if (quarters && gate->one_in <= 1 && !trace_settings.exact) {
 		gate->one_in = gate->drawn_one_in[TIER_QUICK] = HASTY_ONE_IN;
+		gate->is_fast = true;
+	}
 	__u32 one_in = gate->one_in ?: 1, slot = jiffy >> (gate->length_bits & 31);
 	/* One in each period, at a place that no rhythm of the target's can follow. */
 	bool in_burst = slot % one_in == mix(mix(0, slot / one_in), 1) % one_in &&

@@ -19,6 +19,7 @@ RESAMPLES = 2000
 FEWEST_FOR_INTERVAL = 6
 # Probes can go on trapping for a moment after their owner has exited.
 DETACH_S = 0.15
+MOST_DRIFT = 0.02
 NARROW_ENOUGH = 0.015
 MOST_ROUNDS = 3  # as a multiple of the usual
 BARE_LENGTH = 0.5  # of a window without any tool: a pair has two
@@ -28,6 +29,7 @@ BARE_LENGTH = 0.5  # of a window without any tool: a pair has two
 class Pair:
     base: Run
     attached: Run
+    drift: float = 0  # of the machine, from the window before to the one after
 
 
 Pairs = dict[Tool, list[Pair]]
@@ -37,6 +39,12 @@ Columns = dict[str, Callable[[list[Run]], str]]
 
 def between(before: Run, after: Run) -> Run:
     return replace(before, values=tuple(sqrt(a * b) for a, b in zip(before.values, after.values)))
+
+
+def steady(pairs: list[Pair]) -> list[Pair]:
+    """Chosen without a look at the tool's own window."""
+    count = max(sum(pair.drift <= MOST_DRIFT for pair in pairs), FEWEST_FOR_INTERVAL)
+    return sorted(pairs, key=lambda pair: pair.drift)[:count]
 
 
 def run_rounds(
@@ -61,7 +69,7 @@ def run_rounds(
         before = last_base.get(tool.base) or run(tool.base, base_length)
         attached = run(tool.programs, 1)
         after = last_base[tool.base] = run(tool.base, base_length)
-        return Pair(between(before, after), attached)
+        return Pair(between(before, after), attached, abs(after.values[0] / before.values[0] - 1))
 
     for number in range(rounds.stop):
         first = number % len(tools)
@@ -72,7 +80,7 @@ def run_rounds(
             except Unavailable as reason:
                 failures[tool] = reason
                 del pairs[tool]
-    return pairs, failures
+    return {tool: steady(own) for tool, own in pairs.items()}, failures
 
 
 def interval_of(ratios: list[float]) -> tuple[float, float]:
@@ -94,7 +102,7 @@ def ratios_of(pairs: list[Pair], metric: int) -> list[float]:
 
 
 def is_in_doubt(pairs: list[Pair]) -> bool:
-    ratios = ratios_of(pairs, 0)
+    ratios = ratios_of(steady(pairs), 0)
     low, high = interval_of(ratios)
     return high - low > max(NARROW_ENOUGH, abs(median(ratios) - 1) / 2)
 

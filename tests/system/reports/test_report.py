@@ -81,7 +81,7 @@ BAD_FILES = {
     "duplicate": lambda: b'{"format": 1, "format": 1}',
     "gzip data is cut short": lambda: gzip.compress(SAMPLE)[:-3],
     "gzip data is damaged": lambda: gzip.compress(SAMPLE)[:-8] + bytes(8),
-    "limit of 128 MB": lambda: gzip.compress(b" " * 2**20) * 2000,
+    "limit of 256 MB": lambda: gzip.compress(b" " * 2**20) * 2000,
     "limit of 32 levels": lambda: b'{"a":' + b"[" * 100_000,
     "limit of 2000000 objects": lambda: b'{"a":[' + b"{}," * 2_000_000,
     "limit of 16000000 values": lambda: b'{"a":[' + b"0," * 16_000_000,

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
-#define PROFILE_MAX_MB 128 /* after unpacking */
+#define PROFILE_MAX_MB 256 /* after unpacking */
 #define PROFILE_MAX_DEPTH 32
 #define PROFILE_MAX_VALUES 16000000
 #define PROFILE_MAX_CONTAINERS 2000000
