@@ -11,8 +11,7 @@
 #define CALLS 40
 /*
  * A hook also takes room in the caches and the branch predictor, and the target then pays to get
- * that back. No clock in a hook can see it. docs/performance.md has the loads that this is fitted
- * to.
+ * that back. No clock in a hook can see it. The factor is rough: see docs/performance.md.
  */
 #define WITH_DISPLACEMENT 1.5
 
