@@ -43,6 +43,7 @@ struct connection_trace {
 };
 
 /* What every request touches comes first, in few cache lines. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is by use */
 struct connection {
 	struct connection_summary summary;
 	__u8 direction;

@@ -172,6 +172,7 @@ struct thread_trace {
 };
 
 /* What most events touch comes first, in few cache lines. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is by use */
 struct thread {
 	/* Whoever wakes it writes these, mostly from another CPU. */
 	__u64 since_ns __own_cache_line; /* when `state` began */

@@ -17,8 +17,9 @@ static void add_rate(struct pacer *pacer, const char *key, double cost_s)
 /* An interval of a second on one core, in which each costs that much at its full rate. */
 static double pass_interval(struct pacer *pacer, const double *full_costs_s)
 {
-	vec_for_each(rate, &pacer->rates)
-		rate->cost_s = *full_costs_s++ / (1 << rate->halvings);
+	for (size_t i = 0; i < 3; i++)
+		pacer->rates.items[i].cost_s =
+			full_costs_s[i] / (1 << pacer->rates.items[i].halvings);
 
 	double cost_s = pacer_cost_s(pacer);
 
