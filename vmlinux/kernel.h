@@ -252,7 +252,7 @@ struct sched_info {
 };
 
 struct task_io_accounting {
-	__u64 syscr, syscw;
+	__u64 syscr, syscw, read_bytes;
 };
 
 struct task_struct {

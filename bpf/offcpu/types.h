@@ -40,6 +40,7 @@ struct cause {
 	__u32 batch_ns; /* see counting.h */
 	bool wants_stack;
 	bool holds_interpreter_lock;
+	bool is_helpers; /* it passed for a wait aside, until a request's path led through it */
 	__u8 role, reason, object_kind, construct;
 	__u8 revised_role, revised_reason; /* what the end of a wait showed it to be */
 	__u16 slot;

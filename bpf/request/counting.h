@@ -62,7 +62,7 @@ static __always_inline void record_request(struct request *request, __s64 sign)
 }
 
 /*
- * A loop that always holds some request would otherwise never get to show where it finds them.
+ * A loop that always holds some request, or has some call open, is never seen to wait for work.
  * Between its poll and its read it may wait for a condition too, as Node does for its collector.
  */
 static __always_inline bool could_bring_requests(const struct thread *thread)
@@ -72,8 +72,7 @@ static __always_inline bool could_bring_requests(const struct thread *thread)
 	if (thread->request_place & PLACE_POLL_SET &&
 	    !(wait->place & (PLACE_POLL_SET | PLACE_DESCRIPTOR)))
 		return false;
-	return wait->role == ROLE_FOR_WORK ||
-	       (wait->reason == WAIT_OTHER && class_of_slot(wait->slot) == CALL_EPOLL);
+	return wait->role == ROLE_FOR_WORK || class_of_slot(wait->slot) == CALL_EPOLL;
 }
 
 static __always_inline void turn_to_request(struct thread *thread, __u32 jiffy)

@@ -4,6 +4,7 @@
  * other. Each step is a global function, which the verifier checks once however often a loop calls
  * it.
  */
+#include "bpf/offcpu/cause.h"
 #include "bpf/request/request.h"
 
 #define MAX_HANDOVERS 8
@@ -37,6 +38,18 @@ static __always_inline void charge_phase(struct request *request, __u64 phase, _
 	request->path.phase_ns[STAGE_QUEUED][bounded(phase, PHASES)] += read_ns - from_ns;
 }
 
+/*
+ * Of workers that finish together, only the first wakes the thread that answers, and so only it is
+ * on a path. The others become known by waiting where it did.
+ */
+static __always_inline void note_helpers_cause(__u32 index)
+{
+	struct cause *cause = index >= FIRST_CAUSE ? value_at(&causes, index) : NULL;
+
+	if (cause && cause->role == ROLE_ASIDE && !construct_is_runtimes_own(cause->construct))
+		cause->is_helpers = true;
+}
+
 /* Notes the cause of the wait that reaches back to `from_ns`. The smallest of too many yields. */
 __global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u64 from_ns)
 {
@@ -45,6 +58,8 @@ __global int charge_cause(struct request *request, __u32 cause, __u32 phase, __u
 
 	__u64 to_ns = request->walk.at_ns, least_ns = FOREVER_NS, chosen = 0;
 
+	if (request->walk.handed_over)
+		note_helpers_cause(cause);
 	from_ns = min_u64(max_u64(from_ns, request->walk.until_ns), to_ns);
 	for (int i = 0; i < REQUEST_CAUSES; i++) {
 		const struct cause_share *share = &request->path.causes[i];

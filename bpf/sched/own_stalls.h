@@ -20,15 +20,21 @@ static __always_inline bool probes_are_changing(void)
 	return own_stalls.changes_begun && !newest_change()->to_ns;
 }
 
+/* The disk's interrupt may land on perfbpf, and so wake the thread in its name. */
+static __always_inline bool awaits_disk(const struct thread *thread)
+{
+	return thread->wait.reason == WAIT_DISK || thread->wait.reads_disk;
+}
+
 /* Whether the task that is ending this wait, the current one, is perfbpf releasing a kernel lock.
  */
 static __always_inline bool is_own_stall(struct task_struct *task, const struct thread *thread)
 {
-	if (!(task->__state & TASK_UNINTERRUPTIBLE) || thread->wait.reason == WAIT_DISK ||
+	if (!(task->__state & TASK_UNINTERRUPTIBLE) || awaits_disk(thread) ||
 	    (__u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm, exe_file) !=
 		    task_control.own_program)
 		return false;
-	/* A wait for a locked page counts as I/O, and so does one that a disk's interrupt ends. */
+	/* A wait for a locked page counts as I/O, also if it is locked for a probe. */
 	return !bit_of(task, in_iowait) || probes_are_changing();
 }
 

@@ -74,7 +74,7 @@ __global int end_unseen_wait(struct thread *thread, __u64 now_ns)
 {
 	if (!thread || thread->state != THREAD_WAITING)
 		return 0;
-	if (thread->wait.reason == WAIT_PAGE_FAULT && probes_are_changing())
+	if (thread->wait.reason == WAIT_PAGE_FAULT && !awaits_disk(thread) && probes_are_changing())
 		end_own_stall(thread, now_ns);
 	else
 		end_wait(thread, now_ns);
@@ -174,7 +174,11 @@ static __always_inline void describe_wait(struct task_struct *task, struct threa
 	struct wait *wait = &thread->wait;
 	const struct cause *cause = value_at(&causes, wait->cause);
 
-	if (!cause || !can_be_brief(thread, task_state))
+	if (!cause)
+		return;
+	if (cause->is_helpers && !thread->totals.serves)
+		thread->helping = thread->totals.serves = true;
+	if (!can_be_brief(thread, task_state))
 		return;
 	thread->brief_ns = room_in_batch(thread, cause);
 	wait->is_routine = !waits_for_program_lock(thread);

@@ -315,6 +315,10 @@ __hidden void classify_wait(struct task_struct *task, struct thread *thread, __u
 	if (!construct_is_runtimes_own(thread->vm.wait.construct))
 		place = call.sp;
 	thread->wait = (struct wait){ .place = place, .slot = call.slot };
+	if (uninterruptible && bpf_core_field_exists(task->ioac.read_bytes)) {
+		thread->wait.reads_disk = task->ioac.read_bytes != thread->disk_read_bytes;
+		thread->disk_read_bytes = task->ioac.read_bytes;
+	}
 	if (stopped || in_kernel_thread)
 		thread->wait.slot = SLOT_NONE; /* the saved registers name no call that goes on */
 

@@ -32,6 +32,7 @@ struct wait {
 	__u8 reason, role, object_kind, construct;
 	bool wants_stack;
 	bool is_mutex;
+	bool reads_disk; /* the thread has asked a disk for data since its last such wait */
 	bool is_private; /* a futex that only its own process can reach */
 	bool parks;	 /* requests that the thread holds wait for something else than this call */
 	/* These spare a routine switch its tests. */
@@ -220,6 +221,7 @@ struct thread {
 	__u32 submissions;		  /* to the ring of its wait, as that began */
 	__u64 messages;			  /* of its recvmmsg or sendmmsg */
 	struct kernel_counts kernel_base; /* at the start of the window */
+	__u64 disk_read_bytes;		  /* the kernel's count, at its last uninterruptible wait */
 	__u64 cgroups_key;		  /* as last reported */
 	__u64 group_throttled_ns;	  /* its cgroups' total when it last waited for a CPU */
 	__u32 gone;			  /* its removal is claimed */

@@ -73,7 +73,7 @@ def mosquitto():
     return from_config(config, "mosquitto -c server.conf")
 
 
-def haproxy(upstream, frontend="", server="", defaults="mode http"):
+def haproxy(upstream, frontend="", server="", defaults="mode http", cpu=None):
     """An HTTP proxy. `frontend` is a line of that section, and `server` ends the server's line."""
     config = f"""
         global
@@ -89,7 +89,7 @@ def haproxy(upstream, frontend="", server="", defaults="mode http"):
             default_backend back
         backend back
             server only {HOST}:{upstream.port} {server}\n"""
-    return from_config(config, "haproxy -db -f server.conf")
+    return from_config(config, "haproxy -db -f server.conf", cpu=cpu)
 
 
 @contextmanager

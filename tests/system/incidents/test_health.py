@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import socket
+import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from pytest import approx
 
-from harness import servers
+from harness import configured, servers
 from harness.loads import (
     closed_loop,
     connect,
@@ -20,9 +21,10 @@ from harness.loads import (
     redis_benchmark,
     reset_on_close,
     round_trip,
+    wrk,
 )
 from harness.on_demand import sample, serving
-from harness.paths import PERFBPF
+from harness.paths import PERFBPF, workload
 from harness.processes import CLIENT_CPU, SERVER_CPU, batch, run, wait_until
 from harness.profiler import profile_of, profiling
 from harness.terminal import terminal
@@ -251,6 +253,25 @@ def test_a_queue_for_four_workers_is_a_pool_with_its_ceiling():
     assert (profile.health, pool["kind"], pool["size"]) == ("saturated", "threads", 4)
     assert pool["ceiling"] == profile["capacity"]["ceiling"] == approx(4 / 0.020, rel=0.1)
     assert profile["findings"][0]["id"] == "pool_exhausted"
+    # They finish together, and only one wakes the thread that answers. All are known in 3 turns.
+    (process,) = profile["processes"]
+    held_s = [each["time"]["blocked_s"] for each in process["threads"] if each["name"] == "worker"]
+    assert max(held_s) - min(held_s) < 0.1
+
+
+@timed
+def test_a_loop_that_always_has_a_call_open_is_no_busy_worker():
+    script = workload("backend.js").read_text()
+    with (
+        servers.announcing("node", "-e", script, cpu=None) as backend,
+        configured.haproxy(backend, server="maxconn 3", cpu=SERVER_CPU) as proxy,
+        ThreadPoolExecutor(1) as load,
+    ):
+        asked = load.submit(wrk, f"http://{servers.HOST}:{proxy.port}/wait/50", 3, 16)
+        profile = profile_of("-p", proxy.pid, "-d", 2)
+        assert asked.result()
+    assert (profile["pool"]["kind"], profile["pool"]["size"]) == ("upstream connections", 3)
+    assert statistics.median(survey["busy_threads"] for survey in profile["surveys"]) == 0
 
 
 @timed

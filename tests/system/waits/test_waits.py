@@ -65,14 +65,17 @@ def test_a_wait_has_its_reason_and_exact_figures(tmp_path, verb, reason, syscall
 
 @pytest.mark.timed
 def test_a_page_fault_names_the_line_that_touched_the_page(disk_dir):
-    requests = [("evict",), ("touch",)] * 100
-    profile, accounts = profile_requests(disk_dir / "data", requests, then_slowly=True)
+    """Also while probes are placed, when a touch may sleep once more, for perfbpf's lock."""
+    requests = [("evict",), ("touch",)] * 400
+    profile, accounts = profile_requests(
+        disk_dir / "data", requests, "--heap-budget", 5, then_slowly=True
+    )
     touches = accounts[1::2]
-    sleeps = sum(account.sleeps for account in touches)
-    assert sleeps > 30, "the page was not read from a disk"
+    sleeps = [account.sleeps for account in touches if account.sleeps]
+    assert len(sleeps) > 30, "the page was not read from a disk"
     wait = wait_in(profile, "touching_page")
     assert (wait["reason"], wait["idle"], wait["syscall"]) == ("page_fault", False, "")
-    assert wait["count"] == approx(sleeps, abs=1)
+    assert len(sleeps) - 1 <= wait["count"] <= sum(sleeps) + 1
     assert wait["seconds"] * 1000 == approx(sum(each.asleep_ms for each in touches), rel=0.15)
     assert 0 < wait["p50_ms"] <= wait["p99_ms"] <= wait["max_ms"]
     assert_stacks_pass(profile, wait, "touching_page", "serve_connection")
