@@ -56,9 +56,10 @@ ALLOCATIONS = (
 )
 # Each tool must show that it found where the threads wait.
 WAKER = r'"wakers":\s*\[\s*\{'
+WITH_WAKERS = Tool("perfbpf", "`perfbpf`", (replace(perfbpf(), evidence=WAKER),))
 WAITS = (
     EMPTY,
-    Tool("perfbpf", "`perfbpf`", (replace(perfbpf(), evidence=WAKER),)),
+    WITH_WAKERS,
     SERVING,
     Tool("offcputime", "`offcputime`", (replace(OFFCPUTIME, evidence=r"contender \(\d+\)"),)),
 )
@@ -76,8 +77,9 @@ def largest(runs: list[Run]) -> tuple[int, int]:
 OWN_CPU: Columns = {"own CPU": lambda runs: f"{median(run.attached_cores for run in runs):.2%}"}
 COST: Columns = {**OWN_CPU, "stated cost": stated_cost}
 PROBED: Columns = {"calls probed": lambda runs: f"{median(run.calls_probed for run in runs):,.0f}"}
+# Not beside the spinning client, which takes half of the tool's core.
+START: Columns = {"attached after": lambda runs: f"{median(run.start_s for run in runs):.2f} s"}
 FOOTPRINT: Columns = {
-    "attached after": lambda runs: f"{median(run.start_s for run in runs):.2f} s",
     "peak memory (RSS + maps)": lambda runs: memory_cell(*largest(runs)),
     "CPU time, start to exit": lambda runs: f"{median(run.total_cpu_s for run in runs):.2f} s",
 }
@@ -88,12 +90,11 @@ def headline(pairs: Pairs) -> str:
     for tool in DEFAULT, SERVING, EMPTY, TOGETHER:
         table.add(tool.title, *(ratio_cell(pairs[tool], each) for each in range(len(METRICS))))
     cpu_us, p99_us = (median(pair.base.values[each] for pair in pairs[DEFAULT]) for each in (0, 2))
-    runs = [pair.attached for pair in pairs[DEFAULT]]
-    start_s, memory_mb = median(run.start_s for run in runs), sum(largest(runs)) / MB
+    memory_mb = sum(largest([pair.attached for pair in pairs[DEFAULT]])) / MB
     return (
-        f"perfbpf starts in {start_s:.1f} s and takes {memory_mb:.0f} MB. This is what it costs a "
-        f"saturated Redis that spends\n{cpu_us:.0f} µs of CPU on a request, and whose client sees "
-        f"a p99 of {p99_us / 1000:.2f} ms:\n\n{table}"
+        f"perfbpf takes {memory_mb:.0f} MB. This is what it costs a saturated Redis that spends "
+        f"{cpu_us:.0f} µs of CPU on a\nrequest, and whose client sees a p99 of "
+        f"{p99_us / 1000:.2f} ms:\n\n{table}"
     )
 
 
@@ -101,8 +102,8 @@ def language(name: str, *own_tools: Tool) -> Load:
     return Load(name, partial(loads.language, name=name), own_tools)
 
 
-def on_cores(title: str, mode: str, copies: int) -> Load:
-    return Load(title, partial(contender, mode=mode, copies=copies))
+def on_cores(title: str, mode: str, copies: int, *own_tools: Tool) -> Load:
+    return Load(title, partial(contender, mode=mode, copies=copies), own_tools)
 
 
 SATURATED = (Load("saturated Redis", loads.redis),)
@@ -156,12 +157,15 @@ COMPARISONS = {
     ),
     "cores": Comparison(
         tuple(
-            on_cores(f"{title}, {cores}", mode, copies)
-            for title, mode in (("waits in one cause", "pipe"), ("new connections", "connections"))
+            on_cores(f"{title}, {cores}", mode, copies, tool)
+            for title, mode, tool in (
+                ("waits in one cause", "pipe", WITH_WAKERS),
+                ("new connections", "connections", DEFAULT),
+            )
             for copies, cores in ((1, "one core"), (2, "two cores"))
         ),
         CONTENDER_METRICS[:1],
-        (DEFAULT,),
+        (),
         {},
         run_length=0.5,
     ),
@@ -172,7 +176,7 @@ COMPARISONS = {
         (Load("not the target", bystander),),
         BYSTANDER_METRICS,
         (NOTHING, EMPTY, DEFAULT, SERVING, COUNTED, *PEERS[1:]),
-        OWN_CPU,
+        {**OWN_CPU, **START},
         run_length=0.5,
     ),
     "parts": Comparison(SATURATED, METRICS, PARTS, PROBED),

@@ -7,19 +7,19 @@
  */
 #include <arpa/inet.h>
 #include <err.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "counts.h"
+
 #define LIFETIME_S 3600
-#define COUNT_BYTES 128
+#define COUNTS_APART 16
 
 static int pipes[2][2];
 
@@ -102,15 +102,9 @@ int main(int argc, char **argv)
 	if (argc < 4)
 		errx(2, "usage: contender COUNTS pipe|mutex|connections CORE...");
 
-	size_t size = (size_t)(argc - 3) * COUNT_BYTES;
-	int fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0600);
-	char *counts = fd < 0 || ftruncate(fd, (off_t)size)
-			       ? MAP_FAILED
-			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	uint64_t *counts = map_counts(argv[1], (size_t)(argc - 3) * COUNTS_APART);
 
-	if (counts == MAP_FAILED)
-		err(1, "cannot map %s", argv[1]);
-	for (int i = 3; i < argc; i++, counts += COUNT_BYTES) {
+	for (int i = 3; i < argc; i++, counts += COUNTS_APART) {
 		cpu_set_t core = { 0 };
 
 		if (fork())
@@ -120,11 +114,11 @@ int main(int argc, char **argv)
 		if (sched_setaffinity(0, sizeof(core), &core))
 			err(1, "cannot move to core %s", argv[i]);
 		if (strcmp(argv[2], "pipe") == 0)
-			wait_in_turn((uint64_t *)counts);
+			wait_in_turn(counts);
 		else if (strcmp(argv[2], "mutex") == 0)
-			lock_in_turn((uint64_t *)counts);
+			lock_in_turn(counts);
 		else
-			connect_to_self((uint64_t *)counts);
+			connect_to_self(counts);
 	}
 	sleep(LIFETIME_S);
 	return 0;

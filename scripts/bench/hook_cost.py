@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import loads
 import processes
 from attach import attached, find_tool
 from processes import Unavailable
-from scenarios import Machine, Settings, Subject, bystander, loaded_redis
+from scenarios import Machine, Settings, Subject, bystander
 from table import Result, Table
 from tools import perfbpf
 
@@ -93,9 +94,9 @@ def load_rows(
 def measure_hooks(machine: Machine, settings: Settings) -> Result:
     table, seconds = Table(COLUMNS), 3 * settings.seconds
     for title, options, load in (
-        ("saturated Redis", "", loaded_redis(machine, clients=50)),
-        ("the same, `--timing exact`", "--timing exact", loaded_redis(machine, clients=50)),
-        ("Redis, 1 connection", "", loaded_redis(machine, clients=1)),
+        ("saturated Redis", "", loads.redis(machine)),
+        ("the same, `--timing exact`", "--timing exact", loads.redis(machine)),
+        ("Redis, 1 connection", "", loads.redis(machine, connections=1)),
         ("not the target", "", bystander(machine)),
     ):
         with load as subject:

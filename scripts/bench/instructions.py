@@ -2,7 +2,7 @@
 
 import subprocess
 
-from loads import command
+from loads import OK, SET
 from processes import Unavailable
 from scenarios import ROOT, Machine, Settings
 from table import Result, Table
@@ -45,8 +45,7 @@ measure() {{
 
 
 def measure_instructions(machine: Machine, settings: Settings) -> Result:
-    request = command(b"SET", b"key:000000000000", b"xxx").hex()
-    script = SCRIPT.format(request=request, ending=b"+OK\r\n".hex(), seconds=settings.seconds)
+    script = SCRIPT.format(request=SET.hex(), ending=OK.hex(), seconds=settings.seconds)
     for load in LOADS.values():
         script += f"client=; {load}; sleep 0.2; signal STOP\n"
         script += "".join(f"measure {tool}\n" for tool in ("", *TOOLS.values()))

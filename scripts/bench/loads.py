@@ -22,6 +22,10 @@ def command(*words: bytes) -> bytes:
     return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(w), w) for w in words)
 
 
+SET = command(b"SET", b"key:000000000000", b"xxx")
+OK = b"+OK\r\n"
+
+
 def reply_to(port: int, request: bytes) -> bytes:
     reply = b""
     with socket.create_connection((HOST, port), QUIET_S) as connection, suppress(TimeoutError):
@@ -41,8 +45,7 @@ def redis(
 ) -> Iterator[Subject]:
     with redis_server(machine.measured_core, machine.scratch) as server:
         address: int | str = str(server.socket) if unix else server.port
-        request = command(b"SET", b"key:000000000000", b"xxx")
-        traffic = Traffic(address, connections, request, b"+OK\r\n", renews=renews)
+        traffic = Traffic(address, connections, SET, OK, renews=renews)
         if reply_bytes:
             reply_to(server.port, command(b"SET", b"large", b"x" * reply_bytes))
             traffic = replace(traffic, request=command(b"GET", b"large"), ending=b"x\r\n")

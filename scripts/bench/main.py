@@ -21,6 +21,7 @@ from growth import measure_growth
 from hook_cost import measure_hooks
 from instructions import measure_instructions
 from large_profile import measure_large_profile
+from long_run import measure_long_run
 from page import write_blocks
 from processes import Unavailable
 from runtime_cost import measure_runtimes
@@ -40,6 +41,7 @@ SCENARIOS: dict[str, Scenario] = {
     "instructions": measure_instructions,
     "stacks": measure_whole_stacks,
     "windows": measure_windows,
+    "long": measure_long_run,
     "serve": measure_serve,
     "growth": measure_growth,
     "large": measure_large_profile,

@@ -145,7 +145,7 @@ class Comparison:
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return sum((load.own_tools for load in self.loads), self.common_tools)
+        return tuple(dict.fromkeys(sum((load.own_tools for load in self.loads), self.common_tools)))
 
     def chosen(self, names: list[str] | None) -> list[Tool]:
         return [tool for tool in self.tools if names is None or tool.name in names]

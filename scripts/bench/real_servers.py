@@ -10,10 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from processes import Unavailable, background, children, last_line, pinned
-from redis_server import HOST, START_LIMIT_S, free_port
-from scenarios import WARM_UP_S, Machine, loaded_redis
+from redis_server import HOST, START_LIMIT_S, free_port, redis_server
+from scenarios import WARM_UP_S, Machine
 
 LONGEST_LOAD_S = 120
+MOST_REQUESTS = 2_000_000_000
 NOBODY = 65534
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 NGINX_CONFIG = """
@@ -68,8 +69,10 @@ def load(machine: Machine, command: Sequence[str]) -> Iterator[None]:
 
 @contextmanager
 def redis(machine: Machine) -> Iterator[list[int]]:
-    with loaded_redis(machine, clients=50) as subject:
-        yield [subject.target.pid]
+    with redis_server(machine.measured_core, machine.scratch) as server:
+        command = ["redis-benchmark", "-h", HOST, "-p", str(server.port), "-q", "-t", "set"]
+        with load(machine, [*command, "-n", str(MOST_REQUESTS)]):
+            yield [server.pid]
 
 
 @contextmanager

@@ -14,19 +14,17 @@ from processes import (
     Unavailable,
     background,
     children,
-    cpu_ns,
     family_cpu_ns,
     last_line,
     pinned,
     switch_count,
 )
-from redis_server import HOST, Redis, redis_server
+from redis_server import Redis, redis_server
 
 ROOT = Path(__file__).resolve().parents[2]
 WARM_UP_S = 0.3
 # perfbpf counts every syscall until it has seen that there are too many, for up to 50 ms.
 BYSTANDER_WARM_UP_S = 0.15
-MOST_REQUESTS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -69,29 +67,6 @@ class Metric:
 
 
 @contextmanager
-def loaded_redis(machine: Machine, clients: int) -> Iterator[Subject]:
-    log = machine.scratch / "load.log"
-
-    def read() -> tuple[int, int, float]:
-        return redis.commands_processed(), cpu_ns(redis.pid), time.monotonic()
-
-    def measure(seconds: float) -> tuple[float, ...]:
-        before = read()
-        time.sleep(seconds)
-        requests, used_ns, elapsed_s = (end - start for start, end in zip(before, read()))
-        if load.poll() is not None:
-            raise Unavailable(f"the load ended early: {last_line(log)}")
-        return used_ns / 1000 / requests, requests / elapsed_s
-
-    with redis_server(machine.measured_core, machine.scratch) as redis:
-        command = ["redis-benchmark", "-h", HOST, "-p", str(redis.port), "-q", "-t", "set"]
-        command += ["-c", str(clients), "-n", str(MOST_REQUESTS)]
-        with background(pinned(machine.other_cores, command), log) as load:
-            time.sleep(WARM_UP_S)
-            yield Subject(redis, measure, target_is_loaded=True)
-
-
-@contextmanager
 def bystander(machine: Machine) -> Iterator[Subject]:
     def run(seconds: float) -> tuple[float, ...]:
         command = [str(machine.build / "scripts/bench/bystander"), str(seconds)]
@@ -122,11 +97,13 @@ def contender(machine: Machine, mode: str, copies: int = 1) -> Iterator[Subject]
         used_ns, switches, turns = (end - start for start, end in zip(before, read()))
         if turns == 0:
             raise Unavailable(f"the load ended early: {last_line(log)}")
+        if mode != "connections" and switches < turns:
+            raise Unavailable("the threads did not wait for each other")
         return used_ns / turns, used_ns / max(switches, 1)
 
     with background(list(map(str, command)), log) as load:
         time.sleep(WARM_UP_S)
-        yield Subject(Target(load.pid), measure, target_is_loaded=mode != "connections")
+        yield Subject(Target(load.pid), measure, target_is_loaded=True)
 
 
 @contextmanager

@@ -11,7 +11,6 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -20,10 +19,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "counts.h"
 
 #define LIFETIME_S 3600
 #define MOST_CONNECTIONS 256
@@ -146,19 +146,6 @@ static void take_reply(struct connection *connection)
 	open_connection(connection);
 }
 
-static uint64_t *map_counts(const char *path)
-{
-	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
-	size_t size = BUCKETS * sizeof(uint64_t);
-	void *mapped = fd < 0 || ftruncate(fd, (off_t)size)
-			       ? MAP_FAILED
-			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (mapped == MAP_FAILED)
-		err(1, "cannot map %s", path);
-	return mapped;
-}
-
 int main(int argc, char **argv)
 {
 	static struct connection connections[MOST_CONNECTIONS];
@@ -170,7 +157,7 @@ int main(int argc, char **argv)
 	if (wanted > MOST_CONNECTIONS || !last.length || last.length > sizeof(ending))
 		errx(2, "usage: spinner COUNTS ADDRESS CONNECTIONS keep|renew GREETING REQUEST "
 			"ENDING");
-	counts = map_counts(argv[1]);
+	counts = map_counts(argv[1], BUCKETS);
 	address = argv[2];
 	renews = strcmp(argv[4], "renew") == 0;
 	greeting = from_hex(argv[5]);

@@ -73,7 +73,7 @@ RUNQLAT = Program(
 SYSCOUNT = Program(
     "stdbuf -oL syscount -L -p {worker}",
     ready=r"^Tracing",
-    evidence=r"^\w+\s+[1-9]",
+    evidence=r"^(write|send)\w*\s+[1-9]",
     needs_tracefs=True,
 )
 # Every process of the target, and the threads that wait too, as perfbpf does.

@@ -85,13 +85,11 @@ def take_turns(servers: Sequence[Server], machine: Machine, seconds: float) -> l
     ]
 
 
-def costs(
-    sides: Sequence[tuple[Server, Program | None]], machine: Machine, seconds: float
-) -> list[Cost]:
+def costs(sides: Sequence[tuple[Server, Program]], machine: Machine, seconds: float) -> list[Cost]:
     servers = [server for server, _ in sides]
     with ExitStack() as stack:
         tools = [
-            stack.enter_context(attached([program] if program else [], machine, [server.pid]))
+            stack.enter_context(attached([program], machine, [server.pid]))
             for server, program in sides
         ]
 
@@ -114,7 +112,7 @@ def costs(
 
 
 def cross_over(
-    twins: Sequence[Server], base: Program | None, tool: Program, machine: Machine, seconds: float
+    twins: Sequence[Server], base: Program, tool: Program, machine: Machine, seconds: float
 ) -> Crossover:
     def mean(one: Cost, other: Cost) -> Cost:
         return Cost(sqrt(one.server_us * other.server_us), sqrt(one.tool_us * other.tool_us))

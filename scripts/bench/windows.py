@@ -5,9 +5,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import loads
 import processes
 from attach import PATIENCE_S, attached
-from scenarios import Machine, Settings, Subject, contender, loaded_redis
+from scenarios import Machine, Settings, Subject, contender
 from table import Result, Table, memory_cell
 from tools import saving
 
@@ -40,7 +41,7 @@ def libc_has_debug_file() -> bool:
 def measure_windows(machine: Machine, settings: Settings) -> Result:
     table = Table(COLUMNS)
     for title, load, lengths in (
-        ("saturated Redis", loaded_redis(machine, clients=50), (3, 30)),
+        ("saturated Redis", loads.redis(machine), (3, 30)),
         ("two threads and a pipe", contender(machine, "pipe"), (1, 10)),
     ):
         with load as subject:
