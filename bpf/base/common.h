@@ -55,7 +55,7 @@ static __always_inline __u64 max_u64(__u64 a, __u64 b)
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
 {
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	hash = SCATTERED(hash ^ value);
 	return hash ^ hash >> 32;
 }
 
@@ -71,6 +71,12 @@ static __always_inline __u64 mask_if_below(__u64 value, __u64 limit)
 	sign >>= 63;
 	barrier_var(sign);
 	return sign;
+}
+
+/* Without a branch. `mask` is all ones or 0. */
+static __always_inline __u64 choose(__u64 mask, __u64 if_set, __u64 otherwise)
+{
+	return otherwise ^ ((otherwise ^ if_set) & mask);
 }
 
 /* An index that the verifier knows to be below `limit`, wherever the compiler has kept it. */

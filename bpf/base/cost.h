@@ -16,7 +16,7 @@ int end_run(__u32 cost, __u64 begun);
 /* For a hook that reads the clock anyway, whose low bits serve as chance. Returns 0 if untimed. */
 static __always_inline __u64 begin_run_by_chance(__u64 now_ns)
 {
-	return now_ns * 0x9e3779b97f4a7c15 < ~0ULL / TIMED_RUN_EVERY ? begin_run(now_ns) : 0;
+	return SCATTERED(now_ns) < ~0ULL / TIMED_RUN_EVERY ? begin_run(now_ns) : 0;
 }
 
 static __always_inline __u64 begin_run_in_turn(__u8 *runs)

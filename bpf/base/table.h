@@ -18,7 +18,7 @@
 #define DEFINE_TABLE(name)                                                                         \
 	struct table_home name##_homes[1 << name##_bits] __own_cache_line SEC(".bss")
 
-#define home_of(name, key) ((__u32)((key)*0x9e3779b97f4a7c15 >> (64 - name##_bits)))
+#define home_of(name, key) ((__u32)(SCATTERED(key) >> (64 - name##_bits)))
 #define table_find(name, key)                                                                      \
 	find_in(&name##_homes[home_of(name, key)], home_of(name, key), &name, &displaced_##name,   \
 		key)

@@ -7,6 +7,9 @@
 #define NAME_SIZE 16
 #define UNIX_PATH_SIZE 108
 
+/* Fibonacci hashing: the high bits depend on all of the number's. */
+#define SCATTERED(number) ((__u64)(number)*0x9e3779b97f4a7c15)
+
 /* For a member that changes often, beside those that every event reads. */
 #define __own_cache_line __attribute__((aligned(64)))
 
@@ -61,7 +64,7 @@ enum tally {
 	TALLY_HEAP_REQUESTS,  /* read by the process whose allocations were being counted */
 	TALLY_PIPELINED,
 	TALLY_TLS_HANDSHAKES,
-	TALLY_TLS_PROBES,
+	TALLY_MARKER_PROBES, /* of --request or of --tls, which exclude each other */
 	TALLY_UNANSWERED_READS,
 	TALLY_UNASKED_WRITES,
 	TALLY_UPSTREAM_ROUND_TRIPS,
@@ -74,7 +77,7 @@ enum tally {
 
 /* What the hooks spend their time on. See cost.h. */
 enum cost {
-	COST_SOCKETS,
+	COST_SOCKETS,  /* or the syscall that marks requests */
 	COST_SWITCHES, /* with the wakes */
 	COST_TIMING,
 	COST_TRACING,

@@ -54,7 +54,7 @@ int on_cpu_sample(void *ctx)
 	if (!window_is_open())
 		return 0;
 
-	__u64 began_ns = bpf_ktime_get_ns();
+	__u64 began_ns = thread ? bpf_ktime_get_ns() : 0;
 
 	if (bpf_get_smp_processor_id() - sampler_control.timer_cpu < IN_FLIGHT_CPUS)
 		sample_in_flight();

@@ -156,6 +156,7 @@ int marked_function(struct pt_regs *regs)
 	struct frame frame = { regs->sp, -regs->sp, return_address_of(regs, regs->sp) };
 	struct caller_key caller = CALLER_OF(thread);
 
+	tally(TALLY_MARKER_PROBES, 1);
 	/* Go moves a stack as it grows, so only the distance from its top is stable. */
 	if (roles & MARK_GOROUTINE) {
 		caller.id = GOROUTINE_REGISTER(regs);
@@ -175,6 +176,7 @@ int marked_usdt(struct pt_regs *regs)
 
 	if (!thread)
 		return 0;
+	tally(TALLY_MARKER_PROBES, 1);
 	if (bpf_get_attach_cookie(regs) & MARK_START)
 		begin_call(&CALLER_OF(thread), thread);
 	else
@@ -197,9 +199,13 @@ int BPF_PROG(marked_sys_enter, struct pt_regs *regs, long number)
 {
 	struct thread *thread = thread_in_marked_syscall(number);
 
-	if (thread)
-		begin_call(&CALLER_OF(thread), thread);
-	return 0;
+	if (!thread)
+		return 0;
+
+	__u64 run = begin_run_in_turn(&thread->runs);
+
+	begin_call(&CALLER_OF(thread), thread);
+	return end_timed_run(COST_SOCKETS, run);
 }
 
 SEC("?tp_btf/sys_exit")
@@ -207,9 +213,13 @@ int BPF_PROG(marked_sys_exit, struct pt_regs *regs)
 {
 	struct thread *thread = thread_in_marked_syscall(syscall_of(regs));
 
-	if (thread)
-		end_call(&CALLER_OF(thread), thread);
-	return 0;
+	if (!thread)
+		return 0;
+
+	__u64 run = begin_run_in_turn(&thread->runs);
+
+	end_call(&CALLER_OF(thread), thread);
+	return end_timed_run(COST_SOCKETS, run);
 }
 
 SEC("?tp_btf/sched_process_exit")

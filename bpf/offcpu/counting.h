@@ -37,19 +37,17 @@ static __always_inline __u32 room_in_batch(struct thread *thread, const struct c
 	__u64 most_ns = cause->batch_ns, taken_ns = batch_for(thread)->ns;
 	__u64 room_ns = (most_ns - taken_ns) & mask_if_below(taken_ns, most_ns);
 
-	return LONGEST_BRIEF_NS ^
-	       ((LONGEST_BRIEF_NS ^ room_ns) & mask_if_below(room_ns, LONGEST_BRIEF_NS));
+	return choose(mask_if_below(room_ns, LONGEST_BRIEF_NS), room_ns, LONGEST_BRIEF_NS);
 }
 
 /* The low bits of `now_ns` serve as chance. */
 static __always_inline void add_to_own_batch(struct wait_batch *batch, __u32 ns, __u64 now_ns)
 {
-	__u32 is_longer = mask_if_below(batch->max_ns, ns);
-	__u32 is_drawn = mask_if_below((mix(0, now_ns) >> 32) * ++batch->count >> 32, 1);
+	__u64 is_drawn = mask_if_below((mix(0, now_ns) >> 32) * ++batch->count >> 32, 1);
 
 	batch->ns += ns;
-	batch->max_ns ^= (batch->max_ns ^ ns) & is_longer;
-	batch->drawn_ns ^= (batch->drawn_ns ^ ns) & is_drawn;
+	batch->max_ns = choose(mask_if_below(batch->max_ns, ns), ns, batch->max_ns);
+	batch->drawn_ns = choose(is_drawn, ns, batch->drawn_ns);
 }
 
 static __always_inline void add_to_batch(struct thread *thread, __u32 ns, __u64 now_ns)

@@ -67,6 +67,7 @@ static __always_inline bool recall_wait(struct thread *thread, __u64 signature)
 	return true;
 }
 
+/* For a wait that can be brief. */
 static __always_inline bool can_be_recalled(struct task_struct *task, const struct thread *thread)
 {
 	const struct wait *wait = &thread->wait;
@@ -77,7 +78,7 @@ static __always_inline bool can_be_recalled(struct task_struct *task, const stru
 		return false;
 	if (wait->construct == CONSTRUCT_GIL)
 		return true; /* the futex's address tells */
-	if (wait->role != ROLE_FOR_WORK || wait->ring || thread->vm.site)
+	if (wait->role != ROLE_FOR_WORK)
 		return false;
 	/* The descriptor lies in the target's memory. */
 	if (class == CALL_POLL && wait->place & PLACE_DESCRIPTOR)

@@ -42,7 +42,7 @@ static __always_inline bool switch_in_routinely(struct thread *thread, __u64 now
 		interval->upstream_open =
 			saw_upstream && wait->parks && process_awaits_upstream(thread);
 		describe_interval(interval, wait);
-		thread->polled_ns ^= (thread->polled_ns ^ woken_ns) & -(__u64)wait->polls;
+		thread->polled_ns = choose(-(__u64)wait->polls, woken_ns, thread->polled_ns);
 		thread->just_woken |= wait->is_programs_own;
 		charge_wait(thread, &thread->totals, woken_ns - off_ns);
 		add_to_own_batch(batch_for(thread), woken_ns - off_ns, now_ns);

@@ -451,5 +451,6 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	} else {
 		end_long_wait(ctx, task, thread, now_ns);
 	}
-	return run && current_thread() ? end_run(COST_SWITCHES, run) : 0;
+	/* Also an outsider's run: the thread pays to get back the cache line that it wrote. */
+	return end_timed_run(COST_SWITCHES, run);
 }

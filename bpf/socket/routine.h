@@ -45,13 +45,6 @@ static __always_inline bool is_traced(const struct thread_trace *trace, __u32 ji
 	return any & -(__u32)trace_settings.enabled;
 }
 
-static __always_inline void skip_segment(struct thread_trace *trace, __u64 request)
-{
-	trace->segment_from_ns = 0;
-	trace->after_gap = true;
-	trace->request = request;
-}
-
 static __always_inline void keep_routine_head(struct connection *connection, struct thread *thread,
 					      long bytes)
 {
@@ -80,9 +73,9 @@ static __always_inline bool read_routinely(struct connection *connection, struct
 	__u32 jiffy = this_jiffy(), read = connection->reads + 1;
 
 	if (connection->routine != ROUTINE_IDLE || bytes < connection->least_routine_read ||
-	    (__s32)(connection->round_trips - connection->detect_at) >= 0 ||
-	    !thread->sampling.skip || is_traced(&thread->trace, jiffy) ||
-	    (syscall_burst.end_ns | heap_burst.pid) || !thread->totals.serves ||
+	    detection_is_due(connection) || !thread->sampling.skip ||
+	    is_traced(&thread->trace, jiffy) || (syscall_burst.end_ns | heap_burst.pid) ||
+	    !thread->totals.serves ||
 	    (thread->wait.place ^ thread->request_place) & -(__u64)thread->just_woken)
 		return false;
 
@@ -109,7 +102,8 @@ static __always_inline bool read_routinely(struct connection *connection, struct
 	connection->write_seq = write_seq_of(connection, thread, sk);
 	if (trace_settings.enabled) {
 		request->bytes = bytes;
-		skip_segment(&thread->trace, request_of(connection));
+		skip_segment(&thread->trace);
+		thread->trace.request = request_of(connection);
 		keep_routine_head(connection, thread, bytes);
 	}
 	return true;
@@ -128,7 +122,7 @@ static __always_inline bool write_routinely(struct connection *connection, struc
 	    is_slow(request) || is_held_by_gap(request, thread) ||
 	    (__u32)thread->totals.replied_jiffy != jiffy || !stands_for(stand_in, &request->key) ||
 	    !window_is_open() || requests_held(thread) <= 0 || is_traced(&thread->trace, jiffy) ||
-	    is_followed(request_of(connection)))
+	    (trace_settings.enabled && is_followed(request_of(connection))))
 		return false;
 	count_untimed(request, stand_in);
 	request->start.reader = 0;
@@ -141,7 +135,8 @@ static __always_inline bool write_routinely(struct connection *connection, struc
 	connection->more_to_write = false;
 	if (trace_settings.enabled) {
 		thread->trace.until_draw--;
-		skip_segment(&thread->trace, 0);
+		skip_segment(&thread->trace);
+		thread->trace.request = 0;
 	}
 	return true;
 }

@@ -101,8 +101,7 @@ __global int note_first_use(__u64 address)
 		connection->peer = describe_peer(address);
 	}
 	connection->request.socket = address;
-	if (trace_settings.enabled)
-		connection->trace.serial = new_serial();
+	connection->trace.serial = new_serial();
 	connection->used = true;
 	return 0;
 }

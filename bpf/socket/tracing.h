@@ -44,12 +44,10 @@ static __always_inline void trace_skip(struct connection *connection, struct thr
 	struct thread_trace *trace = &thread->trace;
 
 	connection->trace.missed = true;
-	if (trace->following || trace->weight) {
+	if (trace->following || trace->weight)
 		trace_turn_away(thread, kind);
-	} else {
-		trace->segment_from_ns = 0;
-		trace->after_gap = true;
-	}
+	else
+		skip_segment(trace);
 }
 
 static __always_inline bool is_opening(const struct connection *connection)
@@ -162,10 +160,8 @@ static __always_inline void trace_write(struct connection *connection, struct th
 /* A thread that makes one call after another, for no request, would else be followed for ever. */
 static __always_inline bool calls_for_followed(const struct thread *thread)
 {
-	bool is_of_pool = thread->totals.serves && !thread->totals.requests_read;
-
 	return thread->trace.following &&
-	       (has_request(thread) || is_of_pool || thread->trace.has_tasks);
+	       (has_request(thread) || is_of_pool(thread) || thread->trace.has_tasks);
 }
 
 /* Returns the mark of a stack that is to be taken, or 0. */

@@ -287,6 +287,12 @@ static __always_inline bool has_request(const struct thread *thread)
 	return requests_held(thread) > 0 || thread->helping;
 }
 
+/* It works on requests, but only on those that others have read. */
+static __always_inline bool is_of_pool(const struct thread *thread)
+{
+	return thread->totals.serves && !thread->totals.requests_read;
+}
+
 static __always_inline void turn_from_work(struct thread *thread)
 {
 	thread->helping = false;

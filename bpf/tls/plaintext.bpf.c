@@ -50,7 +50,7 @@ int on_tls_call(struct pt_regs *regs)
 	__u64 cookie = bpf_get_attach_cookie(regs), count = PT_REGS_PARM3(regs);
 	int result = PT_REGS_RC(regs);
 
-	tally(TALLY_TLS_PROBES, 1);
+	tally(TALLY_MARKER_PROBES, 1);
 	if (cookie & TLS_WRITES) {
 		note_write(tls, PT_REGS_PARM2(regs), count & 0x7fffffff);
 	} else if (cookie & MARK_ENTRY) {

@@ -19,8 +19,7 @@ int trace_describe(struct trace_event *event, struct thread *thread, __u32 kind)
 		.burst = trace->burst,
 		.weight = trace->weight,
 		.kind = kind,
-		.flags = trace->following * TRACE_FOLLOWING |
-			 (thread->totals.serves && !thread->totals.requests_read) * TRACE_OF_POOL |
+		.flags = trace->following * TRACE_FOLLOWING | is_of_pool(thread) * TRACE_OF_POOL |
 			 trace->has_tasks * TRACE_HAS_TASKS,
 	};
 	if (!trace->has_tasks)
@@ -54,8 +53,7 @@ static __always_inline struct trace_event *begin_event(struct thread *thread, en
 
 	if (!event) {
 		count_loss(LOSS_TRACE_EVENTS, 1);
-		thread->trace.segment_from_ns = 0;
-		thread->trace.after_gap = true;
+		skip_segment(&thread->trace);
 		return NULL;
 	}
 	trace_describe(event, thread, kind);

@@ -82,6 +82,13 @@ static __always_inline void trace_ring_doorbell(void)
 	bpf_ringbuf_output(&trace_events, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP);
 }
 
+/* The thread's CPU time from here to its next event is not known. */
+static __always_inline void skip_segment(struct thread_trace *trace)
+{
+	trace->segment_from_ns = 0;
+	trace->after_gap = true;
+}
+
 /* Less than this after a reply is the way back to the poll, and not worth an event. */
 #define LEAST_WORK_NS (50 * NS_PER_US)
 

@@ -93,9 +93,8 @@ struct trace_gate {
 #define FOLLOWED_SLOTS 4096 /* a power of two */
 
 /* Requests and tasks that are followed have a tag in a table, in the slot that their hash gives. */
-#define FOLLOWED_HASH(id) ((__u64)(id)*0x9e3779b97f4a7c15)
-#define FOLLOWED_SLOT(id) (FOLLOWED_HASH(id) >> 48 & (FOLLOWED_SLOTS - 1))
-#define FOLLOWED_TAG(id) ((__u32)(FOLLOWED_HASH(id) >> 16) | 1)
+#define FOLLOWED_SLOT(id) (SCATTERED(id) >> 48 & (FOLLOWED_SLOTS - 1))
+#define FOLLOWED_TAG(id) ((__u32)(SCATTERED(id) >> 16) | 1)
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own cache line */
 struct trace_control {

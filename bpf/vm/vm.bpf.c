@@ -96,8 +96,7 @@ int vm_stack_bytes(void)
 
 	if (!vm)
 		return 0;
-	return vm->walker == WALKER_HOTSPOT ? sizeof(struct vm_stack_start)
-					    : sizeof(struct vm_stack);
+	return walker_takes_steps(vm) ? sizeof(struct vm_stack) : sizeof(struct vm_stack_start);
 }
 
 int begin_vm_stack(struct vm_stack_start *start)
@@ -208,8 +207,7 @@ int describe_vm_wait(struct thread *thread)
 
 	if (can_be_construct)
 		own->wait = walker_wait(vm, &own->cursor);
-	/* Python makes a lock for each wait on a condition, at the address of the last. */
-	if (vm->walker == WALKER_PYTHON && has_request(thread))
+	if (walker_reuses_locks(vm) && has_request(thread))
 		own->cursor.lock_at = 0;
 	if (own->wait.lock != last_lock)
 		own->wanted_since_ns = 0;

@@ -26,7 +26,12 @@ static __always_inline bool walker_begin(const struct vm_config *vm, struct vm_c
 	}
 }
 
-/* Fills cursor->found from cursor->next, and moves that outwards. HotSpot takes no steps. */
+static __always_inline bool walker_takes_steps(const struct vm_config *vm)
+{
+	return vm->walker != WALKER_HOTSPOT;
+}
+
+/* Fills cursor->found from cursor->next, and moves that outwards. */
 static __always_inline void walker_step(const struct vm_config *vm, struct vm_cursor *cursor)
 {
 	cursor->found = (struct vm_frame){ 0 };
@@ -60,6 +65,12 @@ static __always_inline struct vm_wait walker_wait(const struct vm_config *vm,
 	if (vm->walker == WALKER_HOTSPOT && cursor->futex)
 		return hotspot_wait(vm, cursor);
 	return (struct vm_wait){ 0 };
+}
+
+/* Python makes a lock for each wait on a condition, at the address of the last. */
+static __always_inline bool walker_reuses_locks(const struct vm_config *vm)
+{
+	return vm->walker == WALKER_PYTHON;
 }
 
 /* Whether it lacks what user space can learn from a stack. */

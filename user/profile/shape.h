@@ -28,6 +28,8 @@ struct shape {
 	bool timestamp; /* REAL: keeps milliseconds, however large it is */
 };
 
+#define MOST_FIELDS 128 /* of one object */
+
 struct field {
 	const char *key;
 	size_t offset;

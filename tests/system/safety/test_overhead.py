@@ -1,8 +1,10 @@
-"""--max-overhead lowers the optional rates, keeps the totals right, and says what it did."""
+"""The cost that a profile states, and how --max-overhead lowers it and keeps the totals right."""
 
 import pytest
 from pytest import approx
 
+from harness import servers
+from harness.loads import redis_benchmark
 from harness.paths import PERFBPF
 from harness.processes import batch, run
 from harness.profiler import profiling
@@ -12,6 +14,20 @@ def spinning_profile(*options):
     with batch() as job, profiling(job.pid, *options) as profile:
         job.do("spin", 2000)
     return profile
+
+
+@pytest.mark.timed
+def test_the_stated_cost_of_a_marker_is_the_cpu_time_that_its_probes_add():
+    def profile_with(*options):
+        with profiling(redis.pid, *options) as profile:
+            redis_benchmark(redis, 100_000, "-P", 100, "-c", 1)
+        return profile
+
+    with servers.redis() as redis:
+        plain, marked = profile_with(), profile_with("--request", "uprobe:processCommand")
+    added_s = marked["cpu"]["seconds"] - plain["cpu"]["seconds"]
+    stated_s = marked["self_cost"]["target_overhead"] * marked["cpu"]["seconds"]
+    assert added_s / 3 < stated_s < 3 * added_s
 
 
 @pytest.mark.timed

@@ -28,6 +28,7 @@ static void check_layout(const struct shape *shape)
 		if (field->offset != (end + alignment - 1) / alignment * alignment)
 			fail_msg("the member before \"%s\" has no row, or a wrong one", field->key);
 		end = field->offset + field->shape->size;
+		assert_true(field - shape->fields < MOST_FIELDS);
 		check_layout(field->shape);
 	}
 	if (shape == &profile_shape)

@@ -72,14 +72,10 @@ double call_times_added_ns(const struct call_times *times)
 	return fmax(times->quickest_ns[true] - times->quickest_ns[false], 0);
 }
 
-double in_target_ns(double alone_ns)
-{
-	return WITH_DISPLACEMENT * alone_ns;
-}
-
 double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns)
 {
 	const struct cost_sum *sum = &counts->costs[cost];
 
-	return in_target_ns((double)sum->ns + dispatches[cost] * dispatch_ns * (double)sum->runs);
+	return WITH_DISPLACEMENT *
+	       ((double)sum->ns + dispatches[cost] * dispatch_ns * (double)sum->runs);
 }

@@ -19,5 +19,3 @@ double call_times_added_ns(const struct call_times *times);
 
 /* `dispatch_ns` is the way from a tracepoint to its program and back, which no hook can time. */
 double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns);
-/* For what was measured where the caches held nothing else. */
-double in_target_ns(double alone_ns);

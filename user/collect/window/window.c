@@ -11,16 +11,15 @@ double window_elapsed_s(const struct window *window)
 	return (double)(monotonic_ns() - window->opened_ns) / NS_PER_S;
 }
 
-uint64_t window_period_ns(const struct window *window, uint64_t least_ns, uint64_t most_ns)
+uint64_t window_period_ns(const struct window *window, unsigned int periods_so_far,
+			  uint64_t least_ns, uint64_t most_ns)
 {
-	const uint64_t periods_so_far = 4;
-
 	return MIN(MAX((monotonic_ns() - window->opened_ns) / periods_so_far, least_ns), most_ns);
 }
 
 uint64_t window_next_reading_ns(const struct window *window, uint64_t now_ns)
 {
-	return now_ns + window_period_ns(window, 50 * NS_PER_MS, 200 * NS_PER_MS);
+	return now_ns + window_period_ns(window, FEW_PERIODS, 50 * NS_PER_MS, 200 * NS_PER_MS);
 }
 
 int window_lease_probes(struct window *window, const char *uprobe_option, struct error *err)

@@ -27,13 +27,14 @@ struct window {
 	struct kernel_features features;
 	struct perfbpf_bpf *bpf;
 	struct pacer pacer;
-	double dispatch_ns;   /* see hook_cost_ns() */
-	uint64_t opened_ns;   /* 0 until then */
-	bool endless;	      /* it gives only intervals, so nothing need be kept for its end */
-	bool shows_intervals; /* the caller takes them, with collector_interval() */
-	bool needs_restart;   /* a signal has run out of room */
-	bool traced;	      /* a debugger is attached, or has come and gone since the last step */
-	double busy_cores;    /* the target's use of CPU so far */
+	double dispatch_ns;	/* see hook_cost_ns() */
+	double marker_probe_ns; /* a hit of --request or --tls */
+	uint64_t opened_ns;	/* 0 until then */
+	bool endless;		/* it gives only intervals, so nothing need be kept for its end */
+	bool shows_intervals;	/* the caller takes them, with collector_interval() */
+	bool needs_restart;	/* a signal has run out of room */
+	bool traced;	   /* a debugger is attached, or has come and gone since the last step */
+	double busy_cores; /* the target's use of CPU so far */
 	VEC(struct pollfd) polled; /* any of these brings the next step forward */
 
 	/* For the probes that an option keeps in throughout. Their loss ends the window. */
@@ -52,8 +53,13 @@ struct window {
 };
 
 double window_elapsed_s(const struct window *window);
-/* A young window may be a brief one, so what is periodic begins at a quick pace and slows down. */
-uint64_t window_period_ns(const struct window *window, uint64_t least_ns, uint64_t most_ns);
+/*
+ * A young window may be a brief one, so what is periodic begins at a quick pace and slows down: the
+ * period goes `periods_so_far` times into the window's age.
+ */
+uint64_t window_period_ns(const struct window *window, unsigned int periods_so_far,
+			  uint64_t least_ns, uint64_t most_ns);
+#define FEW_PERIODS 4
 /* When to read a ring again. Each wake of perfbpf's can delay the requests on its CPU. */
 uint64_t window_next_reading_ns(const struct window *window, uint64_t now_ns);
 /* Makes window->keeper ready. `uprobe_option` is NULL if it will hold no uprobes. */

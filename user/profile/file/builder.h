@@ -19,7 +19,7 @@ struct container {
 	void *member;
 	const char *key;	/* NULL in an array */
 	size_t index;		/* in an array, or among the fields */
-	unsigned __int128 seen; /* a bit for each field */
+	unsigned __int128 seen; /* a bit for each of MOST_FIELDS */
 	struct key_table map_keys;
 };
 

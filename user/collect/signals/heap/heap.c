@@ -131,7 +131,7 @@ static int attach(struct signal_instance *self, struct error *err)
 		return 0;
 	thread_table_for_each(member, &window->threads)
 		unprobed_add(&heap->unprobed, member->pid, 0);
-	heap->bursts.probe_ns = probe_cost_ns(window->bpf->progs.on_heap_call);
+	heap->bursts.probe_ns = probe_cost_ns(window->bpf->progs.on_heap_call, PROBE_EMULATED);
 	if (!heap->throughout) {
 		spaces_for_each_living(process, &window->stacks.spaces)
 			if (!target->program)

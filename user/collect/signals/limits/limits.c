@@ -58,9 +58,9 @@ static void sample(struct signal_instance *self, size_t most)
 		return;
 	state->met_target = true;
 	state->next = first + count;
-	state->next_ns =
-		monotonic_ns() + MAX(window_period_ns(self->window, SAMPLE_EVERY_NS, NS_PER_S),
-				     living.len * EVERY_NS_PER_PROCESS);
+	state->next_ns = monotonic_ns() +
+			 MAX(window_period_ns(self->window, FEW_PERIODS, SAMPLE_EVERY_NS, NS_PER_S),
+			     living.len * EVERY_NS_PER_PROCESS);
 	limits_read(&state->reader, count ? living.items + first : NULL, count, &state->closest);
 	deep_stacks_find_limits(&state->stacks);
 }

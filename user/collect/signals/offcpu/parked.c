@@ -12,7 +12,7 @@
 #define LOOKS_SHARE 0.008 /* of a core */
 #define LOOK_EVERY_NS (20 * NS_PER_MS)
 #define LONGEST_GAP_NS (100 * NS_PER_MS)
-#define LOOKS_AT_ONE_PACE 16 /* times those of window_period_ns() */
+#define LOOKS_SO_FAR 64
 #define LOOK_SPREAD 0.9
 #define TASKS_IN_A_LOOK 256
 #define MARKS_IN_A_LOOK 32
@@ -180,9 +180,7 @@ uint64_t parked_tasks_step(struct parked_tasks *parked, struct window *window, u
 	allowance_spend_cpu(&parked->allowance, began_ns);
 
 	uint64_t rest_ns = allowance_wait_ns(&parked->allowance, now_ns);
-	uint64_t gap_ns = window_period_ns(window, LOOKS_AT_ONE_PACE * LOOK_EVERY_NS,
-					   LOOKS_AT_ONE_PACE * LONGEST_GAP_NS) /
-			  LOOKS_AT_ONE_PACE;
+	uint64_t gap_ns = window_period_ns(window, LOOKS_SO_FAR, LOOK_EVERY_NS, LONGEST_GAP_NS);
 
 	parked->due_ns = now_ns + (uint64_t)jitter((double)MAX(rest_ns, gap_ns), LOOK_SPREAD);
 	return parked->due_ns;

@@ -6,6 +6,7 @@
 
 #include "binary/elf/usdt.h"
 #include "collect/kernel/syscalls.h"
+#include "collect/probes/cost.h"
 #include "util/alloc.h"
 
 #define OPEN_CALL_LIMIT 65536
@@ -125,6 +126,9 @@ int markers_attach(struct markers *markers, struct window *window, struct error 
 		return attach_tracepoints(markers, bpf->progs.marked_sys_exit,
 					  bpf->progs.marked_sys_enter, err);
 	markers->program = uprobe_program(markers, bpf);
+	window->marker_probe_ns = probe_cost_ns(
+		markers->program,
+		markers->spec.source == SOURCE_USDT ? PROBE_EMULATED : PROBES_AT_BOTH_ENDS);
 	return window_probe_markers(window, &markers->spec, attach_file, markers, err);
 }
 

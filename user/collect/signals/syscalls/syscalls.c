@@ -201,12 +201,13 @@ static void set_rate(struct signal_instance *self, unsigned int halvings)
 {
 	struct syscalls *state = self->state;
 
-	if (halvings && is_exact(state)) {
+	bool begins = halvings && is_exact(state);
+
+	if (begins)
 		state->full_period_ns = BURST_NS;
-		state->period_ns = MAX(PERIOD_NS, BURST_NS << halvings);
-		begin_sampling(state);
-	}
 	state->period_ns = MAX(PERIOD_NS, state->full_period_ns << halvings);
+	if (begins)
+		begin_sampling(state);
 }
 
 static void stop(struct signal_instance *self)

@@ -2,9 +2,8 @@
 #include <string.h>
 
 #include "bpf/tls/types.h"
+#include "collect/probes/cost.h"
 #include "collect/window/signal.h"
-
-#define PROBE_NS 5000.0 /* the mean of those that the kernel emulates, and those that it steps */
 
 static const struct tls_probe {
 	const char *function;
@@ -75,6 +74,8 @@ static int attach(struct signal_instance *self, struct error *err)
 
 	if (!is_on(self))
 		return 0;
+	self->window->marker_probe_ns =
+		probe_cost_ns(self->window->bpf->progs.on_tls_call, PROBES_AT_BOTH_ENDS);
 	if (window_lease_probes(self->window, "--tls", err))
 		return -1;
 	for (size_t i = 0; i < ARRAY_LEN(tls_probes); i++) {
@@ -95,15 +96,8 @@ static int attach(struct signal_instance *self, struct error *err)
 	return 0;
 }
 
-static double cost_ns(struct signal_instance *self, const struct reading *reading)
-{
-	(void)self;
-	return PROBE_NS * (double)reading->counts.tallies[TALLY_TLS_PROBES];
-}
-
 const struct signal tls_signal = {
 	.open = open_tls,
 	.configure = configure,
 	.attach = attach,
-	.cost_ns = cost_ns,
 };
