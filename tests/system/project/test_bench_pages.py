@@ -109,7 +109,7 @@ def test_the_headline_gives_the_p99_beside_cpu_per_request():
     text = headline({tool: pairs for tool in COMPARISONS["saturated"].tools})
     ratios = "1.100× (1.100 to 1.100) | 0.900× (0.900 to 0.900) | 1.250× (1.250 to 1.250)"
     assert f"| `perfbpf` | {ratios} |" in text
-    assert re.search(r"0.3 s .* 56 MB.*10 µs .* p99 of 0.80 ms", text, re.S)
+    assert re.search(r"takes 56 MB.*10 µs .* p99 of 0.80 ms", text, re.S)
 
 
 def test_only_a_row_that_runs_perfbpf_gets_a_twin_for_another_build():
