@@ -15,8 +15,7 @@
 #define REAL_OVER_MEASURED 1.5
 
 /* The kernel emulates its first instruction, and on x86-64 steps through its last. */
-void probe_cost_subject(void);
-void probe_cost_return(void);
+__attribute__((visibility("hidden"))) void probe_cost_subject(void), probe_cost_return(void);
 #if defined(__x86_64__)
 #define SUBJECT_CODE "push %rbp\npop %rbp"
 #else
