@@ -14,7 +14,6 @@ from redis_server import HOST, START_LIMIT_S, free_port, redis_server
 from scenarios import WARM_UP_S, Machine
 
 LONGEST_LOAD_S = 120
-MOST_REQUESTS = 2_000_000_000
 NOBODY = 65534
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 NGINX_CONFIG = """
@@ -70,8 +69,7 @@ def load(machine: Machine, command: Sequence[str]) -> Iterator[None]:
 @contextmanager
 def redis(machine: Machine) -> Iterator[list[int]]:
     with redis_server(machine.measured_core, machine.scratch) as server:
-        command = ["redis-benchmark", "-h", HOST, "-p", str(server.port), "-q", "-t", "set"]
-        with load(machine, [*command, "-n", str(MOST_REQUESTS)]):
+        with load(machine, server.load_command()):
             yield [server.pid]
 
 

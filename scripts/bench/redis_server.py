@@ -23,6 +23,11 @@ class Redis:
     socket: Path
     allocator: Path
 
+    def load_command(self) -> list[str]:
+        """Sends SET on 50 connections, until it is stopped."""
+        target = ["-h", HOST, "-p", str(self.port)]
+        return ["redis-benchmark", *target, "-t", "set", "-c", "50", "-n", "2000000000", "-q"]
+
     def commands_processed(self) -> int:
         with socket.create_connection((HOST, self.port), timeout=10) as connection:
             connection.sendall(b"INFO stats\r\nQUIT\r\n")

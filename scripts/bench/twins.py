@@ -15,7 +15,7 @@ from pathlib import Path
 
 from attach import PATIENCE_S, attached
 from processes import Unavailable, background, family_cpu_ns, last_line, pinned
-from redis_server import HOST, Redis
+from redis_server import Redis
 from scenarios import Machine
 from tools import Program
 
@@ -31,8 +31,7 @@ class Server:
 
     def client(self) -> list[str]:
         if self.redis:
-            target = ["-h", HOST, "-p", str(self.redis.port)]
-            return ["redis-benchmark", *target, "-t", "set", "-c", "50", "-n", "2000000000", "-q"]
+            return self.redis.load_command()
         return ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1h", self.url]
 
 

@@ -9,10 +9,9 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from harness.paths import workload
+from harness import servers
 from harness.processes import TIMEOUT_S, spawn
 from harness.profiler import await_window
-from harness.servers import NOBODY, announcing
 
 from .load import Load
 
@@ -52,9 +51,7 @@ class Stage(ExitStack):
         return self.enter_context(server)
 
     def backend(self):
-        """backend.js. The script is an argument, since nobody may be unable to read the build."""
-        script = workload("backend.js").read_text()
-        return self.start(announcing("node", "-e", script, cpu=None, cwd="/", **NOBODY))
+        return self.start(servers.backend())
 
     def connect(self, protocol, server, *requests):
         """An open connection to a server or a socket's path, after it has asked these."""

@@ -105,6 +105,12 @@ def node(cpu=None):
     return announcing("node", workload("http_node.js"), cpu=cpu)
 
 
+def backend():
+    """backend.js. The script is an argument, since nobody may be unable to read the build."""
+    script = workload("backend.js").read_text()
+    return announcing("node", "-e", script, cpu=None, cwd="/", **NOBODY)
+
+
 def java_command(name, *arguments):
     return ["java", "-XX:-UsePerfData", "-cp", workload(f"{name}.class").parent, name, *arguments]
 

@@ -24,7 +24,7 @@ from harness.loads import (
     wrk,
 )
 from harness.on_demand import sample, serving
-from harness.paths import PERFBPF, workload
+from harness.paths import PERFBPF
 from harness.processes import CLIENT_CPU, SERVER_CPU, batch, run, wait_until
 from harness.profiler import profile_of, profiling
 from harness.terminal import terminal
@@ -261,9 +261,8 @@ def test_a_queue_for_four_workers_is_a_pool_with_its_ceiling():
 
 @timed
 def test_a_loop_that_always_has_a_call_open_is_no_busy_worker():
-    script = workload("backend.js").read_text()
     with (
-        servers.announcing("node", "-e", script, cpu=None) as backend,
+        servers.backend() as backend,
         configured.haproxy(backend, server="maxconn 3", cpu=SERVER_CPU) as proxy,
         ThreadPoolExecutor(1) as load,
     ):

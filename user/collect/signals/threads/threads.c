@@ -152,7 +152,6 @@ static void read_interval(struct signal_instance *self, struct reading *reading)
 }
 
 /* With the counting of requests: no rate lowers either. */
-/* With the counting of requests, since no rate lowers that either. */
 static double cost_ns(struct signal_instance *self, const struct reading *reading)
 {
 	return reading_cost_ns(self, reading, COST_SWITCHES) +
