@@ -101,7 +101,8 @@ int trace_mark(struct thread *thread)
 		return 0;
 	struct thread_trace *trace = &thread->trace;
 
-	trace_in_burst(thread);
+	/* The stack before may have shown that the thread has tasks. */
+	trace_look_at_gate(thread);
 	struct trace_event *event = begin_event(thread, TRACE_MARK);
 
 	if (!event)

@@ -26,14 +26,21 @@ static __always_inline void find_service(struct thread_trace *trace, struct task
 	trace->service = service;
 }
 
+/* A saturated loop never sleeps in its poll, but it then holds several requests at once. */
+static __always_inline bool is_python_loop(const struct thread *thread)
+{
+	return thread->vm.known_as && thread->totals.requests_read &&
+	       (thread->trace.context_at || thread->polled_ns || requests_held(thread) > 1);
+}
+
 /* Each of asyncio's tasks, and each of gevent's, runs in a context of its own. */
 static __always_inline void find_tasks(struct thread *thread, struct task_struct *task)
 {
 	struct thread_trace *trace = &thread->trace;
-	bool may_be_loop = thread->polled_ns && thread->vm.known_as && thread->totals.requests_read;
 
 	trace->runs_go = runs_go(task);
-	const struct vm_config *vm = trace->runs_go || may_be_loop ? config_of(task) : NULL;
+	const struct vm_config *vm =
+		trace->runs_go || is_python_loop(thread) ? config_of(task) : NULL;
 
 	trace->goroutine = (struct goroutine_layout){};
 	trace->context_at = 0;
@@ -58,11 +65,12 @@ int trace_look_at_gate(struct thread *thread)
 	struct thread_trace *trace = &thread->trace;
 	__u32 jiffy = this_jiffy();
 	__u64 cpu_ns = task->se.sum_exec_runtime;
+	bool looks_around = (jiffy ^ trace->jiffy) >> LOOK_AROUND_BITS;
 
-	if ((jiffy ^ trace->jiffy) >> LOOK_AROUND_BITS) {
+	if (looks_around)
 		find_service(trace, task);
+	if (looks_around || (!trace->has_tasks && is_python_loop(thread)))
 		find_tasks(thread, task);
-	}
 	if (!trace_control.saw_splice && class_of_task(task) == CALL_SPLICE) {
 		trace_control.saw_splice = true;
 		trace_ring_doorbell();
