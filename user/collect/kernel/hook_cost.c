@@ -14,6 +14,14 @@
  * that back. No clock in a hook can see it. The factor is rough: see docs/performance.md.
  */
 #define WITH_DISPLACEMENT 1.5
+/*
+ * The dispatch is measured in a loop, with all of it in the caches. It stays there while the target
+ * computes for WARM_NS between two hooks, and is gone after COLD_NS. Its misses are then taken to
+ * be a share of the time that the hook itself, which is as cold, was seen to take.
+ */
+#define WARM_NS (15.0 * NS_PER_US)
+#define COLD_NS (40.0 * NS_PER_US)
+#define COLD_DISPATCH_SHARE 0.7
 
 /* The tracepoints that are passed for each run that is timed. */
 static const double dispatches[COSTS] = {
@@ -72,10 +80,24 @@ double call_times_added_ns(const struct call_times *times)
 	return fmax(times->quickest_ns[true] - times->quickest_ns[false], 0);
 }
 
-double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns)
+/* From 0 to 1. */
+static double coldness(const struct cpu_counts *counts, double target_cpu_s)
+{
+	double runs =
+		(double)(counts->costs[COST_SOCKETS].runs + counts->costs[COST_SWITCHES].runs);
+	double apart_ns = target_cpu_s * NS_PER_S / fmax(runs, 1);
+
+	return fmin(fmax((apart_ns - WARM_NS) / (COLD_NS - WARM_NS), 0), 1);
+}
+
+double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns,
+		    double target_cpu_s)
 {
 	const struct cost_sum *sum = &counts->costs[cost];
+	double ns = (double)sum->ns;
 
-	return WITH_DISPLACEMENT *
-	       ((double)sum->ns + dispatches[cost] * dispatch_ns * (double)sum->runs);
+	if (dispatches[cost] > 0)
+		ns += dispatches[cost] * dispatch_ns * (double)sum->runs +
+		      COLD_DISPATCH_SHARE * coldness(counts, target_cpu_s) * (double)sum->ns;
+	return WITH_DISPLACEMENT * ns;
 }

@@ -18,4 +18,5 @@ void call_times_add_reads(struct call_times *times, bool attached);
 double call_times_added_ns(const struct call_times *times);
 
 /* `dispatch_ns` is the way from a tracepoint to its program and back, which no hook can time. */
-double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns);
+double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns,
+		    double target_cpu_s);

@@ -75,5 +75,6 @@ struct signal {
 static inline double reading_cost_ns(const struct signal_instance *self,
 				     const struct reading *reading, enum cost cost)
 {
-	return hook_cost_ns(&reading->counts, cost, self->window->dispatch_ns);
+	return hook_cost_ns(&reading->counts, cost, self->window->dispatch_ns,
+			    reading->profile->cpu.seconds);
 }
