@@ -151,4 +151,4 @@ def test_own_cost_is_reported():
         redis_benchmark(redis, 5000)
     cost = profile["self_cost"]
     assert cost["cpu_s"] > 0 and cost["rss_bytes"] > 2**20 and cost["startup_s"] > 0
-    assert 0 < cost["target_overhead"] < 1
+    assert 0 < cost["target_overhead"] < 0.5

@@ -138,7 +138,10 @@ static int start_timers(struct cpu_timers *timers, struct perfbpf_bpf *bpf, cons
 
 COMPARISON(shortest_first, uint64_t, ASCENDING(*a, *b))
 
-/* The median of the holes that a quick timer tears into a loop of perfbpf's own; 0 if it saw none.
+/*
+ * The median of the holes that a quick timer tears into a loop of perfbpf's own; 0 if it saw none.
+ * A preemption is a hole too. It uses up none of the loop's time, so that the interrupts outvote
+ * it.
  */
 static double measure_interrupt_ns(void)
 {
@@ -150,7 +153,7 @@ static double measure_interrupt_ns(void)
 	AUTO_VEC VEC(uint64_t) holes = { 0 };
 	uint64_t now_ns = monotonic_ns(), end_ns = now_ns + periods * period_ns;
 
-	while (fd >= 0 && now_ns < end_ns) {
+	while (fd >= 0 && now_ns < end_ns && holes.len < periods) {
 		uint64_t last_ns = now_ns;
 
 		now_ns = monotonic_ns();
@@ -158,6 +161,7 @@ static double measure_interrupt_ns(void)
 			continue;
 		*vec_push(&holes) = now_ns - last_ns;
 		now_ns = monotonic_ns();
+		end_ns += now_ns - last_ns;
 	}
 	vec_sort(&holes, shortest_first);
 
