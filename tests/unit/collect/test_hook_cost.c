@@ -20,6 +20,7 @@ static double cost_at(enum cost cost, double apart_us)
 
 static void test_a_hook_costs_more_after_the_target_has_computed_for_long(void **state)
 {
+	(void)state;
 	double warm_ns = cost_at(COST_SOCKETS, 2), cold_ns = cost_at(COST_SOCKETS, 50);
 
 	assert_true(warm_ns > 400 + DISPATCH_NS);
@@ -30,12 +31,14 @@ static void test_a_hook_costs_more_after_the_target_has_computed_for_long(void *
 
 static void test_work_inside_a_hook_pays_no_second_dispatch(void **state)
 {
+	(void)state;
 	assert_float_equal(cost_at(COST_TRACING, 50), cost_at(COST_TRACING, 2), 1);
 	assert_true(cost_at(COST_TRACING, 2) < cost_at(COST_SOCKETS, 2));
 }
 
 static void test_a_target_without_runs_or_cpu_time_has_a_cost(void **state)
 {
+	(void)state;
 	const struct cpu_counts none = { 0 };
 
 	assert_true(hook_cost_ns(&none, COST_SOCKETS, DISPATCH_NS, 0) == 0);
