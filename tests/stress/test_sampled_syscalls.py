@@ -47,7 +47,7 @@ def test_redis(load):
         assert bias(seen) == approx(1, abs=0.01)
 
 
-def test_a_loop_that_the_hooks_slow_to_less_than_half():
+def test_a_loop_that_the_hooks_slow_by_much():
     estimates = [sample_flurries("getppid", 50, 0, 1500)[1] for _ in range(RUNS)]
     assert_bars_hold(estimates)
     assert bias(estimates) == approx(1, abs=0.35)

@@ -59,6 +59,20 @@ static void read_nothing(const int *fds)
 	recv(fds[0], &byte, 1, MSG_DONTWAIT);
 }
 
+static void read_clock(const int *unused)
+{
+	(void)unused;
+	monotonic_ns();
+}
+
+double clock_reading_ns(void)
+{
+	struct call_times times = { 0 };
+
+	time_calls(&times, false, TRIALS_AT_ONCE, read_clock, NULL);
+	return times.quickest_ns[false];
+}
+
 void call_times_add_syscalls(struct call_times *times, bool attached)
 {
 	time_calls(times, attached, TRIALS_AT_ONCE, make_syscall, NULL);

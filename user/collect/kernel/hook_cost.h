@@ -16,6 +16,8 @@ void call_times_add_syscalls(struct call_times *times, bool attached);
 void call_times_add_reads(struct call_times *times, bool attached);
 /* What the hooks added to a call. */
 double call_times_added_ns(const struct call_times *times);
+/* What it takes to read the clock, timed anew. */
+double clock_reading_ns(void);
 
 /* `dispatch_ns` is the way from a tracepoint to its program and back, which no hook can time. */
 double hook_cost_ns(const struct cpu_counts *counts, enum cost cost, double dispatch_ns,

@@ -46,9 +46,8 @@ static void add_io(double work[WORKS], double reads, double writes)
 
 double syscall_hooks_ns(const struct syscall_samples *samples)
 {
-	const double target_over_others = 2; /* for it, they also read the clock and count */
-
-	return target_over_others * call_times_added_ns(&samples->call_times);
+	/* For the target they also read the clock twice, and count, which is worth a third time. */
+	return call_times_added_ns(&samples->call_times) + 3 * clock_reading_ns();
 }
 
 /* Fills in what is new since the last reading. */
