@@ -89,7 +89,8 @@ def test_an_endpoint_s_allocations_are_its_own():
 
 @pytest.mark.parametrize("model", [model for model in MODELS if model != "java"])
 def test_n_plus_one_gives_the_command_and_the_count(model):
-    profile, _ = profile_of_mix(model, ["/orders", "/light"], 25)
+    clients = 1 if model == "pool" else 4  # a busy pool has a test of its own
+    profile, _ = profile_of_mix(model, ["/orders", "/light"], 100 // clients, clients=clients)
     calls = {row["name"]: row for row in endpoints(profile)["GET /orders"]["upstreams"]}
     assert calls["GET"]["calls_per_request"] == approx(20, rel=0.1)
     assert calls["GET"]["protocol"] == "resp" and calls["GET"]["peer"].startswith("127.0.0.1:")
@@ -99,6 +100,17 @@ def test_n_plus_one_gives_the_command_and_the_count(model):
     assert (
         sum(row["calls_per_request"] for row in endpoints(profile)["GET /light"]["upstreams"]) < 1
     )
+
+
+def test_the_calls_of_jobs_that_a_busy_pool_passes_on_unseen_are_few_and_not_lost():
+    profile, _ = profile_of_mix("pool", ["/orders", "/light"], 25, "--endpoints", "exact")
+    calls = {
+        name: (row["count"] or profile["requests"]["count"])
+        * sum(each["calls_per_request"] for each in row["upstreams"] if each["name"] == "GET")
+        for name, row in endpoints(profile).items()
+    }
+    assert sum(calls.values()) == approx(100 * 20, rel=0.02)
+    assert calls["GET /orders"] > 0.75 * 100 * 20
 
 
 def test_n_plus_one_gives_the_line_and_a_pipeline_is_none():
