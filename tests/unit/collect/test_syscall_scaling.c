@@ -194,6 +194,21 @@ static void test_one_of_several_reads_gets_its_share_of_the_kernels_count(void *
 		     0.1, 1);
 }
 
+static void test_a_busy_loop_may_poll_twice_as_often_outside_the_bursts(void **state)
+{
+	struct sampled_time whole = { .seconds = 2, .work = 4000, .busy_share = 1 };
+	struct call_sums sums = { 0 };
+
+	(void)state;
+	for (int i = 0; i < 10; i++)
+		call_sums_add(&sums, (struct burst_sample){ 1, 0.2, 400, 200 });
+	assert_true(estimate_calls(&sums, &whole).error < 500);
+	whole.is_poll = true;
+	assert_true(estimate_calls(&sums, &whole).error >= 2000);
+	whole.busy_share = 0.1;
+	assert_true(estimate_calls(&sums, &whole).error < 500);
+}
+
 static void test_a_flurry_that_every_burst_missed_widens_the_bars(void **state)
 {
 	struct sampled_time whole = { .seconds = 2, .work = 104000, .is_part_of_work = true };
@@ -221,6 +236,7 @@ int main(void)
 		cmocka_unit_test(test_a_timers_call_is_not_scaled_by_a_bursty_load),
 		cmocka_unit_test(test_a_rare_call_has_wide_bars_that_hold),
 		cmocka_unit_test(test_one_of_several_reads_gets_its_share_of_the_kernels_count),
+		cmocka_unit_test(test_a_busy_loop_may_poll_twice_as_often_outside_the_bursts),
 		cmocka_unit_test(test_a_flurry_that_every_burst_missed_widens_the_bars),
 	};
 

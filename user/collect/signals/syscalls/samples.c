@@ -162,7 +162,9 @@ void syscall_samples_scale(const struct syscall_samples *samples, const struct p
 {
 	double work[WORKS] = { 0 };
 	struct sampled_time whole = read_whole(samples, bpf, threads, work);
+	__u8 classes[SYSCALL_SLOTS] = { 0 };
 
+	call_classes_fill(classes);
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		enum work kind = work_of(slot);
 		const struct call_sums *sums =
@@ -174,6 +176,8 @@ void syscall_samples_scale(const struct syscall_samples *samples, const struct p
 		}
 		whole.work = work[kind];
 		whole.is_part_of_work = kind != WORK_ALL;
+		whole.is_poll = classes[slot] == CALL_EPOLL || classes[slot] == CALL_POLL ||
+				classes[slot] == CALL_SELECT;
 
 		struct call_estimate estimate = estimate_calls(sums, &whole);
 

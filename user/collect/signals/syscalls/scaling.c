@@ -9,6 +9,8 @@
 #define LEAST_SPREAD 0.1
 /* Work outside the bursts may outrun that in them by this much, and be of the same kind. */
 #define ORDINARY_SLOWDOWN 0.25
+/* Outside bursts. A loop that is slowed a little finds much more at each poll, and polls less. */
+#define MOST_MORE_POLLS 1.0
 
 void call_sums_add(struct call_sums *sums, struct burst_sample burst)
 {
@@ -161,6 +163,9 @@ struct call_estimate estimate_calls(const struct call_sums *sums, const struct s
 						? as_part_of_work(sums, whole)
 						: by_regression(sums, &deviations, whole);
 
+	if (whole->is_poll)
+		estimate.error =
+			hypot(estimate.error, MOST_MORE_POLLS * whole->busy_share * estimate.calls);
 	estimate.error += unseen_work(sums, &deviations, whole);
 	return estimate;
 }

@@ -23,6 +23,7 @@ struct call_sums {
 struct sampled_time {
 	double seconds, work; /* in all, bursts included */
 	bool is_part_of_work; /* each of these calls counts as a unit of that work */
+	bool is_poll;	      /* one of them brings as much work as has piled up */
 	double hooks_share;   /* of a thread's time during a burst */
 	double busy_share;    /* how much of the time a thread runs, and so is slowed by that */
 };
