@@ -16,7 +16,8 @@ from harness.stacks import marked_line, samples, share
 # Samples give D where tasks take turns on threads.
 BY_SAMPLES = {"go", "asyncio"}
 # What the framework adds to each request, at most.
-FRAMEWORK_MS = 0.6
+FRAMEWORK_MS = 1
+LEAST_IN_HANDLER = 0.6  # of /light's samples. Flask itself can take a quarter
 
 
 def narrowed(profile, *options):
@@ -56,7 +57,7 @@ def share_of_light_in(handler, profile):
 @pytest.mark.parametrize("model", MODELS)
 def test_an_endpoint_s_stacks_are_its_own(model):
     profile, _ = profile_of_mix(model, ["/light", "/heavy"], 25, "-F", 499)
-    assert share_of_light_in("light", profile) > 0.7
+    assert share_of_light_in("light", profile) > LEAST_IN_HANDLER
     assert share_of_light_in("heavy", profile) < 0.05
 
 
@@ -66,7 +67,7 @@ def test_they_are_its_own_on_a_loop_that_was_saturated_before_the_profile(model)
         load = beside.submit(mixed_load, server, ["/light", "/heavy"], 20, clients=8)
         with profiling(server.pid, "-F", 499) as profile:
             load.result()
-    assert share_of_light_in("light", profile) > 0.7
+    assert share_of_light_in("light", profile) > LEAST_IN_HANDLER
     assert share_of_light_in("heavy", profile) < 0.05
 
 

@@ -67,6 +67,7 @@ def test_nginx_by_its_master_with_keep_alive(protocol):
 
 
 @pytest.mark.usefixtures("each_socket_path")
+@pytest.mark.timed  # the kernel charges a woken thread for whatever delays its switch
 def test_nginx_as_a_proxy_does_not_count_upstream_round_trips():
     with servers.nginx(cpu=CLIENT_CPU) as upstream:
         with servers.nginx(upstream, cpu=SERVER_CPU) as proxy, measuring(proxy) as profile:
