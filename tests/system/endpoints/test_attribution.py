@@ -49,16 +49,20 @@ def test_three_routes_of_known_cost(model):
     assert rows["(no request)"]["cpu_share"] < 0.25
 
 
-def share_of_light_in(handler, profile):
+def assert_light_has_its_own_stacks(profile):
     stacks = samples(narrowed(profile, "--endpoint", "GET /light"))
-    return share(stacks, lambda row: any(name.endswith(handler) for name in row.names))
+
+    def through(handler):
+        return share(stacks, lambda row: any(name.endswith(handler) for name in row.names))
+
+    assert through("light") > LEAST_IN_HANDLER
+    assert through("heavy") < 0.05
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_an_endpoint_s_stacks_are_its_own(model):
     profile, _ = profile_of_mix(model, ["/light", "/heavy"], 25, "-F", 499)
-    assert share_of_light_in("light", profile) > LEAST_IN_HANDLER
-    assert share_of_light_in("heavy", profile) < 0.05
+    assert_light_has_its_own_stacks(profile)
 
 
 @pytest.mark.parametrize("model", ["asyncio", "node"])
@@ -67,8 +71,7 @@ def test_they_are_its_own_on_a_loop_that_was_saturated_before_the_profile(model)
         load = beside.submit(mixed_load, server, ["/light", "/heavy"], 20, clients=8)
         with profiling(server.pid, "-F", 499) as profile:
             load.result()
-    assert share_of_light_in("light", profile) > LEAST_IN_HANDLER
-    assert share_of_light_in("heavy", profile) < 0.05
+    assert_light_has_its_own_stacks(profile)
 
 
 @pytest.mark.parametrize("model", ["threads", "pool", "flask", "go"])

@@ -162,9 +162,8 @@ void syscall_samples_scale(const struct syscall_samples *samples, const struct p
 {
 	double work[WORKS] = { 0 };
 	struct sampled_time whole = read_whole(samples, bpf, threads, work);
-	__u8 classes[SYSCALL_SLOTS] = { 0 };
+	const __u8 *classes = bpf->rodata->task_settings.call_classes;
 
-	call_classes_fill(classes);
 	for (__u32 slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		enum work kind = work_of(slot);
 		const struct call_sums *sums =
