@@ -108,7 +108,9 @@ def main() -> None:
         raise Unavailable("the server needs a core of its own. Use a machine with two or more")
     other_cores = cores - {max(cores)}
     os.sched_setaffinity(0, other_cores)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A background job ignores SIGINT. The tools end on it, so they must not inherit that.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)
 
     against = arguments.against and arguments.against.resolve()
     settings = Settings(arguments.seconds, arguments.rounds, arguments.tools, against)
