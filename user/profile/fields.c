@@ -279,7 +279,9 @@ static const struct shape finding = OBJECT(struct finding,
 
 static const struct shape group = OBJECT(struct group,
 	ROW(kind, ENUM(group_kind)),
-	SCALARS(name, cgroup, processes),
+	SCALARS(name, cgroup),
+	ROW_AS("namespace", pod_namespace, text),
+	SCALARS(pod, container, processes),
 	ROW(cpu, cpu_use),
 	ROW(requests, process_requests),
 	ROW(time, time_split),
@@ -332,6 +334,10 @@ static const struct shape stack = OBJECT(struct stack,
 static const struct shape cpu_sample = OBJECT(struct cpu_sample,
 	SCALARS(pid, tid, stack, count, has_gil),
 	STACK_REQUEST,
+);
+
+static const struct shape timed_stack = OBJECT(struct timed_stack,
+	SCALARS(from_s, to_s, stack, wait, seconds),
 );
 
 static const struct shape hot_line = OBJECT(struct hot_line,
@@ -545,6 +551,7 @@ const struct shape profile_shape = OBJECT(struct profile,
 	ROW(pauses, pause_summary),
 	ROW(runtimes, LIST(runtime_use)),
 	ROW(cpu_profile, cpu_profile),
+	ROW(timed_stacks, LIST(timed_stack)),
 	ROW(stacks, LIST(stack)),
 	ROW(frames, LIST(frame)),
 );

@@ -561,6 +561,7 @@ struct group {
 	enum group_kind kind;
 	const char *name; /* unique in the profile */
 	const char *cgroup;
+	const char *pod_namespace, *pod, *container; /* each empty where it does not apply */
 	int64_t processes;
 	struct cpu_use cpu;
 	struct process_requests requests;
@@ -654,6 +655,14 @@ struct cpu_sample {
 	int64_t count;
 	bool has_gil; /* or Ruby's GVL */
 	struct stack_request request;
+};
+
+/* The time that threads spent in one stack during one stretch of the window. */
+struct timed_stack {
+	double from_s, to_s;
+	int64_t stack; /* an index into profile.stacks */
+	int64_t wait;  /* or NO_WAIT: they computed */
+	double seconds;
 };
 
 struct hot_line {
@@ -1018,6 +1027,7 @@ struct profile {
 	struct pause_summary pauses;
 	VEC(struct runtime_use) runtimes; /* most processes first */
 	struct cpu_profile cpu_profile;
+	VEC(struct timed_stack) timed_stacks; /* oldest first */
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
 	struct texts texts;
