@@ -118,6 +118,9 @@ static const struct option_row rows[] = {
 	  "how much each of those may grow (default: 10%)" },
 	{ OPTIONS_SERVE, 0, "listen", "ADDR:PORT", KEEP(serve.listen),
 	  "where to answer; :PORT is loopback, and port 0 a free one (default: 127.0.0.1:9477)" },
+	{ OPTIONS_SERVE, 0, "token-file", "FILE", KEEP(serve.token_file),
+	  "answer only requests with the bearer token in this file, which may be replaced at any "
+	  "time" },
 	{ OPTIONS_SERVE, 0, "grace", "DURATION", READ(read_grace, serve.grace_s),
 	  "how long a dead service keeps its series (default: 5m)" },
 	{ OPTIONS_SERVE, 0, "endpoint-metrics", NULL, KEEP(serve.endpoint_metrics),

@@ -7,6 +7,7 @@
 #include "render/prometheus/metrics.h"
 #include "serve/http/address.h"
 #include "serve/http/http.h"
+#include "serve/http/token.h"
 #include "serve/pprof/routes.h"
 #include "serve/recorder/recorder.h"
 #include "serve/services/limits.h"
@@ -32,6 +33,8 @@ struct server {
 	struct serve_options options;
 	struct collect_options collect;
 	char *address;
+	bool on_loopback;
+	struct token token;
 	struct http *http;
 	struct source *source;
 	struct services services;
@@ -145,10 +148,39 @@ static void answer_metrics(struct server *server, struct http_client *client)
 	http_reply(client, STATUS_OK, METRICS_CONTENT_TYPE, server->metrics, server->metrics_size);
 }
 
+/* If not, the client has had its reply. */
+static bool may_ask(struct server *server, struct http_client *client)
+{
+	bool had_token = server->token.text != NULL;
+	struct error err;
+
+	if (!server->options.token_file)
+		return true;
+	if (token_refresh(&server->token, &err)) {
+		if (had_token)
+			server->options.record.say("requests are refused for now. %s", err.text);
+		http_say(client, STATUS_UNAVAILABLE,
+			 "perfbpf cannot read its token. Its log says why.");
+		return false;
+	}
+	if (!had_token)
+		server->options.record.say("--token-file has a token again");
+	if (token_accepts(&server->token, http_header(client, "Authorization")))
+		return true;
+	http_add_header(client, "WWW-Authenticate", "Bearer realm=\"perfbpf\"");
+	http_add_header(client, "X-Go-Pprof", "1"); /* go tool pprof then shows the body */
+	http_say(client, STATUS_UNAUTHORIZED,
+		 "The token is missing or wrong. Send the one in perfbpf's --token-file, as the "
+		 "header 'Authorization: Bearer TOKEN'.");
+	return false;
+}
+
 static void answer(void *context, struct http_client *client, const char *path)
 {
 	struct server *server = context;
 
+	if (strcmp(path, "/") != 0 && !may_ask(server, client))
+		return;
 	if (strcmp(path, "/metrics") == 0)
 		answer_metrics(server, client);
 	else if (strncmp(path, PPROF_PREFIX, strlen(PPROF_PREFIX)) == 0)
@@ -172,6 +204,7 @@ static int start_listening(struct server *server, struct error *err)
 	if (listener < 0)
 		return -1;
 	server->address = address_text(&address);
+	server->on_loopback = address_is_loopback(&address);
 	server->http = http_open(listener, answer, server, err);
 	return server->http ? 0 : -1;
 }
@@ -198,7 +231,8 @@ struct server *server_open(const struct serve_options *options,
 	server->pprof.profiler.options = &server->collect;
 	server->services.keeps_endpoints = options->endpoint_metrics;
 	server->services.keeps_recent = options->record.folder != NULL;
-	if (recorder_open(&server->recorder, &options->record, &server->collect, err) == 0 &&
+	if ((!options->token_file || token_open(&server->token, options->token_file, err) == 0) &&
+	    recorder_open(&server->recorder, &options->record, &server->collect, err) == 0 &&
 	    start_listening(server, err) == 0 && start_measuring(server, err) == 0)
 		return server;
 	server_close(server);
@@ -208,6 +242,11 @@ struct server *server_open(const struct serve_options *options,
 const char *server_address(const struct server *server)
 {
 	return server->address;
+}
+
+bool server_is_exposed(const struct server *server)
+{
+	return !server->on_loopback && !server->options.token_file;
 }
 
 int server_step(struct server *server, struct error *err)
@@ -237,6 +276,7 @@ void server_close(struct server *server)
 	source_close(server->source);
 	limits_reader_free(&server->limits.reader);
 	services_free(&server->services);
+	token_close(&server->token);
 	free(server->address);
 	free(server);
 }

@@ -7,8 +7,9 @@
 #define DEFAULT_GRACE_S 300.0
 
 struct serve_options {
-	const char *listen; /* NULL for the default */
-	double grace_s;	    /* for the series of a dead service; 0 for the default */
+	const char *listen;	/* NULL for the default */
+	const char *token_file; /* NULL if anyone may ask */
+	double grace_s;		/* for the series of a dead service; 0 for the default */
 	bool endpoint_metrics;
 	const char *version;
 	struct record_options record;
@@ -21,6 +22,8 @@ struct server *server_open(const struct serve_options *options,
 			   const struct collect_options *collect, struct error *err);
 /* "ADDR:PORT", with the port that it got. */
 const char *server_address(const struct server *server);
+/* Whether other machines can reach it, and need no token. */
+bool server_is_exposed(const struct server *server);
 /* Works for up to a second, or until a signal is caught. 1 to go on, 0 if the target is gone. */
 int server_step(struct server *server, struct error *err);
 void server_close(struct server *server);

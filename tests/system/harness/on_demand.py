@@ -5,10 +5,17 @@ import re
 import signal
 import subprocess
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO
 
 from .paths import PERFBPF
 from .processes import TIMEOUT_S, read_line, spawn
 from .servers import HOST, Server
+
+
+@dataclass
+class Serve(Server):
+    stderr: BinaryIO = None
 
 
 @contextmanager
@@ -18,13 +25,13 @@ def serving(*options, command=(PERFBPF,)):
         line = read_line(process.stderr)
         address = re.search(r"serving http://\S+:(\d+)/", line)
         assert address, line
-        yield Server(process.pid, int(address[1]))
+        yield Serve(process.pid, int(address[1]), stderr=process.stderr)
 
 
-def fetch(server, path):
+def fetch(server, path, headers=None):
     """The status and the body."""
     with closing(http.client.HTTPConnection(*server.address, timeout=TIMEOUT_S)) as connection:
-        connection.request("GET", path)
+        connection.request("GET", path, headers=headers or {})
         response = connection.getresponse()
         return response.status, response.read()
 

@@ -27,6 +27,11 @@ int command_serve(struct options *options, struct error *err)
 	if (!server)
 		return -1;
 	console_say("serving http://%s/metrics", server_address(server));
+	if (server_is_exposed(server))
+		console_say(
+			"warning: anyone who can reach %s can read stacks and metrics, and start "
+			"profiles. Add --token-file FILE, or listen on loopback.",
+			server_address(server));
 	while (result > 0 && !signals_caught())
 		result = server_step(server, err);
 	if (result == 0)

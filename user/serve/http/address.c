@@ -56,6 +56,16 @@ char *address_text(const union address *address)
 			 ntohs(address->v4.sin_port));
 }
 
+bool address_is_loopback(const union address *address)
+{
+	const struct in6_addr *v6 = &address->v6.sin6_addr;
+
+	if (address->any.sa_family == AF_INET)
+		return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return IN6_IS_ADDR_LOOPBACK(v6) ||
+	       (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
+}
+
 int address_listen(union address *address, struct error *err)
 {
 	AUTO_FREE char *text = address_text(address);

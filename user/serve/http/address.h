@@ -18,5 +18,6 @@ union address {
 int address_parse(const char *text, union address *address, struct error *err);
 /* A new string, which address_parse() takes. */
 char *address_text(const union address *address);
+bool address_is_loopback(const union address *address);
 /* Returns a listening socket, and replaces port 0 with the one that it got. */
 int address_listen(union address *address, struct error *err);

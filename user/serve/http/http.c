@@ -110,6 +110,11 @@ void http_visit_parameters(const struct http_client *client, http_parameter_visi
 	}
 }
 
+const char *http_header(const struct http_client *client, const char *name)
+{
+	return evhttp_find_header(evhttp_request_get_input_headers(client->request), name);
+}
+
 /* libevent does not poll a connection between a request and its reply. */
 bool http_has_left(const struct http_client *client)
 {

@@ -11,6 +11,7 @@
 enum http_status {
 	STATUS_OK = 200,
 	STATUS_BAD_REQUEST = 400,
+	STATUS_UNAUTHORIZED = 401,
 	STATUS_NOT_FOUND = 404,
 	STATUS_METHOD_NOT_ALLOWED = 405,
 	STATUS_INTERNAL_ERROR = 500,
@@ -37,6 +38,8 @@ void http_close(struct http *http);
 typedef bool http_parameter_visitor(void *context, const char *key, const char *value);
 void http_visit_parameters(const struct http_client *client, http_parameter_visitor *visit,
 			   void *context);
+/* Of the request. NULL if it has none. */
+const char *http_header(const struct http_client *client, const char *name);
 /* Whether a client that waits for its reply has closed its side. */
 bool http_has_left(const struct http_client *client);
 
