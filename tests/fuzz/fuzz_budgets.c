@@ -23,7 +23,7 @@ static void evaluate(const budget_list *budgets)
 		if (!isfinite(result->limit) ||
 		    !isnan(result->value) == (result->outcome == OUTCOME_UNMEASURED))
 			abort();
-	render_gate_text(out, &report, false);
+	render_gate_text(&(struct page){ .out = out }, &report);
 	render_gate_json(out, &report);
 	gate_report_free(&report);
 	profile_free(&profile);

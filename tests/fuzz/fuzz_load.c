@@ -45,10 +45,10 @@ static void compare_with_itself(struct profile *profile)
 	struct curve curve;
 	struct error err;
 
-	write_text_diff(out, &diff, false);
+	write_text_diff(&(struct page){ .out = out }, &diff);
 	shape_free(&diff_shape, &diff);
 	if (curve_of_profiles(profile, (const char *[]){ "input" }, 1, &curve, &err) == 0)
-		write_text_curve(out, &curve, false);
+		write_text_curve(&(struct page){ .out = out }, &curve);
 	shape_free(&curve_shape, &curve);
 }
 

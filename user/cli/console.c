@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "util/escape.h"
+#include "util/parse.h"
 
 static int stdout_failed(struct error *err)
 {
@@ -48,11 +50,28 @@ bool console_is_terminal(int fd)
 	return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
 }
 
-bool console_wants_colour(void)
+static bool wants_colour(void)
 {
 	const char *no_color = getenv("NO_COLOR");
 
 	return console_is_terminal(STDOUT_FILENO) && !(no_color && *no_color);
+}
+
+size_t console_columns(int fd)
+{
+	struct winsize size;
+	uint64_t columns;
+
+	if (parse_integer(getenv("COLUMNS") ?: "", UINT16_MAX, &columns) && columns)
+		return columns;
+	return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+struct page console_page(FILE *out)
+{
+	return (struct page){ .out = out,
+			      .colour = out == stdout && wants_colour(),
+			      .screen = console_columns(fileno(out)) };
 }
 
 void console_say(const char *format, ...)
@@ -76,7 +95,8 @@ static int print_report(const struct profile *profile, struct render_options opt
 
 	if (why_empty)
 		console_say("the output is empty. %s", why_empty);
-	options.colour = console_wants_colour();
+	options.colour = wants_colour();
+	options.screen = console_columns(STDOUT_FILENO);
 	result = render_profile(stdout, profile, &options, err);
 	return console_flush(err) < 0 ? -1 : result;
 }

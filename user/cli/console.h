@@ -5,6 +5,7 @@
 
 #include "analyze/narrow/narrow.h"
 #include "render/render.h"
+#include "render/text/page.h"
 
 /* Fails if stdout is closed, and keeps later files from taking the place of stdin or stderr. */
 int console_open(struct error *err);
@@ -14,8 +15,10 @@ int console_flush(struct error *err);
 void console_survive_write_errors(void);
 /* Whether `fd` is a terminal that understands escape codes. */
 bool console_is_terminal(int fd);
-/* Whether stdout is one, and NO_COLOR allows it. */
-bool console_wants_colour(void);
+/* $COLUMNS, or those of the terminal at `fd`; 0 without either. */
+size_t console_columns(int fd);
+/* A page for stdout or stderr: as wide as that is, and in colour where that is wanted. */
+struct page console_page(FILE *out);
 
 /* One line on stderr, after "perfbpf: ". Untrusted text in it is safe. */
 void console_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -87,6 +87,7 @@ static int status_of(const struct gate_report *report, struct error *err)
 int gate_apply(const struct gate *gate, const struct profile *profile, FILE *out, bool json,
 	       struct error *err)
 {
+	const struct page page = console_page(out);
 	struct run_costs costs = run_costs_of(profile);
 	struct gate_report report = { 0 };
 	int status;
@@ -97,7 +98,7 @@ int gate_apply(const struct gate *gate, const struct profile *profile, FILE *out
 	if (json)
 		render_gate_json(out, &report);
 	else
-		render_gate_text(out, &report, out == stdout && console_wants_colour());
+		render_gate_text(&page, &report);
 	status = console_flush(err) < 0 ? -1 : status_of(&report, err);
 	gate_report_free(&report);
 	return status;

@@ -156,8 +156,9 @@ int render_profile(FILE *out, const struct profile *profile, const struct render
 
 		choice.format->write_stacks(out, profile, &source);
 	} else {
-		choice.view->write_text(
-			&(struct page){ out, profile, options->colour, .file = options->file });
+		choice.view->write_text(&(struct page){ out, profile, options->colour,
+							.file = options->file,
+							.screen = options->screen });
 	}
 	if (ferror(out))
 		return fail(err, ERROR_USAGE, "cannot write the report: %s.", strerror(errno));

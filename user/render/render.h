@@ -20,6 +20,7 @@ struct render_options {
 	const char *format, *view; /* NULL: "text", and the format's default view */
 	bool colour;
 	bool terminal;	  /* the output is one */
+	size_t screen;	  /* its columns; 0 if they are not known */
 	const char *file; /* the saved profile's path, or NULL */
 };
 

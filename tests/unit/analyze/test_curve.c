@@ -60,7 +60,7 @@ static void test_a_saturated_point_measures_them(void **state)
 	assert_int_equal(draw(&run, 3), 0);
 	assert_string_equal(run.curve.summary, "Response time doubles at about 550 requests a "
 					       "second, and the ceiling is measured at 980.");
-	write_text_curve(out, &run.curve, false);
+	write_text_curve(&(struct page){ .out = out }, &run.curve);
 	fclose(out);
 	assert_contains(text, "Projected: 1000 a second, from c");
 	assert_contains(text, "#|\n");

@@ -49,6 +49,7 @@ static int with_profiles(const char *command, struct options *options, comparer 
 
 static int show_diff(struct profile *profiles, const struct options *options, struct error *err)
 {
+	const struct page page = console_page(stdout);
 	struct diff diff = diff_profiles(&profiles[0], &profiles[1]);
 
 	(void)err;
@@ -59,13 +60,14 @@ static int show_diff(struct profile *profiles, const struct options *options, st
 	else if (wants(options, FORMAT_HTML))
 		write_html(stdout, "diff", &diff_shape, &diff);
 	else
-		write_text_diff(stdout, &diff, console_wants_colour());
+		write_text_diff(&page, &diff);
 	shape_free(&diff_shape, &diff);
 	return 0;
 }
 
 static int show_curve(struct profile *profiles, const struct options *options, struct error *err)
 {
+	const struct page page = console_page(stdout);
 	struct curve curve;
 	int result = curve_of_profiles(profiles, (const char *const *)options->operands.items,
 				       options->operands.len, &curve, err);
@@ -75,7 +77,7 @@ static int show_curve(struct profile *profiles, const struct options *options, s
 	else if (result == 0 && wants(options, FORMAT_HTML))
 		write_html(stdout, "curve", &curve_shape, &curve);
 	else if (result == 0)
-		write_text_curve(stdout, &curve, console_wants_colour());
+		write_text_curve(&page, &curve);
 	shape_free(&curve_shape, &curve);
 	return result;
 }

@@ -20,9 +20,10 @@ static int check_options(const struct options *options, struct error *err)
 
 static int diagnose(struct profile *profile, struct options *options, struct error *err)
 {
-	const struct page page = { stdout, profile, .colour = console_wants_colour() };
+	struct page page = console_page(stdout);
 	struct diagnosis diagnosis = { .unchecked = list_unchecked(profile) };
 
+	page.profile = profile;
 	derive_findings(profile);
 	sources_quote(profile, &options->source, &diagnosis);
 	console_survive_write_errors();

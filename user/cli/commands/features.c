@@ -20,6 +20,7 @@ static int require_profiling(const struct feature_report *report, struct error *
 int command_features(struct options *options, struct error *err)
 {
 	bool json = render_format(&options->render) == FORMAT_JSON;
+	const struct page page = console_page(stdout);
 	struct feature_report report;
 
 	if (options->operands.len || options->rest)
@@ -36,7 +37,7 @@ int command_features(struct options *options, struct error *err)
 	if (json)
 		render_features_json(stdout, &report);
 	else
-		render_features_text(stdout, &report);
+		render_features_text(&page, &report);
 
 	int result = console_flush(err);
 

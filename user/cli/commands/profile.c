@@ -1,6 +1,7 @@
 /* perfbpf -p PID, and perfbpf -- COMMAND. */
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyze/analyze.h"
 #include "analyze/derive/memory.h"
@@ -93,7 +94,10 @@ static void print_census(struct collector *collector, enum heap_mode mode)
 	}
 	collector_census(collector, &census);
 	derive_heap(&census);
-	render_profile(stderr, &census, &(struct render_options){ .view = "live" }, &ignored);
+	render_profile(stderr, &census,
+		       &(struct render_options){ .view = "live",
+						 .screen = console_columns(STDERR_FILENO) },
+		       &ignored);
 }
 
 static enum window_end run_window(struct collector *collector, double duration_s,

@@ -42,9 +42,11 @@ static void write_line(struct ticker *ticker, const struct interval_line *line)
 	if (ticker->json) {
 		shape_write_json_line(stdout, &interval_line_shape, line);
 	} else {
+		const struct page page = console_page(stdout);
+
 		if (ticker->lines % LINES_PER_TITLES == 0)
-			print_interval_titles(stdout);
-		print_interval_line(stdout, line);
+			print_interval_titles(&page);
+		print_interval_line(&page, line);
 	}
 	ticker->lines++;
 	if (fflush(stdout) != 0 || ferror(stdout))

@@ -51,7 +51,7 @@ void top_detail_start(struct job *job, struct top_view *view, const struct colle
 	top_show_text(view, text);
 }
 
-static void write_report(FILE *out, const struct job *job)
+static void write_report(FILE *out, const struct job *job, size_t screen)
 {
 	static const char *const views[] = { "summary", "endpoints", "cpu", "offcpu" };
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", job->output);
@@ -59,13 +59,16 @@ static void write_report(FILE *out, const struct job *job)
 	struct error err;
 
 	if (!job_succeeded(job, &err) || profile_load(path, &profile, &err) < 0) {
-		fprintf(out, "No profile: %s\n", err.text);
+		page_text(&(struct page){ .out = out, .screen = screen }, "No profile: %s",
+			  err.text);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
 		if (!strcmp(views[i], "endpoints") && !profile.requests.endpoints.len)
 			continue;
-		render_profile(out, &profile, &(struct render_options){ .view = views[i] }, &err);
+		render_profile(out, &profile,
+			       &(struct render_options){ .view = views[i], .screen = screen },
+			       &err);
 		fputc('\n', out);
 	}
 }
@@ -80,7 +83,8 @@ void top_update_endpoints(struct top_view *view)
 		return;
 	const struct page page = { .out = must(open_memstream(&text, &size)),
 				   .profile = &view->interval,
-				   .columns = MAX(view->columns, PAGE_COLUMNS) };
+				   .columns = MAX(view->columns, PAGE_COLUMNS),
+				   .screen = view->columns };
 
 	if (view->interval.requests.seen && view->interval.requests.endpoints.len)
 		section_endpoints(&page, SIZE_MAX, true);
@@ -102,7 +106,7 @@ bool top_detail_poll(struct job *job, struct top_view *view)
 		return false;
 	FILE *out = must(open_memstream(&text, &size));
 
-	write_report(out, job);
+	write_report(out, job, view->columns);
 	fclose(out);
 	top_show_text(view, must(text));
 	job_close(job);

@@ -90,7 +90,7 @@ struct screen *top_screen_open(struct error *err)
 {
 	struct screen *screen = xcalloc(1, sizeof(*screen));
 
-	screen->colour = console_wants_colour();
+	screen->colour = console_page(stdout).colour;
 	set_handler(SIGWINCH, on_signal);
 	set_handler(SIGCONT, on_signal);
 	if (tcgetattr(STDIN_FILENO, &screen->first_modes) == 0 && enter(screen) == 0)

@@ -2,16 +2,18 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "render/text/page.h"
+#include "render/text/table.h"
 #include "util/alloc.h"
 
 #define PLOT_ROWS 13
 #define PLOT_COLUMNS 73
 #define TICK_ROWS 4
-#define TICK_COLUMNS 18
+#define TICKS 4 /* on the X axis, after the one at 0 */
 #define AXIS_COLUMNS 10
 #define POINT_COLUMNS 24
+#define X_TITLE "  X, a second"
 #define MOST_TABLE_ROWS 20
 /* A ceiling farther off than this many times the highest X would squeeze the points together. */
 #define FARTHEST_MARK 4
@@ -19,6 +21,7 @@
 /* X from 0, and R on a logarithmic scale. Row 0 is the lowest. */
 struct plot {
 	double most_per_second, least_ms, most_ms;
+	int columns; /* up to PLOT_COLUMNS */
 	char cells[PLOT_ROWS][PLOT_COLUMNS];
 };
 
@@ -30,7 +33,7 @@ static int cell_of(double share, int cells)
 
 static void plot_point(struct plot *plot, double per_second, double ms, char mark)
 {
-	int column = cell_of(per_second / plot->most_per_second, PLOT_COLUMNS);
+	int column = cell_of(per_second / plot->most_per_second, plot->columns);
 	int row =
 		cell_of(log(ms / plot->least_ms) / log(plot->most_ms / plot->least_ms), PLOT_ROWS);
 
@@ -41,7 +44,7 @@ static void plot_point(struct plot *plot, double per_second, double ms, char mar
 /* Returns whether it is within the plot. */
 static bool plot_upright(struct plot *plot, double per_second, char mark)
 {
-	int column = cell_of(per_second / plot->most_per_second, PLOT_COLUMNS);
+	int column = cell_of(per_second / plot->most_per_second, plot->columns);
 
 	for (int row = 0; column >= 0 && row < PLOT_ROWS; row++)
 		plot->cells[row][column] = mark;
@@ -59,10 +62,12 @@ static void plot_segment(struct plot *plot, const struct curve_point *from,
 	}
 }
 
-static struct plot empty_plot(const struct curve *curve)
+static struct plot empty_plot(const struct page *page, const struct curve *curve)
 {
+	int room = (int)page_columns(page) - AXIS_COLUMNS - 3;
 	double highest = curve->points.items[curve->points.len - 1].per_second;
-	struct plot plot = { highest, curve->base_ms, 2 * curve->base_ms, { { 0 } } };
+	struct plot plot = { highest, curve->base_ms, 2 * curve->base_ms,
+			     .columns = MIN(room / TICKS * TICKS + 1, PLOT_COLUMNS) };
 
 	if (curve->ceiling.projected <= FARTHEST_MARK * highest)
 		plot.most_per_second = fmax(highest, curve->ceiling.projected);
@@ -74,10 +79,12 @@ static struct plot empty_plot(const struct curve *curve)
 
 static void print_cells(const struct page *page, const struct plot *plot)
 {
+	int tick_columns = plot->columns / TICKS;
+
 	for (int row = PLOT_ROWS; row-- > 0;) {
 		double ms = plot->least_ms *
 			    pow(plot->most_ms / plot->least_ms, row / (PLOT_ROWS - 1.0));
-		int length = PLOT_COLUMNS;
+		int length = plot->columns;
 
 		while (length && plot->cells[row][length - 1] == ' ')
 			length--;
@@ -86,76 +93,78 @@ static void print_cells(const struct page *page, const struct plot *plot)
 			plot->cells[row]);
 	}
 	fprintf(page->out, "%*s └", AXIS_COLUMNS, "");
-	for (int column = 0; column < PLOT_COLUMNS; column++)
-		fputs(column % TICK_COLUMNS ? "─" : "┬", page->out);
+	for (int column = 0; column < plot->columns; column++)
+		fputs(column % tick_columns ? "─" : "┬", page->out);
 	fputc('\n', page->out);
-	for (int column = 0; column < PLOT_COLUMNS; column += TICK_COLUMNS)
+	for (int column = 0; column < plot->columns; column += tick_columns)
 		page_cell(page,
-			  figure_number(plot->most_per_second * column / (PLOT_COLUMNS - 1)).text,
-			  column ? TICK_COLUMNS : AXIS_COLUMNS + 3);
-	fputs("  X, a second\n", page->out);
+			  figure_number(plot->most_per_second * column / (plot->columns - 1)).text,
+			  column ? tick_columns : AXIS_COLUMNS + 3);
+	if (AXIS_COLUMNS + 2 + plot->columns + strlen(X_TITLE) > page_columns(page))
+		fprintf(page->out, "\n%*s", AXIS_COLUMNS, "");
+	fputs(X_TITLE "\n", page->out);
 }
 
 static void print_plot(const struct page *page, const struct curve *curve)
 {
-	struct plot plot = empty_plot(curve);
+	struct plot plot = empty_plot(page, curve);
 	bool knee = plot_upright(&plot, curve->knee.per_second, ':');
 	bool ceiling = plot_upright(&plot, curve->ceiling.projected, '|');
+	struct figure legend = figure_format(
+		"o measured%s%s%s", isnan(curve->ceiling.measured) ? "" : "   # saturated",
+		knee ? "   : knee" : "", ceiling ? "   | projected ceiling" : "");
 
 	for (size_t i = 1; i < curve->points.len; i++)
 		plot_segment(&plot, &curve->points.items[i - 1], &curve->points.items[i]);
 	vec_for_each(point, &curve->points)
 		plot_point(&plot, point->per_second, point->response_ms,
 			   point->saturated ? '#' : 'o');
-	fprintf(page->out, "Mean R of %s, on a log scale\n", figure_name(curve->target).text);
+	page_text(page, "Mean R of %s, on a log scale", figure_name(curve->target).text);
 	print_cells(page, &plot);
-	fprintf(page->out, "%*so measured%s%s%s\n", AXIS_COLUMNS + 2, "",
-		isnan(curve->ceiling.measured) ? "" : "   # saturated", knee ? "   : knee" : "",
-		ceiling ? "   | projected ceiling" : "");
-}
-
-static void print_row(const struct page *page, const char *label, const char *const *cells,
-		      bool saturated)
-{
-	AUTO_FREE char *shown = page_tail(label, POINT_COLUMNS);
-
-	page_row(page, shown, POINT_COLUMNS, (const int[]){ 9, 9, 9, 9, 9, 9 }, cells);
-	fputs(saturated ? "  saturated\n" : "\n", page->out);
+	fprintf(page->out, "%*s%s\n",
+		(int)MIN(AXIS_COLUMNS + 2, page_columns(page) - strlen(legend.text)), "",
+		legend.text);
 }
 
 static void print_points(const struct page *page, const struct curve *curve)
 {
 	size_t count = curve->points.len, rows = count < MOST_TABLE_ROWS ? count : MOST_TABLE_ROWS;
+	struct table table = { .columns = { { "", POINT_COLUMNS, COLUMN_PATH },
+					    { "X", 9 },
+					    { "R", 9 },
+					    { "p99", 9 },
+					    { "D", 9 },
+					    { "U", 9 },
+					    { "ceiling", 9 },
+					    { "", 9, COLUMN_TEXT, .spare = true } } };
 
-	print_row(page, "", CELLS("X", "R", "p99", "D", "U", "ceiling"), false);
 	for (size_t row = 0; row < rows; row++) {
 		const struct curve_point *point =
 			&curve->points.items[row ? row * (count - 1) / (rows - 1) : 0];
 
-		print_row(page, point->label,
-			  CELLS(figure_number(point->per_second).text,
+		table_add(&table,
+			  CELLS(point->label, figure_number(point->per_second).text,
 				figure_ms(point->response_ms).text, figure_ms(point->p99_ms).text,
 				figure_ms(point->demand_ms).text,
 				figure_share(point->utilization).text,
-				figure_number(point->ceiling).text),
-			  point->saturated);
+				figure_number(point->ceiling).text,
+				point->saturated ? "saturated" : ""));
 	}
+	table_print(page, &table);
 	if (rows < count)
 		fprintf(page->out, "%zu more in --json\n", count - rows);
 }
 
-void write_text_curve(FILE *out, const struct curve *curve, bool colour)
+void write_text_curve(const struct page *page, const struct curve *curve)
 {
-	const struct page page = { .out = out, .colour = colour };
-
-	page_paragraph(&page, "CURVE", 3, "%s", curve->summary);
-	fputc('\n', out);
-	print_plot(&page, curve);
-	fputc('\n', out);
-	print_points(&page, curve);
-	fputc('\n', out);
-	page_paragraph(&page, "Knee", 3, "%s", curve->knee.text);
-	page_paragraph(&page, "Ceiling", 4, "%s", curve->ceiling.text);
+	page_paragraph(page, "CURVE", 3, "%s", curve->summary);
+	fputc('\n', page->out);
+	print_plot(page, curve);
+	fputc('\n', page->out);
+	print_points(page, curve);
+	fputc('\n', page->out);
+	page_paragraph(page, "Knee", 3, "%s", curve->knee.text);
+	page_paragraph(page, "Ceiling", 4, "%s", curve->ceiling.text);
 	vec_for_each(warning, &curve->warnings)
-		page_styled(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
+		page_styled(page, "Warning", STYLE_WARNING, 3, "%s", *warning);
 }

@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "render/text/page.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
 #define NAME_COLUMNS 38
+#define FIGURES_COLUMNS 56 /* with the indent, and "  unsure" */
 #define FILE_COLUMNS 36
 #define MOST_REAL_ROWS 12
 #define MOST_OTHER_ROWS 3
@@ -57,10 +59,22 @@ static struct figure figure_signed_ms(double ms)
 	return figure_format("%c%s", ms < 0 ? '-' : '+', figure_ms(fabs(ms)).text);
 }
 
+/* What the figures and the word after them leave for a row's name. */
+static int name_columns(const struct page *page)
+{
+	return MIN((int)page_columns(page) - FIGURES_COLUMNS, NAME_COLUMNS);
+}
+
 static void print_cells(const struct page *page, const char *name, const char *const *cells)
 {
+	int columns = name_columns(page);
+
 	fputs("  ", page->out);
-	page_row(page, name, NAME_COLUMNS, (const int[]){ 12, 12, 9, 9 }, cells);
+	if (columns < NAME_COLUMNS && (int)escaped_width(name) > columns) {
+		fprintf(page->out, "%s\n  ", figure_clip(name, page_columns(page) - 2).text);
+		name = "";
+	}
+	page_row(page, name, columns, (const int[]){ 12, 12, 9, 9 }, cells);
 }
 
 static void print_row(const struct page *page, const struct diff_row *row)
@@ -125,28 +139,28 @@ static const char *style_of(enum diff_outcome outcome)
 	return outcome == DIFF_BETTER ? STYLE_GOOD : STYLE_BOLD;
 }
 
-void write_text_diff(FILE *out, const struct diff *diff, bool colour)
+void write_text_diff(const struct page *page, const struct diff *diff)
 {
-	const struct page page = { .out = out, .colour = colour };
 	AUTO_FREE char *label = xstrdup(diff_outcome_names[diff->outcome]);
 
 	for (char *c = label; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
-	page_styled(&page, label, style_of(diff->outcome), 4, "%s", diff->summary);
-	fputc('\n', out);
-	print_side(&page, "Before", &diff->before);
-	print_side(&page, "After", &diff->after);
+	page_styled(page, label, style_of(diff->outcome), 4, "%s", diff->summary);
+	fputc('\n', page->out);
+	print_side(page, "Before", &diff->before);
+	print_side(page, "After", &diff->after);
 	if (diff->demand_change.seen)
-		page_paragraph(&page, "D", 2, "%s by what requests cost, and %s by their mix.",
+		page_paragraph(page, "D", 2, "%s by what requests cost, and %s by their mix.",
 			       figure_signed_ms(diff->demand_change.by_cost_ms).text,
 			       figure_signed_ms(diff->demand_change.by_mix_ms).text);
 	vec_for_each(warning, &diff->warnings)
-		page_styled(&page, "Warning", STYLE_WARNING, 3, "%s", *warning);
-	fputs("\nOnly a change that is larger than its noise is marked real.\n", out);
-	print_cells(&page, "", CELLS("before", "after", "change", "noise"));
+		page_styled(page, "Warning", STYLE_WARNING, 3, "%s", *warning);
+	fputc('\n', page->out);
+	page_text(page, "Only a change that is larger than its noise is marked real.");
+	print_cells(page, "", CELLS("before", "after", "change", "noise"));
 	for (int leading = 1; leading >= 0; leading--)
 		vec_for_each(section, &diff->sections)
 			if (leading == (section->id == SECTION_HEADLINE ||
 					section->id >= SECTION_ENDPOINT_DEMAND))
-				print_section(&page, section);
+				print_section(page, section);
 }

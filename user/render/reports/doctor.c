@@ -8,12 +8,13 @@
 #include "render/sections/sections.h"
 
 #define PARAGRAPH_LINES 12
-#define PATH_COLUMNS 76
+#define LINE_NUMBER_COLUMNS 13
 
 static void print_place(const struct page *page, const struct finding *finding,
 			const struct quote *quote)
 {
-	AUTO_FREE char *path = page_tail(quote->path ?: finding->file, PATH_COLUMNS);
+	AUTO_FREE char *path = page_tail(quote->path ?: finding->file,
+					 page_columns(page) - LABEL_COLUMNS - LINE_NUMBER_COLUMNS);
 
 	page_line(page, "  Where", "%s:%" PRId64, path, finding->line);
 	if (quote->text)

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/escape.h"
 
 #define NAME_COLUMNS 22
+#define TEXT_AT (NAME_COLUMNS + 9)
+#define REASON_AT 15
 
 static const char *const state_words[] = {
 	[FEATURE_WORKS] = "yes",
@@ -19,54 +20,73 @@ static bool fail_alike(const struct feature *a, const struct feature *b)
 	return b->state == FEATURE_FAILS && !strcmp(a->why, b->why) && a->lost == b->lost;
 }
 
+static void print_row(const struct page *page, const char *state, const char *name, char *text)
+{
+	fprintf(page->out, "  %-3s  %-*s  ", state, NAME_COLUMNS, name);
+	page_wrap(page, text, TEXT_AT, TEXT_AT);
+	free(text);
+}
+
+static void print_reason(const struct page *page, const char *label, const char *text)
+{
+	fprintf(page->out, "%*s", REASON_AT, label);
+	page_wrap(page, text, REASON_AT, REASON_AT);
+}
+
 /* Features that fail alike, as counters do, share one explanation after the last of them. */
-static void print_feature(FILE *out, const struct feature *feature, const struct feature *next)
+static void print_feature(const struct page *page, const struct feature *feature,
+			  const struct feature *next)
 {
-	fprintf(out, "  %-3s  %-*s  %s", state_words[feature->state], NAME_COLUMNS, feature->name,
-		feature->gives);
-	if (feature->state == FEATURE_UNTRIED)
-		fprintf(out, " (not tried: %s)", feature->why);
-	else if (feature->state == FEATURE_WORKS && *feature->why)
-		fprintf(out, " (%s)", feature->why);
-	fputc('\n', out);
-	if (feature->state == FEATURE_FAILS && !(next && fail_alike(feature, next)))
-		fprintf(out, "         why:  %s\n         lost: %s\n         fix:  %s\n",
-			feature->why, feature->lost, feature->fix);
+	bool untried = feature->state == FEATURE_UNTRIED;
+
+	print_row(page, state_words[feature->state], feature->name,
+		  untried || (feature->state == FEATURE_WORKS && *feature->why)
+			  ? xasprintf("%s (%s%s)", feature->gives, untried ? "not tried: " : "",
+				      feature->why)
+			  : xstrdup(feature->gives));
+	if (feature->state != FEATURE_FAILS || (next && fail_alike(feature, next)))
+		return;
+	print_reason(page, "why:  ", feature->why);
+	print_reason(page, "lost: ", feature->lost);
+	print_reason(page, "fix:  ", feature->fix);
 }
 
-static void print_runtimes(FILE *out, const struct feature_report *report)
+static void print_runtimes(const struct page *page, const struct feature_report *report)
 {
-	fputs("\nRuntimes\n", out);
+	fputs("\nRuntimes\n", page->out);
 	vec_for_each(runtime, &report->runtimes)
-		fprintf(out, "  %-3s  %-*s  %s%s\n", runtime->readable ? "yes" : "no", NAME_COLUMNS,
-			runtime->name, runtime->versions, runtime->readable ? "" : ", on x86-64");
-	vec_for_each(process, &report->processes) {
-		fprintf(out, "  %-3s  pid %-*d  %s%s", process->readable ? "yes" : "no",
-			NAME_COLUMNS - (int)strlen("pid "), process->pid, process->runtime ?: "",
-			*process->version ? " " : "");
-		print_escaped(out, process->version);
-		fprintf(out, "%s%s\n", process->runtime && process->why_not ? ": " : "",
-			process->why_not ?: "");
-	}
+		print_row(page, runtime->readable ? "yes" : "no", runtime->name,
+			  xasprintf("%s%s", runtime->versions,
+				    runtime->readable ? "" : ", on x86-64"));
+	vec_for_each(process, &report->processes)
+		print_row(page, process->readable ? "yes" : "no",
+			  figure_format("pid %d", process->pid).text,
+			  xasprintf("%s%s%s%s%s", process->runtime ?: "",
+				    *process->version ? " " : "", process->version,
+				    process->runtime && process->why_not ? ": " : "",
+				    process->why_not ?: ""));
 }
 
-void render_features_text(FILE *out, const struct feature_report *report)
+void render_features_text(const struct page *screen, const struct feature_report *report)
 {
 	const struct feature *features = report->features.items;
 	size_t count = report->features.len;
+	/* Only a screen breaks a line, so that a script finds a fix whole. */
+	const struct page page = { .out = screen->out,
+				   .columns = UINT16_MAX,
+				   .screen = screen->screen };
 
-	fputs("Linux ", out);
-	print_escaped(out, report->system.release);
-	fprintf(out, " on %s: perfbpf %s profile here.\n\nFeatures\n", report->system.machine,
-		report->can_profile ? "can" : "cannot");
+	page_text(&page, "Linux %s on %s: perfbpf %s profile here.", report->system.release,
+		  report->system.machine, report->can_profile ? "can" : "cannot");
+	fputs("\nFeatures\n", page.out);
 	for (size_t i = 0; i < count; i++)
-		print_feature(out, &features[i], i + 1 < count ? &features[i + 1] : NULL);
-	fputs("\nCapabilities\n", out);
+		print_feature(&page, &features[i], i + 1 < count ? &features[i + 1] : NULL);
+	fputs("\nCapabilities\n", page.out);
 	vec_for_each(capability, &report->capabilities)
-		fprintf(out, "  %-3s  %-*s  %s%s\n", capability->held ? "yes" : "no", NAME_COLUMNS,
-			capability->name, capability->gives,
-			capability->refused ? " (never taken from the file)" : "");
-	print_runtimes(out, report);
+		print_row(&page, capability->held ? "yes" : "no", capability->name,
+			  xasprintf("%s%s", capability->gives,
+				    capability->refused ? " (never taken from the file)" : ""));
+	print_runtimes(&page, report);
 }
 
 static json_t *feature_json(const struct feature *feature)

@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "render/text/page.h"
@@ -13,6 +14,8 @@
 #define MAX_SUBJECT_COLUMNS 50
 #define VALUE_COLUMNS 14
 #define SHARE_COLUMNS 10
+#define BUDGET_COLUMNS (VALUE_COLUMNS + SHARE_COLUMNS)
+#define BASELINE_COLUMNS (2 * VALUE_COLUMNS + 3 * SHARE_COLUMNS)
 #define NOTE_LINES 4
 
 static const struct {
@@ -27,22 +30,36 @@ static const struct {
 
 static void print_number(const struct page *page, double value)
 {
-	page_cell(page, isfinite(value) ? figure_number(value).text : "-", VALUE_COLUMNS);
+	struct figure text = isfinite(value) ? figure_number(value) : (struct figure){ "-" };
+
+	if (strlen(text.text) >= VALUE_COLUMNS && page_columns(page) < PAGE_COLUMNS)
+		text = figure_format("%.4g", value);
+	page_cell(page, text.text, VALUE_COLUMNS);
 }
 
 static void print_share(const struct page *page, const char *sign, double share)
 {
-	AUTO_FREE char *text = xasprintf("%s%.1f%%", share > 0 ? sign : "", 100 * share);
+	struct figure text = figure_format("%s%.1f%%", share > 0 ? sign : "", 100 * share);
 
+	if (strlen(text.text) >= SHARE_COLUMNS)
+		text = figure_format("x%.2g", share);
 	fputc(' ', page->out);
-	page_cell(page, isfinite(share) ? text : "-", SHARE_COLUMNS - 1);
+	page_cell(page, isfinite(share) ? text.text : "-", SHARE_COLUMNS - 1);
 }
 
-static void start_row(const struct page *page, enum outcome outcome, const char *subject,
-		      int columns)
+/* On a narrow page, the figures go below the subject. `figures` is the room that they take. */
+static void start_row(const struct page *page, const char *label, const char *style,
+		      const char *subject, int columns, int figures)
 {
-	page_label(page, outcomes[outcome].label, outcomes[outcome].style);
-	page_cell(page, subject, -columns);
+	int room = (int)page_columns(page) - figures;
+
+	page_label(page, label, style);
+	if (LABEL_COLUMNS + columns <= room && (int)escaped_width(subject) <= columns) {
+		page_cell(page, subject, -columns);
+		return;
+	}
+	page_wrap(page, subject, LABEL_COLUMNS, LABEL_COLUMNS);
+	page_cell(page, "", MIN(LABEL_COLUMNS + columns, room));
 }
 
 static void end_row(const struct page *page, double utilization, const char *note)
@@ -67,12 +84,14 @@ static void print_budgets(const struct page *page, const struct gate_report *rep
 
 		columns = MAX(columns, (int)MIN(escaped_width(rule), MAX_SUBJECT_COLUMNS));
 	}
+	columns = MIN(columns, (int)page_columns(page) - LABEL_COLUMNS - BUDGET_COLUMNS);
 	page_label(page, "Budgets", STYLE_BOLD);
 	fprintf(page->out, "%*s%*s\n", columns + VALUE_COLUMNS, "value", SHARE_COLUMNS, "used");
 	vec_for_each(result, &report->budgets) {
 		AUTO_FREE char *rule = spelled(result);
 
-		start_row(page, result->outcome, rule, columns);
+		start_row(page, outcomes[result->outcome].label, outcomes[result->outcome].style,
+			  rule, columns, BUDGET_COLUMNS);
 		print_number(page, result->value);
 		end_row(page, result->utilization, result->note);
 	}
@@ -83,15 +102,15 @@ static void print_baseline(const struct page *page, const struct gate_report *re
 {
 	AUTO_FREE char *title = xasprintf("tolerance %g%%", 100 * report->tolerance);
 
-	page_label(page, "Baseline", STYLE_BOLD);
-	fprintf(page->out, "%-*s%*s%*s%*s%*s%*s\n", MIN_SUBJECT_COLUMNS, title, VALUE_COLUMNS,
-		"before", VALUE_COLUMNS, "now", SHARE_COLUMNS, "change", SHARE_COLUMNS, "margin",
-		SHARE_COLUMNS, "used");
+	start_row(page, "Baseline", STYLE_BOLD, title, MIN_SUBJECT_COLUMNS, BASELINE_COLUMNS);
+	fprintf(page->out, "%*s%*s%*s%*s%*s\n", VALUE_COLUMNS, "before", VALUE_COLUMNS, "now",
+		SHARE_COLUMNS, "change", SHARE_COLUMNS, "margin", SHARE_COLUMNS, "used");
 	vec_for_each(result, &report->baseline) {
 		AUTO_FREE char *subject =
 			xasprintf("%s%s", result->name, result->per_request ? " per request" : "");
 
-		start_row(page, result->outcome, subject, MIN_SUBJECT_COLUMNS);
+		start_row(page, outcomes[result->outcome].label, outcomes[result->outcome].style,
+			  subject, MIN_SUBJECT_COLUMNS, BASELINE_COLUMNS);
 		print_number(page, result->before);
 		print_number(page, result->after);
 		print_share(page, "+", result->change);
@@ -101,20 +120,19 @@ static void print_baseline(const struct page *page, const struct gate_report *re
 	fputc('\n', page->out);
 }
 
-void render_gate_text(FILE *out, const struct gate_report *report, bool colour)
+void render_gate_text(const struct page *page, const struct gate_report *report)
 {
-	const struct page page = { .out = out, .colour = colour };
 	struct gate_tally tally = gate_tally(report);
 	struct list counts = { 0 };
 
 	if (report->budgets.len)
-		print_budgets(&page, report);
+		print_budgets(page, report);
 	if (report->baseline.len)
-		print_baseline(&page, report);
+		print_baseline(page, report);
 	for (int outcome = 0; outcome < OUTCOMES; outcome++)
 		if (tally.of[outcome])
 			list_add(&counts, "%zu %s", tally.of[outcome], outcomes[outcome].id);
-	page_styled(&page, tally.overall == OUTCOME_OK ? "PASSED" : outcomes[tally.overall].label,
+	page_styled(page, tally.overall == OUTCOME_OK ? "PASSED" : outcomes[tally.overall].label,
 		    outcomes[tally.overall].style, 1, "%s", counts.text);
 }
 

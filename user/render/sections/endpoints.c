@@ -1,66 +1,40 @@
 /* The table of endpoints, short for the summary or whole. */
 #include <math.h>
-#include <string.h>
 
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
 #include "render/sections/sections.h"
 #include "render/text/bars.h"
 #include "render/text/endpoints.h"
-#include "util/escape.h"
+#include "render/text/table.h"
 
 #define FIGURE_COLUMNS 8
 #define SHARE_COLUMNS 5
 #define MOSTLY_COLUMNS 22
-#define LEAST_NAME_COLUMNS 12
+#define FIGURES_COLUMNS (4 * (FIGURE_COLUMNS + 1) + 2 + MOSTLY_COLUMNS)
+#define SHARES_COLUMNS (2 * (SHARE_COLUMNS + 1) + 1)
 
-struct table {
-	const struct page *page;
-	int name_columns;
-	int widths[6];
-	bool spells_out; /* a name that does not fit has a line of its own */
-};
-
-static void print_cells(const struct table *table, const char *name, const char *const *cells,
-			const char *remark)
+static void add_all(struct table *table, const struct profile *profile)
 {
-	size_t taken = (size_t)table->name_columns + 2;
-
-	for (size_t i = 0; i < ARRAY_LEN(table->widths); i++)
-		taken += table->widths[i] ? (size_t)table->widths[i] + 1 : 0;
-	if (table->spells_out && escaped_width(name) > (size_t)table->name_columns) {
-		AUTO_FREE char *line = escaped_clip(name, page_columns(table->page));
-
-		fprintf(table->page->out, "%s\n", line);
-		name = "";
-	}
-	page_row(table->page, name, table->name_columns, table->widths, cells);
-	fprintf(table->page->out, "%s%s\n", *remark ? "  " : "",
-		figure_clip(remark, page_columns(table->page) - taken).text);
-}
-
-static void print_all(const struct table *table)
-{
-	const struct profile *profile = table->page->profile;
 	const struct requests *requests = &profile->requests;
 
-	print_cells(
-		table, "all",
-		CELLS(figure_or_dash(requests->count_error > 0, requests->per_second, figure_number)
-			      .text,
-		      figure_or_dash(requests->response_ms_error.mean > 0,
-				     requests->response_ms.mean, figure_ms)
-			      .text,
-		      figure_or_dash(requests->response_ms_error.p99 > 0, requests->response_ms.p99,
-				     figure_ms)
-			      .text,
-		      figure_or_dash(false, requests->demand_ms, figure_ms).text, "", ""),
-		label_of_all_time(profile).text);
+	table_add(table, CELLS("all",
+			       figure_or_dash(requests->count_error > 0, requests->per_second,
+					      figure_number)
+				       .text,
+			       figure_or_dash(requests->response_ms_error.mean > 0,
+					      requests->response_ms.mean, figure_ms)
+				       .text,
+			       figure_or_dash(requests->response_ms_error.p99 > 0,
+					      requests->response_ms.p99, figure_ms)
+				       .text,
+			       figure_or_dash(false, requests->demand_ms, figure_ms).text, "", "",
+			       label_of_all_time(profile).text));
 }
 
-static void print_endpoint(const struct table *table, const struct endpoint *endpoint)
+static void add_endpoint(struct table *table, const struct profile *profile,
+			 const struct endpoint *endpoint)
 {
-	const struct profile *profile = table->page->profile;
 	bool sampled = endpoint->count_error > 0, counts = endpoint_has_requests(endpoint);
 	bool shared =
 		vec_find(each, &profile->requests.endpoints,
@@ -69,9 +43,10 @@ static void print_endpoint(const struct table *table, const struct endpoint *end
 		xasprintf("%s%s%s", shared && counts ? text_or_empty(endpoint->process) : "",
 			  shared && counts ? ": " : "", text_or_empty(endpoint->name));
 
-	print_cells(
-		table, name,
-		CELLS(figure_or_dash(sampled, counts ? endpoint->per_second : NAN, figure_number)
+	table_add(
+		table,
+		CELLS(name,
+		      figure_or_dash(sampled, counts ? endpoint->per_second : NAN, figure_number)
 			      .text,
 		      figure_or_dash(sampled, endpoint->response_ms.mean, figure_ms).text,
 		      figure_or_dash(sampled, endpoint->response_ms.p99, figure_ms).text,
@@ -79,8 +54,8 @@ static void print_endpoint(const struct table *table, const struct endpoint *end
 		      figure_if(true, endpoint->cpu_share, figure_share).text,
 		      figure_if(true, count_value(endpoint->errors) / count_value(endpoint->count),
 				figure_share)
-			      .text),
-		label_of_endpoint_time(profile, endpoint).text);
+			      .text,
+		      label_of_endpoint_time(profile, endpoint).text));
 }
 
 static bool is_listed(const struct endpoint *endpoint, bool whole)
@@ -92,23 +67,26 @@ static bool is_listed(const struct endpoint *endpoint, bool whole)
 
 size_t section_endpoints(const struct page *page, size_t most, bool whole)
 {
-	int extra = whole ? SHARE_COLUMNS + 1 : 0;
-	struct table table = { page,
-			       LEAST_NAME_COLUMNS,
-			       { FIGURE_COLUMNS, FIGURE_COLUMNS, FIGURE_COLUMNS, FIGURE_COLUMNS,
-				 whole ? SHARE_COLUMNS : 0, extra },
-			       whole };
+	int name_columns = (int)(page->columns ?: PAGE_COLUMNS) - FIGURES_COLUMNS -
+			   (whole ? SHARES_COLUMNS : 0);
+	struct table table = { .columns = {
+				       { "", name_columns, whole ? COLUMN_WHOLE : COLUMN_TEXT },
+				       { "X req/s", FIGURE_COLUMNS },
+				       { "R", FIGURE_COLUMNS },
+				       { "p99", FIGURE_COLUMNS, .spare = !whole },
+				       { "D", FIGURE_COLUMNS },
+				       { "CPU", whole ? SHARE_COLUMNS : 0 },
+				       { "errors", whole ? SHARE_COLUMNS + 1 : 0 },
+				       { "mostly", MOSTLY_COLUMNS, COLUMN_TEXT } } };
 	size_t count = 0;
 
-	table.name_columns = (int)page_columns(page) - 4 * (FIGURE_COLUMNS + 1) - MOSTLY_COLUMNS -
-			     2 - (whole ? 2 * extra + 1 : 0);
-	print_cells(&table, "", CELLS("X req/s", "R", "p99", "D", "CPU", "errors"), "mostly");
 	if (!page->profile->narrowed.seen || page->profile->requests.endpoints.len > 1)
-		print_all(&table);
+		add_all(&table, page->profile);
 	vec_for_each(endpoint, &page->profile->requests.endpoints)
 		if (is_listed(endpoint, whole) &&
 		    (!endpoint_has_requests(endpoint) || count++ < most))
-			print_endpoint(&table, endpoint);
+			add_endpoint(&table, page->profile, endpoint);
+	table_print(page, &table);
 	return count;
 }
 

@@ -18,11 +18,13 @@ static void print_law(const struct page *page, const char *name, struct figure v
 {
 	AUTO_FREE char *amount =
 		xasprintf("%s%s", value.text, text_is(value.text, "unavailable") ? "" : unit);
-	AUTO_FREE char *shown = escaped_clip(remark.text, page_columns(page) - REMARK_AT);
+	AUTO_FREE char *shown =
+		escaped_clip(remark.text, (page->columns ?: PAGE_COLUMNS) - REMARK_AT);
 
 	page_cell(page, name, -NAME_COLUMNS);
 	page_cell(page, amount, VALUE_COLUMNS);
-	fprintf(page->out, "%s%s\n", *shown ? "  " : "", shown);
+	fputs(*shown ? "  " : "", page->out);
+	page_wrap(page, shown, REMARK_AT, REMARK_AT);
 }
 
 static struct figure describe_count(const struct page *page)
@@ -113,8 +115,8 @@ static void print_without_requests(const struct page *page)
 				  figure_s(traffic->open_at_end_s / (double)traffic->open_at_end)
 					  .text));
 	print_utilization(page);
-	fprintf(page->out, "No requests were %s, so X, R and D are unavailable.\n",
-		are_open ? "answered" : "seen");
+	page_text(page, "No requests were %s, so X, R and D are unavailable.",
+		  are_open ? "answered" : "seen");
 }
 
 void section_capacity(const struct page *page)

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "profile/stacks.h"
 #include "render/text/sites.h"
 #include "util/units.h"
 
@@ -77,7 +78,12 @@ void section_pauses(const struct page *page)
 
 void section_pause_table(const struct page *page)
 {
-	static const int widths[] = { 9, 9, 9, 9, 9 };
+	struct table table = { .columns = { { "count", 10 },
+					    { "total", 9 },
+					    { "p50", 9 },
+					    { "p95", 9 },
+					    { "max", 9 },
+					    { "kind", REST_OF_LINE, COLUMN_TEXT } } };
 	const struct pause_summary *pauses = &page->profile->pauses;
 
 	if (!pauses->seen)
@@ -85,17 +91,17 @@ void section_pause_table(const struct page *page)
 	fputc('\n', page->out);
 	page_paragraph(page, "Pauses", 2, "%s between the markers %s",
 		       figure_count(pauses->count).text, pauses->markers ? pauses->markers : "");
-	if (pauses->kinds.len)
-		sites_row(page, widths, CELLS("count", "total", "p50", "p95", "max"), "kind");
+	if (!pauses->kinds.len)
+		return;
 	for (size_t i = 0; i < pauses->kinds.len && i < SITE_ROWS; i++) {
 		const struct pause_kind *kind = &pauses->kinds.items[i];
 
-		sites_row(page, widths,
+		table_add(&table,
 			  CELLS(figure_count(kind->count).text, figure_ms(kind->total_ms).text,
 				figure_ms(kind->p50_ms).text, figure_ms(kind->p95_ms).text,
-				figure_ms(kind->max_ms).text),
-			  kind->name);
+				figure_ms(kind->max_ms).text, text_or_empty(kind->name)));
 	}
+	table_print(page, &table);
 	page_left_out(page, pauses->kinds.len, SITE_ROWS, "");
 }
 

@@ -1,5 +1,6 @@
 /* Which requests a narrowed profile is of, and how the slow ones differ from the rest. */
 #include <math.h>
+#include <string.h>
 
 #include "profile/endpoints.h"
 #include "profile/stacks.h"
@@ -32,13 +33,17 @@ static struct figure label_of(const struct contrast *contrast)
 void section_contrasts(const struct page *page)
 {
 	const struct narrowed *narrowed = &page->profile->narrowed;
+	const char *title = "What they do that the others do not, per request";
 	const int widths[] = { FIGURE_COLUMNS, FIGURE_COLUMNS };
 	int columns = (int)page_columns(page) - 2 * (FIGURE_COLUMNS + 1);
 
 	if (!narrowed->seen || !narrowed->slow || !(narrowed->others > 0))
 		return;
-	page_row(page, "What they do that the others do not, per request", columns, widths,
-		 CELLS("slow", "others"));
+	if (columns < (int)strlen(title)) {
+		page_text(page, "%s", title);
+		title = "";
+	}
+	page_row(page, title, columns, widths, CELLS("slow", "others"));
 	fputc('\n', page->out);
 	page_row(page, "  response time", columns, widths,
 		 CELLS(figure_ms(page->profile->requests.response_ms.mean).text,

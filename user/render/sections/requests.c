@@ -6,6 +6,7 @@
 #include "profile/stacks.h"
 #include "profile/waits.h"
 #include "render/text/bars.h"
+#include "render/text/table.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -15,6 +16,7 @@
 #define SPLIT_PARTS 3
 #define MIN_SPLIT_SHARE 0.05
 #define PEER_COLUMNS 22
+#define PEER_PAGE_COLUMNS 80 /* a narrower page has better uses for the room */
 #define SPLIT_COLUMNS 47
 
 static void print_path(const struct page *page, const char *label, const struct request_path *path)
@@ -59,10 +61,8 @@ static struct figure name_phase(const struct profile *profile, const struct slow
 	return label_of_part(profile, &named);
 }
 
-static void print_slow(const struct page *page, const struct slow_request *slow)
+static void add_slow(const struct page *page, struct table *table, const struct slow_request *slow)
 {
-	AUTO_FREE char *peer =
-		escaped_clip(*text_or_empty(slow->peer) ? slow->peer : "-", PEER_COLUMNS);
 	double ms[PHASES], queued_ms = 0;
 	struct list split = { 0 };
 
@@ -88,26 +88,28 @@ static void print_slow(const struct page *page, const struct slow_request *slow)
 		list_add(&split, "%s", part);
 		ms[longest] = 0;
 	}
-
-	AUTO_FREE char *row =
-		xasprintf("%7.3f s  %-*s %6s  %s", slow->at_s, PEER_COLUMNS, peer,
-			  split.shown ? figure_share(queued_ms / slow->response_ms).text : "-",
-			  split.shown ? split.text : "unavailable");
-	AUTO_FREE char *shown = escaped_clip(row, TEXT_COLUMNS);
-
-	page_cell(page, figure_ms(slow->response_ms).text, LABEL_COLUMNS - 2);
-	fprintf(page->out, "  %s\n", shown);
+	table_add(table,
+		  CELLS(figure_ms(slow->response_ms).text, figure_format("%.3f s", slow->at_s).text,
+			*text_or_empty(slow->peer) ? slow->peer : "-",
+			split.shown ? figure_share(queued_ms / slow->response_ms).text : "-",
+			split.shown ? split.text : "unavailable"));
 }
 
 void section_slowest(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
+	bool narrow = page_columns(page) < PEER_PAGE_COLUMNS;
+	struct table table = { .columns = {
+				       { "Slowest  ", 9 },
+				       { "came at", 10 },
+				       { "from", narrow ? 0 : PEER_COLUMNS, COLUMN_TEXT },
+				       { "queued", 6 },
+				       { "where its time went", SPLIT_COLUMNS, COLUMN_TEXT } } };
 
 	if (!requests->slowest.len)
 		return;
 	fputc('\n', page->out);
-	page_line(page, "Slowest", "%9s  %-*s %6s  %s", "came at", PEER_COLUMNS, "from", "queued",
-		  "where its time went");
 	for (size_t i = 0; i < requests->slowest.len && i < MAX_SLOWEST; i++)
-		print_slow(page, &requests->slowest.items[i]);
+		add_slow(page, &table, &requests->slowest.items[i]);
+	table_print(page, &table);
 }

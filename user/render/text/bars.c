@@ -9,7 +9,8 @@
 #include "util/alloc.h"
 #include "util/escape.h"
 
-#define BAR_COLUMNS 26
+#define FIGURES_COLUMNS 23 /* with the gap before the bar, and a margin after it */
+#define LEAST_BAR_COLUMNS 3
 
 const char *label_of_phase(int phase)
 {
@@ -76,13 +77,20 @@ struct figure label_of_site(const char *function, const char *file, int64_t line
 void print_bar(const struct page *page, const char *label, const char *cause, double ms,
 	       double share)
 {
-	int filled = (int)lround(fmin(fmax(share, 0), 1) *
-				 (double)(BAR_COLUMNS - (PAGE_COLUMNS - page_columns(page))));
+	int room = MIN((int)page_columns(page), PAGE_COLUMNS) - LABEL_COLUMNS - FIGURES_COLUMNS;
+	int columns = MIN(room - LEAST_BAR_COLUMNS, CAUSE_COLUMNS);
+	int filled = (int)lround(fmin(fmax(share, 0), 1) * (room - columns));
 
 	page_label(page, label, STYLE_BOLD);
-	page_cell(page, cause, -CAUSE_COLUMNS);
+	if ((int)escaped_width(cause) > columns) {
+		page_wrap(page, cause, LABEL_COLUMNS, LABEL_COLUMNS);
+		page_cell(page, "", LABEL_COLUMNS + columns);
+	} else {
+		page_cell(page, cause, -columns);
+	}
 	page_cells(page, (const int[]){ 9, 6 },
-		   CELLS(figure_ms(ms).text, figure_share(share).text));
+		   CELLS(figure_if(true, ms, figure_ms).text,
+			 figure_if(true, share, figure_share).text));
 	fputs(filled ? "  " : "  ▏", page->out);
 	for (int i = 0; i < filled; i++)
 		fputs("█", page->out);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -15,9 +16,15 @@
 #define MIN_PATH_COLUMNS 16
 #define MORE_COLUMNS sizeof(", 100,000 more")
 
-size_t page_columns(const struct page *page)
+static size_t meant_columns(const struct page *page)
 {
 	return page->columns ?: PAGE_COLUMNS;
+}
+
+size_t page_columns(const struct page *page)
+{
+	return page->screen ? MIN(meant_columns(page), MAX(page->screen, LEAST_PAGE_COLUMNS))
+			    : meant_columns(page);
 }
 
 void page_cell(const struct page *page, const char *text, int columns)
@@ -88,7 +95,8 @@ static size_t line_bytes(const char *text, size_t columns)
 	size_t fit = escaped_fit(text, columns);
 
 	for (size_t at = fit; text[fit] && at > 0; at--)
-		if (text[at] == ' ' && (text[at - 1] < '0' || text[at - 1] > '9'))
+		if (text[at] == ' ' && text[at - 1] != ' ' &&
+		    (text[at + 1] == ' ' || !isdigit((unsigned char)text[at - 1])))
 			return at;
 	return fit;
 }
@@ -112,6 +120,31 @@ static int wrap(const struct page *page, const char *text, size_t first, size_t 
 	return lines;
 }
 
+/* One more than the widths call for, since each line wastes some room at its end. */
+static int lines_on_screen(const struct page *page, int lines)
+{
+	size_t meant = meant_columns(page) - LABEL_COLUMNS,
+	       room = page_columns(page) - LABEL_COLUMNS;
+
+	return room < meant ? (int)howmany(lines * meant, room) + 1 : lines;
+}
+
+void page_wrap(const struct page *page, const char *text, size_t first, size_t indent)
+{
+	wrap(page, text, first, indent, INT_MAX);
+}
+
+void page_text(const struct page *page, const char *format, ...)
+{
+	char text[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	page_wrap(page, text, 0, 0);
+}
+
 int page_styled(const struct page *page, const char *label, const char *style, int max_lines,
 		const char *format, ...)
 {
@@ -122,7 +155,7 @@ int page_styled(const struct page *page, const char *label, const char *style, i
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	page_label(page, label, style);
-	return wrap(page, text, LABEL_COLUMNS, LABEL_COLUMNS, max_lines);
+	return wrap(page, text, LABEL_COLUMNS, LABEL_COLUMNS, lines_on_screen(page, max_lines));
 }
 
 void page_left_out(const struct page *page, size_t count, size_t shown, const char *what)
@@ -249,8 +282,10 @@ void page_heading(const struct page *page)
 	const char *label = named ? "cgroup " : "";
 	AUTO_FREE char *processes = describe_processes(page);
 	AUTO_FREE char *window = describe_window(profile);
-	size_t columns = page_columns(page),
-	       rest = strlen(processes) + strlen(window) + strlen(" (), ");
+	size_t columns = page_columns(page), own = strlen(processes) + strlen(" (), ");
+	bool two_lines =
+		own + strlen(window) + MIN(escaped_width(target), MIN_PATH_COLUMNS / 2) > columns;
+	size_t rest = own + (two_lines ? 0 : strlen(window));
 	size_t room = MAX(columns - MIN(rest, columns), MIN_PATH_COLUMNS / 2);
 	struct figure name = escaped_width(figure_name(target).text) > room
 				     ? figure_clip(target, room)
@@ -265,8 +300,8 @@ void page_heading(const struct page *page)
 	} else if (*processes) {
 		fprintf(page->out, " (%s)", processes);
 	}
-	fprintf(page->out, ", %s", window);
-	if (!of_cgroup && profile->runtimes.len == 1)
+	fprintf(page->out, ",%c%s", two_lines ? '\n' : ' ', window);
+	if (!of_cgroup && profile->runtimes.len == 1 && !two_lines)
 		print_runtime(page, profile->runtimes.items,
 			      columns - MIN(escaped_width(name.text) + rest, columns));
 	fputc('\n', page->out);
@@ -300,7 +335,7 @@ void page_verdict(const struct page *page, int max_lines, const char *text)
 
 	styled_cell(page, label, 0, style);
 	fputs("  ", page->out);
-	wrap(page, text, escaped_width(label) + 2, 2, max_lines);
+	wrap(page, text, escaped_width(label) + 2, 2, lines_on_screen(page, max_lines));
 }
 
 struct figure page_per_unit(const struct page *page)

@@ -7,6 +7,7 @@
 #include "render/text/figure.h"
 
 #define PAGE_COLUMNS 100
+#define LEAST_PAGE_COLUMNS 60
 #define LABEL_COLUMNS 11
 #define TEXT_COLUMNS (PAGE_COLUMNS - LABEL_COLUMNS)
 
@@ -23,7 +24,8 @@ struct page {
 	const struct profile *profile;
 	bool colour;
 	const char *file; /* the saved profile's path, or NULL */
-	size_t columns;	  /* 0 for PAGE_COLUMNS */
+	size_t columns;	  /* that the view is meant for; 0 for PAGE_COLUMNS */
+	size_t screen;	  /* the terminal's columns, which may be fewer; 0 without one */
 };
 
 /* As many items as fit on one line, and a count of the rest. */
@@ -33,6 +35,7 @@ struct list {
 	size_t ends[TEXT_COLUMNS]; /* of the items in `text` */
 };
 
+/* What every line must fit: LEAST_PAGE_COLUMNS or more. */
 size_t page_columns(const struct page *page);
 /* Pads `text`, escaped, to `columns`; negative columns align it left, as in printf. */
 void page_cell(const struct page *page, const char *text, int columns);
@@ -44,11 +47,19 @@ void page_row(const struct page *page, const char *name, int columns, const int 
 /* Escaped, with "..." for as much of its start as does not fit. The caller frees it. */
 char *page_tail(const char *text, size_t columns);
 void page_label(const struct page *page, const char *label, const char *style);
-/* Returns the lines written. Text past `max_lines` is cut with "...". */
+/*
+ * Returns the lines written. Text past `max_lines` is cut with "...". A narrow screen gets as many
+ * more lines as it needs for the same text.
+ */
 int page_styled(const struct page *page, const char *label, const char *style, int max_lines,
 		const char *format, ...) __attribute__((format(printf, 5, 6)));
 #define page_paragraph(page, label, ...) page_styled(page, label, STYLE_BOLD, __VA_ARGS__)
 #define page_line(page, label, ...) page_paragraph(page, label, 1, __VA_ARGS__)
+/* Wrapped text without a label. */
+void page_text(const struct page *page, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* The rest of a line that has reached column `first`, wrapped to lines that start in `indent`. */
+void page_wrap(const struct page *page, const char *text, size_t first, size_t indent);
 /* Says how many of `count` rows are past the first `shown`. `what` is "" or like " threads". */
 void page_left_out(const struct page *page, size_t count, size_t shown, const char *what);
 void list_add(struct list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,16 +1,12 @@
 #include "render/text/sites.h"
 
-#include <sys/param.h>
-
 #include "profile/stacks.h"
 #include "render/text/bars.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 
 #define SHOWN_STACKS 2
 #define SHOWN_CALLERS 5
 #define MAX_WRAPPER_DEPTH 16
-#define MIN_NAME_COLUMNS 8
 
 struct ranker {
 	double (*key)(const struct heap_site *site);
@@ -36,20 +32,6 @@ site_ranking sites_ranked(const heap_site_list *sites, double (*key)(const struc
 		qsort_r(ranking.items, ranking.len, sizeof(const struct heap_site *), largest_first,
 			&(struct ranker){ key });
 	return ranking;
-}
-
-void sites_row(const struct page *page, const int *widths, const char *const *cells,
-	       const char *name)
-{
-	int room = PAGE_COLUMNS - 2;
-
-	for (size_t i = 0; cells[i]; i++)
-		if (widths[i])
-			room -= 1 + MAX((int)escaped_width(cells[i]), widths[i]);
-	AUTO_FREE char *shown = escaped_clip(name, MAX(room, MIN_NAME_COLUMNS));
-
-	page_cells(page, widths, cells);
-	fprintf(page->out, "%s%s\n", *shown ? "  " : "", shown);
 }
 
 struct figure site_label(const struct heap_site *site)

@@ -1,7 +1,7 @@
 /* What the heap and live views share: tables of allocation sites, and their stacks. */
 #pragma once
 
-#include "render/text/page.h"
+#include "render/text/table.h"
 
 #define SITE_ROWS 15
 
@@ -9,9 +9,6 @@ typedef VEC(const struct heap_site *) site_ranking;
 
 /* Those whose `key` is above 0, largest first. Free it with vec_free(). */
 site_ranking sites_ranked(const heap_site_list *sites, double (*key)(const struct heap_site *));
-/* One row of a table. Columns of width 0 are left out; `name` takes the rest of the line. */
-void sites_row(const struct page *page, const int *widths, const char *const *cells,
-	       const char *name);
 /* What goes before a figure that comes from the heap's counts. */
 static inline const char *tilde(const struct heap *heap)
 {

@@ -13,6 +13,7 @@
 #define BODY_LINE 2
 #define LEAST_NAME_COLUMNS 15 /* as long as the kernel lets a name be */
 #define MOST_NAME_COLUMNS 40
+#define ALL_KEYS_COLUMNS 80
 
 enum column {
 	NAME,
@@ -239,6 +240,9 @@ static char *keys_of(const struct top_view *view)
 		return xasprintf("filter: %s_", view->filter);
 	if (view->mode != TOP_TABLE)
 		return xstrdup("Esc back   arrows scroll");
+	if (view->columns < ALL_KEYS_COLUMNS)
+		return xasprintf("? help  q quit  Enter profile  e endpoints  /%s",
+				 *view->filter ? view->filter : " filter");
 	return xasprintf("? help  q quit  Enter profile  e endpoints  g %s  u x d r w n sort  /%s",
 			 view->groups ? "processes" : "groups",
 			 *view->filter ? view->filter : " filter");

@@ -14,25 +14,26 @@
 
 static const char order_keys[] = "uxdrwn"; /* as in enum top_order */
 
-static const char help[] =
-	"u x d r     sort by U, X, D or R\n"
-	"w n         sort by the time held up, or by name\n"
-	"/           filter by name, pid, group, health or verdict; Esc clears it\n"
-	"g Tab       switch between processes and groups\n"
-	"e           the endpoints of all rows: routes, statements and commands\n"
-	"Up Down     move; also k, j, PgUp, PgDn, Home and End\n"
-	"Enter       profile this one, for its endpoints, functions and waits\n"
-	"Esc         cancel, or go back\n"
-	"q           go back, or quit\n"
-	"\n"
-	"U           CPU use, of the cores that the row may use\n"
-	"X/s         requests a second\n"
-	"D           CPU time for each request\n"
-	"R           mean response time\n"
-	"verdict     if healthy, where the time goes. Hung and overloaded rows lead.\n"
-	"states      # running   + waiting for a CPU   t out of quota\n"
-	"            b blocked   . idle\n"
-	"            A full bar is one thread's time, or more.\n";
+static const char help[] = "u x d r     sort by U, X, D or R\n"
+			   "w n         sort by the time held up, or by name\n"
+			   "/           filter by name, pid, group, health or verdict;\n"
+			   "            Esc clears it\n"
+			   "g Tab       switch between processes and groups\n"
+			   "e           the routes, statements and commands of all rows\n"
+			   "Up Down     move; also k, j, PgUp, PgDn, Home and End\n"
+			   "Enter       profile this one: endpoints, functions and waits\n"
+			   "Esc         cancel, or go back\n"
+			   "q           go back, or quit\n"
+			   "\n"
+			   "U           CPU use, of the cores that the row may use\n"
+			   "X/s         requests a second\n"
+			   "D           CPU time for each request\n"
+			   "R           mean response time\n"
+			   "verdict     if healthy, where the time goes.\n"
+			   "            Hung and overloaded rows lead.\n"
+			   "states      # running   + waiting for a CPU   t out of quota\n"
+			   "            b blocked   . idle\n"
+			   "            A full bar is one thread's time, or more.\n";
 
 static long clamp(long value, long least, long most)
 {

@@ -4,12 +4,13 @@
 #include <math.h>
 
 #include "profile/shape.h"
+#include "render/text/table.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 
 #define AT(member) "counters." #member, offsetof(struct counters, member)
 #define MAX_PROCESSES 20
 #define NAME_COLUMNS 34
+#define COUNT_COLUMNS 18
 
 static const struct {
 	const char *label, *path;
@@ -29,11 +30,12 @@ static const struct {
 	{ "migrations", AT(migrations) },
 };
 
-static void print_count(const struct page *page, const char *label, const char *const cells[3])
+static void print_count(const struct page *page, const char *label, const char *const *cells)
 {
-	page_cell(page, label, -18);
-	for (int i = 0; i < 3; i++)
-		page_cell(page, cells[i], 18);
+	static const int wide[] = { 17, 17, 17 }, narrow[] = { 15, 11, 14 };
+	bool is_wide = page_columns(page) >= 4UL * COUNT_COLUMNS;
+
+	page_row(page, label, COUNT_COLUMNS - !is_wide, is_wide ? wide : narrow, cells);
 	fputc('\n', page->out);
 }
 
@@ -49,10 +51,12 @@ static void print_counts(const struct page *page)
 		const char *reason = profile_why_unavailable(page->profile, counts[i].path);
 
 		if (isnan(count)) {
-			AUTO_FREE char *shown = escaped_clip(reason, PAGE_COLUMNS - 31);
+			AUTO_FREE char *shown =
+				xasprintf("unavailable%s%s", reason ? ": " : "", reason ?: "");
 
-			page_cell(page, counts[i].label, -18);
-			fprintf(page->out, "unavailable%s%s\n", *shown ? ": " : "", shown);
+			page_cell(page, counts[i].label, -COUNT_COLUMNS);
+			page_wrap(page, figure_clip(shown, PAGE_COLUMNS - COUNT_COLUMNS).text,
+				  COUNT_COLUMNS, COUNT_COLUMNS);
 			continue;
 		}
 		print_count(page, counts[i].label,
@@ -62,21 +66,15 @@ static void print_counts(const struct page *page)
 	}
 }
 
-static void print_cells(const struct page *page, const char *name, const char *const *cells)
-{
-	page_row(page, name, NAME_COLUMNS, (const int[]){ 5, 6, 6, 7, 12, 12, 11 }, cells);
-	fputc('\n', page->out);
-}
-
-static void print_process(const struct page *page, const struct process *process)
+static void add_process(struct table *table, const struct process *process)
 {
 	const struct counters *counters = &process->counters;
 	AUTO_FREE char *name = xasprintf("%s (%s)", figure_name(process->name).text,
 					 figure_id(process->pid, process->inner_pid).text);
 
-	print_cells(
-		page, name,
-		CELLS(figure_if(true, counters->ipc, figure_number).text,
+	table_add(
+		table,
+		CELLS(name, figure_if(true, counters->ipc, figure_number).text,
 		      figure_if(true, counters->cache_miss_rate, figure_share).text,
 		      figure_if(true, counters->l1d_miss_rate, figure_share).text,
 		      figure_if(true, counters->branch_miss_rate, figure_share).text,
@@ -85,23 +83,35 @@ static void print_process(const struct page *page, const struct process *process
 		      figure_if(true, count_value(counters->migrations), figure_number).text));
 }
 
-void view_counters(const struct page *page)
+static void print_processes(const struct page *page)
 {
 	const struct profile *profile = page->profile;
+	struct table table = { .columns = { { "process; rates are of misses", NAME_COLUMNS,
+					      COLUMN_WHOLE },
+					    { "IPC", 5 },
+					    { "cache", 6 },
+					    { "L1d", 6 },
+					    { "branch", 7 },
+					    { "page faults", 12 },
+					    { "switches", 12 },
+					    { "migrations", 11 } } };
 
+	for (size_t i = 0; i < profile->processes.len && i < MAX_PROCESSES; i++)
+		add_process(&table, &profile->processes.items[i]);
+	table_print(page, &table);
+	if (profile->processes.len > MAX_PROCESSES)
+		page_text(page, "%zu more processes: --json has them all.",
+			  profile->processes.len - MAX_PROCESSES);
+}
+
+void view_counters(const struct page *page)
+{
 	page_title(page);
 	if (section_rates(page))
 		fputc('\n', page->out);
 	print_counts(page);
 	fputc('\n', page->out);
-	print_cells(
-		page, "process; rates are of misses",
-		CELLS("IPC", "cache", "L1d", "branch", "page faults", "switches", "migrations"));
-	for (size_t i = 0; i < profile->processes.len && i < MAX_PROCESSES; i++)
-		print_process(page, &profile->processes.items[i]);
-	if (profile->processes.len > MAX_PROCESSES)
-		fprintf(page->out, "%zu more processes: --json has them all.\n",
-			profile->processes.len - MAX_PROCESSES);
+	print_processes(page);
 	fputc('\n', page->out);
 	section_limit_table(page);
 	section_remarks(page);

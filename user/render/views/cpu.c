@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "profile/stacks.h"
+#include "render/text/table.h"
 #include "util/alloc.h"
 
 #define SELF_ROWS 20
@@ -25,58 +26,62 @@ static bool per_request(const struct page *page)
 	return page->profile->requests.seen && !page_is_machine(page);
 }
 
-static void print_row(const struct page *page, const char *const figures[4], const char *function,
-		      const char *module)
-{
-	for (int i = 0; i < 4; i++) {
-		page_cell(page, figures[i], i < 3 ? 6 : 14);
-		fputc(' ', page->out);
-	}
-	fputc(' ', page->out);
-	page_cell(page, figure_function_in(function, FUNCTION_COLUMNS).text, -FUNCTION_COLUMNS);
-	fprintf(page->out, " %s\n", figure_clip(path_tail(module), MODULE_COLUMNS).text);
-}
-
-static void print_heading(const struct page *page, const char *order, const char *where)
+/* Returns the title of the cost's column. */
+static struct figure print_heading(const struct page *page, const char *order, const char *where)
 {
 	struct figure cost = { "CPU time" };
 
+	fputc('\n', page->out);
 	if (by_event(page)) {
 		cost = (struct figure){ "samples" };
-		fprintf(page->out, "\nBy %s: the %s samples in %s\n", order,
-			figure_name(page->profile->cpu_profile.event).text, where);
+		page_text(page, "By %s: the %s samples in %s", order,
+			  figure_name(page->profile->cpu_profile.event).text, where);
 	} else {
 		if (per_request(page))
 			cost = page_per_unit(page);
-		fprintf(page->out, "\nBy %s: the time in %s\n", order, where);
+		page_text(page, "By %s: the time in %s", order, where);
 	}
-	print_row(page, CELLS("self", "kernel", "total", cost.text), "function", "module");
+	return cost;
 }
 
-static void print_function(const struct page *page, const struct cpu_function *function,
-			   double share, double seconds, double ms_per_request)
+static struct table function_table(const char *cost)
+{
+	return (struct table){ .columns = {
+				       { "self", 6 },
+				       { "kernel", 6 },
+				       { "total", 6 },
+				       { cost, 14 },
+				       { "function", FUNCTION_COLUMNS, COLUMN_FUNCTION },
+				       { "module", MODULE_COLUMNS, COLUMN_TEXT, .spare = true } } };
+}
+
+static void add_function(const struct page *page, struct table *table,
+			 const struct cpu_function *function, double share, double seconds,
+			 double ms_per_request)
 {
 	struct figure cost = per_request(page) ? figure_ms(ms_per_request) : figure_s(seconds);
 
 	if (by_event(page))
 		cost = figure_number(round(share * count_value(page->profile->cpu_profile.count)));
-	print_row(
-		page,
+	table_add(
+		table,
 		CELLS(figure_share(function->self_share).text,
 		      function->kernel_share == 0 ? "-" : figure_share(function->kernel_share).text,
-		      figure_share(function->total_share).text, cost.text),
-		function->function, function->module);
+		      figure_share(function->total_share).text, cost.text,
+		      text_or_empty(function->function), path_tail(function->module)));
 }
 
 static void print_by_self(const struct page *page)
 {
+	struct figure cost = print_heading(page, "self", "the function itself");
+	struct table table = function_table(cost.text);
 	size_t rows = 0;
 
-	print_heading(page, "self", "the function itself");
 	vec_for_each(function, &page->profile->cpu_profile.functions)
 		if (function->self_share > 0 && rows++ < SELF_ROWS)
-			print_function(page, function, function->self_share, function->self_s,
-				       function->self_ms_per_request);
+			add_function(page, &table, function, function->self_share, function->self_s,
+				     function->self_ms_per_request);
+	table_print(page, &table);
 }
 
 COMPARISON(by_total, struct cpu_function,
@@ -90,11 +95,16 @@ static void print_by_total(const struct page *page)
 		if (!module_is_kernel(function->module))
 			*vec_push(&sorted) = *function;
 	vec_sort(&sorted, by_total);
-	if (sorted.len)
-		print_heading(page, "total", "a user function and all that it calls");
+	if (!sorted.len)
+		return;
+
+	struct figure cost = print_heading(page, "total", "a user function and all that it calls");
+	struct table table = function_table(cost.text);
+
 	for (size_t i = 0; i < sorted.len && i < TOTAL_ROWS; i++)
-		print_function(page, &sorted.items[i], sorted.items[i].total_share,
-			       sorted.items[i].total_s, sorted.items[i].total_ms_per_request);
+		add_function(page, &table, &sorted.items[i], sorted.items[i].total_share,
+			     sorted.items[i].total_s, sorted.items[i].total_ms_per_request);
+	table_print(page, &table);
 }
 
 static void print_callers(const struct page *page, const char *label, const caller_list *callers)

@@ -23,14 +23,19 @@ static void print_table(const struct page *page, const char *title, const heap_s
 {
 	AUTO_VEC site_ranking ranking = sites_ranked(sites, by_bytes ? bytes_share : count_share);
 	bool counted = ranking.len && ranking.items[0]->count != UNKNOWN_COUNT;
-	const int widths[] = { 6, counted ? 15 : 0, counted ? 18 : 0,
-			       counted && isfinite(ranking.items[0]->per_request) ? 14 : 0 };
+	struct figure per_unit = page_per_unit(page);
+	struct table table = {
+		.columns = { { "share", 7 },
+			     { "bytes", counted ? 15 : 0 },
+			     { "calls", counted ? 18 : 0 },
+			     { per_unit.text,
+			       counted && isfinite(ranking.items[0]->per_request) ? 14 : 0 },
+			     { "site", REST_OF_LINE, COLUMN_TEXT } }
+	};
 
-	if (ranking.len) {
-		fprintf(page->out, "\n%s\n", title);
-		sites_row(page, widths, CELLS("share", "bytes", "calls", page_per_unit(page).text),
-			  "site");
-	}
+	if (!ranking.len)
+		return;
+	fprintf(page->out, "\n%s\n", title);
 	for (size_t i = 0; i < ranking.len && i < SITE_ROWS; i++) {
 		const struct heap_site *site = ranking.items[i];
 		struct figure each = by_bytes ? figure_bytes(site->bytes_per_request)
@@ -38,12 +43,13 @@ static void print_table(const struct page *page, const char *title, const heap_s
 
 		if (isfinite(site->per_request))
 			each = figure_format("%s%s", tilde(&page->profile->heap), each.text);
-		sites_row(page, widths,
+		table_add(&table,
 			  CELLS(figure_share(by_bytes ? site->bytes_share : site->count_share).text,
 				figure_allocated(site->bytes, site->bytes_error).text,
-				figure_calls(site->count, site->count_error).text, each.text),
-			  site_label(site).text);
+				figure_calls(site->count, site->count_error).text, each.text,
+				site_label(site).text));
 	}
+	table_print(page, &table);
 	page_left_out(page, ranking.len, SITE_ROWS, "");
 }
 
@@ -55,23 +61,23 @@ static double calls_in(const size_class_list *classes)
 static void print_classes(const struct page *page)
 {
 	const struct heap *heap = &page->profile->heap;
-	const int widths[] = { 6, 14, heap->count == UNKNOWN_COUNT ? 0 : 17 };
+	struct table table = { .columns = { { "share", 7 },
+					    { "up to", 14 },
+					    { "calls", heap->count == UNKNOWN_COUNT ? 0 : 17 } } };
 	double calls = calls_in(&heap->size_classes);
 	size_t rows = 0;
 
 	if (!(calls > 0))
 		return;
 	fputs("\nBy size of block\n", page->out);
-	sites_row(page, widths, CELLS("share", "up to", "calls"), "");
 	vec_for_each(size, &heap->size_classes)
 		if (size->count > 0 && rows++ < MAX_CLASSES)
-			sites_row(page, widths,
-				  CELLS(figure_share((double)size->count / calls).text,
-					figure_bytes(count_value(size->up_to_bytes)).text,
-					figure_format("%s%s", tilde(heap),
-						      figure_count(size->count).text)
-						.text),
-				  "");
+			table_add(&table, CELLS(figure_share((double)size->count / calls).text,
+						figure_bytes(count_value(size->up_to_bytes)).text,
+						figure_format("%s%s", tilde(heap),
+							      figure_count(size->count).text)
+							.text));
+	table_print(page, &table);
 }
 
 static void print_details(const struct page *page, const struct heap_site *site)

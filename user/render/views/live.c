@@ -61,43 +61,43 @@ static struct figure age_of(const struct heap_site *site, double age_s)
 
 static void print_sites(const struct page *page, const site_ranking *ranking)
 {
-	static const int widths[] = { 9, 11, 9, 9, 9 };
+	struct table table = { .columns = { { "live", 10 },
+					    { "blocks", 11 },
+					    { "peak", 9 },
+					    { "mean age", 9 },
+					    { "oldest", 9 },
+					    { "site", REST_OF_LINE, COLUMN_TEXT } } };
 
 	if (!ranking->len)
 		return;
 	fputs("\nBy site\n", page->out);
-	sites_row(page, widths, CELLS("live", "blocks", "peak", "mean age", "oldest"), "site");
 	for (size_t i = 0; i < ranking->len && i < SITE_ROWS; i++) {
 		const struct heap_site *site = ranking->items[i];
 
-		sites_row(
-			page, widths,
+		table_add(
+			&table,
 			CELLS(bytes_of(site->live_bytes).text, figure_count(site->live_count).text,
 			      bytes_of(site->peak_bytes).text, age_of(site, site->mean_age_s).text,
-			      age_of(site, site->oldest_age_s).text),
-			site_label(site).text);
+			      age_of(site, site->oldest_age_s).text, site_label(site).text));
 	}
+	table_print(page, &table);
 	page_left_out(page, ranking->len, SITE_ROWS, "");
 }
 
 static void print_classes(const struct page *page)
 {
-	static const int widths[] = { 9, 11, 9 };
+	struct table table = { .columns = { { "live", 10 }, { "blocks", 11 }, { "up to", 9 } } };
 	size_t rows = 0;
 
-	vec_for_each(size, &page->profile->heap.size_classes) {
-		if (size->live_count <= 0 || rows == MAX_CLASSES)
-			continue;
-		if (!rows++) {
-			fputs("\nBy size of block\n", page->out);
-			sites_row(page, widths, CELLS("live", "blocks", "up to"), "");
-		}
-		sites_row(page, widths,
-			  CELLS(bytes_of(size->live_bytes).text,
-				figure_count(size->live_count).text,
-				bytes_of(size->up_to_bytes).text),
-			  "");
-	}
+	vec_for_each(size, &page->profile->heap.size_classes)
+		if (size->live_count > 0 && rows++ < MAX_CLASSES)
+			table_add(&table, CELLS(bytes_of(size->live_bytes).text,
+						figure_count(size->live_count).text,
+						bytes_of(size->up_to_bytes).text));
+	if (!rows)
+		return;
+	fputs("\nBy size of block\n", page->out);
+	table_print(page, &table);
 }
 
 static void print_census(const struct page *page)
