@@ -9,7 +9,8 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ $labels.service }} on {{ $labels.instance }} has requests waiting, and answers none.
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} has requests waiting, and answers none.
             Profile it with perfbpf before you restart it.
 
       # The mean keeps one good scrape from starting the wait again.
@@ -20,7 +21,8 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ $labels.service }} on {{ $labels.instance }} refuses requests, or its clients give up.
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} refuses requests, or its clients give up.
 
       - alert: PerfbpfSaturated
         expr: avg_over_time(perfbpf_health{state="saturated"}[10m]) > 0.8
@@ -28,7 +30,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.service }} on {{ $labels.instance }} is at its ceiling."
+          summary: >-
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} is at its ceiling.
 
       # The mean keeps one quiet scrape from starting the wait again.
       - alert: PerfbpfBudgetNearLimit
@@ -38,7 +42,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.service }} on {{ $labels.instance }} uses
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} uses
             {{ $value | humanizePercentage }} of its {{ $labels.budget }} limit.
 
       # A step fools the long trend and a burst the short one, so both must agree. The first hour
@@ -53,7 +58,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.service }} on {{ $labels.instance }} will reach its memory limit within
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} will reach its memory limit within
             4 hours. Find the leak with perfbpf --heap live.
 
       - alert: PerfbpfThrottled
@@ -67,7 +73,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.service }} on {{ $labels.instance }} is held by its CPU quota for
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service }} on
+            {{ $labels.instance }} is held by its CPU quota for
             {{ $value | humanizePercentage }} of the time that it wants to run.
 
       - alert: PerfbpfLosingData

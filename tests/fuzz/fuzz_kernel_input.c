@@ -53,13 +53,14 @@ static void read_process(void)
 
 static void read_limits(void)
 {
-	struct cgroup_limits cgroup = cgroup_cpu_quotas(PID);
+	AUTO_PLACES cgroup_place_vec places = cgroup_places_of(PID);
+	AUTO_MOUNTS cgroup_mount_vec mounts = cgroup_mounts_read();
+	const struct cgroup_place *cpu = cgroup_place_for(&places, "cpu");
 	struct limits_reader reader = { 0 };
 	struct limits limits = { 0 };
 
-	if (cgroup.tightest < 0)
+	if (cpu && cgroup_cpu_quotas(&mounts, cpu).tightest < 0)
 		abort();
-	free(cgroup.path);
 	cgroup_memory_limit_bytes(PID);
 	limits_read(&reader, &(pid_t){ PID }, 1, &limits);
 	if (limits.cgroup_memory.used < 0 || limits.tasks.used < 0)

@@ -27,6 +27,20 @@ tests:
         eval_time: 20m
         exp_samples: [{value: 0.75}]
 
+  - name: pods of one name in two namespaces stay apart
+    interval: 1m
+    input_series:
+      - {series: 'perfbpf_requests_total{service="db-0/db",namespace="prod"}', values: 0+15360x10}
+      - {series: 'perfbpf_cpu_seconds_total{service="db-0/db",namespace="prod"}', values: 0+30x10}
+      - {series: 'perfbpf_cpu_cores{service="db-0/db",namespace="prod"}', values: 1x10}
+      - {series: 'perfbpf_requests_total{service="db-0/db",namespace="test"}', values: 0+60x10}
+      - {series: 'perfbpf_cpu_seconds_total{service="db-0/db",namespace="test"}', values: 0+15x10}
+      - {series: 'perfbpf_cpu_cores{service="db-0/db",namespace="test"}', values: 1x10}
+    promql_expr_test:
+      - expr: sum by (namespace) (service:perfbpf_xmax:rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="prod"}', value: 512}, {labels: '{namespace="test"}', value: 4}]
+
   - name: without requests there is no demand and no headroom
     interval: 1m
     input_series:

@@ -152,6 +152,7 @@ def test_every_dashboard_query_returns_data(fleet):
     assert expressions
     for expression in expressions:
         filled = expression.replace("$service", service).replace("$__rate_interval", "4s")
+        filled = filled.replace("$namespace", variables["namespace"]["allValue"])
         values = [row["value"][1] for row in query(fleet.port, filled, fleet.end)]
         assert values and "NaN" not in values, expression
 

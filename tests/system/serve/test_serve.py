@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import secrets
 import signal
 import socket
 import subprocess
@@ -18,13 +19,14 @@ from pytest import approx
 
 from harness import servers
 from harness.cgroups import cgroup
+from harness.containers import pod_container, with_state, write_json
 from harness.loads import closed_loop, connect, http_get
 from harness.paths import PERFBPF
 from harness.processes import NEW_PID_NAMESPACE, TIMEOUT_S, batch, read_line, run, spawn, wait_until
 from harness.truth import cpu_s
 
 FRESH_S = 0.3
-MAX_SERVICES, MAX_CLIENTS = 200, 64
+MAX_SERVICES, MAX_CLIENTS = 1000, 64
 # If the tests run in a unit or a container, every service would otherwise have its name.
 OWN_CGROUP_ROOT = ("unshare", "--cgroup")
 
@@ -153,15 +155,41 @@ def test_names_stay_text_are_bounded_and_go_away():
             wait_until(lambda: services_in(serve.scrape()) == {"sleep"}, "dead series to go")
 
 
-def test_a_unit_is_one_service_with_its_quota():
+def test_containers_that_start_together_get_their_names(tmp_path):
+    with cgroup() as node, ExitStack() as stack:
+        options = "--cgroup", node.folder, "--listen", ":0"
+        serve = stack.enter_context(serving(*options, before=with_state(tmp_path)))
+        expected = set()
+        for pod in "web", "db", "cache":
+            for name in None, "app":
+                id = secrets.token_hex(32)
+                pod_container(tmp_path, id, "prod", pod, name)
+                node.child(f"pod-{pod}/{id}").add(stack.enter_context(batch()).pid)
+            expected.add(f'{pod}/app",namespace="prod",pod="{pod}",container="app')
+            assert services_in(serve.scrape()) == expected
+
+
+def test_a_container_whose_state_is_written_late_gets_its_name(tmp_path):
+    with cgroup() as node, batch() as job:
+        plain = node.child("plain")
+        plain.add(job.pid)
+        with serving("-p", job.pid, "--listen", ":0", before=with_state(tmp_path)) as serve:
+            state = {"cgroup_paths": {"": str(plain.folder)}}
+            write_json(tmp_path / "run/runc/late/state.json", state)
+            wait_until(lambda: "late" in services_in(serve.scrape()), "the container's name")
+
+
+def test_a_unit_is_one_service_with_its_present_quota():
     with cgroup("cpu", f"perfbpf-test-{os.getpid()}.service") as unit, batch() as a, batch() as b:
         unit.set_quota(0.5)
         unit.add(a.pid)
         unit.add(b.pid)
         with serving("-p", f"{a.pid},{b.pid}", "--listen", ":0", before=()) as serve:
             samples = serve.scrape()
-        (name,) = services_in(samples)
-        assert name != "batch" and of(samples, "cpu_cores", name) == 0.5
+            (name,) = services_in(samples)
+            assert name != "batch" and of(samples, "cpu_cores", name) == 0.5
+            unit.set_quota(0.25)
+            wait_until(lambda: of(serve.scrape(), "cpu_cores", name) == 0.25, "the new quota")
 
 
 def test_stalled_and_garbage_clients_hold_up_no_one():

@@ -1,6 +1,5 @@
 """--cgroup, --container and --unit find their target, and profile all of it and nothing else."""
 
-import json
 import secrets
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from pytest import approx
 from harness import servers
 from harness.cgroups import cgroup
 from harness.container_redis import PROGRAM, redis_in_container
+from harness.containers import pod_container, with_state, write_json
 from harness.loads import closed_loop, redis_benchmark
 from harness.paths import PERFBPF, workload
 from harness.processes import CLIENT_CPU, Batch, batch, neighbours, run, spawn
@@ -28,19 +28,6 @@ def refusal(*arguments, status=3, under=()):
     assert (result.returncode, result.stdout) == (status, ""), result.stderr
     assert result.stderr.count("\n") == 1
     return result.stderr
-
-
-def with_state(host):
-    """Words that run a command with `host`'s run/ and var/lib/ in place of the machine's."""
-    for name in "run", "var/lib":
-        (host / name).mkdir(parents=True, exist_ok=True)
-    script = 'mount --bind "$0/run" /run && mount --bind "$0/var/lib" /var/lib && exec "$@"'
-    return ["unshare", "--mount", "--propagation", "private", "sh", "-c", script, host]
-
-
-def write_json(path, document):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(document))
 
 
 @contextmanager
@@ -136,11 +123,7 @@ def test_a_long_list_of_candidates_is_cut():
 def test_pods_and_their_containers_by_name(tmp_path):
     app, sidecar, staging, db = ids = [secrets.token_hex(32) for _ in range(4)]
     for id, name in (app, "app"), (sidecar, "sidecar"):
-        facts = {"container-name": name, "sandbox-name": "web", "sandbox-namespace": "prod"}
-        write_json(
-            tmp_path / f"run/containerd/io.containerd.runtime.v2.task/k8s.io/{id}/config.json",
-            {"annotations": {f"io.kubernetes.cri.{key}": text for key, text in facts.items()}},
-        )
+        pod_container(tmp_path, id, "prod", "web", name)
     facts = {"container.name": "app", "pod.name": "web", "pod.namespace": "staging"}
     write_json(
         tmp_path / f"run/containers/storage/overlay-containers/{staging}/userdata/config.json",
@@ -158,6 +141,24 @@ def test_pods_and_their_containers_by_name(tmp_path):
         for name, members in ("prod/web", pids[:2]), ("staging/web/app", pids[2:3]):
             assert profile_of("--container", name, *BRIEF, under=under).pids == set(members)
         assert f"{db[:12]} (db)" in refusal("--container", "dbx", under=under)
+        groups = profile_of("-p", ",".join(map(str, pids)), *BRIEF, under=under)["groups"]
+    assert len({row["name"] for row in groups}) == 4
+    assert {(row["namespace"], row["pod"], row["container"]) for row in groups} == {
+        ("prod", "web", "app"),
+        ("prod", "web", "sidecar"),
+        ("staging", "web", "app"),
+        ("", "", "db"),
+    }
+
+
+def test_pods_of_k3s_k0s_and_microk8s_have_names(tmp_path):
+    states = {"k3s": "run/k3s", "k0s": "run/k0s", "microk8s": "var/snap/microk8s/common/run"}
+    ids = [secrets.token_hex(32) for _ in states]
+    for id, (pod, state) in zip(ids, states.items()):
+        pod_container(tmp_path, id, "prod", pod, "app", state)
+    with occupied(*(f"kubepods/pod{id[:4]}/{id}" for id in ids)) as (top, _):
+        profile = profile_of("--cgroup", top.folder, *BRIEF, under=with_state(tmp_path))
+    assert {row["name"] for row in profile["groups"]} == {f"{pod}/app" for pod in states}
 
 
 def test_a_unit_is_the_systems_before_it_is_a_users():

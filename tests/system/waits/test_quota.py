@@ -109,3 +109,14 @@ def test_childrens_quotas_add_up_to_no_more_than_their_parents():
         profile = profile_of("--cgroup", top.folder, "-d", "50ms")
     assert profile["cpu"]["cores"] == approx(0.5)
     assert profile.process(second.pid)["cpu"]["cores"] == approx(0.4)
+
+
+def test_a_quota_that_changes_is_noted_and_the_last_one_counts():
+    with cgroup("cpu") as group, batch() as job:
+        group.add(job.pid)
+        group.set_quota(QUOTA)
+        with profiling(("-p", job.pid)) as profile:
+            group.set_quota(2 * QUOTA)
+            job.do("spin", 300)
+    assert profile["cpu"]["cores"] == approx(2 * QUOTA)
+    assert sum("quota" in note and "changed" in note for note in profile["notes"]) == 1

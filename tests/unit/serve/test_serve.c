@@ -120,7 +120,7 @@ static void test_random_names_are_bounded_and_their_time_is_kept(void **state)
 	double cpu_s = 0;
 
 	(void)state;
-	for (int i = 0; i < 1000; i++) {
+	for (int i = 0; i < 2 * MAX_SERVICES; i++) {
 		char name[400] = "";
 
 		for (int at = rand_r(&seed) % (int)sizeof(name); at--;)
@@ -134,8 +134,68 @@ static void test_random_names_are_bounded_and_their_time_is_kept(void **state)
 		assert_null(strpbrk(service->name, "\n\r\033"));
 		assert_string_equal(profile_text(&interval, service->name), service->name);
 	}
-	assert_true(cpu_s == 1000);
+	assert_true(cpu_s == 2 * MAX_SERVICES);
 	profile_free(&interval);
+	services_free(&services);
+}
+
+static void add_container(struct profile *interval, const char *pod_namespace, const char *pod,
+			  const char *container)
+{
+	const char *name = profile_textf(interval, "group %zu", interval->groups.len);
+
+	*vec_push(&interval->groups) = (struct group){ .kind = GROUP_CONTAINER,
+						       .name = name,
+						       .pod_namespace = pod_namespace,
+						       .pod = pod,
+						       .container = container,
+						       .cpu.cores = 1 };
+	add_process(interval, "server", 1);
+	interval->processes.items[interval->processes.len - 1].group = name;
+}
+
+static void test_a_pods_container_is_one_service_through_a_restart(void **state)
+{
+	struct services services = { 0 };
+	struct profile interval = interval_of(1, GROUP_CGROUP, 1);
+
+	(void)state;
+	add_container(&interval, "prod", "web", "app");
+	add_container(&interval, "prod", "web", "app");
+	add_container(&interval, "prod", "web", "");
+	add_container(&interval, "test", "web", "app");
+	add_container(&interval, "", "", "cache");
+	take(&services, &interval);
+	assert_int_equal(services.all.len, 3);
+	assert_true(has_line(&services, "cpu_seconds_total{service=\"web/app\",namespace=\"prod\","
+					"pod=\"web\",container=\"app\"} 2\n"));
+	assert_true(has_line(&services, "cpu_seconds_total{service=\"web/app\",namespace=\"test\","
+					"pod=\"web\",container=\"app\"} 1\n"));
+	assert_true(has_line(&services,
+			     "cpu_seconds_total{service=\"cache\",container=\"cache\"} 1\n"));
+	services_free(&services);
+}
+
+static void test_dead_pods_make_room_for_living_ones(void **state)
+{
+	const int pods = MAX_SERVICES / 2 - 1;
+	struct services services = { 0 };
+
+	(void)state;
+	for (int round = 0; round < 6; round++) {
+		struct profile interval = interval_of(0.1, GROUP_CGROUP, 1);
+
+		for (int i = 0; i < pods; i++)
+			add_container(&interval, "prod",
+				      profile_textf(&interval, "%d-%d", round, i), "app");
+		add_container(&interval, "prod", "db", "app");
+		take(&services, &interval);
+		assert_true(vec_sum(each, &services.all, (double)each->pids.len) == pods + 1);
+		assert_false(has_line(&services, "cpu_seconds_total{service=\"other\""));
+	}
+	assert_int_equal(services.all.len, MAX_SERVICES);
+	assert_true(has_line(&services, "cpu_seconds_total{service=\"db/app\",namespace=\"prod\","
+					"pod=\"db\",container=\"app\"} 6\n"));
 	services_free(&services);
 }
 
@@ -245,6 +305,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_intervals_add_up_and_buckets_are_cumulative),
 		cmocka_unit_test(test_a_dead_service_loses_its_gauges_and_then_its_counters),
+		cmocka_unit_test(test_a_pods_container_is_one_service_through_a_restart),
+		cmocka_unit_test(test_dead_pods_make_room_for_living_ones),
 		cmocka_unit_test(test_random_names_are_bounded_and_their_time_is_kept),
 		cmocka_unit_test(test_a_scrape_just_after_a_reading_still_finds_the_overload),
 		cmocka_unit_test(test_one_long_request_of_one_process_hides_no_hang),

@@ -12,15 +12,19 @@
 
 #define MAX_STATE_BYTES (16 << 20)
 #define SHORT_ID_LENGTH 12
+#define SANDBOX_NAME "POD" /* to CRI-O and Docker; containerd gives it none */
+#define INIT_ROOT "/proc/1/root"
 
 /* Only folders that root owns: what a user writes must not rename another's container. */
-static const struct {
+static const struct source {
 	enum container_state format;
 	const char *folders, *file;
 } sources[] = {
 	{ CONTAINER_STATE_DOCKER,
 	  "/var/{lib/docker,snap/docker/common/var-lib-docker}/containers/*", "config.v2.json" },
-	{ CONTAINER_STATE_BUNDLE, "/run/{,k3s/}containerd/io.containerd.runtime.v2.task/*/*",
+	{ CONTAINER_STATE_BUNDLE,
+	  "/{run,run/k3s,run/k0s,var/snap/microk8s/common/run}/containerd/"
+	  "io.containerd.runtime.v2.task/*/*",
 	  "config.json" },
 	{ CONTAINER_STATE_BUNDLE, "/run/containers/storage/*-containers/*",
 	  "userdata/config.json" },
@@ -136,20 +140,58 @@ static void read_state(container_vec *containers, enum container_state format, c
 		containers_parse(containers, format, basename(folder), file);
 }
 
-container_vec containers_read(void)
+static bool paths_have(const cgroup_place_vec *cgroups, const char *text)
+{
+	return vec_find(cgroup, cgroups, strstr(cgroup->path, text));
+}
+
+/* A node has hundreds of containers, and a runtime that makes up an id puts it in the cgroup. */
+static bool may_tell_of(const cgroup_place_vec *cgroups, const struct source *source,
+			const char *folder)
+{
+	if (source->format == CONTAINER_STATE_STORAGE)
+		return paths_have(cgroups, "libpod");
+	return !cgroup_layout_is_digest(basename(folder)) || paths_have(cgroups, basename(folder));
+}
+
+static void read_under(container_vec *containers, const char *root, const cgroup_place_vec *cgroups)
+{
+	for (const struct source *source = sources; source < sources + ARRAY_LEN(sources);
+	     source++) {
+		AUTO_FREE char *pattern = xasprintf("%s%s", root, source->folders);
+		glob_t folders = { 0 };
+
+		if (!glob(pattern, GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders))
+			for (size_t i = 0; i < folders.gl_pathc; i++)
+				if (!cgroups || may_tell_of(cgroups, source, folders.gl_pathv[i]))
+					read_state(containers, source->format, folders.gl_pathv[i],
+						   source->file);
+		globfree(&folders);
+	}
+}
+
+/* As in a pod that shares its node's PID namespace. */
+static bool init_has_other_files(void)
+{
+	struct stat own, inits;
+
+	return !stat(INIT_ROOT, &inits) && !stat("/", &own) &&
+	       (own.st_dev != inits.st_dev || own.st_ino != inits.st_ino);
+}
+
+container_vec containers_read_for(const cgroup_place_vec *cgroups)
 {
 	container_vec containers = { 0 };
 
-	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
-		glob_t folders = { 0 };
-
-		if (!glob(sources[i].folders, GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders))
-			for (size_t j = 0; j < folders.gl_pathc; j++)
-				read_state(&containers, sources[i].format, folders.gl_pathv[j],
-					   sources[i].file);
-		globfree(&folders);
-	}
+	read_under(&containers, "", cgroups);
+	if (init_has_other_files())
+		read_under(&containers, INIT_ROOT, cgroups);
 	return containers;
+}
+
+container_vec containers_read(void)
+{
+	return containers_read_for(NULL);
 }
 
 char *containers_id_at(const container_vec *containers, const char *folder)
@@ -165,13 +207,17 @@ char *containers_id_at(const container_vec *containers, const char *folder)
 	return NULL;
 }
 
+bool container_is_sandbox(const struct container *container)
+{
+	return container->pod && (!container->name || !strcmp(container->name, SANDBOX_NAME));
+}
+
 char *containers_label(const container_vec *containers, const char *id)
 {
 	const struct container *container = containers_find(containers, id);
 
-	/* Of a pod's containers, only the sandbox has no name; CRI-O and Docker call it POD. */
 	if (container && container->pod)
-		return xasprintf("%s/%s", container->pod, container->name ?: "POD");
+		return xasprintf("%s/%s", container->pod, container->name ?: SANDBOX_NAME);
 	if (container && container->name)
 		return xstrdup(container->name);
 	return cgroup_layout_is_digest(id) ? xasprintf("%.*s", SHORT_ID_LENGTH, id) : xstrdup(id);

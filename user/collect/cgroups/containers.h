@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "util/vec.h"
+#include "collect/cgroups/mounts.h"
 
 struct container {
 	char *id;
@@ -23,6 +23,8 @@ enum container_state {
 
 /* Stopped containers may be among them. */
 container_vec containers_read(void);
+/* Far cheaper, and has those that a process in these cgroups can belong to. */
+container_vec containers_read_for(const cgroup_place_vec *cgroups);
 /* Adds what one file tells; `id` is its folder's name. What was known already stays. */
 void containers_parse(container_vec *containers, enum container_state format, const char *id,
 		      FILE *file);
@@ -30,6 +32,8 @@ void containers_parse(container_vec *containers, enum container_state format, co
 struct container *containers_find(const container_vec *containers, const char *id);
 /* The id of the container whose topmost cgroup is `folder`, for the caller to free; or NULL. */
 char *containers_id_at(const container_vec *containers, const char *folder);
+/* Whether it only holds its pod's namespaces open: the pause container. */
+bool container_is_sandbox(const struct container *container);
 /* "POD/NAME", "NAME" or the short id, for the caller to free. */
 char *containers_label(const container_vec *containers, const char *id);
 void containers_free(container_vec *containers);

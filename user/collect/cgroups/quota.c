@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "collect/cgroups/mounts.h"
 #include "collect/kernel/procfs.h"
 
 /* Each gives something above 0 only if that folder sets a limit. */
@@ -27,19 +26,13 @@ static double memory_limit_at(const char *folder, bool version_1)
 	return file_number(folder, version_1 ? "memory.limit_in_bytes" : "memory.max", "");
 }
 
-static struct cgroup_limits limits_of(pid_t pid, const char *controller,
+static struct cgroup_limits limits_of(const cgroup_mount_vec *mounts,
+				      const struct cgroup_place *place,
 				      double (*limit_at)(const char *folder, bool version_1))
 {
-	AUTO_PLACES cgroup_place_vec places = cgroup_places_of(pid);
-	const struct cgroup_place *place = cgroup_place_for(&places, controller);
-
-	if (!place)
-		return (struct cgroup_limits){ 0 };
-
-	AUTO_MOUNTS cgroup_mount_vec mounts = cgroup_mounts_read();
 	const struct cgroup_mount *mount = NULL;
-	AUTO_FREE char *folder = cgroup_place_folder(&mounts, place, &mount);
-	struct cgroup_limits limits = { .path = xstrdup(place->path) };
+	AUTO_FREE char *folder = cgroup_place_folder(mounts, place, &mount);
+	struct cgroup_limits limits = { .path = place->path };
 
 	for (bool more = folder; more && limits.len < MAX_NESTED_LIMITS;
 	     more = cgroup_folder_up(mount, folder)) {
@@ -54,15 +47,21 @@ static struct cgroup_limits limits_of(pid_t pid, const char *controller,
 	return limits;
 }
 
-struct cgroup_limits cgroup_cpu_quotas(pid_t pid)
+struct cgroup_limits cgroup_cpu_quotas(const cgroup_mount_vec *mounts,
+				       const struct cgroup_place *place)
 {
-	return limits_of(pid, "cpu", quota_cores_at);
+	return limits_of(mounts, place, quota_cores_at);
 }
 
 double cgroup_memory_limit_bytes(pid_t pid)
 {
-	struct cgroup_limits limits = limits_of(pid, "memory", memory_limit_at);
-	AUTO_FREE char *path = limits.path;
+	AUTO_PLACES cgroup_place_vec places = cgroup_places_of(pid);
+	const struct cgroup_place *place = cgroup_place_for(&places, "memory");
 
-	return path ? limits.tightest : -1;
+	if (!place)
+		return -1;
+
+	AUTO_MOUNTS cgroup_mount_vec mounts = cgroup_mounts_read();
+
+	return limits_of(&mounts, place, memory_limit_at).tightest;
 }

@@ -4,11 +4,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "collect/cgroups/mounts.h"
+
 #define MAX_NESTED_LIMITS 16
 
 struct cgroup_limits {
-	char *path;	 /* as /proc/PID/cgroup gives it; NULL if the process is gone */
-	double tightest; /* 0 if there is none */
+	const char *path; /* borrowed from the place */
+	double tightest;  /* 0 if there is none */
 	struct cgroup_limit {
 		double value;
 		uint64_t cgroup_id; /* the inode of the cgroup that sets it */
@@ -16,7 +18,8 @@ struct cgroup_limits {
 	size_t len;
 };
 
-/* In cores. The caller frees `path`. */
-struct cgroup_limits cgroup_cpu_quotas(pid_t pid);
+/* In cores. */
+struct cgroup_limits cgroup_cpu_quotas(const cgroup_mount_vec *mounts,
+				       const struct cgroup_place *place);
 /* The tightest up to the root: 0 or about 2^63 if there is none, and -1 if the process is gone. */
 double cgroup_memory_limit_bytes(pid_t pid);

@@ -11,11 +11,12 @@ struct group_draft {
 	struct group group;
 	struct cpu_allowance allowance;
 	struct response_histogram histogram;
+	bool quota_noted;
 };
 
-static const struct cgroup_owner kernel_threads = { GROUP_KERNEL, "(kernel)", "" };
+static const struct cgroup_owner kernel_threads = { GROUP_KERNEL, "(kernel)", .path = "" };
 /* Of processes that were gone before their cgroup could be read. */
-static const struct cgroup_owner unknown_owner = { GROUP_CGROUP, "(exited)", "" };
+static const struct cgroup_owner unknown_owner = { GROUP_CGROUP, "(exited)", .path = "" };
 
 /* Returns 1 more than its index. */
 static size_t add_quota(struct cpu_allowance *allowance, struct cgroup_limit quota, size_t parent)
@@ -83,14 +84,20 @@ struct process_requests requests_of_histogram(const struct response_histogram *h
 	return requests;
 }
 
+static bool is_taken(const group_drafts *groups, const char *name)
+{
+	return vec_find(other, groups, other->group.name == name);
+}
+
 static const char *unique_name(const group_drafts *groups, const struct cgroup_owner *owner,
 			       struct profile *profile)
 {
 	const char *name = profile_text(profile, owner->name);
 
-	vec_for_each(other, groups)
-		if (other->group.name == name)
-			return profile_textf(profile, "%s (%s)", owner->name, owner->path);
+	if (is_taken(groups, name) && owner->pod_namespace)
+		name = profile_textf(profile, "%s/%s", owner->pod_namespace, owner->name);
+	if (is_taken(groups, name))
+		name = profile_textf(profile, "%s (%s)", owner->name, owner->path);
 	return name;
 }
 
@@ -103,11 +110,26 @@ static struct group_draft *draft_of(group_drafts *groups, const struct cgroup_ow
 
 	struct group group = { .kind = owner->kind,
 			       .name = unique_name(groups, owner, profile),
-			       .cgroup = profile_text(profile, owner->path) };
+			       .cgroup = profile_text(profile, owner->path),
+			       .pod_namespace = profile_text(profile, owner->pod_namespace ?: ""),
+			       .pod = profile_text(profile, owner->pod ?: ""),
+			       .container = profile_text(profile, owner->container ?: "") };
 	struct group_draft *draft = vec_push(groups);
 
 	*draft = (struct group_draft){ owner, .group = group };
 	return draft;
+}
+
+static void note_new_quota(struct group_draft *draft, const struct place *place,
+			   struct profile *profile)
+{
+	if (draft->quota_noted || place->cpu.tightest == place->first_quota_cores)
+		return;
+	draft->quota_noted = true;
+	profile_note(profile,
+		     "The CPU quota of %s changed during the profile. U and the ceiling are by the "
+		     "last one, so take another profile to judge them.",
+		     draft->group.name);
 }
 
 void groups_add(group_drafts *groups, const struct member *member, struct process *process,
@@ -121,6 +143,8 @@ void groups_add(group_drafts *groups, const struct member *member, struct proces
 	draft->group.processes += member->count;
 	time_split_add(&draft->group.time, &process->time);
 	cpu_allowance_add(&draft->allowance, member);
+	if (member->place)
+		note_new_quota(draft, member->place, profile);
 	vec_for_each(bucket, &member->histogram.buckets)
 		histogram_add(&draft->histogram, bucket);
 }

@@ -3,7 +3,6 @@
 
 #include "profile/profile.h"
 
-#define SERVICE_NAME_BYTES 128
 #define RESPONSE_BOUNDS 19
 #define SERVICE_LIMITS RESOURCE_STACK /* those before it; stacks take a full profile */
 
@@ -25,8 +24,17 @@ struct service_endpoint {
 	double seen_s;
 };
 
+enum service_label {
+	LABEL_SERVICE,
+	LABEL_NAMESPACE,
+	LABEL_POD,
+	LABEL_CONTAINER,
+	SERVICE_LABELS
+};
+
 struct service {
-	char name[SERVICE_NAME_BYTES]; /* printable UTF-8 */
+	char *labels[SERVICE_LABELS]; /* which identify it: printable UTF-8, or empty */
+	char *name;		      /* for a sentence: with its namespace, if it has one */
 
 	/* Since it was first seen. */
 	struct response_totals responses;

@@ -26,6 +26,17 @@ static void print_label(FILE *out, char before, const char *name, const char *va
 	putc('"', out);
 }
 
+static void print_service_labels(FILE *out, const struct service *service)
+{
+	static const char *const names[SERVICE_LABELS] = { "service", "namespace", "pod",
+							   "container" };
+
+	for (enum service_label label = 0; label < SERVICE_LABELS; label++)
+		if (*service->labels[label])
+			print_label(out, label == LABEL_SERVICE ? '{' : ',', names[label],
+				    service->labels[label]);
+}
+
 static void print_sample(const struct series *series, const char *suffix, const char *label,
 			 const char *value, double number)
 {
@@ -36,7 +47,7 @@ static void print_sample(const struct series *series, const char *suffix, const 
 	fputs(series->name, out);
 	fputs(suffix, out);
 	if (series->service)
-		print_label(out, '{', "service", series->service->name);
+		print_service_labels(out, series->service);
 	if (series->endpoint)
 		print_label(out, ',', "endpoint", series->endpoint);
 	if (label)

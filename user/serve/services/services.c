@@ -7,46 +7,10 @@
 #include "profile/backlog.h"
 #include "serve/services/endpoints.h"
 #include "util/alloc.h"
-#include "util/escape.h"
-#include "util/unicode.h"
 #include "util/units.h"
 
-#define NAME_COLUMNS 100
 #define SHORTEST_CPU_USE_S 1.0
 #define SHORTEST_JUDGED_S 3.0 /* a scrape can come a moment after another reading */
-
-static struct service *find(const struct services *services, const char *name)
-{
-	return vec_find(service, &services->all, strcmp(service->name, name) == 0);
-}
-
-static char *label_of(const char *name)
-{
-	char *label = escaped_clip(name && *name ? name : "(unnamed)", NAME_COLUMNS);
-
-	unicode_truncate(label, SERVICE_NAME_BYTES - 1);
-	return label;
-}
-
-/* `start_s` is that of the interval. */
-static struct service *service_named(struct services *services, const char *name, double start_s)
-{
-	AUTO_FREE char *label = label_of(name);
-	struct service *service = find(services, label);
-
-	if (service)
-		return service;
-
-	struct service *other = find(services, OTHER_SERVICE);
-	bool full = services->all.len - (other ? 1 : 0) >= MAX_SERVICES;
-
-	if (full && other)
-		return other;
-	service = vec_push(&services->all);
-	*service = (struct service){ .cores = NAN, .rss_bytes = NAN, .cpu_mark_s = start_s };
-	snprintf(service->name, sizeof(service->name), "%s", full ? OTHER_SERVICE : label);
-	return service;
-}
 
 static void add_responses(struct service *service, const struct process_responses *part,
 			  bool keeps_recent)
@@ -86,20 +50,23 @@ static void add_process(struct service *service, const struct process *process)
 	*vec_push(&service->pids) = (int)process->pid;
 }
 
+/* A pod's pause container does nothing, and a node has one for each pod. */
+static bool is_sandbox(const struct group *group)
+{
+	return !text_is(group->pod, "") && text_is(group->container, "");
+}
+
 /* `sums` has one for each service. */
 static void add_group(struct services *services, const struct profile *interval,
-		      const struct group *group, struct process_sum *sums)
+		      const struct group *group, struct process_sum *sums, double start_s)
 {
-	double start_s = services->seconds - interval->window.seconds;
 	double cores[MAX_SERVICES + 1] = { 0 };
-	bool by_process = group->kind == GROUP_CGROUP;
 
 	vec_for_each(process, &interval->processes) {
 		if (process->group != group->name)
 			continue;
 
-		struct service *service =
-			service_named(services, by_process ? process->name : group->name, start_s);
+		struct service *service = service_of(services, group, process->name, start_s);
 
 		service->seen_s = services->seconds;
 		cores[service - services->all.items] += process->cpu.cores;
@@ -108,18 +75,13 @@ static void add_group(struct services *services, const struct profile *interval,
 	}
 	vec_for_each(part, &interval->responses)
 		if (part->group == group->name && part->count > 0)
-			add_responses(service_named(services,
-						    by_process ? part->process : group->name,
-						    start_s),
-				      part, services->keeps_recent);
+			add_responses(service_of(services, group, part->process, start_s), part,
+				      services->keeps_recent);
 	vec_for_each(endpoint, &interval->requests.endpoints)
 		if (services->keeps_endpoints && endpoint->count > 0 &&
 		    text_is(endpoint->group, group->name))
 			service_endpoints_add(
-				services,
-				service_named(services,
-					      by_process ? endpoint->process : group->name,
-					      start_s),
+				services, service_of(services, group, endpoint->process, start_s),
 				endpoint);
 	for (size_t i = 0; i < services->all.len; i++) {
 		struct service *service = &services->all.items[i];
@@ -162,29 +124,6 @@ static void update_limits(struct service *service, double now_s)
 	service->cpu_at_mark_s = service->time.on_cpu_s;
 }
 
-static void service_free(struct service *service)
-{
-	service_endpoints_forget(service, INFINITY);
-	vec_free(&service->endpoints);
-	free(service->judged);
-	vec_free(&service->pids);
-	vec_free(&service->recent.responses.buckets);
-}
-
-static void forget_dead(struct services *services, double grace_s)
-{
-	size_t kept = 0;
-
-	vec_for_each(service, &services->all) {
-		service_endpoints_forget(service, services->seconds - grace_s);
-		if (services->seconds - service->seen_s > grace_s)
-			service_free(service);
-		else
-			services->all.items[kept++] = *service;
-	}
-	services->all.len = kept;
-}
-
 static void add_loss(struct services *services, const struct named_count *loss)
 {
 	struct loss_total *total = vec_find(each, &services->lost, text_is(loss->name, each->name));
@@ -202,6 +141,7 @@ static void add_loss(struct services *services, const struct named_count *loss)
 void services_add(struct services *services, const struct profile *interval, double grace_s)
 {
 	AUTO_FREE struct process_sum *sums = xcalloc(MAX_SERVICES + 1, sizeof(*sums));
+	double start_s = services->seconds;
 
 	services->seconds += interval->window.seconds;
 	vec_for_each(service, &services->all) {
@@ -209,10 +149,11 @@ void services_add(struct services *services, const struct profile *interval, dou
 		service->pids.len = 0;
 	}
 	vec_for_each(group, &interval->groups)
-		add_group(services, interval, group, sums);
+		if (!is_sandbox(group))
+			add_group(services, interval, group, sums, start_s);
 	for (size_t i = 0; i < services->all.len; i++)
 		judge(&services->all.items[i], &sums[i], interval->window.seconds);
-	forget_dead(services, grace_s);
+	services_forget(services, services->seconds - grace_s);
 	vec_for_each(service, &services->all)
 		update_limits(service, services->seconds);
 	vec_for_each(loss, &interval->lost)
@@ -230,8 +171,7 @@ void services_change_collector(struct services *services)
 
 void services_free(struct services *services)
 {
-	vec_for_each(service, &services->all)
-		service_free(service);
+	services_forget(services, INFINITY);
 	vec_free(&services->all);
 	vec_free(&services->lost);
 }

@@ -1,10 +1,7 @@
 /* Adds intervals up by service, within fixed bounds. */
 #pragma once
 
-#include "profile/results/service.h"
-
-#define MAX_SERVICES 200 /* and one more: */
-#define OTHER_SERVICE "other"
+#include "serve/services/table.h"
 
 /* Also forgets the services that no interval has had for `grace_s`. Moves them in memory. */
 void services_add(struct services *services, const struct profile *interval, double grace_s);
