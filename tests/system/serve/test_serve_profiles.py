@@ -79,14 +79,13 @@ def test_overlapping_requests_share_one_collection_and_none_waits_for_a_longer_o
     served, tmp_path
 ):
     before = sample(served, COLLECTIONS)
-    paths = ["profile?seconds=2", "block?seconds=2", "allocs", "heap?seconds=2&gc=1"]
+    paths = ["profile?seconds=2", "block?seconds=2", "allocs?seconds=2", "heap?seconds=2&gc=1"]
     with ask(served, "profile?seconds=120"), ThreadPoolExecutor(len(paths)) as pool:
         started = time.monotonic()
         answers = list(pool.map(lambda path: fetch(served, f"/debug/pprof/{path}"), paths))
         waited_s = time.monotonic() - started
-        # The long request was cut short, and so stays for a second collection.
-        wait_until(lambda: sample(served, COLLECTIONS) == before + 2, "the next collection")
     wait_until(lambda: not children(served), "the abandoned collection to end")
+    # One for all five, and one that took over for the long request.
     assert sample(served, COLLECTIONS) == before + 2
 
     texts = []
@@ -102,7 +101,9 @@ def test_overlapping_requests_share_one_collection_and_none_waits_for_a_longer_o
     assert "Type: alloc_space" in allocs and "allocating" in allocs and heap == allocs
 
 
-@pytest.mark.parametrize("query", ["seconds=0", "seconds=121", "seconds=-1", "seconds", "debug=1"])
+@pytest.mark.parametrize(
+    "query", ["seconds=0", "seconds=121", "seconds=-1", "seconds", "debug=1", "cumulative=2"]
+)
 def test_a_bad_query_is_refused_with_its_cause(served, query):
     status, body = fetch(served, f"/debug/pprof/profile?{query}")
     assert status == 400 and query.split("=")[0].encode() in body

@@ -88,10 +88,10 @@ static const char *why_no_allocations(const struct profile *profile)
 	if (vec_find(site, &profile->heap.sites, site->count > 0))
 		return NULL;
 	if (profile->heap.sites.len)
-		return "The sample gives shares but no bytes. --view heap has them as text, and "
-		       "--heap exact counts each call.";
+		return HEAP_ONLY_SHARES " --view heap has them as text, and "
+					"--heap exact counts each call.";
 	if (profile->heap.count == UNKNOWN_COUNT)
-		return "Allocations were not counted. --view heap, as text, says why.";
+		return HEAP_NOT_COUNTED " --view heap, as text, says why.";
 	return "No allocation was seen.";
 }
 
@@ -110,6 +110,7 @@ const struct stack_source heap_source = {
 	.count_type = "alloc_objects",
 	.weight_type = "alloc_space",
 	.weight_unit = "bytes",
+	.period_type = "space",
 	.folded_unit = 1,
 	.why_empty = why_no_allocations,
 	.add = add_allocated,
@@ -119,6 +120,7 @@ const struct stack_source live_source = {
 	.count_type = "inuse_objects",
 	.weight_type = "inuse_space",
 	.weight_unit = "bytes",
+	.period_type = "space",
 	.folded_unit = 1,
 	.why_empty = why_nothing_live,
 	.add = add_live,

@@ -7,25 +7,11 @@
 
 #include "profile/stacks.h"
 #include "profile/endpoints.h"
-#include "render/stacks/protobuf.h"
-#include "render/stacks/weighted.h"
+#include "render/stacks/pprof_fields.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
 #define MAX_SECONDS 9e9 /* in nanoseconds, it fits 63 bits */
-
-/* clang-format off */
-enum { PPROF_SAMPLE_TYPE = 1, PPROF_SAMPLE, PPROF_MAPPING, PPROF_LOCATION, PPROF_FUNCTION,
-       PPROF_STRING, PPROF_TIME_NS = 9, PPROF_DURATION_NS };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES,
-       MAPPING_HAS_LINES, MAPPING_HAS_INLINED };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
-/* clang-format on */
 
 /* A run of bytes that outlives the writer, and its id. */
 struct numbered {
@@ -217,15 +203,6 @@ static void add_sample(struct writer *writer, const struct weighted_stack *row)
 	message_nest(&writer->pprof, PPROF_SAMPLE, &sample);
 }
 
-static void add_sample_type(struct writer *writer, const char *name, const char *unit)
-{
-	struct message type = { 0 };
-
-	message_number(&type, TYPE_NAME, string_id(writer, name));
-	message_number(&type, TYPE_UNIT, string_id(writer, unit));
-	message_nest(&writer->pprof, PPROF_SAMPLE_TYPE, &type);
-}
-
 static void add_time(struct writer *writer, int field, double seconds)
 {
 	if (seconds > 0 && seconds < MAX_SECONDS)
@@ -253,13 +230,14 @@ void write_pprof(FILE *out, const struct profile *profile, const struct stack_so
 	struct writer writer = { .profile = profile, .of_frame = of_frame };
 
 	message_text(&writer.pprof, PPROF_STRING, "");
-	add_sample_type(&writer, source->count_type, "count");
-	add_sample_type(&writer, source->weight_type, source->weight_unit);
 	add_time(&writer, PPROF_TIME_NS, profile->window.start_unix_s);
 	add_time(&writer, PPROF_DURATION_NS, profile->window.seconds);
 	add_program(&writer, &stacks);
 	vec_for_each(row, &stacks.rows)
 		add_sample(&writer, row);
+	pprof_add_types(&writer.pprof, writer.last_string + 1, source,
+			vec_sum(row, &stacks.rows, (double)row->count),
+			vec_sum(row, &stacks.rows, (double)row->weight));
 	message_write_gzip(out, &writer.pprof);
 	tdestroy(writer.strings, free);
 	tdestroy(writer.mappings, free);

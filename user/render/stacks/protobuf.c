@@ -8,6 +8,7 @@ enum wire_type {
 	WIRE_BYTES = 2,
 };
 
+#define MAX_VARINT_BYTES 10
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 void message_varint(struct message *message, uint64_t value)
@@ -23,12 +24,17 @@ void message_number(struct message *message, int field, uint64_t value)
 	message_varint(message, value);
 }
 
+void message_append(struct message *message, const unsigned char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		*vec_push(&message->bytes) = bytes[i];
+}
+
 static void add_bytes(struct message *message, int field, const unsigned char *bytes, size_t size)
 {
 	message_varint(message, (uint64_t)field << 3 | WIRE_BYTES);
 	message_varint(message, size);
-	for (size_t i = 0; i < size; i++)
-		*vec_push(&message->bytes) = bytes[i];
+	message_append(message, bytes, size);
 }
 
 void message_text(struct message *message, int field, const char *text)
@@ -60,4 +66,43 @@ void message_write_gzip(FILE *out, struct message *message)
 	} while (status == Z_OK);
 	deflateEnd(&stream);
 	vec_free(&message->bytes);
+}
+
+static void skip(struct span *span, size_t bytes)
+{
+	span->start += bytes;
+	span->size -= bytes;
+}
+
+bool span_varint(struct span *span, uint64_t *value)
+{
+	*value = 0;
+	for (size_t i = 0; i < span->size && i < MAX_VARINT_BYTES; i++) {
+		*value |= (uint64_t)(span->start[i] & 0x7f) << 7 * i;
+		if (span->start[i] < 0x80) {
+			skip(span, i + 1);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool span_field(struct span *span, struct wire_field *field)
+{
+	struct span rest = *span;
+	uint64_t tag, value;
+
+	if (!span_varint(&rest, &tag) || tag > UINT32_MAX || !span_varint(&rest, &value))
+		return false;
+	*field = (struct wire_field){ .id = (int)(tag >> 3) };
+	if ((tag & 7) == WIRE_VARINT) {
+		field->number = value;
+	} else if ((tag & 7) == WIRE_BYTES && value <= rest.size) {
+		field->bytes = (struct span){ rest.start, value };
+		skip(&rest, value);
+	} else {
+		return false;
+	}
+	*span = rest;
+	return true;
 }

@@ -23,11 +23,16 @@ struct weighted_stacks {
 
 struct stack_source {
 	const char *count_type, *weight_type, *weight_unit; /* in pprof's words */
-	int64_t folded_unit;				    /* the weight that folds to 1 */
+	const char *period_type, *period_unit; /* NULL if they are those of the weight */
+	int64_t folded_unit;		       /* the weight that folds to 1 */
 	/* Why there is nothing to add, as a sentence; otherwise NULL. */
 	const char *(*why_empty)(const struct profile *profile);
 	void (*add)(const struct profile *profile, struct weighted_stacks *stacks);
 };
+
+/* How heap_source's reasons start when there were allocations that it has no figures for. */
+#define HEAP_NOT_COUNTED "Allocations were not counted."
+#define HEAP_ONLY_SHARES "The sample gives shares but no bytes."
 
 extern const struct stack_source cpu_source, offcpu_source, wall_source, heap_source, live_source;
 /* cpu_source, unless an event took the samples: then each of them weighs 1. */

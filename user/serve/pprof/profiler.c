@@ -1,9 +1,8 @@
 #include "serve/pprof/profiler.h"
 
-#include <fcntl.h>
-#include <math.h>
+#include "serve/pprof/schedule.h"
 
-#define START_S 1 /* about what a new collection loses before its window opens */
+#define RETURN_S 5 /* within which a scraper of the CPU asks again */
 
 void profiler_observe(struct profiler *profiler, const struct profile *interval)
 {
@@ -14,19 +13,18 @@ void profiler_observe(struct profiler *profiler, const struct profile *interval)
 		*vec_push(&profiler->members) = (pid_t)process->pid;
 }
 
-bool profiler_place(struct profiler *profiler, struct order *order)
+void profiler_place(struct profiler *profiler, struct order *order)
 {
-	if (profiler->orders.len >= PROFILER_MAX_ORDERS)
-		return false;
+	order->state = ORDER_WAITING;
+	order->pprof = -1;
+	/* A scraper's timeout runs from now, however long the window takes to open. */
+	order->from_s = order->repeats ? job_clock_s() : 0;
 	*vec_push(&profiler->orders) = order;
-	return true;
 }
 
 void profiler_withdraw(struct profiler *profiler, const struct order *order)
 {
-	vec_for_each(placed, &profiler->orders)
-		if (*placed == order)
-			*placed = profiler->orders.items[--profiler->orders.len];
+	vec_keep(placed, &profiler->orders, *placed != order);
 }
 
 static bool any_waits(const struct profiler *profiler)
@@ -34,27 +32,33 @@ static bool any_waits(const struct profiler *profiler)
 	return vec_find(order, &profiler->orders, (*order)->state == ORDER_WAITING);
 }
 
-static void fail_orders(struct profiler *profiler, enum order_state state, const struct error *why)
+static void fail_waiting(struct profiler *profiler, const struct error *why)
 {
-	vec_for_each(order, &profiler->orders) {
-		if ((*order)->state == state) {
-			(*order)->state = ORDER_FAILED;
-			(*order)->remark = *why;
-		}
-	}
+	vec_for_each(order, &profiler->orders)
+		if ((*order)->state == ORDER_WAITING)
+			order_fail(*order, why);
 }
 
-static void become_idle(struct profiler *profiler)
+static struct job take(struct job *job)
 {
-	job_close(&profiler->rendering);
-	job_close(&profiler->collection);
-	profiler->state = PROFILER_IDLE;
+	struct job taken = *job;
+
+	*job = (struct job){ 0 };
+	return taken;
 }
 
-static void start_collection(struct profiler *profiler)
+/* Its programs take a while to unload, so it is not waited for. */
+static void abandon(struct profiler *profiler, struct job *job)
+{
+	if (!job->open)
+		return;
+	job_kill(job);
+	*vec_push(&profiler->killed) = take(job);
+}
+
+static int start_collection(struct profiler *profiler, struct job *job, struct error *err)
 {
 	AUTO_STRINGS string_list arguments = { 0 };
-	struct error why;
 
 	arguments_add(&arguments, "--json");
 	arguments_add(&arguments, "--duration=%d", PROFILER_MAX_S);
@@ -62,78 +66,81 @@ static void start_collection(struct profiler *profiler)
 	arguments_add(&arguments, "--pauses=off");
 	arguments_add_settings(profiler->options, &arguments);
 	profiler->collections++;
-	if (arguments_add_target(&profiler->options->target, &profiler->members, &arguments,
-				 &why) == 0 &&
-	    job_start(&profiler->collection, &arguments, JOB_NO_INPUT, PROFILER_MAX_S, &why) == 0)
-		profiler->state = PROFILER_STARTING;
-	else
-		fail_orders(profiler, ORDER_WAITING, &why);
+	profiler->started_s = job_clock_s();
+	if (arguments_add_target(&profiler->options->target, &profiler->members, &arguments, err))
+		return -1;
+	return job_start(job, &arguments, JOB_NO_INPUT, PROFILER_MAX_S, err);
 }
 
-/* The window lasts until all have had what they asked for, or one can wait no longer. */
-static double window_end_s(const struct profiler *profiler, double now_s)
+/* `for_all` also concludes the orders that have not had their seconds. */
+static void end_window(struct profiler *profiler, double now_s, bool for_all)
 {
-	double wanted_s = 0, latest_s = INFINITY;
-
 	vec_for_each(placed, &profiler->orders) {
 		struct order *order = *placed;
 
 		if (order->state != ORDER_WAITING)
 			continue;
-		if (!order->from_s)
-			order->from_s = now_s;
-		wanted_s = fmax(wanted_s, order->from_s + order->seconds);
-		latest_s = fmin(latest_s, order->from_s + order->at_most_s);
+		order->has_ended_window = true;
+		if (!order_stands(order) && (for_all || now_s >= order->from_s + order->seconds))
+			order->state = ORDER_COLLECTED;
 	}
-	return fmin(wanted_s, latest_s);
+	job_end_window(&profiler->current);
+	profiler->ended = take(&profiler->current);
+	profiler->current = take(&profiler->next);
+	profiler->opened_s = 0;
+	profiler->next_failed = false;
 }
 
-/* One whose window was cut short by another's stays for the next, if that would be longer. */
-static bool is_served(const struct profiler *profiler, const struct order *order, double now_s)
+/* If the next collection fails, this window still counts. A fresh start then meets the cause. */
+static bool next_is_open(struct profiler *profiler)
 {
-	double next_s = order->from_s + order->seconds - now_s - START_S;
+	struct error ignored;
 
-	return order->from_s && next_s <= profiler->ended_s - profiler->opened_s;
+	if (!profiler->next.open && !profiler->next_failed)
+		profiler->next_failed = start_collection(profiler, &profiler->next, &ignored) < 0;
+	if (profiler->next.open && job_has_ended(&profiler->next)) {
+		job_close(&profiler->next);
+		profiler->next_failed = true;
+	}
+	return profiler->next.open && job_window_is_open(&profiler->next);
 }
 
-static void end_collection(struct profiler *profiler, double now_s)
+static void step_window(struct profiler *profiler, double now_s)
 {
-	bool on_its_own = profiler->state != PROFILER_ENDING; /* the target has exited */
-	struct error why;
+	bool has_ended = job_has_ended(&profiler->current); /* the target may have exited */
 
-	if (!job_succeeded(&profiler->collection, &why)) {
-		fail_orders(profiler, ORDER_WAITING, &why);
-		become_idle(profiler);
+	if (!has_ended && !profiler->opened_s && !job_window_is_open(&profiler->current))
 		return;
+	if (!profiler->opened_s) {
+		profiler->opened_s = now_s;
+		profiler->startup_s = now_s - profiler->started_s;
 	}
 	vec_for_each(order, &profiler->orders)
-		if ((*order)->state == ORDER_WAITING &&
-		    (on_its_own || is_served(profiler, *order, now_s)))
-			(*order)->state = ORDER_COLLECTED;
-	profiler->state = PROFILER_RENDERING;
+		(*order)->from_s = (*order)->from_s ?: now_s;
+	if (profiler->ended.open) /* each holds a whole profile in memory */
+		return;
+
+	struct schedule schedule =
+		schedule_window(&profiler->orders, profiler->opened_s, profiler->startup_s,
+				now_s < profiler->expects_until_s);
+	bool needs_next = profiler->next.open || now_s >= schedule.next_s;
+
+	if (has_ended || (needs_next && next_is_open(profiler)) || now_s >= schedule.end_s ||
+	    profiler->next_failed)
+		end_window(profiler, now_s, has_ended);
 }
 
-static void poll_collection(struct profiler *profiler)
+/* With a view, only those that want it. */
+static bool awaits(const struct order *order, const char *view)
 {
-	double now_s = job_clock_s();
+	return order->has_ended_window && (!view || text_is(order->view, view));
+}
 
-	if (job_has_ended(&profiler->collection)) {
-		end_collection(profiler, now_s);
-		return;
-	}
-	if (!any_waits(profiler)) {
-		job_kill(&profiler->collection);
-		profiler->state = PROFILER_ABANDONING;
-	}
-	if (profiler->state == PROFILER_STARTING && job_window_is_open(&profiler->collection)) {
-		profiler->opened_s = now_s;
-		profiler->state = PROFILER_COLLECTING;
-	}
-	if (profiler->state == PROFILER_COLLECTING && now_s >= window_end_s(profiler, now_s)) {
-		job_end_window(&profiler->collection);
-		profiler->ended_s = now_s;
-		profiler->state = PROFILER_ENDING;
-	}
+static void fail_awaiting(struct profiler *profiler, const char *view, const struct error *why)
+{
+	vec_for_each(order, &profiler->orders)
+		if (awaits(*order, view))
+			order_fail(*order, why);
 }
 
 static void start_rendering(struct profiler *profiler, const char *view)
@@ -146,61 +153,89 @@ static void start_rendering(struct profiler *profiler, const char *view)
 	arguments_add(&arguments, "--format=pprof");
 	arguments_add(&arguments, "--view=%s", view);
 	profiler->view = view;
-	if (job_start(&profiler->rendering, &arguments, profiler->collection.output, 0, &why) < 0)
-		fail_orders(profiler, ORDER_COLLECTED, &why);
+	if (job_start(&profiler->rendering, &arguments, profiler->ended.output, 0, &why) < 0)
+		fail_awaiting(profiler, view, &why);
 }
 
-static void deliver(const struct job *rendering, struct order *order)
+static void finish_rendering(struct profiler *profiler)
 {
-	order->state = ORDER_FAILED;
-	if (!job_succeeded(rendering, &order->remark))
-		return;
-	order->pprof = fcntl(rendering->output, F_DUPFD_CLOEXEC, 0);
-	if (order->pprof >= 0)
-		order->state = ORDER_READY;
-	else
-		fail(&order->remark, ERROR_CANNOT_PROFILE,
-		     "cannot send the profile: %m. Raise perfbpf's limits.");
+	struct error remark;
+
+	if (!job_succeeded(&profiler->rendering, &remark))
+		fail_awaiting(profiler, profiler->view, &remark);
+	vec_for_each(order, &profiler->orders)
+		if (awaits(*order, profiler->view))
+			order_add_window(*order, profiler->rendering.output, &remark);
+	job_close(&profiler->rendering);
 }
 
 /* One view at a time, since each holds the whole profile in memory. */
-static void render_views(struct profiler *profiler)
+static void step_ended(struct profiler *profiler)
 {
-	struct order **next;
+	struct error why;
 
-	if (profiler->rendering.open) {
-		if (!job_has_ended(&profiler->rendering))
-			return;
-		vec_for_each(order, &profiler->orders)
-			if ((*order)->state == ORDER_COLLECTED &&
-			    text_is((*order)->view, profiler->view))
-				deliver(&profiler->rendering, *order);
-		job_close(&profiler->rendering);
-	}
-	next = vec_find(order, &profiler->orders, (*order)->state == ORDER_COLLECTED);
+	if (!job_has_ended(&profiler->ended) ||
+	    (profiler->rendering.open && !job_has_ended(&profiler->rendering)))
+		return;
+	if (profiler->rendering.open)
+		finish_rendering(profiler);
+	else if (!job_succeeded(&profiler->ended, &why))
+		fail_awaiting(profiler, NULL, &why);
+
+	/* A client that is about to have its answer goes first. */
+	struct order **next = vec_find(order, &profiler->orders, (*order)->state == ORDER_COLLECTED)
+				      ?: vec_find(order, &profiler->orders, awaits(*order, NULL));
+
 	if (next)
 		start_rendering(profiler, (*next)->view);
 	else
-		become_idle(profiler);
+		job_close(&profiler->ended);
+}
+
+static bool still_runs(struct job *job)
+{
+	if (job_has_ended(job))
+		job_close(job);
+	return job->open;
 }
 
 void profiler_step(struct profiler *profiler)
 {
-	if (profiler->state == PROFILER_ABANDONING) {
-		if (job_has_ended(&profiler->collection))
-			become_idle(profiler);
-	} else if (profiler->state != PROFILER_IDLE && profiler->state != PROFILER_RENDERING) {
-		poll_collection(profiler);
+	double now_s = job_clock_s();
+	struct error why;
+
+	if (vec_find(order, &profiler->orders, (*order)->repeats))
+		profiler->expects_until_s = now_s + RETURN_S;
+	if (!any_waits(profiler) && now_s >= profiler->expects_until_s) {
+		abandon(profiler, &profiler->next);
+		abandon(profiler, &profiler->current);
+		profiler->opened_s = 0;
+		profiler->next_failed = false;
 	}
-	if (profiler->state == PROFILER_RENDERING)
-		render_views(profiler);
-	if (profiler->state == PROFILER_IDLE && any_waits(profiler))
-		start_collection(profiler);
+	vec_keep(job, &profiler->killed, still_runs(job));
+	if (profiler->current.open)
+		step_window(profiler, now_s);
+	if (profiler->ended.open)
+		step_ended(profiler);
+	if (!profiler_has_children(profiler) && any_waits(profiler) &&
+	    start_collection(profiler, &profiler->current, &why) < 0)
+		fail_waiting(profiler, &why);
+}
+
+bool profiler_has_children(const struct profiler *profiler)
+{
+	return profiler->current.open || profiler->ended.open || profiler->killed.len;
 }
 
 void profiler_close(struct profiler *profiler)
 {
-	become_idle(profiler);
+	job_close(&profiler->next);
+	job_close(&profiler->current);
+	job_close(&profiler->ended);
+	job_close(&profiler->rendering);
+	vec_for_each(job, &profiler->killed)
+		job_close(job);
+	vec_free(&profiler->killed);
 	vec_free(&profiler->orders);
 	vec_free(&profiler->members);
 }

@@ -1,30 +1,18 @@
 #include "serve/pprof/routes.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "util/alloc.h"
 #include "util/escape.h"
-#include "util/parse.h"
 
-#define DEFAULT_S 5
-/* Scrapers give no `seconds` for waits and heap. Those must not cut Parca's 10 s of CPU short. */
-#define DEFAULT_AT_MOST_S 10
-#define GRACE_S 1 /* so that requests which come nearly together all get their time */
-#define NOT_COUNTED "Allocations were not counted" /* by heap_source */
+#define MAX_CLIENTS 16
+#define CONTENT_TYPE "application/octet-stream"
+#define NOTE_HEADER "X-Perfbpf-Note"
+#define UNCOUNTED "allocations could not be counted. perfbpf --view heap on the target says why."
 
 struct pprof_client {
 	struct http_client *connection;
 	struct order order;
-};
-
-static const struct {
-	const char *name, *view;
-} kinds[] = {
-	{ "profile", "cpu" },
-	{ "block", "offcpu" },
-	{ "allocs", "heap" },
-	{ "heap", "heap" },
 };
 
 static void refuse(struct http_client *connection, enum http_status status, const char *why)
@@ -35,47 +23,52 @@ static void refuse(struct http_client *connection, enum http_status status, cons
 	http_say(connection, status, safe);
 }
 
-static void send_profile(struct http_client *connection, const struct order *order)
+static void send_sum(struct http_client *connection, const struct pprof_sum *sum)
 {
-	if (*order->remark.text)
-		http_add_header(connection, "X-Perfbpf-Note", order->remark.text);
-	http_send_file(connection, "application/octet-stream", order->pprof);
+	AUTO_FREE char *pprof = NULL;
+	size_t size = 0;
+	FILE *out = must(open_memstream(&pprof, &size));
+
+	pprof_sum_write(out, sum);
+	fclose(out);
+	http_reply(connection, STATUS_OK, CONTENT_TYPE, must(pprof), size);
 }
 
-struct query {
-	struct order *order;
-	struct error err;
-};
-
-static bool read_parameter(void *context, const char *key, const char *value)
+static void send_profile(struct http_client *connection, struct order *order)
 {
-	struct query *query = context;
-	uint64_t seconds;
-
-	if (strcmp(key, "gc") == 0) /* of Go's heap profile */
-		return true;
-	if (strcmp(key, "seconds") != 0) {
-		fail(&query->err, ERROR_USAGE, "unknown parameter '%.80s'. Give only seconds=N.",
-		     key);
-		return false;
-	}
-	if (!value || !parse_integer(value, PROFILER_MAX_S, &seconds) || !seconds) {
-		fail(&query->err, ERROR_USAGE,
-		     "seconds: '%.80s' is not a whole number from 1 to %d.", value ?: "",
-		     PROFILER_MAX_S);
-		return false;
-	}
-	query->order->seconds = (double)seconds;
-	query->order->at_most_s = (double)seconds + GRACE_S;
-	return true;
+	if (*order->remark.text && (!order->sum || pprof_sum_is_empty(order->sum)))
+		http_add_header(connection, NOTE_HEADER, order->remark.text);
+	if (order->sum)
+		send_sum(connection, order->sum);
+	else
+		http_send_file(connection, CONTENT_TYPE, order->pprof);
+	order->pprof = -1;
 }
 
-static const char *view_of(const char *path)
+/* A scraper stores nothing of a profile without samples, but takes an error for a dead target. */
+static void send_nothing(struct http_client *connection, const struct profile_kind *kind)
 {
-	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-		if (strcmp(path + strlen(PPROF_PREFIX), kinds[i].name) == 0)
-			return kinds[i].view;
-	return NULL;
+	struct pprof_sum *sum = pprof_sum_new(kind->types, true);
+
+	http_add_header(connection, NOTE_HEADER,
+			"perfbpf does not measure this. Waits for locks are in block.");
+	send_sum(connection, sum);
+	pprof_sum_free(sum);
+}
+
+static void send_totals(struct pprof_routes *routes, struct http_client *connection,
+			const struct profile_kind *kind)
+{
+	struct totals *totals = &routes->totals[kind->totals];
+
+	if (totals_ask(totals, &routes->profiler, kind->view, kind->totals_types)) {
+		send_profile(connection, &totals->order);
+		totals_trim(totals);
+	} else if (totals->order.is_broken) {
+		refuse(connection, STATUS_INTERNAL_ERROR, totals->order.remark.text);
+	} else {
+		refuse(connection, STATUS_NOT_IMPLEMENTED, UNCOUNTED);
+	}
 }
 
 static void place_order(struct pprof_routes *routes, struct http_client *connection,
@@ -84,55 +77,51 @@ static void place_order(struct pprof_routes *routes, struct http_client *connect
 	struct pprof_client *client = xcalloc(1, sizeof(*client));
 
 	*client = (struct pprof_client){ connection, *order };
-	if (!routes->closed && profiler_place(&routes->profiler, &client->order)) {
-		*vec_push(&routes->clients) = client;
-		return;
-	}
-	free(client);
-	refuse(connection, STATUS_UNAVAILABLE,
-	       "too many requests are waiting for a profile. Try again later.");
+	profiler_place(&routes->profiler, &client->order);
+	*vec_push(&routes->clients) = client;
 }
 
 void pprof_routes_answer(struct pprof_routes *routes, struct http_client *connection,
 			 const char *path)
 {
-	struct order order = { .view = view_of(path),
-			       .seconds = DEFAULT_S,
-			       .at_most_s = DEFAULT_AT_MOST_S };
-	struct query query = { .order = &order };
+	struct pprof_request request;
+	struct error err;
+	enum http_status status = pprof_request_read(connection, path, &request, &err);
 
 	http_add_header(connection, "Cache-Control", "no-store");
-	http_visit_parameters(connection, read_parameter, &query);
-	if (!order.view)
-		refuse(connection, STATUS_NOT_FOUND,
-		       "no such profile. Ask for profile, block, allocs or heap.");
-	else if (*query.err.text)
-		refuse(connection, STATUS_BAD_REQUEST, query.err.text);
-	else if (routes->profiler.options->target.all && text_is(order.view, "heap"))
+	if (status != STATUS_OK)
+		refuse(connection, status, err.text);
+	else if (!request.kind->view)
+		send_nothing(connection, request.kind);
+	else if (routes->profiler.options->target.all && text_is(request.kind->view, "heap"))
 		refuse(connection, STATUS_NOT_IMPLEMENTED,
 		       "allocations are not probed under -a. Serve a unit, cgroup or PID.");
+	else if (routes->closed)
+		refuse(connection, STATUS_UNAVAILABLE, "perfbpf is stopping. Try again later.");
+	else if (request.cumulative)
+		send_totals(routes, connection, request.kind);
+	else if (routes->clients.len >= MAX_CLIENTS)
+		refuse(connection, STATUS_UNAVAILABLE,
+		       "too many requests are waiting for a profile. Try again later.");
 	else
-		place_order(routes, connection, &order);
+		place_order(routes, connection, &request.order);
 }
 
 static void dismiss(struct pprof_routes *routes, struct pprof_client *client)
 {
-	const struct order *order = &client->order;
+	struct order *order = &client->order;
 
-	if (order->state == ORDER_FAILED) {
+	if (order->state == ORDER_FAILED)
 		refuse(client->connection, STATUS_INTERNAL_ERROR, order->remark.text);
-	} else if (order->state != ORDER_READY) {
+	else if (order->state != ORDER_READY)
 		refuse(client->connection, STATUS_UNAVAILABLE,
 		       "perfbpf is stopping, or the client has closed its side. Try again.");
-	} else if (strstr(order->remark.text, NOT_COUNTED)) {
-		close(order->pprof);
-		refuse(client->connection, STATUS_NOT_IMPLEMENTED,
-		       "allocations could not be counted. perfbpf --view heap on the target says "
-		       "why.");
-	} else {
+	else if (!order->sum && strstr(order->remark.text, HEAP_NOT_COUNTED))
+		refuse(client->connection, STATUS_NOT_IMPLEMENTED, UNCOUNTED);
+	else
 		send_profile(client->connection, order);
-	}
 	profiler_withdraw(&routes->profiler, order);
+	order_free(order);
 	free(client);
 }
 
@@ -140,6 +129,8 @@ void pprof_routes_step(struct pprof_routes *routes)
 {
 	size_t kept = 0;
 
+	for (size_t i = 0; i < TOTALS_COUNT; i++)
+		totals_step(&routes->totals[i], &routes->profiler);
 	profiler_step(&routes->profiler);
 	vec_for_each(client, &routes->clients) {
 		enum order_state state = (*client)->order.state;
@@ -155,7 +146,7 @@ void pprof_routes_step(struct pprof_routes *routes)
 
 bool pprof_routes_are_busy(const struct pprof_routes *routes)
 {
-	return routes->clients.len || routes->profiler.state != PROFILER_IDLE;
+	return routes->clients.len || profiler_has_children(&routes->profiler);
 }
 
 void pprof_routes_close(struct pprof_routes *routes)
@@ -164,5 +155,7 @@ void pprof_routes_close(struct pprof_routes *routes)
 		dismiss(routes, *client);
 	vec_free(&routes->clients);
 	routes->closed = true;
+	for (size_t i = 0; i < TOTALS_COUNT; i++)
+		totals_forget(&routes->totals[i], &routes->profiler);
 	profiler_close(&routes->profiler);
 }

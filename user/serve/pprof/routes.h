@@ -1,14 +1,13 @@
-/* /debug/pprof/: a client waits until the profiler has its answer. */
+/* /debug/pprof/: a client waits until the profiler has its answer, unless it wants totals. */
 #pragma once
 
-#include "serve/http/http.h"
-#include "serve/pprof/profiler.h"
-
-#define PPROF_PREFIX "/debug/pprof/"
+#include "serve/pprof/request.h"
+#include "serve/pprof/totals.h"
 
 struct pprof_routes {
 	struct profiler profiler;
 	VEC(struct pprof_client *) clients;
+	struct totals totals[TOTALS_COUNT];
 	bool closed;
 };
 
