@@ -68,6 +68,16 @@ static void test_budgets_hold_warn_or_break_from_either_side(void **state)
 	} cases[] = {
 		{ "requests.demand_ms<4", OUTCOME_OK, 0.5 },
 		{ "requests.demand_ms<2500us", OUTCOME_WARNING, 0.8 },
+		{ "requests.demand_ms<2500\u00b5s", OUTCOME_WARNING, 0.8 },
+		{ "requests.demand_ms<2500\u202f\u03bcs", OUTCOME_WARNING, 0.8 },
+		{ "\u2018requests.demand_ms\u00a0\u2264 2\u2019\r", OUTCOME_WARNING, 1 },
+		{ "\u201crequests.per_second\u2265100/s\u201d", OUTCOME_WARNING, 1 },
+		{ "window.seconds<0.5min", OUTCOME_OK, 1.0 / 3 },
+		{ "memory.hours_to_limit>24h", OUTCOME_OK, 0 },
+		{ "cpu.utilization<70%", OUTCOME_OK, 0 },
+		{ "cpu.utilization<=1", OUTCOME_OK, 0 },
+		{ "budgets.memory.utilization<1.25", OUTCOME_OK, 0.4 },
+		{ "budgets.memory.utilization<250%", OUTCOME_OK, 0.2 },
 		{ "requests.demand_ms<2", OUTCOME_BROKEN, 1 },
 		{ "requests.demand_ms<=2", OUTCOME_WARNING, 1 },
 		{ "requests.per_second>79", OUTCOME_OK, 0.79 },
@@ -120,6 +130,15 @@ static void test_mistakes_are_refused_with_their_cure(void **state)
 		{ "heap.count<1e999", "too large" },
 		{ "heap.count<1 000", "takes no unit" },
 		{ "requests.demand_ms<2M", "takes ns, us" },
+		{ "cpu.utilization<70", "run from 0 to 1. Write 70% or 0.7," },
+		{ "cpu.utilization>70", "Write 70%" },
+		{ "cpu.utilization<150%", "at most 1" },
+		{ "cpu.utilization<400", "at most 1" },
+		{ "processes.0.cpu.utilization<70", "Write 70%" },
+		{ "budgets.memory.utilization<80", "Write 80%" },
+		{ "self_cost.target_overhead<2", "Write 2% or 0.02," },
+		{ "counters.cache_miss_rate<1.5", "Write 1.5%" },
+		{ "requests.endpoints[GET /].cpu_share<101%", "at most 1" },
 	};
 	budget_list budgets = { 0 };
 	struct error err;
@@ -164,6 +183,19 @@ static void test_a_budget_reads_the_same_however_it_is_saved(void **state)
 		}
 		budgets_free(&budgets);
 	}
+}
+
+static void test_a_hash_in_a_rows_brackets_starts_no_comment(void **state)
+{
+	static const char text[] = "heap.sites[Cart#total].count<5 # as in [1]\n";
+	budget_list budgets = { 0 };
+	struct error err;
+
+	(void)state;
+	assert_int_equal(budget_parse_file("file", text, strlen(text), &budgets, &err), 0);
+	vec_for_each(rule, &budgets)
+		assert_string_equal(rule->key.text, "heap.sites.Cart#total.count");
+	budgets_free(&budgets);
 }
 
 /* Frees `after`. */
@@ -282,6 +314,7 @@ int main(void)
 		cmocka_unit_test(test_budgets_hold_warn_or_break_from_either_side),
 		cmocka_unit_test(test_mistakes_are_refused_with_their_cure),
 		cmocka_unit_test(test_a_budget_reads_the_same_however_it_is_saved),
+		cmocka_unit_test(test_a_hash_in_a_rows_brackets_starts_no_comment),
 		cmocka_unit_test(test_a_baseline_is_compared_per_request),
 		cmocka_unit_test(test_estimates_decide_only_beyond_their_margin),
 	};
