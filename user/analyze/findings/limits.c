@@ -137,27 +137,31 @@ void find_throttling(struct profile *profile)
 						advise_on_quota(&profile->cpu)));
 }
 
+static void add_starvation(struct profile *profile, const char *cause, const char *advice)
+{
+	finding_add(profile, "starvation", cost_of_phase(profile, PHASE_RUNNABLE),
+		    profile_textf(profile,
+				  "Threads were ready but had no CPU for %s. The target got %s of "
+				  "its cores; %s.",
+				  words_s(profile, profile->time.runnable_s),
+				  words_share(profile, profile->cpu.utilization), cause),
+		    advice);
+}
+
 void find_starvation(struct profile *profile)
 {
 	if (profile->target.kind == TARGET_SYSTEM || profile->verdict.kind != VERDICT_STARVED)
 		return;
-
-	bool by_itself = preempts_itself(profile);
-
-	finding_add(profile, "starvation", cost_of_phase(profile, PHASE_RUNNABLE),
-		    profile_textf(profile,
-				  "Threads were ready but had no CPU for %s. The target got %s of "
-				  "its cores; %s%s.",
-				  words_s(profile, profile->time.runnable_s),
-				  words_share(profile, profile->cpu.utilization),
-				  by_itself ? "its threads queued behind each other"
-					    : "other work held them",
-				  by_itself ? "" : say_preemptors(profile)),
-		    by_itself ? "Check that they may use all its cores (taskset -apc PID), and "
-				"what runs on the others."
-			      : "Move that work away, or give the target cores of its own "
-				"(taskset, cpuset) or "
-				"a higher priority (nice, cpu.weight).");
+	if (preempts_itself(profile))
+		add_starvation(profile, "its threads queued behind each other",
+			       "Check that they may use all its cores (taskset -apc PID), and what "
+			       "runs on the others.");
+	else
+		add_starvation(
+			profile,
+			profile_textf(profile, "other work held them%s", say_preemptors(profile)),
+			"Move that work away, or give the target cores of its own (taskset, "
+			"cpuset) or a higher priority (nice, cpu.weight).");
 }
 
 static const struct limit_words {
