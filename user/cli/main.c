@@ -6,6 +6,7 @@
 #include "cli/version.h"
 #include "collect/kernel/privileges.h"
 #include "util/alloc.h"
+#include "util/descriptors.h"
 
 struct command {
 	const char *name;
@@ -112,6 +113,9 @@ static int run(const struct command *command, struct options *options, struct er
 	options->render.terminal = isatty(STDOUT_FILENO);
 	for (char **word = options->rest; command->reads_files && word && *word; word++)
 		*vec_push(&options->operands) = *word;
+	/* A command that is launched keeps the limit that it was given. */
+	if (!options->rest)
+		descriptors_raise_limit();
 	if (options->help)
 		print_help(command);
 	else if (options->version)

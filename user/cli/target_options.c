@@ -1,9 +1,11 @@
 #include "cli/target_options.h"
 
+#include <limits.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include "util/alloc.h"
+#include "util/parse.h"
 
 /* A fresh chroot has none, and every target would seem to have no name, threads or code. */
 static int check_proc(struct error *err)
@@ -47,8 +49,23 @@ static int check_one_target(const struct options *options, struct error *err)
 	return check_proc(err);
 }
 
+/* It is not taken as one: in other tools, a number after the options is the duration. */
+static int check_stray_pid(const struct options *options, struct error *err)
+{
+	uint64_t pid;
+
+	if (!options->operands.len || !options->collect.target.pids.len ||
+	    !parse_integer(options->operands.items[0], INT_MAX, &pid))
+		return 0;
+	return fail(err, ERROR_USAGE,
+		    "unexpected '%s'. Several PIDs need commas or quotes: -p \"$(pgrep NAME)\".",
+		    options->operands.items[0]);
+}
+
 int target_options_check(const struct options *options, struct error *err)
 {
+	if (check_stray_pid(options, err) < 0)
+		return -1;
 	if (options->operands.len)
 		return fail(err, ERROR_USAGE,
 			    "unexpected '%.80s'. Put a PID after -p, or a program after --; "
@@ -63,6 +80,8 @@ int target_options_or_all(struct options *options, struct error *err)
 {
 	struct target_settings *target = &options->collect.target;
 
+	if (check_stray_pid(options, err) < 0)
+		return -1;
 	if (options->operands.len)
 		return fail(err, ERROR_USAGE, "unexpected '%.80s'. Put a PID after -p.",
 			    options->operands.items[0]);

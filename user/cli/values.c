@@ -9,6 +9,7 @@
 #include "util/alloc.h"
 #include "util/parse.h"
 
+#define SPACES " \t\r\n"
 #define LEAST_INTERVAL_S 0.1
 #define MIN_PERIOD_S 0.001
 #define MAX_SAMPLE_HZ 10000
@@ -22,7 +23,9 @@ static int add_pid(pid_list *pids, const char *option, const char *text, struct 
 	uint64_t pid;
 
 	if (!parse_integer(text, INT_MAX, &pid) || pid == 0)
-		return is_not(err, option, text, "a PID. Write them like 4121 or 4121,4130.");
+		return is_not(
+			err, option, text,
+			"a PID. Write them like 4121 or 4121,4130, or give -p \"$(pgrep NAME)\".");
 	if (vec_find(known, pids, *known == (pid_t)pid))
 		return 0;
 	if (pids->len == MAX_TARGET_PIDS)
@@ -37,9 +40,15 @@ int read_pids(const char *option, const char *text, void *pids, struct error *er
 {
 	AUTO_FREE char *list = xstrdup(text);
 
-	for (char *rest = list; rest;)
-		if (add_pid(pids, option, strsep(&rest, ","), err) < 0)
-			return -1;
+	for (char *rest = list; rest;) {
+		char *words = strsep(&rest, ","), *next;
+
+		/* Nothing between two commas, or after the last, is a PID that went missing. */
+		for (const char *word = strtok_r(words, SPACES, &next) ?: ""; word;
+		     word = strtok_r(NULL, SPACES, &next))
+			if (add_pid(pids, option, word, err) < 0)
+				return -1;
+	}
 	return 0;
 }
 
@@ -198,9 +207,8 @@ int read_size(const char *option, const char *text, void *size, struct error *er
 
 int read_output(const char *option, const char *text, void *path, struct error *err)
 {
-	if (strcmp(text, "-") == 0)
-		return fail(err, ERROR_USAGE,
-			    "%s needs a file. For the profile on stdout, use --json.", option);
+	(void)option;
+	(void)err;
 	*(const char **)path = text;
 	return 0;
 }

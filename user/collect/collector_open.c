@@ -1,10 +1,9 @@
 /* Finds the target, and loads and attaches everything before the window opens. */
-#include <sys/resource.h>
-
 #include "collect/members.h"
 #include "collect/signals/table.h"
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/descriptors.h"
 
 static int open_signals(struct collector *collector, const struct collect_options *options,
 			struct error *err)
@@ -30,17 +29,6 @@ static int open_signals(struct collector *collector, const struct collect_option
 			return -1;
 	}
 	return 0;
-}
-
-/* There is a descriptor for each named pid and each CPU. A command is forked before this. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static void configure_scope(struct perfbpf_bpf *bpf, const struct target *target)
@@ -105,7 +93,7 @@ static int set_up(struct collector *collector, const struct collect_options *opt
 	if (open_signals(collector, options, err) ||
 	    target_open(&window->target, &options->target, collector->profile, err))
 		return -1;
-	raise_descriptor_limit();
+	descriptors_raise_limit(); /* only now, so that a command does not inherit it */
 	if (window->target.program)
 		window_poll(window, window->target.roots.items[0].pidfd);
 	collector->alarms_index = window_poll(window, -1);

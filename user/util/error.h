@@ -14,6 +14,9 @@ struct error {
 	char text[1024]; /* one line: what failed, why, and what to do */
 };
 
-/* Fills `err` and returns -1, so that a caller can `return fail(...)`. */
+/*
+ * Fills `err` and returns -1, so that a caller can `return fail(...)`. If descriptors ran out, the
+ * text ends with the limit and its fix.
+ */
 int fail(struct error *err, enum error_kind kind, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

@@ -52,6 +52,13 @@ static bool names_descriptor(const char *path)
 	return array_find(prefix, prefixes, after_prefix(path, *prefix));
 }
 
+bool output_can_be_reread(const char *path)
+{
+	struct stat file;
+
+	return !names_descriptor(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 static bool is_mount_point(const char *path)
 {
 	struct statx file;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "util/error.h"
@@ -12,6 +13,8 @@
 /* Returns -1 after a write error. */
 typedef int output_writer(FILE *out, const void *data);
 
+/* Whether a later command would find the same contents there: a file, and not a stream. */
+bool output_can_be_reread(const char *path);
 /* Finds out early whether output_write() can work. It leaves nothing behind. */
 int output_check(const char *path, struct error *err);
 int output_write(const char *path, output_writer *writer, const void *data, struct error *err);

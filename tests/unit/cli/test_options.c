@@ -53,6 +53,24 @@ static void test_pids_add_up_and_a_command_keeps_its_own_options(void **state)
 	options_free(&options);
 }
 
+static void test_pids_may_be_apart_by_spaces_or_lines(void **state)
+{
+	static char *const lists[] = { "7\n8\n9", "7 8 9", " 7, 8,\t9\n", "7\r\n8\r\n9\r" };
+	struct options options;
+	struct error err;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		char *argv[] = { "perfbpf", "-p", lists[i], NULL };
+
+		assert_int_equal(options_parse(3, argv, ALL_GROUPS, &options, &err), 0);
+		assert_int_equal(options.collect.target.pids.len, 3);
+		assert_memory_equal(options.collect.target.pids.items, ((pid_t[]){ 7, 8, 9 }),
+				    3 * sizeof(pid_t));
+		options_free(&options);
+	}
+}
+
 static void test_another_commands_option_spoils_no_abbreviation_and_is_refused(void **state)
 {
 	char *shortened[] = { "perfbpf", "--req=syscall:read", NULL };
@@ -135,6 +153,7 @@ int main(void)
 		cmocka_unit_test(test_pids_add_up_and_a_command_keeps_its_own_options),
 		cmocka_unit_test(
 			test_another_commands_option_spoils_no_abbreviation_and_is_refused),
+		cmocka_unit_test(test_pids_may_be_apart_by_spaces_or_lines),
 		cmocka_unit_test(test_any_words_give_valid_options_or_a_usage_error),
 		cmocka_unit_test(test_sizes_and_percentages_are_read_strictly),
 	};

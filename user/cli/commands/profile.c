@@ -10,15 +10,17 @@
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "cli/profile/progress.h"
+#include "cli/profile/saving.h"
 #include "cli/profile/ticker.h"
 #include "cli/signals.h"
 #include "cli/target_options.h"
-#include "profile/file/save.h"
 #include "util/alloc.h"
+#include "util/descriptors.h"
 #include "util/output.h"
 
 #define DEFAULT_DURATION_S 10
-#define TICK_S 0.2 /* between redraws; also the longest that SIGUSR1 can go unnoticed */
+#define SPARE_DESCRIPTORS 48 /* what probes and symbols can take for a moment */
+#define TICK_S 0.2	     /* between redraws; also the longest that SIGUSR1 can go unnoticed */
 
 static int choose_target(struct options *options, struct error *err)
 {
@@ -130,6 +132,17 @@ static enum window_end run_window(struct collector *collector, double duration_s
 	return ENDED_BY_SIGNAL;
 }
 
+/* What could not be opened for want of one is passed over like a file that is not there. */
+static void note_descriptors(struct profile *profile)
+{
+	AUTO_FREE char *advice = descriptors_advice();
+
+	profile_note(profile,
+		     "Few descriptors were left, so names, probes or counters may be missing. %s",
+		     advice);
+	console_say("few descriptors were left, so the profile may have gaps. %s", advice);
+}
+
 /* Sets `command` once there is one to wait for. */
 static int measure(const struct collect_options *options, double duration_s, struct ticker *ticker,
 		   struct profile *profile, pid_t *command, struct error *err)
@@ -151,13 +164,18 @@ static int measure(const struct collect_options *options, double duration_s, str
 			"30 microseconds a request");
 	result = collector_start(collector, err);
 	if (result == 0) {
+		bool was_short = descriptors_fewer_than(SPARE_DESCRIPTORS);
+
 		*command = collector_command_pid(collector);
 		announce(profile, duration_s);
 		profile->window.ended_by = run_window(collector, duration_s, options->heap.mode,
 						      ticker, show_progress);
 		if (show_progress)
 			progress_erase();
+		was_short |= descriptors_fewer_than(SPARE_DESCRIPTORS);
 		result = collector_finish(collector, err);
+		if (was_short)
+			note_descriptors(profile);
 		if (result == 0)
 			ticker_print(ticker, collector);
 	} else {
@@ -165,11 +183,6 @@ static int measure(const struct collect_options *options, double duration_s, str
 	}
 	collector_close(collector);
 	return result;
-}
-
-static int write_profile(FILE *out, const void *profile)
-{
-	return profile_write_json(out, profile);
 }
 
 static int report(const struct ticker *ticker, const struct profile *profile,
@@ -193,17 +206,19 @@ static int report(const struct ticker *ticker, const struct profile *profile,
 }
 
 /* The window cannot be had again, so a failure of one output does not stop the other. */
-static int publish(const struct options *options, const struct ticker *ticker,
-		   const struct profile *profile, struct error *err)
+static int publish(const struct options *options, const struct saving *saving,
+		   const struct ticker *ticker, const struct profile *profile, struct error *err)
 {
 	struct render_options render = options->render;
 	struct error report_err;
-	int result = 0;
+	int result = saving_write(saving, profile, err), reported;
 
-	if (options->output)
-		result = output_write(options->output, write_profile, profile, err);
-	render.file = result == 0 ? options->output : NULL;
-	if (report(ticker, profile, render, &options->narrowing, &report_err) == 0)
+	if (result == 0 && saving->path && output_can_be_reread(saving->path))
+		render.file = saving->path;
+	reported = report(ticker, profile, render, &options->narrowing, &report_err);
+	if (result == 0)
+		saving_explain_name(saving);
+	if (reported == 0)
 		return result;
 	if (result < 0)
 		console_say("%s", err->text);
@@ -227,6 +242,7 @@ int command_profile(struct options *options, struct error *err)
 {
 	struct profile profile = { 0 };
 	int result, own_status, status;
+	struct saving saving;
 	struct ticker ticker;
 	struct gate gate;
 	pid_t command = 0;
@@ -234,10 +250,15 @@ int command_profile(struct options *options, struct error *err)
 	signals_catch_early();
 	if (choose_target(options, err) < 0 ||
 	    ticker_open(&ticker, options->interval_s, &options->render, err) < 0 ||
-	    render_check(&options->render, err) < 0 ||
-	    (options->output && output_check(options->output, err) < 0) ||
-	    gate_open(&options->gate, &gate, err) < 0)
+	    render_check(&options->render, err) < 0 || gate_open(&options->gate, &gate, err) < 0)
 		return -1;
+	if (saving_open(&saving, options->output, &options->render,
+			!options->interval_s && !options->narrowing.endpoint &&
+				!options->narrowing.slow,
+			err) < 0) {
+		gate_free(&gate);
+		return -1;
+	}
 	if (options->note)
 		profile_note(&profile, "%s", options->note);
 	options->collect.wake_fd = signals_open_fd();
@@ -248,11 +269,12 @@ int command_profile(struct options *options, struct error *err)
 		if (download_note)
 			profile_note(&profile, "%s", download_note);
 		analyze_profile(&profile);
-		result = publish(options, &ticker, &profile, err);
+		result = publish(options, &saving, &ticker, &profile, err);
 	}
 	if (result == 0)
 		result = apply_gate(render_is_for_programs(&options->render) || ticker.write_errno,
 				    &gate, &profile, err);
+	saving_close(&saving);
 	gate_free(&gate);
 	profile_free(&profile);
 	if (!command)

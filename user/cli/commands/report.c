@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "profile/file/load.h"
+#include "util/output.h"
 
 int command_report(struct options *options, struct error *err)
 {
@@ -18,7 +19,7 @@ int command_report(struct options *options, struct error *err)
 	    profile_load(path, &profile, err) < 0)
 		return -1;
 
-	options->render.file = strcmp(path, "-") == 0 ? NULL : path;
+	options->render.file = strcmp(path, "-") != 0 && output_can_be_reread(path) ? path : NULL;
 	console_survive_write_errors();
 	if (sources_map(&profile, &options->source, err) < 0)
 		return -1;

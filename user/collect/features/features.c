@@ -15,6 +15,7 @@
 #include "collect/stacks/map_events.h"
 #include "collect/target/access.h"
 #include "util/alloc.h"
+#include "util/descriptors.h"
 
 #define NEWER_KERNEL "boot Linux 6.1 or later"
 #define TRIAL_HZ 99
@@ -38,6 +39,8 @@ feature_fails(struct feature *feature, const char *fix, const char *why_format, 
 	va_start(arguments, why_format);
 	vsnprintf(feature->why, sizeof(feature->why), why_format, arguments);
 	va_end(arguments);
+	if (descriptors_blamed_in(feature->why))
+		feature->fix = "raise the limit on open files, with ulimit -n as root";
 }
 
 /* An error's first sentence says what failed and why. */
@@ -160,7 +163,7 @@ static void try_sampling(struct trials *trials, struct feature *feature)
 
 	if (rests_on(feature, trials->bpf, "programs") &&
 	    cpu_timers_start(&timers, trials->bpf, TRIAL_HZ, &err))
-		fails_with(feature, perf_fix("mount sysfs, and raise ulimit -n"), &err);
+		fails_with(feature, perf_fix("mount sysfs"), &err);
 	cpu_timers_stop(&timers);
 }
 

@@ -135,7 +135,7 @@ static const char *open_failure(int result)
 	case EBUSY:
 		return "another program has the counters to itself";
 	case EMFILE:
-		return "perfbpf is out of file descriptors";
+		return "perfbpf is out of file descriptors; raise ulimit -n";
 	default:
 		return "the kernel refused to open the counter";
 	}

@@ -67,26 +67,26 @@ static void print_runtimes(const struct page *page, const struct feature_report 
 				    process->why_not ?: ""));
 }
 
-void render_features_text(const struct page *screen, const struct feature_report *report)
+void render_features_text(const struct page *page, const struct feature_report *report)
 {
 	const struct feature *features = report->features.items;
 	size_t count = report->features.len;
 	/* Only a screen breaks a line, so that a script finds a fix whole. */
-	const struct page page = { .out = screen->out,
+	const struct page wide = { .out = page->out,
 				   .columns = UINT16_MAX,
-				   .screen = screen->screen };
+				   .screen = page->screen };
 
-	page_text(&page, "Linux %s on %s: perfbpf %s profile here.", report->system.release,
+	page_text(&wide, "Linux %s on %s: perfbpf %s profile here.", report->system.release,
 		  report->system.machine, report->can_profile ? "can" : "cannot");
-	fputs("\nFeatures\n", page.out);
+	fputs("\nFeatures\n", wide.out);
 	for (size_t i = 0; i < count; i++)
-		print_feature(&page, &features[i], i + 1 < count ? &features[i + 1] : NULL);
-	fputs("\nCapabilities\n", page.out);
+		print_feature(&wide, &features[i], i + 1 < count ? &features[i + 1] : NULL);
+	fputs("\nCapabilities\n", wide.out);
 	vec_for_each(capability, &report->capabilities)
-		print_row(&page, capability->held ? "yes" : "no", capability->name,
+		print_row(&wide, capability->held ? "yes" : "no", capability->name,
 			  xasprintf("%s%s", capability->gives,
 				    capability->refused ? " (never taken from the file)" : ""));
-	print_runtimes(&page, report);
+	print_runtimes(&wide, report);
 }
 
 static json_t *feature_json(const struct feature *feature)
