@@ -66,6 +66,12 @@ def test_the_installed_program_profiles_a_server(built, tmp_path, monkeypatch):
     assert "<script>" in run(binary, "report", "saved.json", "--format", "html").stdout
 
 
+def test_the_schemas_are_installed(built):
+    installed = (built.prefix / "share/doc/perfbpf/docs").glob("*.schema.json")
+    names = {file.name.partition(".")[0] for file in installed}
+    assert names == {"profile", "diff", "curve", "check", "doctor"}
+
+
 def test_destdir_is_not_in_the_files_and_uninstall_removes_only_them(built):
     staged = built.stage / STAGED_PREFIX.lstrip("/")
     assert files_in(staged) == files_in(built.prefix)
