@@ -121,6 +121,9 @@ static const struct option_row rows[] = {
 	{ OPTIONS_SERVE, 0, "token-file", "FILE", KEEP(serve.token_file),
 	  "answer only requests with the bearer token in this file, which may be replaced at any "
 	  "time" },
+	{ OPTIONS_SERVE, 0, "follow", NULL, KEEP(serve.follow),
+	  "wait for a container or cgroup that is not there, or has gone, as is always done for a "
+	  "unit" },
 	{ OPTIONS_SERVE, 0, "grace", "DURATION", READ(read_grace, serve.grace_s),
 	  "how long a dead service keeps its series (default: 5m)" },
 	{ OPTIONS_SERVE, 0, "endpoint-metrics", NULL, KEEP(serve.endpoint_metrics),

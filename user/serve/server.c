@@ -1,10 +1,12 @@
 #include "serve/server.h"
 
-#include <malloc.h>
 #include <math.h>
+#include <poll.h>
 #include <string.h>
 
 #include "render/prometheus/metrics.h"
+#include "render/prometheus/target.h"
+#include "serve/follower.h"
 #include "serve/http/address.h"
 #include "serve/http/http.h"
 #include "serve/http/token.h"
@@ -12,6 +14,7 @@
 #include "serve/recorder/recorder.h"
 #include "serve/services/limits.h"
 #include "serve/services/services.h"
+#include "serve/source.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -24,11 +27,6 @@
 #define CHILD_STEP_S 0.02    /* while a child takes a profile */
 #define SHORTEST_STEP_S 1e-4 /* with none at all, the collector would get no turn */
 
-struct source {
-	struct collector *collector;
-	struct profile profile;
-};
-
 struct server {
 	struct serve_options options;
 	struct collect_options collect;
@@ -36,48 +34,51 @@ struct server {
 	bool on_loopback;
 	struct token token;
 	struct http *http;
-	struct source *source;
+	struct source *source; /* NULL while a target that is followed is away */
+	struct follower follower;
+	bool is_vacant; /* the last reading had no process */
+	enum {
+		TOLD_NOTHING,
+		TOLD_ABSENT,
+		TOLD_FAILED
+	} told; /* since the target was last measured */
 	struct services services;
 	struct service_limits limits;
 	struct pprof_routes pprof;
 	struct recorder recorder;
 	char *metrics; /* the last answer */
 	size_t metrics_size;
-	uint64_t stale_ns, next_read_ns, next_restart_ns;
+	uint64_t read_ns, stale_ns, next_read_ns, next_restart_ns;
+	bool has_served;
 	bool stands_still; /* and has said so */
 };
 
-static void source_close(struct source *source)
+/* Without a source only time passes, so that gauges go at once, and counters after their grace. */
+static int take_interval(struct server *server, struct profile *interval, struct error *err)
 {
-	if (!source)
-		return;
-	collector_close(source->collector);
-	profile_free(&source->profile);
-	free(source);
-}
+	uint64_t last_ns = server->read_ns;
 
-static struct source *source_open(const struct collect_options *collect, struct error *err)
-{
-	struct source *source = xcalloc(1, sizeof(*source));
-
-	source->collector = collector_open(collect, &source->profile, err);
-	if (source->collector && collector_start(source->collector, err) == 0)
-		return source;
-	source_close(source);
-	return NULL;
+	server->read_ns = monotonic_ns();
+	if (server->source)
+		return collector_interval(server->source->collector, interval, err);
+	interval->window.seconds = (double)(server->read_ns - last_ns) / NS_PER_S;
+	interval->self_cost.cpu_s = (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_S;
+	interval->self_cost.rss_bytes = UNKNOWN_COUNT;
+	return 0;
 }
 
 static int read_interval(struct server *server, struct error *err)
 {
 	uint64_t cpu_ns = thread_cpu_ns();
 	struct profile interval = { 0 };
-	int result = collector_interval(server->source->collector, &interval, err);
+	int result = take_interval(server, &interval, err);
 
 	/* Without its requests, the CPU time would only spoil the cost of each. */
-	if (result == 0 && !collector_lost_probes(server->source->collector)) {
+	if (result == 0 && !(server->source && collector_lost_probes(server->source->collector))) {
 		services_add(&server->services, &interval, server->options.grace_s);
 		profiler_observe(&server->pprof.profiler, &interval);
 	}
+	server->is_vacant = !interval.processes.len;
 	profile_free(&interval);
 	cpu_ns = thread_cpu_ns() - cpu_ns;
 	service_limits_step(&server->limits, &server->services);
@@ -87,6 +88,18 @@ static int read_interval(struct server *server, struct error *err)
 
 	server->next_read_ns = monotonic_ns() + (uint64_t)fmax(due_ns, (double)cpu_ns / READ_SHARE);
 	return result;
+}
+
+/* `fresh` may be NULL. */
+static void change_source(struct server *server, struct source *fresh)
+{
+	struct error ignored;
+
+	read_interval(server, &ignored);
+	source_close(server->source);
+	server->source = fresh;
+	server->stale_ns = 0;
+	services_change_collector(&server->services);
 }
 
 /* If no new one can be had, the old one goes on. */
@@ -109,13 +122,53 @@ static void restart_if_needed(struct server *server)
 	if (!loss)
 		server->next_restart_ns = monotonic_ns() + RESTART_EVERY_NS;
 	server->stands_still = loss && !fresh;
-	if (!fresh)
+	if (fresh)
+		change_source(server, fresh);
+}
+
+/* Also when its cgroup stands empty, since a runtime may leave that, and make another. */
+static bool seeks_target(const struct server *server)
+{
+	return server->follower.target && (!server->source || server->is_vacant);
+}
+
+static void tell_of_absence(struct server *server, enum sighting sighting, const struct error *why)
+{
+	unsigned int news = sighting == SIGHTING_ABSENT ? TOLD_ABSENT : TOLD_FAILED;
+
+	if (!server->source && server->told < news) {
+		server->options.record.say("waiting for the target: %s", why->text);
+		server->told = news;
+	}
+}
+
+static void look_for_target(struct server *server)
+{
+	struct error why;
+	enum sighting sighting = follower_look(&server->follower, &why);
+	struct source *fresh;
+
+	if (sighting == SIGHTING_SAME)
 		return;
-	read_interval(server, &ignored);
-	source_close(server->source);
-	server->source = fresh;
-	services_change_collector(&server->services);
-	malloc_trim(0);
+	fresh = sighting == SIGHTING_NEW ? source_open(&server->collect, &why) : NULL;
+	if (fresh) {
+		change_source(server, fresh);
+		server->told = TOLD_NOTHING;
+		server->is_vacant = server->stands_still = false;
+		server->options.record.say("measuring %s", fresh->profile.target.name);
+		return;
+	}
+	if (sighting == SIGHTING_NEW)
+		follower_retry(&server->follower);
+	tell_of_absence(server, sighting, &why);
+}
+
+static void lose_target(struct server *server)
+{
+	change_source(server, NULL);
+	server->follower.id = 0;
+	server->told = TOLD_ABSENT;
+	server->options.record.say("the target is gone; waiting for it to come back");
 }
 
 static void render_answer(struct server *server)
@@ -129,6 +182,7 @@ static void render_answer(struct server *server)
 	server->services.saved_recordings = server->recorder.saved;
 	server->services.failed_recordings = server->recorder.failed;
 	render_metrics(out, &server->services, server->options.version);
+	render_target_up(out, server->source);
 	fclose(out);
 	must(server->metrics);
 	server->stale_ns = monotonic_ns() + FRESH_NS;
@@ -213,9 +267,17 @@ static int start_measuring(struct server *server, struct error *err)
 {
 	server->collect.totals_only = server->collect.own_intervals = true;
 	server->collect.wake_fd = http_fd(server->http);
+	server->read_ns = monotonic_ns();
+	if (server->options.follow || server->collect.target.unit) {
+		server->follower.target = &server->collect.target;
+
+		enum sighting sighting = follower_look(&server->follower, err);
+
+		if (sighting != SIGHTING_NEW)
+			return sighting == SIGHTING_ABSENT ? source_check(err) : -1;
+	}
 	server->source = source_open(&server->collect, err);
 	server->next_read_ns = monotonic_ns() + NS_PER_S;
-	malloc_trim(0); /* loading took the kernel's types, and more */
 	return server->source ? 0 : -1;
 }
 
@@ -249,12 +311,22 @@ bool server_is_exposed(const struct server *server)
 	return !server->on_loopback && !server->options.token_file;
 }
 
+static void await_request(const struct server *server, double seconds)
+{
+	struct pollfd request = { .fd = http_fd(server->http), .events = POLLIN };
+
+	poll(&request, 1, (int)ceil(seconds * MS_PER_S));
+}
+
 int server_step(struct server *server, struct error *err)
 {
 	if (monotonic_ns() >= server->next_read_ns && read_interval(server, err))
 		return -1;
-	if (monotonic_ns() >= server->next_restart_ns)
+	if (seeks_target(server) && monotonic_ns() >= server->follower.next_look_ns)
+		look_for_target(server);
+	if (server->source && monotonic_ns() >= server->next_restart_ns)
 		restart_if_needed(server);
+	server->has_served = true;
 	recorder_step(&server->recorder);
 	pprof_routes_step(&server->pprof);
 
@@ -262,13 +334,20 @@ int server_step(struct server *server, struct error *err)
 
 	if (pprof_routes_are_busy(&server->pprof) || server->recorder.job.open)
 		wait_s = fmin(wait_s, CHILD_STEP_S);
-	return collector_run(server->source->collector, fmax(wait_s, SHORTEST_STEP_S));
+	if (!server->source) {
+		await_request(server, fmin(wait_s, FOLLOWER_EVERY_S));
+	} else if (!collector_run(server->source->collector, fmax(wait_s, SHORTEST_STEP_S))) {
+		if (!server->follower.target)
+			return 0;
+		lose_target(server);
+	}
+	return 1;
 }
 
 void server_close(struct server *server)
 {
 	pprof_routes_close(&server->pprof);
-	if (server->source)
+	if (server->has_served)
 		http_step(server->http); /* tells those who waited */
 	http_close(server->http);
 	recorder_close(&server->recorder);

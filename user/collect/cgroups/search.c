@@ -7,6 +7,7 @@
 #include "collect/cgroups/containers.h"
 #include "collect/cgroups/layout.h"
 #include "collect/cgroups/tree.h"
+#include "collect/cgroups/unit_alias.h"
 #include "util/alloc.h"
 #include "util/prefix.h"
 
@@ -23,6 +24,7 @@ struct candidate {
 
 struct search {
 	const char *text;
+	char *real_unit; /* the one that the text is an alias of, or NULL */
 	cgroup_mount_vec mounts;
 	cgroup_node_vec tree;
 	container_vec containers;
@@ -189,15 +191,28 @@ static void match_unit(struct search *search, const struct cgroup_node *node)
 		offer(search, node, node->path, name, node->path);
 }
 
-/* As for systemctl, a unit is the system's before it is a user's or a container's. */
-static void match_system_unit(struct search *search, const struct cgroup_node *node)
+static bool is_of_system(const struct cgroup_node *node)
 {
 	const size_t length = strlen(".slice");
 
 	for (const char *slash = strchr(node->path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
 		if (slash < node->path + length || strncmp(slash - length, ".slice", length) != 0)
-			return;
-	match_unit(search, node);
+			return false;
+	return true;
+}
+
+/* As for systemctl, a unit is the system's before it is a user's or a container's. */
+static void match_system_unit(struct search *search, const struct cgroup_node *node)
+{
+	if (is_of_system(node))
+		match_unit(search, node);
+}
+
+static void match_alias(struct search *search, const struct cgroup_node *node)
+{
+	if (search->real_unit && !strcmp(basename(node->path), search->real_unit) &&
+	    is_of_system(node))
+		offer(search, node, node->path, search->real_unit, node->path);
 }
 
 static void offer_any_unit(struct search *search, const struct cgroup_node *node)
@@ -225,7 +240,7 @@ static const struct search_kind containers = {
 
 static const struct search_kind units = {
 	.noun = "unit",
-	.matchers = (matcher *const[]){ match_system_unit, match_unit, NULL },
+	.matchers = (matcher *const[]){ match_system_unit, match_alias, match_unit, NULL },
 	.any = offer_any_unit,
 	.advice = "Give one of these to --cgroup.",
 };
@@ -298,13 +313,14 @@ static int take(const struct candidate *candidate, struct cgroup_target *target,
 	const struct cgroup_node *node = candidate->node;
 	struct stat status;
 
-	if (stat(node->folder, &status))
+	target->absent = stat(node->folder, &status) != 0;
+	if (target->absent)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot open the cgroup %.300s: %s. Check that it is still there.",
 			    node->folder, strerror(errno));
 	*target =
 		(struct cgroup_target){ node->mount->hierarchy, status.st_ino, xstrdup(node->path),
-					xstrdup(node->folder), xstrdup(candidate->name) };
+					xstrdup(node->folder), .name = xstrdup(candidate->name) };
 	return 0;
 }
 
@@ -318,7 +334,8 @@ static int choose(struct search *search, const struct search_kind *kind,
 			    kind->noun);
 	for (matcher *const *match = kind->matchers; *match && !search->found.len; match++)
 		run_matcher(search, *match);
-	if (!search->found.len)
+	target->absent = !search->found.len;
+	if (target->absent)
 		return fail_no_match(search, kind, err);
 
 	const struct candidate *chosen = search->found.items;
@@ -380,6 +397,8 @@ int cgroup_target_find(const struct target_settings *settings, struct cgroup_tar
 	search.text = path ?: settings->container ?: settings->unit;
 	if (kind == &containers)
 		search.containers = containers_read();
+	if (kind == &units)
+		search.real_unit = unit_alias_resolve(search.text);
 	search.tree = cgroup_tree_read(&search.mounts, &search.containers);
 
 	int result = choose(&search, kind, target, err);
@@ -390,6 +409,7 @@ int cgroup_target_find(const struct target_settings *settings, struct cgroup_tar
 		free(candidate->entry);
 	}
 	vec_free(&search.found);
+	free(search.real_unit);
 	containers_free(&search.containers);
 	cgroup_tree_free(&search.tree);
 	cgroup_mounts_free(&search.mounts);

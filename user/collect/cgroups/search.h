@@ -10,6 +10,7 @@ struct cgroup_target {
 	char *path;	    /* without the mount point */
 	char *folder;	    /* with it */
 	char *name;	    /* for the reader: the container's, the unit's, or the path */
+	bool absent; /* after a failure: nothing has that name now, though something may later */
 };
 
 /* With no match, or with several, the error lists the candidates. */
