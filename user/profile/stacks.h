@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* Of the CPU samples behind profile.timed_stacks. Past so many, the older ones are thinned. */
+#define TIMED_LOG_ROWS 16384
+
 /* Depth 0 is the innermost frame. NULL past the outermost. */
 static inline const struct frame *stack_frame(const struct profile *profile,
 					      const struct stack *stack, size_t depth)

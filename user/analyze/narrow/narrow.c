@@ -26,6 +26,8 @@ static void forget_the_rest(struct profile *part)
 	profile_clear(part, loop_blocks);
 	profile_clear(part, pool);
 	profile_clear(part, intervals);
+	profile_clear(part, timed_stacks);
+	profile_unavailable(part, "timed_stacks", OF_THE_WHOLE);
 	profile_clear(part, preemptors);
 	profile_clear(part, findings);
 	profile_clear(part, requests.ports);

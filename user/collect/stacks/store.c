@@ -212,6 +212,7 @@ void stack_store_close(struct stack_store *store)
 	key_table_free(&store->locations);
 	key_table_free(&store->named);
 	key_table_free(&store->nodes);
+	vec_free(&store->stalls);
 	free(store->unwinding);
 	spaces_close(&store->spaces);
 }

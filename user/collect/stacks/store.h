@@ -4,6 +4,7 @@
 #include "bpf/stack/types.h"
 #include "bpf/task/types.h"
 #include "collect/stacks/spaces.h"
+#include "collect/stacks/timed_log.h"
 #include "util/key_table.h"
 
 /* With neither a module nor a JIT, an address of the kernel, unless it is named. */
@@ -31,6 +32,7 @@ struct stack_store {
 	struct key_table locations, named, nodes;
 	VEC(struct jit *) jits;
 	struct unwinding *unwinding; /* room for one stack */
+	stall_time_list stalls;	     /* whose stacks every timed log keeps apart */
 };
 
 /* NULL if the record has none. */

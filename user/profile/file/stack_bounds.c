@@ -146,13 +146,28 @@ static int check_heap(struct walk *walk, const struct heap *heap)
 		       ?: check_sites(walk, "heap.mmaps", &heap->mmaps);
 }
 
+static int check_timed_stacks(struct walk *walk)
+{
+	const struct profile *profile = walk->profile;
+
+	for (size_t i = 0; i < profile->timed_stacks.len; i++) {
+		const struct timed_stack *timed = &profile->timed_stacks.items[i];
+
+		if (add_stack(walk, "timed_stacks", i, timed->stack, NO_ENDPOINT) < 0)
+			return -1;
+		if (!wait_or_none(profile, timed->wait))
+			return invalid(walk, "timed_stacks", i, "names a wait that does not exist");
+	}
+	return 0;
+}
+
 int profile_check_stacks(const char *name, const struct profile *profile, struct error *err)
 {
 	AUTO_FREE struct expansion *sizes = xcalloc(profile->stacks.len + 1, sizeof(*sizes));
 	struct walk walk = { name, profile, sizes, .err = err };
 
 	if (measure_stacks(&walk) < 0 || check_waits(&walk) < 0 ||
-	    check_heap(&walk, &profile->heap) < 0)
+	    check_heap(&walk, &profile->heap) < 0 || check_timed_stacks(&walk) < 0)
 		return -1;
 	for (size_t i = 0; i < profile->cpu_profile.samples.len; i++) {
 		const struct cpu_sample *sample = &profile->cpu_profile.samples.items[i];

@@ -38,6 +38,7 @@ struct cpu_samples {
 	struct key_table keys;
 	VEC(int64_t) counts; /* by index in `keys` */
 	VEC(struct unlabelled) unlabelled;
+	struct timed_log times; /* its amounts are counts */
 	int64_t count, dropped;
 	unsigned int paced_halvings, crowd_halvings, most_crowd_halvings;
 	double reviewed_ticks;
@@ -50,6 +51,7 @@ static int open_cpu(struct signal_instance *self, struct error *err)
 	struct cpu_samples *samples = self->state;
 
 	samples->keys = KEY_TABLE(struct sample_key, MAX_STORED);
+	samples->times.stalls = &self->window->stacks.stalls;
 	return cpu_timers_choose(&samples->timers, settings->event, err);
 }
 
@@ -70,6 +72,11 @@ static void take_snapshot(void *context, const struct stack_record *record)
 		return;
 	}
 	sample_log_add(&self->window->samples, record, node);
+
+	int64_t at_ns = (int64_t)(record->time_ns - self->window->bpf->bss->window.start_ns);
+
+	if (!samples->timers.event)
+		timed_log_add(&samples->times, (struct timed_row){ at_ns, at_ns, node, 0, weight });
 	*vec_push(&samples->unlabelled) = (struct unlabelled){
 		{ record->subject.process_id, record->subject.tid, node,
 		  walked && walked->holds_interpreter_lock, LABEL_PENDING },
@@ -184,6 +191,31 @@ static void stop(struct signal_instance *self)
 	cpu_timers_stop(&samples->timers);
 }
 
+struct naming {
+	struct stack_names *names;
+	double sample_s;
+};
+
+static bool name_row(void *context, const struct timed_row *row, struct timed_stack *named)
+{
+	const struct naming *naming = context;
+
+	*named = (struct timed_stack){ .stack = stack_names_index(naming->names, row->node),
+				       .wait = NO_WAIT,
+				       .seconds = row->amount * naming->sample_s };
+	return true;
+}
+
+/* As in every view, the samples share out the CPU time that the scheduler's hooks saw. */
+static void report_times(struct cpu_samples *samples, const struct reading *reading)
+{
+	struct naming naming = { reading->names,
+				 reading->profile->cpu.seconds /
+					 vec_sum(row, &samples->times.rows, row->amount) };
+
+	timed_log_report(&samples->times, name_row, &naming, reading->profile);
+}
+
 static void read_samples(struct signal_instance *self, struct reading *reading)
 {
 	const struct cpu_settings *settings = self->settings;
@@ -218,6 +250,7 @@ static void read_samples(struct signal_instance *self, struct reading *reading)
 		else
 			profile->cpu_profile.samples.items[row].count += samples->counts.items[i];
 	}
+	report_times(samples, reading);
 	profile->evidence.sample_hz = settings->sample_hz;
 	profile->cpu_profile.event = profile_text(profile, settings->event ?: "");
 	if (samples->most_crowd_halvings)
@@ -237,6 +270,7 @@ static void close_cpu(struct signal_instance *self)
 	key_table_free(&samples->keys);
 	vec_free(&samples->counts);
 	vec_free(&samples->unlabelled);
+	vec_free(&samples->times.rows);
 }
 
 const struct signal cpu_signal = {

@@ -2,6 +2,7 @@
 #include "collect/signals/offcpu/holders.h"
 #include "collect/signals/offcpu/preemptors.h"
 #include "collect/signals/offcpu/request_paths.h"
+#include "collect/signals/offcpu/times.h"
 #include "collect/window/signal.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -12,6 +13,7 @@ struct offcpu {
 	struct wait_samples samples;
 	struct held_locks locks;
 	struct parked_tasks parked;
+	struct wait_times times;
 	struct allowance looks;
 };
 
@@ -22,7 +24,8 @@ static void take_snapshot(void *context, const struct stack_record *record)
 	enum snapshot_kind kind = record->subject.kind;
 
 	if (kind == SNAPSHOT_WAIT || kind == SNAPSHOT_SLEEPER || kind == SNAPSHOT_WAKE)
-		wait_samples_add(&offcpu->samples, &self->window->stacks, record);
+		wait_times_take(&offcpu->times, record,
+				wait_samples_add(&offcpu->samples, &self->window->stacks, record));
 }
 
 static void configure(struct signal_instance *self)
@@ -31,7 +34,8 @@ static void configure(struct signal_instance *self)
 	struct offcpu *offcpu = self->state;
 
 	offcpu->looks = CPU_ALLOWANCE(LOOKS_SHARE, 0);
-	parked_tasks_init(&offcpu->parked);
+	parked_tasks_init(&offcpu->parked, self->window);
+	wait_times_init(&offcpu->times, self->window);
 	offcpu->samples.marks = &self->window->marks;
 	offcpu->samples.sites = bpf->maps.wait_sites;
 	offcpu->locks.spaces = &self->window->stacks.spaces;
@@ -46,7 +50,8 @@ static void settle(struct signal_instance *self, enum pass pass)
 {
 	struct offcpu *offcpu = self->state;
 
-	(void)pass;
+	if (pass == PASS_CLOSE)
+		wait_times_look(&offcpu->times);
 	held_locks_begin_pass(&offcpu->locks);
 }
 
@@ -69,6 +74,7 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 				  : parked_tasks_step(&offcpu->parked, self->window, now_ns);
 
 	wait_samples_label(&offcpu->samples, self->window);
+	wait_times_step(&offcpu->times, now_ns);
 	if (offcpu->locks.looked || allowance_wait_ns(&offcpu->looks, now_ns))
 		return due_ns;
 
@@ -107,6 +113,9 @@ static void read_waits(struct signal_instance *self, struct reading *reading)
 	preemptors_report(bpf, reading->profile);
 	wait_table_report(bpf, &offcpu->samples, &offcpu->parked, reading->threads, reading->names,
 			  indexes, reading->profile);
+	wait_times_look(&offcpu->times);
+	wait_times_report(&offcpu->times, indexes, reading->names, reading->profile);
+	parked_tasks_report_times(&offcpu->parked, reading->profile);
 	holders_report(&offcpu->samples, &offcpu->locks, indexes, reading->names, reading->profile);
 	deadlocks_report(&offcpu->locks, indexes, reading->profile);
 	request_paths_report(bpf, indexes, &reading->endpoint_waits, reading->profile);
@@ -121,6 +130,7 @@ static void close_waits(struct signal_instance *self)
 
 	vec_free(&offcpu->samples.rows);
 	parked_tasks_free(&offcpu->parked);
+	wait_times_free(&offcpu->times);
 	held_locks_free(&offcpu->locks);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "collect/kernel/clock.h"
 #include "profile/stacks.h"
 #include "runtimes/constructs.h"
 #include "runtimes/runtimes.h"
@@ -36,8 +37,9 @@ struct look {
 	VEC(struct parked_task) tasks; /* the same, without their calls */
 };
 
-void parked_tasks_init(struct parked_tasks *parked)
+void parked_tasks_init(struct parked_tasks *parked, const struct window *window)
 {
+	parked->times.stalls = &window->stacks.stalls;
 	parked->allowance = CPU_ALLOWANCE(LOOKS_SHARE, 0);
 	parked->rows = KEY_TABLE(struct parked_row, MOST_ROWS);
 	parked->wait_keys = KEY_TABLE(struct wait_key, MOST_WAITS);
@@ -138,6 +140,25 @@ static void count_wait(struct parked_tasks *parked, const struct wait_key *key, 
 	parked->seconds.items[key->row] += seconds;
 }
 
+COMPARISON(by_row, struct wait_key, ASCENDING(a->row, b->row))
+
+/* What a look finds stands for the time since the last. It reorders look->found. */
+static void log_times(struct look *look, const struct window *window, double since_s, double each_s)
+{
+	int64_t now_ns = (int64_t)(kernel_clock_ns() - window->bpf->bss->window.start_ns);
+	struct timed_row row = { now_ns - llround(since_s * NS_PER_S), now_ns, .amount = 0 };
+
+	vec_sort(&look->found, by_row);
+	for (size_t i = 0; i < look->found.len; i++) {
+		row.source = (uint32_t)look->found.items[i].row;
+		row.amount += each_s;
+		if (i + 1 < look->found.len && look->found.items[i + 1].row == row.source)
+			continue;
+		timed_log_add(&look->parked->times, row);
+		row.amount = 0;
+	}
+}
+
 /* Returns whether any process has such tasks. */
 static bool look_at_all(struct parked_tasks *parked, struct window *window, uint64_t now_ns)
 {
@@ -158,6 +179,7 @@ static bool look_at_all(struct parked_tasks *parked, struct window *window, uint
 		vec_for_each(key, &look.found)
 			count_wait(parked, key, stands_for * since_s, now_ns);
 		mark_tasks(&look, window, stands_for * since_s);
+		log_times(&look, window, since_s, stands_for * since_s);
 		vec_free(&look.found);
 		vec_free(&look.tasks);
 		any = true;
@@ -285,7 +307,7 @@ static struct lasting *find_lasting(const struct parked_tasks *parked,
 	return rows;
 }
 
-wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_names *names,
+wait_list parked_tasks_report(struct parked_tasks *parked, struct stack_names *names,
 			      struct profile *profile)
 {
 	const struct task_roles *roles = &runtime_of_language(LANGUAGE_GO)->tasks;
@@ -306,9 +328,11 @@ wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_na
 				     .max_ms = NAN };
 
 		wait.on_condition = wait.reason == WAIT_LOCK && !construct_is_lock(construct);
+		*vec_push(&parked->reported) = NO_INDEX;
 		if (holds_request(profile, roles, &acceptors, &stack, &creator, construct)) {
 			uint32_t index = stack_names_index(names, row->stack);
 
+			parked->reported.items[i] = index;
 			add_wait(&waits, wait, parked, i, index);
 			wait.seconds = lasting[i].seconds;
 			wait.count = lasting[i].count;
@@ -321,8 +345,42 @@ wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_na
 	return waits;
 }
 
+struct naming {
+	const struct parked_tasks *parked;
+	const int64_t *wait_of_stack;
+};
+
+static bool name_row(void *context, const struct timed_row *row, struct timed_stack *named)
+{
+	const struct naming *naming = context;
+	uint32_t stack = naming->parked->reported.items[row->source];
+
+	*named = (struct timed_stack){
+		.stack = stack,
+		.wait = stack == NO_INDEX ? NO_WAIT : naming->wait_of_stack[stack],
+		.seconds = row->amount,
+	};
+	return named->wait != NO_WAIT;
+}
+
+void parked_tasks_report_times(struct parked_tasks *parked, struct profile *profile)
+{
+	AUTO_FREE int64_t *wait_of_stack = xcalloc(profile->stacks.len + 1, sizeof(int64_t));
+
+	for (size_t i = 0; i < profile->stacks.len; i++)
+		wait_of_stack[i] = NO_WAIT;
+	for (size_t i = profile->waits.len; i--;)
+		if (profile->waits.items[i].of_goroutines)
+			vec_for_each(part, &profile->waits.items[i].stacks)
+				wait_of_stack[part->stack] = (int64_t)i;
+	timed_log_report(&parked->times, name_row, &(struct naming){ parked, wait_of_stack },
+			 profile);
+}
+
 void parked_tasks_free(struct parked_tasks *parked)
 {
+	vec_free(&parked->times.rows);
+	vec_free(&parked->reported);
 	key_table_free(&parked->rows);
 	key_table_free(&parked->wait_keys);
 	vec_free(&parked->seconds);

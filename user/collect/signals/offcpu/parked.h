@@ -29,17 +29,21 @@ struct parked_tasks {
 	struct key_table label_keys;
 	VEC(struct parked_sample) labelled; /* by index in `label_keys` */
 	const struct marks *marks;
+	struct timed_log times; /* its sources are rows */
+	VEC(uint32_t) reported; /* by row: its index in profile->stacks, or NO_INDEX */
 };
 
 typedef VEC(struct wait) wait_list;
 
-void parked_tasks_init(struct parked_tasks *parked);
+void parked_tasks_init(struct parked_tasks *parked, const struct window *window);
 /* Looks if that is due, and returns when it next will be. */
 uint64_t parked_tasks_step(struct parked_tasks *parked, struct window *window, uint64_t now_ns);
 /* Those whose requests have ended. */
 void parked_tasks_label(struct parked_tasks *parked, const struct window *window);
 
 /* A wait for each stack that holds a request, with its reason, its seconds and that stack. */
-wait_list parked_tasks_report(const struct parked_tasks *parked, struct stack_names *names,
+wait_list parked_tasks_report(struct parked_tasks *parked, struct stack_names *names,
 			      struct profile *profile);
+/* Once those waits are in the profile, adds them to its timed_stacks. */
+void parked_tasks_report_times(struct parked_tasks *parked, struct profile *profile);
 void parked_tasks_free(struct parked_tasks *parked);

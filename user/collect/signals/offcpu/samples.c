@@ -11,8 +11,8 @@
 
 #define MAX_SAMPLES 100000
 
-void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
-		      const struct stack_record *record)
+uint32_t wait_samples_add(struct wait_samples *samples, struct stack_store *store,
+			  const struct stack_record *record)
 {
 	const struct snapshot_subject *subject = &record->subject;
 	struct vm_wait known = { 0 };
@@ -26,7 +26,7 @@ void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 		wait_site_learn(bpf_map__fd(samples->sites), store, subject, sample.node, known);
 	if (sample.node == NO_INDEX || samples->rows.len >= MAX_SAMPLES) {
 		samples->dropped++;
-		return;
+		return sample.node;
 	}
 	memcpy(sample.name, record->name, NAME_SIZE);
 	if (subject->address &&
@@ -34,6 +34,7 @@ void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
 			     subject->address, &sample.lock))
 		sample.lock.module = NULL;
 	*vec_push(&samples->rows) = sample;
+	return sample.node;
 }
 
 void wait_samples_label(struct wait_samples *samples, const struct window *window)

@@ -24,8 +24,9 @@ struct wait_sample_run {
 	size_t len;
 };
 
-void wait_samples_add(struct wait_samples *samples, struct stack_store *store,
-		      const struct stack_record *record);
+/* Returns its node in the store, or NO_INDEX. */
+uint32_t wait_samples_add(struct wait_samples *samples, struct stack_store *store,
+			  const struct stack_record *record);
 /* Those whose requests have ended. */
 void wait_samples_label(struct wait_samples *samples, const struct window *window);
 

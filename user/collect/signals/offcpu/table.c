@@ -269,7 +269,7 @@ static const char *lone_upstream(const struct merge *merge)
 	return peer;
 }
 
-static void add_parked(struct merge *merge, const struct parked_tasks *parked)
+static void add_parked(struct merge *merge, struct parked_tasks *parked)
 {
 	struct profile *profile = merge->profile;
 	AUTO_VEC wait_list waits = parked_tasks_report(parked, merge->names, profile);
@@ -388,7 +388,7 @@ COMPARISON(blocked_then_largest, struct draft,
 	   ASCENDING(a->wait.idle, b->wait.idle) ?: DESCENDING(a->sum.total_ns, b->sum.total_ns))
 
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
-		       const struct parked_tasks *parked, const struct thread_table *threads,
+		       struct parked_tasks *parked, const struct thread_table *threads,
 		       struct stack_names *names, struct wait_indexes *indexes,
 		       struct profile *profile)
 {

@@ -13,6 +13,6 @@ struct wait_indexes {
 
 /* The processes must be reported already: a wait that its stack shows to be a lock's moves time. */
 void wait_table_report(const struct perfbpf_bpf *bpf, struct wait_samples *samples,
-		       const struct parked_tasks *parked, const struct thread_table *threads,
+		       struct parked_tasks *parked, const struct thread_table *threads,
 		       struct stack_names *names, struct wait_indexes *indexes,
 		       struct profile *profile);

@@ -50,7 +50,7 @@ static bool holds_up_service(const struct pause *pause)
 COMPARISON(longest_pause_first, struct sampled_pause,
 	   DESCENDING(length_ns(&a->pause), length_ns(&b->pause)))
 
-static void keep(struct stalls_state *state, const struct window *window, const struct pause *pause)
+static void keep(struct stalls_state *state, struct window *window, const struct pause *pause)
 {
 	if (state->pauses.len == MOST_PAUSES) {
 		vec_sort(&state->pauses, longest_pause_first);
@@ -63,12 +63,18 @@ static void keep(struct stalls_state *state, const struct window *window, const 
 	kept->pause = *pause;
 	if (needs_silence(pause))
 		kept->pause.from_ns = pause->silent_from_ns;
+
+	uint64_t start_ns = window->bpf->bss->window.start_ns;
+
+	stall_times_add(&window->stacks.stalls,
+			(struct stall_time){ (int64_t)(kept->pause.from_ns - start_ns),
+					     (int64_t)(pause->to_ns - start_ns), pause->cause });
 	if (pause->phase == PHASE_RUNNING)
 		kept->samples = sample_log_find(&window->samples, pause->process_id, pause->tid,
 						pause->from_ns, pause->to_ns);
 }
 
-static void take_pauses(struct stalls_state *state, const struct window *window, uint64_t until_ns)
+static void take_pauses(struct stalls_state *state, struct window *window, uint64_t until_ns)
 {
 	struct perfbpf_bpf__bss *bss = window->bpf->bss;
 	uint64_t count = bss->request_control.pause_count;
@@ -96,6 +102,12 @@ static uint64_t step(struct signal_instance *self, uint64_t now_ns)
 	(void)now_ns;
 	take_pauses(self->state, self->window, kernel_clock_ns() - SETTLED_AFTER_NS);
 	return NEVER_NS;
+}
+
+/* Before any signal reads: those that time stacks need the last stalls too. */
+static void stop(struct signal_instance *self)
+{
+	take_pauses(self->state, self->window, UINT64_MAX);
 }
 
 static void place_stall(struct stall *stall, const struct sampled_pause *kept,
@@ -163,9 +175,6 @@ static void read_stalls(struct signal_instance *self, struct reading *reading)
 	struct stalls_state *state = self->state;
 	struct profile *profile = reading->profile;
 	uint64_t start_ns = self->window->bpf->bss->window.start_ns;
-
-	take_pauses(state, self->window, UINT64_MAX);
-
 	double least_ns = least_stall_ns(reading, (double)merge_pauses(state));
 
 	vec_for_each(kept, &state->pauses) {
@@ -204,6 +213,7 @@ static void close_stalls(struct signal_instance *self)
 const struct signal stalls_signal = {
 	.state_size = sizeof(struct stalls_state),
 	.step = step,
+	.stop = stop,
 	.read = read_stalls,
 	.close = close_stalls,
 };
