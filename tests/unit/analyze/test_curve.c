@@ -102,6 +102,30 @@ static void test_intervals_are_points_unless_nearly_empty(void **state)
 	finish(&run);
 }
 
+static void test_a_point_has_the_number_in_flight_that_its_report_gives(void **state)
+{
+	struct run run = { .profiles = { queue(0.1), queue(0.4) } };
+
+	(void)state;
+	run.profiles[1].requests.in_flight += 5; /* that were never answered */
+	assert_int_equal(draw(&run, 2), 0);
+	assert_int_equal(lround(100 * run.curve.points.items[1].in_flight), 567);
+	assert_false(run.curve.points.items[1].saturated);
+	finish(&run);
+}
+
+static void test_the_knee_does_not_deny_a_slow_point_at_a_lighter_load(void **state)
+{
+	struct run run = { .profiles = { server(1000, 1, WAIT_NETWORK, 9), queue(0.2),
+					 queue(0.4) } };
+
+	(void)state;
+	analyze_profile(run.profiles);
+	assert_int_equal(draw(&run, 3), 0);
+	assert_contains(run.curve.knee.text, "only lighter loads were that slow");
+	finish(&run);
+}
+
 static void test_one_load_or_no_requests_is_an_error(void **state)
 {
 	struct run run = { .profiles = { queue(0.4), queue(0.42), batch(1) } };
@@ -122,6 +146,8 @@ int main(void)
 		cmocka_unit_test(test_a_saturated_point_measures_them),
 		cmocka_unit_test(test_a_plateau_is_saturated_though_the_cpu_is_not),
 		cmocka_unit_test(test_intervals_are_points_unless_nearly_empty),
+		cmocka_unit_test(test_a_point_has_the_number_in_flight_that_its_report_gives),
+		cmocka_unit_test(test_the_knee_does_not_deny_a_slow_point_at_a_lighter_load),
 		cmocka_unit_test(test_one_load_or_no_requests_is_an_error),
 	};
 

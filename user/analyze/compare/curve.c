@@ -25,7 +25,8 @@ static bool add_point(struct curve *curve, struct curve_point point)
 		return false;
 	if (!is_positive(point.ceiling))
 		point.ceiling = NAN;
-	point.in_flight = law_in_flight(point.per_second, point.response_ms);
+	if (!is_positive(point.in_flight))
+		point.in_flight = law_in_flight(point.per_second, point.response_ms);
 	*vec_push(&curve->points) = point;
 	return true;
 }
@@ -42,6 +43,7 @@ static struct curve_point point_of_profile(const struct profile *profile, const 
 		.p99_ms = requests->response_ms.p99,
 		.demand_ms = requests->demand_ms,
 		.utilization = profile->cpu.utilization,
+		.in_flight = requests->in_flight,
 		.ceiling = profile->capacity.ceiling,
 		.limited_by = profile->capacity.limited_by,
 	};
@@ -74,6 +76,7 @@ static void add_intervals(struct curve *curve, struct profile *profile)
 					 .p99_ms = requests->response_ms.p99,
 					 .demand_ms = requests->demand_ms,
 					 .utilization = interval->cpu.utilization,
+					 .in_flight = requests->in_flight,
 					 .ceiling = interval_ceiling(profile, interval),
 					 .limited_by = profile->capacity.limited_by,
 				 });
@@ -110,6 +113,12 @@ static const struct curve_point *busiest(const struct curve *curve)
 	return &curve->points.items[curve->points.len - 1];
 }
 
+/* Without those that were never answered, such as long polls: they say nothing of the load. */
+static double answered_in_flight(const struct curve_point *point)
+{
+	return law_in_flight(point->per_second, point->response_ms);
+}
+
 /* Its bottleneck is full, or, at the top, twice the requests in flight brought no more X. */
 static void mark_saturated(struct curve *curve)
 {
@@ -117,11 +126,11 @@ static void mark_saturated(struct curve *curve)
 
 	vec_for_each(point, &curve->points)
 		if (point->per_second >= top)
-			fewest = fmin(fewest, point->in_flight);
+			fewest = fmin(fewest, answered_in_flight(point));
 	vec_for_each(point, &curve->points)
-		point->saturated =
-			point->per_second >= FULL * point->ceiling ||
-			(point->per_second >= top && point->in_flight >= 2 * fmax(fewest, 1));
+		point->saturated = point->per_second >= FULL * point->ceiling ||
+				   (point->per_second >= top &&
+				    answered_in_flight(point) >= 2 * fmax(fewest, 1));
 }
 
 static const char *say_rate(struct profile *texts, double per_second)
@@ -181,6 +190,15 @@ static double crossing(const struct curve_point *below, double per_second, doubl
 	return below->per_second + share * (per_second - below->per_second);
 }
 
+static const char *knee_basis(const struct curve *curve, double at_ms)
+{
+	if (curve->knee.measured)
+		return "interpolated between two points";
+	if (vec_find(point, &curve->points, point->response_ms >= at_ms))
+		return "only lighter loads were that slow, so this assumes a single queue";
+	return "no point is that slow, so this assumes a single queue";
+}
+
 /* Where R passes twice its lowest value for the last time. */
 static void find_knee(struct curve *curve, struct profile *texts)
 {
@@ -205,12 +223,10 @@ static void find_knee(struct curve *curve, struct profile *texts)
 	if (isnan(curve->knee.per_second))
 		curve->knee.text = "Not reached, and there is no ceiling to project it from.";
 	else
-		curve->knee.text = profile_textf(
-			texts, "At %s a second R reaches %s, twice its lowest: %s.",
-			say_rate(texts, curve->knee.per_second), words_ms(texts, at_ms),
-			curve->knee.measured
-				? "interpolated between two points"
-				: "no point is that slow, so this assumes a single queue");
+		curve->knee.text =
+			profile_textf(texts, "At %s a second R reaches %s, twice its lowest: %s.",
+				      say_rate(texts, curve->knee.per_second),
+				      words_ms(texts, at_ms), knee_basis(curve, at_ms));
 }
 
 static void summarize(struct curve *curve, struct profile *texts)
