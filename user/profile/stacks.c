@@ -67,6 +67,15 @@ bool frame_is_own(const struct frame *frame)
 	       !starts_with_any(frame->function, system_functions);
 }
 
+bool frame_is_runtimes_own(const struct frame *frame)
+{
+	static const char *const of_go[] = { "runtime.", "runtime/internal/", "internal/runtime/",
+					     NULL };
+
+	return frame->in_runtime ||
+	       (frame->language == LANGUAGE_GO && starts_with_any(frame->function, of_go));
+}
+
 bool frame_is_own_caller(const struct frame *frame, const struct frame *own)
 {
 	return frame_is_own(frame) && (frame_is_hosted(frame) || !own || !frame_is_hosted(own));

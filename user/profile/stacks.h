@@ -31,7 +31,10 @@ bool module_is_kernel(const char *module);
 bool frame_is_hosted(const struct frame *frame);
 /* False in the kernel, the vDSO, a language's standard library, and installed packages. */
 bool frame_is_own(const struct frame *frame);
-/* The same for a frame outside `own`, which may be NULL. A host's native frames are no callers. */
+/* An interpreter's or a virtual machine's native code, or Go's package runtime. */
+bool frame_is_runtimes_own(const struct frame *frame);
+/* Like frame_is_own(), for one outside `own`, which may be NULL. A host's native frames are no
+ * callers. */
 bool frame_is_own_caller(const struct frame *frame, const struct frame *own);
 /* 0 for frames of one function. Two scripts can each have one of the same name. */
 int frame_compare_functions(const struct frame *a, const struct frame *b);

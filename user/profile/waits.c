@@ -16,6 +16,14 @@ enum wait_reason wait_reason_of(const struct wait *wait)
 	return wait->reason < WAIT_REASONS ? wait->reason : WAIT_OTHER;
 }
 
+const char *wait_label(struct profile *texts, const struct wait *wait)
+{
+	const char *object = text_or_empty(wait->object);
+
+	return profile_textf(texts, "[%s%s%s%.1024s]", wait->idle ? "idle " : "",
+			     enum_name(phase_names, wait->reason), *object ? " " : "", object);
+}
+
 bool wait_is_sync(const struct wait *wait)
 {
 	static const char *const syncs[] = {

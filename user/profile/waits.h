@@ -11,6 +11,8 @@
 const struct wait *wait_at(const struct profile *profile, int64_t index);
 /* WAIT_OTHER for a reason that this release does not know. */
 enum wait_reason wait_reason_of(const struct wait *wait);
+/* "[lock table_mutex]", to stand beneath its stacks. `texts` owns it. */
+const char *wait_label(struct profile *texts, const struct wait *wait);
 /* Whether it is fsync or one of its relatives. */
 bool wait_is_sync(const struct wait *wait);
 /* For its interpreter's lock or for a safepoint: no line of the program asks for those. */

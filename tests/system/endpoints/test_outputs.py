@@ -20,7 +20,6 @@ from harness.routes import counts, endpoints, h2load, mixed_load, serving
 from harness.stacks import report
 from harness.terminal import terminal
 
-FRAME_NAMES = "return [...document.querySelectorAll('g[name]')].map((g) => g.getAttribute('name'))"
 VIEWS = "summary details endpoints cpu offcpu wall heap stalls syscalls".split()
 
 
@@ -110,7 +109,7 @@ def test_clicking_an_endpoint_gives_its_flame_graph(even, tmp_path):
 
         def await_frames(present, absent=None):
             def is_drawn():
-                names = browser.run(FRAME_NAMES)
+                names = browser.texts(".frame")
                 return present in names and absent not in names
 
             wait_until(is_drawn, f"{present} without {absent}")

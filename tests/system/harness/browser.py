@@ -1,12 +1,15 @@
 """Real Chromium, on pages that are files."""
 
+import base64
 import json
 import shutil
 from contextlib import contextmanager
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 FLAGS = [
     "--headless=new",
@@ -18,6 +21,7 @@ FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+MOST_TAB_STOPS = 60
 NEXT_FRAMES = """
 const after = (frames) => frames ? requestAnimationFrame(() => after(frames - 1)) : arguments[0]();
 after(4);
@@ -36,7 +40,34 @@ class Browser:
         self.requests(), self.errors()
         self.url = path.as_uri()
         self.driver.get(self.url)
+        self.settle()
+
+    def settle(self):
         self.driver.execute_async_script(NEXT_FRAMES)
+
+    def press(self, *keys):
+        """Into whatever has the focus."""
+        ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(MOST_TAB_STOPS):
+            self.press(Keys.TAB)
+            if self.run("return document.activeElement.matches(arguments[0])", selector):
+                return
+        raise AssertionError(f"Tab never reaches {selector}")
+
+    def drag(self, selector, from_x, to_x):
+        """Across an element, between two distances from its left edge."""
+        node = self.find(selector)
+        self.run("arguments[0].scrollIntoView({block: 'center'})", node)
+        actions = ActionChains(self.driver, duration=0)
+        actions.move_to_element_with_offset(node, from_x - node.size["width"] / 2, 0)
+        actions.click_and_hold().move_by_offset(to_x - from_x, 0).release().perform()
+
+    def pdf(self):
+        """The page as the print dialog's defaults give it, on A4."""
+        paper = {"paperWidth": 8.27, "paperHeight": 11.69}
+        return base64.b64decode(self.driver.execute_cdp_cmd("Page.printToPDF", paper)["data"])
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

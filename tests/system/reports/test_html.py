@@ -1,51 +1,39 @@
 """--format html, in real Chromium."""
 
-import gzip
 import json
+import re
 import subprocess
 
 import pytest
+from selenium.webdriver.common.keys import Keys
 
 from drill import recordings
 from drill.scenarios import SCENARIOS
 from harness import servers
-from harness.browser import chromium
-from harness.loads import closed_loop
-from harness.paths import FIRST_FORMAT, PERFBPF
-from harness.processes import read_line, run, spawn, wait_until
+from harness.heap import LIVE, launched
+from harness.loads import closed_loop, redis_benchmark
+from harness.pages import click_frame, with_stacks
+from harness.paths import PERFBPF
+from harness.processes import read_line, run, spawn
 from harness.profiler import profiling
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;"
-WIDTH = "return document.querySelector(`g[name='${arguments[0]}'] rect`).width.baseVal.value"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a command's page on some profiles. It must log nothing, and ask for nothing."""
-
-    def open_page(command, *profiles, **screen):
-        files = [tmp_path / f"{at}.json" for at in range(len(profiles))]
-        for file, profile in zip(files, profiles):
-            file.write_text(json.dumps(profile))
-        page = tmp_path / "page.html"
-        page.write_text(run(PERFBPF, command, *files, "--format", "html").stdout)
-        browser.open(page, **screen)
-        return browser
-
-    yield open_page
-    assert browser.errors() == []
-    assert [url for url in browser.requests() if url != browser.url] == []
-
-
-@pytest.fixture
-def old():
-    return json.loads(gzip.decompress(FIRST_FORMAT.read_bytes()))
+# What sticks out of its card or of the screen, or can only be reached by scrolling sideways.
+OVERFLOWING = """
+const right = (node) => node.getBoundingClientRect().right;
+return [...document.querySelectorAll("main *")].filter((node) =>
+  right(node) > Math.min(right(node.closest("section") || node), innerWidth) + 1 ||
+  node.matches(".scroll") && node.scrollWidth > node.clientWidth).map((node) => node.outerHTML);
+"""
+# How far the knee's ring is from a line, in pixels.
+KNEE_DISTANCE = """
+const line = document.querySelector(arguments[0]), ring = document.querySelector(".knee circle");
+return d3.min(d3.range(0, line.getTotalLength() + 1), (along) => {
+  const { x, y } = line.getPointAtLength(along);
+  return Math.hypot(x - ring.cx.baseVal.value, y - ring.cy.baseVal.value);
+});
+"""
+LONG_NAME = "a_function_with_a_very_long_name" * 4
 
 
 @pytest.fixture(scope="module")
@@ -59,16 +47,26 @@ def loads():
     return profiles
 
 
-def with_stacks(profile, counts):
-    """Replaces the CPU samples. A stack is a tuple of names, the outermost first."""
-    frames, stacks, samples = profile["frames"], profile["stacks"], []
-    for names, count in counts.items():
-        indexes = [len(frames) + at for at in range(len(names))]
-        frames += [{"function": name, "module": "/bin/app"} for name in reversed(names)]
-        samples.append({"pid": 0, "tid": 0, "stack": len(stacks), "count": count})
-        stacks.append({"frames": indexes, "end": "whole"})
-    profile["cpu_profile"]["samples"] = samples
+@pytest.fixture(scope="module")
+def leaky():
+    return launched("leak", *LIVE)
+
+
+@pytest.fixture(scope="module")
+def served():
+    with servers.redis() as server, profiling(server.pid) as profile:
+        redis_benchmark(server, 2000)
     return profile
+
+
+def at_load(profile, per_second, response_ms):
+    requests = {**profile["requests"], "per_second": per_second}
+    requests["response_ms"] = {"mean": response_ms, "p99": 2 * response_ms}
+    return {**profile, "requests": requests, "capacity": {"ceiling": 1000, "limited_by": "thread"}}
+
+
+def sections(page):
+    return page.run("return [...document.querySelectorAll('main > section')].map((e) => e.id)")
 
 
 def test_a_real_profile_has_its_figures(show, loads):
@@ -112,26 +110,6 @@ def test_processes_without_requests_and_with_a_name_that_is_not_utf8(show):
     assert page.texts("#histogram") == []
 
 
-def test_zoom_and_search(show, old):
-    counts = {("main", "parse", "parse_number"): 10, ("main", "parse"): 15, ("main", "send"): 75}
-    page = show("report", with_stacks(old, counts))
-
-    def await_share(share):
-        def error():
-            return abs(page.run(WIDTH, "parse") - share * page.find(".flame").size["width"])
-
-        wait_until(lambda: error() < 2, f"a frame of {share:.0%}")
-
-    await_share(0.25)
-    page.find("g[name=parse]").click()
-    await_share(1)
-    page.find("#flame-reset").click()
-    await_share(0.25)
-    page.find("#flame-search").send_keys("PARSE")
-    assert len(page.texts("rect[fill='var(--match)']")) == 2
-    assert ", 25% of all" in page.text("#flame-details")
-
-
 def test_hostile_names_stay_text(show, old):
     old["target"]["name"] = HOSTILE + "\u202e"
     old["verdict"]["text"] = HOSTILE
@@ -139,9 +117,8 @@ def test_hostile_names_stay_text(show, old):
     page = show("report", with_stacks(old, {(HOSTILE,): 1}))
     assert page.text("h1") == HOSTILE + "\\u202e"
     assert page.text("#verdict p") == page.text("#advice code") == HOSTILE
-    page.run("document.querySelector('g.frame:last-of-type').dispatchEvent(new Event('mouseover'))")
+    click_frame(page, HOSTILE)
     assert page.text("#flame-details").startswith(HOSTILE)
-    assert page.text("g.frame:last-of-type title").startswith(HOSTILE)
     assert page.texts("img") == []
 
 
@@ -155,13 +132,6 @@ def test_the_policy_stops_other_scripts(show, old):
     assert "Content Security Policy" in page.errors()[0]
 
 
-def test_a_huge_graph_is_pruned_and_says_so(show, old):
-    counts = {("main", f"leaf{at}"): 1 for at in range(20000)}
-    page = show("report", with_stacks(old, {**counts, ("main", "hot"): 20000}))
-    assert "stacks with 25% of the weight end early" in page.text("#flames")
-    assert ", 50% of all" in page.text("g[name=hot] title")
-
-
 def test_a_diff_has_every_section(show, loads, tmp_path):
     page = show("diff", *loads)
     diff = json.loads(run(PERFBPF, "diff", "--json", *sorted(tmp_path.glob("*.json"))).stdout)
@@ -173,3 +143,78 @@ def test_a_diff_has_every_section(show, loads, tmp_path):
 def test_a_curve_has_every_point(show, loads):
     page = show("curve", *loads)
     assert len(page.texts("#curve .series-0 circle")) == len(page.texts("#points tbody tr")) == 2
+
+
+def test_it_opens_with_health_and_the_answer_and_then_endpoints(show, served):
+    page = show("report", {**served, "verdict": {**served["verdict"], "health": "overloaded"}})
+    assert sections(page)[:2] == ["verdict", "endpoints"]
+    assert page.text("#verdict.bad .badge") == "overloaded"
+    page.press(Keys.TAB, Keys.ENTER)
+    assert page.text("#endpoint-details h3") == page.text("#flame-subject") == "SET"
+
+
+def test_a_live_heap_leads_with_its_leaks_and_lists_what_is_not_freed(show, leaky):
+    page = show("report", leaky)
+    assert sections(page)[:2] == ["leaks", "verdict"]
+    assert re.match(r"leaking \(heap.c:\d+\) grows by .* holds 195 KB", page.text(".answer p"))
+    names = [text.split()[0] for text in page.texts("#leaks button")]
+    assert names == ["leaking", "filling_once", "replacing"]
+    assert page.texts("#leaks td[data-title=blocks]") == ["200", "20", "10"]
+    page.press(Keys.TAB, Keys.ENTER)
+    assert page.text("#flames [aria-pressed=true]") == "Not freed"
+    assert page.texts(".frame.match") == ["leaking"]
+
+
+def test_a_heap_whose_growth_is_unknown_is_not_called_free_of_leaks(show, leaky):
+    why = {"heap.sites.growth_bytes_per_s": "the window was too short"}
+    page = show("report", {**leaky, "heap": {**leaky["heap"], "leaks": []}, "unavailable": why})
+    assert page.text(".answer p") == "Leaks are unavailable: the window was too short."
+
+
+def test_the_number_in_flight_is_one_figure(show, old, loads):
+    for profile in old, loads[1]:
+        page = show("report", profile)
+        shown = page.texts("#figures .value")[3]
+        assert float(shown) == pytest.approx(profile["requests"]["in_flight"], rel=0.005)
+        assert f"The number in flight ({shown})" in page.text("#checks")
+    assert shown in show("curve", *loads).texts("#points td[data-title='in flight']")
+
+
+@pytest.mark.parametrize("slowest_ms, line", [(50, ".series-0 path"), (1.5, ".knee path")])
+def test_the_knee_of_the_text_lies_on_the_line_of_the_chart(show, old, slowest_ms, line):
+    page = show("curve", at_load(old, 100, 1), at_load(old, 600, slowest_ms))
+    knee = re.search(r"at about (\d+) ", page.text("#verdict p"))[1]
+    assert knee == {50: "355", 1.5: "700"}[slowest_ms]
+    assert page.texts(".marker text")[0].endswith(f"knee {knee}/s")
+    assert "where the mean is 2 ms" in page.text("#curve")
+    assert page.run(KNEE_DISTANCE, line) < 1.5
+
+
+def test_every_page_fits_a_phone(show, loads, leaky, served):
+    long = json.loads(loads[1].text.replace('"sleep_us"', f'"{LONG_NAME}"'))
+    assert LONG_NAME in show("diff", loads[0], long).text("main")
+    for command, *profiles in ("diff", loads[0], long), ("curve", *loads), ("report", leaky):
+        assert show(command, *profiles, width=390).run(OVERFLOWING) == []
+    page = show("report", served, width=390)
+    page.find("#endpoints button").click()
+    assert page.run(OVERFLOWING) == []
+
+
+def printed(page):
+    """The words on the paper. Those that are cropped are not among them."""
+    result = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(), capture_output=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.decode()
+
+
+def test_paper_has_the_right_edge_of_charts_graphs_and_tables(show, old, loads):
+    stacks = {("main", "leftmost"): 80, ("main", "rightmost"): 20}
+    profile = {**with_stacks(old, stacks), "window": {**old["window"], "seconds": 77}}
+    page = show("report", profile, width=1900, scheme="dark")
+    assert "75 s" in page.texts("#timeline .tick")
+    text = printed(page)
+    assert "rightmost" in text and "60 s" in text and "Reset zoom" not in text
+
+    page = show("diff", *loads, width=1900)
+    noises = page.texts("td[data-title=noise]")
+    assert printed(page).count("±") == sum("±" in each for each in noises) > 0

@@ -1,4 +1,4 @@
-// Bars, a histogram and lines.
+// Bars, axes and a histogram.
 
 const MARGIN = { top: 20, right: 28, bottom: 24, left: 62 };
 const PIXELS_PER_TICK = 85;
@@ -46,7 +46,7 @@ function chart({ label, height, x, y, draw }) {
   return onWidth(node, (width) => {
     node.replaceChildren();
     const svg = d3.select(node).append("svg").attr("width", width).attr("height", height)
-      .attr("role", "img").attr("aria-label", label);
+      .attr("viewBox", [0, 0, width, height]).attr("role", "img").attr("aria-label", label);
     x.scale.range([MARGIN.left, width - MARGIN.right]);
     y.scale.range([height - MARGIN.bottom, MARGIN.top]);
     drawAxes(svg, x, y);
@@ -69,7 +69,8 @@ function logarithmic(least, most, figure) {
   const ticks = (count) => {
     const leading = (digits) =>
       scale.ticks(20).filter((value) => digits.includes(value.toExponential(0)[0]));
-    const values = leading("125").length <= count ? leading("125") : leading("1");
+    const values = leading("125").length <= count || leading("1").length < 2 ?
+      leading("125") : leading("1");
     if (values.length < 2) return scale.ticks(2).slice(0, count);
     return values.filter((_, at) => at % Math.ceil(values.length / count) === 0);
   };
@@ -116,43 +117,7 @@ function histogram(allBuckets, response, unit) {
   });
 }
 
-// A series is {name, points}, and a point is [x, y, text]. One that is unknown breaks the line.
-function drawSeries(svg, x, y, series, radius) {
-  const defined = ([across, up]) => known(across) && known(up);
-  const line = d3.line(([across]) => x(across), ([, up]) => y(up)).defined(defined);
-  series.forEach(({ points }, at) => {
-    const group = svg.append("g").attr("class", `series series-${at}`);
-    group.append("path").attr("d", line(points));
-    group.selectAll("circle").data(points.filter(defined)).join("circle")
-      .attr("r", points.length > 40 ? 1.2 : radius)
-      .attr("cx", ([across]) => x(across)).attr("cy", ([, up]) => y(up))
-      .append("title").text(([, , text]) => text);
-  });
-}
-
-function seriesKey(series) {
-  return series.length > 1 &&
-    series.map(({ name }, at) => element(`span.key.series-${at}`, name));
-}
-
-function highest(series) {
-  return d3.max(series.flatMap(({ points }) => points), ([, up]) => up);
-}
-
-// Its points are [seconds, value]. Nothing, if no value is known.
-function timeChart(title, figure, windowSeconds, bare) {
-  const describe = ([at, value]) => [at, value, `${figure(value)} at ${seconds(at)}`];
-  const series = bare.map(({ name, points }) => ({ name, points: points.map(describe) }));
-  const end = d3.max([windowSeconds, ...series[0].points.map(([at]) => at)]);
-  return known(highest(series)) && element(
-    "figure",
-    element("figcaption", title, seriesKey(series)),
-    chart({
-      label: title,
-      height: 130,
-      x: { scale: d3.scaleLinear().domain([0, end]), figure: seconds },
-      y: fromZero(highest(series), figure),
-      draw: (svg, x, y) => drawSeries(svg, x, y, series, 2.5),
-    })
-  );
+function seriesKey(names) {
+  return names.length > 1 &&
+    names.map((name, at) => element(`span.key.line.series-${at}`, name));
 }

@@ -42,7 +42,8 @@ function sectionCard(section) {
     ["noise", (row) => known(row.noise) ? `±${rowFigure(row)(row.noise)}` : "–", "fixed"],
     ["", (row) => badge(lookUp(CHANGE_WORDS, row.verdict, row.verdict),
       row.real ? "accent" : "plain"), "fixed"],
-  ], section.rows), muted(section.note));
+  ], section.rows), !section.rows.length && element("p", "Nothing to compare."),
+  muted(section.note));
 }
 
 function diffPage(diff) {

@@ -41,8 +41,9 @@ function heading(title, facts) {
   );
 }
 
-function banner(kind, tone, text) {
-  const node = element(`section.banner.${tone}`, badge(kind, tone), element("p", text));
+function banner(word, tone, text, below) {
+  const words = element("div.words", badge(word, tone), below && element("span.muted", below));
+  const node = element(`section.banner.${tone}`, words, element("p", text));
   return withProperties(node, { id: "verdict" });
 }
 
@@ -68,10 +69,14 @@ function limited(rows, draw, most = MAX_ROWS) {
   return [...rows.slice(0, most).map(draw), leftOut(rows.length, most)];
 }
 
-// A column is [title, cell of a row, class]; the class "text" aligns it left.
+// A column is [title, cell of a row, class]; the class "text" aligns it left. On a narrow screen a
+// row wraps, and each cell has its title above it.
 function table(layout, rows, total = rows.length) {
-  const line = (tag, cell) =>
-    element("tr", layout.map((column) => element(`${tag}.${column[2] || ""}`, cell(column))));
+  const line = (tag, cell) => element("tr", layout.map((column) => {
+    const node = element(`${tag}.${column[2] || ""}`, cell(column));
+    node.dataset.title = column[0];
+    return node;
+  }));
   const shown = rows.slice(0, MAX_ROWS);
   const head = element("thead", line("th", ([title]) => title));
   const body = element("tbody", shown.map((row) => line("td", ([, cell]) => cell(row))));
@@ -93,14 +98,20 @@ function warnings(texts) {
   return texts.length > 0 && card("warnings", "Read with care", remarks);
 }
 
+function button(label, properties) {
+  return withProperties(element("button", label), properties);
+}
+
 // Calls `draw` with the node's width, now and whenever that changes.
 function onWidth(node, draw) {
   let drawn = 0;
-  new ResizeObserver(() => {
-    const width = node.clientWidth;
-    if (!width || width === drawn) return;
-    drawn = width;
-    requestAnimationFrame(() => draw(width));
-  }).observe(node);
+  const fit = () => {
+    if (!node.clientWidth || node.clientWidth === drawn) return;
+    drawn = node.clientWidth;
+    draw(drawn);
+  };
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(node);
+  // No frame is drawn between this event and the printing.
+  window.addEventListener("beforeprint", fit);
   return node;
 }

@@ -18,11 +18,12 @@ function doublingRemark({ doubled: { per_second: load, ceiling, headroom } }, pr
     (mayWait && headroom > 0 ? " That counts only CPU: a wait may stop it far sooner." : ""));
 }
 
-function endpointDetails(endpoint, profile) {
+function endpointDetails(endpoint, profile, flames) {
   const parts = endpoint.path.parts.map((part, at) => ({ ...part, label: endpoint.parts[at] }));
-  return element("div", element("h3", endpoint.name), muted(endpoint.why),
+  return element("div.chosen", element("h3", endpoint.name), muted(endpoint.why),
     parts.length > 0 && stackedBar(parts), upstreamsTable(endpoint),
-    doublingRemark(endpoint, profile));
+    doublingRemark(endpoint, profile),
+    element("div.controls", button("Go to its stacks", { onclick: flames.visit })));
 }
 
 function endpointsCard(profile, extras, flames) {
@@ -32,28 +33,27 @@ function endpointsCard(profile, extras, flames) {
   const several = new Set(rows.map((row) => row.process).filter(Boolean)).size > 1;
   const details = withProperties(element("div"), { id: "endpoint-details" });
   const buttons = [];
-  const choose = (row, button) => {
-    const chosen = button.getAttribute("aria-pressed") !== "true";
-    buttons.forEach((each) => each.setAttribute("aria-pressed", chosen && each === button));
-    details.replaceChildren(chosen ? endpointDetails(row, profile) : "");
+  flames.onChoice(({ endpoint }) => {
+    const row = rows.find(({ index }) => index === endpoint);
+    buttons.forEach((each, at) => each.setAttribute("aria-pressed", rows[at] === row));
+    details.replaceChildren(row ? endpointDetails(row, profile, flames) : "");
+  });
+  const choose = (row, chosen) => {
     const waits = row.split_ms.running < row.response_ms.mean / 2 && !(row.cpu_share > 0.2);
-    if (!chosen) {
-      flames.narrow(null, "");
-      return;
-    }
-    flames.narrow(row.index, row.name, waits ? "waits" : "cpu");
-    details.scrollIntoView({ block: "start" });
+    flames.choose(chosen ? { endpoint: row.index, name: row.name } : {}, waits ? "waits" : "cpu");
+    details.scrollIntoView({ block: "nearest" });
   };
   const name = (row) => {
-    const button = element("button.name", several && row.process && `${row.process}: `, row.name);
-    button.setAttribute("aria-pressed", false);
-    buttons.push(button);
-    return withProperties(button, { title: row.name, onclick: () => choose(row, button) });
+    const node = element("button.name", several && row.process && `${row.process}: `, row.name);
+    const onclick = () => choose(row, node.getAttribute("aria-pressed") !== "true");
+    node.setAttribute("aria-pressed", false);
+    buttons.push(node);
+    return withProperties(node, { title: row.name, onclick });
   };
   const ofRequests = (figure) => (row) =>
     row.count > 0 ? (row.count_error > 0 ? "~" : "") + figure(row) : "–";
   return rows.length > 0 && card("endpoints", "Endpoints",
-    muted("Choose one for its calls and its flame graphs, and again for all."),
+    element("p.muted.hint", "Choose one for its calls and its stacks, and again for all."),
     table([
       ["", name, "text"],
       ["X", ofRequests((row) => perSecond(row.per_second))],

@@ -1,125 +1,192 @@
-// Flame graphs, with zoom and search. render/stacks/flame_tree.h describes their data.
+// The card of flame graphs. It holds the choice that the whole page shares: {endpoint, name},
+// {range, name} with a range of {from, to} in seconds, or {} for everything.
 
 const FLAME_TITLES = { cpu: "CPU", waits: "Waits", heap: "Allocated", live: "Not freed" };
-const FRAME_KINDS = {
-  own: "the program",
-  library: "system libraries",
-  kernel: "kernel",
-  cause: "what it waits for",
-};
-
-// The rows of one endpoint alone. What was pruned of it cannot be told from a frame's own weight.
-function narrowedFlame(flame, endpoint) {
-  if (endpoint === null) return flame;
-  const nodes = flame.nodes.map(([parent, kind, name, , , parts]) =>
-    [parent, kind, name, d3.sum(parts, ([index, weight]) => index === endpoint ? weight : 0), 0]);
-  return { ...flame, nodes, why_empty: "no such stack was taken in this endpoint's requests." };
-}
-
-function flameRoot(rows) {
-  const nodes = rows.map(([, kind, name, value]) => ({ kind, name, value, children: [] }));
-  rows.forEach(([parent, , , value, pruned], at) => {
-    if (at && value) nodes[parent].children.push(nodes[at]);
-    if (pruned) nodes[at].children.push({ kind: "label", name: "[pruned]", value: pruned });
-  });
-  return nodes[0];
-}
+const MOST_SAMPLED_CORES = 8; // on more, a sample can stand for several
+const FEW_SAMPLES = 10;
+const WELL_INSIDE = 0.75; // of a stretch: its stacks are then taken to lie in the range
+const NO_TIMES = "This profile does not say when its stacks were taken";
 
 function weightFigure(unit) {
   const figures = { nanoseconds: (value) => ms(value / 1e6), bytes };
   return lookUp(figures, unit, (value) => counted(value, "sample"));
 }
 
-function nameMatches(node, term) {
-  return term !== "" && node.name.toLowerCase().includes(term.toLowerCase());
+function chosenTree(flame, { endpoint, range }, hidesRuntime) {
+  if (!range) {
+    return flameTree(flame.whole, (tag) => Number(!known(endpoint) || tag === endpoint),
+      hidesRuntime);
+  }
+  const times = flame.in_time || { nodes: flame.whole.nodes.slice(0, 1), ends: [] };
+  return flameTree(times, (tag) => overlapShare(times.stretches[tag], range), hidesRuntime);
 }
 
-// Of the whole graph, however it is zoomed. A match beneath a match counts once.
-function matchedWeight(node, term) {
-  if (nameMatches(node, term)) return node.value;
-  return d3.sum(node.children || [], (child) => matchedWeight(child, term));
+// Null if it has times.
+function whyNoTimes(profile, { cpu, waits }) {
+  if (cpu.in_time.ends.length || waits.in_time.ends.length) return null;
+  if (profile.narrowed) return `${NO_TIMES}: it is narrowed to some requests.`;
+  if (profile.cpu_profile.event) return `${NO_TIMES}: its samples follow an event.`;
+  if (!cpu.whole.ends.length && !waits.whole.ends.length) return "This profile has no stacks.";
+  return `${NO_TIMES}. Take it again with this perfbpf.`;
 }
 
-function frameColour({ data, highlight }) {
-  if (highlight) return "var(--match)";
-  const shade = d3.sum(data.name, (character) => character.codePointAt(0)) % 5;
-  return `color-mix(in srgb, var(--frame-${data.kind}) ${100 - 7 * shade}%, var(--card))`;
+function whyEmpty(id, flame, choice) {
+  if (flame.why_empty || !flame.whole.ends.length) {
+    return flame.why_empty || "This profile has no such stacks.";
+  }
+  if (!choice.range) return "No such stack was taken in this endpoint's requests.";
+  if (!flame.in_time || flame.unit !== "nanoseconds") {
+    return "These stacks have no times. Choose the whole window to see them.";
+  }
+  return id === "cpu" ? "No CPU sample fell in this time." :
+    "No wait that held up work is known in this time.";
 }
 
-// Returns the graph's node, and what the controls do to it.
-function flameGraph(flame, details) {
-  const root = flameRoot(flame.nodes);
-  const figure = weightFigure(flame.unit);
-  const weight = (value) => `${figure(value)}, ${share(value / root.value)} of all`;
-  let resting = "";
-  const graph = flamegraph.default()
-    .inverted(true).cellHeight(20).minFrameSize(1).transitionDuration(0).resetHeightOnZoom(true)
-    .sort((a, b) => b.data.value - a.data.value)
-    .setColorMapper(frameColour)
-    .setLabelHandler(({ data }) => `${data.name}: ${weight(data.value)}`)
-    .setDetailsHandler((text) => details.replaceChildren(text || resting))
-    .setSearchMatch(({ data }, term) => nameMatches(data, term));
-  const node = element("div.flame");
-  d3.select(node).datum(root).call(graph);
-  onWidth(node, (width) => graph.width(width).update());
+// Null if they cannot be counted: some were dropped, or one stands for several.
+function samplesIn(weight, profile, { thinned }) {
+  const { cpu, cpu_profile: sampled, intervals, self_cost: cost } = profile;
+  const crowded = intervals.some((each) => each.cpu.seconds > MOST_SAMPLED_CORES * each.seconds);
+  if (thinned || crowded || "cpu_stacks" in cost.thinned) return null;
+  return Math.max(Math.round(weight / 1e9 / cpu.seconds * sampled.count), 1);
+}
+
+// What the stacks of a range rest on.
+function rangeBasis(id, flame, range, weight, samples) {
+  const { ends, stretches } = flame.in_time;
+  const straddling = d3.sum(ends, ([, , whole, tag]) => {
+    const part = overlapShare(stretches[tag], range);
+    return part < WELL_INSIDE ? whole * part : 0;
+  }) / weight;
+  const ofCpu = known(samples) ? `An estimate from ${counted(samples, "CPU sample")}` +
+    (samples < FEW_SAMPLES ? ", which is too few to compare frames." : ".") :
+    "An estimate from a subset of the CPU samples.";
+  return [
+    id === "cpu" ? ofCpu : "An estimate: the waits were timed, and their stacks sampled.",
+    straddling >= 0.05 && `${share(straddling)} of it is a share of longer stretches of time, ` +
+      "and may lie just before or after.",
+  ].filter(Boolean).join(" ");
+}
+
+function flameKey({ all }) {
+  const kinds = [...Object.keys(LANGUAGES), "cause"]
+    .filter((kind) => all.some((frame) => frame.kind === kind));
+  const paler = all.some(({ origin }) => origin === "library" || origin === "runtime");
+  return element("p.keys", kinds.map((kind) => element(`span.key.kind-${kind}`, kindName(kind))),
+    paler && element("span", "Libraries and the runtime are fainter, and in italics."));
+}
+
+// Returns its nodes, and what the controls do to it.
+function flameView(tree, unit) {
+  const { root, pruned } = tree;
+  const figure = weightFigure(unit);
+  const weight = (value) => `${figure(value)}, ${share(value / root.weight)} of all`;
+  const describe = (frame) =>
+    [`${frame.name}: ${weight(frame.weight)}`, frameKind(frame)].filter(Boolean).join(" · ");
+  const readout = withProperties(element("p.readout"), { id: "flame-details" });
+  let resting;
+  const graph = flameGraph(tree, describe,
+    (frame) => readout.replaceChildren(frame ? describe(frame) : resting));
   const search = (term) => {
     const matched = matchedWeight(root, term);
     resting = matched ? `Matches: ${weight(matched)}` : "No frame matches.";
-    if (!term) resting = `${figure(root.value)} in all. Click a frame to zoom.`;
+    if (!term) resting = `${figure(root.weight)} in all.`;
     graph.search(term);
-    details.replaceChildren(resting);
+    readout.replaceChildren(resting);
   };
-  const pruned = d3.sum(flame.nodes, (row) => row[4]);
   const note = pruned > 0 && muted(
-    `Pruned to keep the page small: stacks with ${share(pruned / root.value)} of the weight ` +
+    `Pruned to keep the page small: stacks with ${share(pruned / root.weight)} of the weight ` +
     "end early, in [pruned], which search does not enter. --format folded has them whole.");
-  return { node: element("div", node, note), search, reset: () => graph.resetZoom() };
+  const hint = element("p.muted.hint",
+    "A click or Enter zooms, and Escape zooms out. The arrow keys move between frames.");
+  return { ...graph, search, nodes: [flameKey(tree), graph.node, readout, hint, note] };
 }
 
-function hasWeight(flame) {
-  return flame.nodes.length > 1 && flame.nodes[0][3] > 0;
+function emptyView(why) {
+  const nothing = () => {};
+  const node = element("p.empty", why[0].toUpperCase() + why.slice(1));
+  return { nodes: [node], search: nothing, reset: nothing, enter: nothing };
 }
 
-function emptyGraph(flame, details) {
-  const why = flame.why_empty || "this profile has no such stacks.";
-  return {
-    node: element("p.empty", why[0].toUpperCase() + why.slice(1)),
-    search: () => details.replaceChildren(),
-    reset: () => {},
-  };
-}
+function flamesCard(profile, extras, preferred) {
+  const { flames } = extras;
+  const ids = Object.keys(FLAME_TITLES).filter((id) => id !== "live" || preferred === "live");
+  const noTimes = whyNoTimes(profile, flames);
+  const listeners = [];
+  let choice = {}, shownId, view;
 
-// Returns the card, and a function that narrows it to an endpoint's index, or with null to all.
-function flamesCard(whole, preferred) {
-  const ids = Object.keys(FLAME_TITLES).filter((id) => id !== "live" || hasWeight(whole.live));
-  const subject = withProperties(element("h3"), { id: "flame-subject", hidden: true });
-  let flames = whole;
-  const details = withProperties(element("p.details"), { id: "flame-details" });
-  const stage = element("div");
-  const box = withProperties(element("input"),
-    { id: "flame-search", type: "search", placeholder: "Search", ariaLabel: "Search frames" });
-  let shown;
+  const subject = withProperties(element("h3"), { id: "flame-subject" });
+  const basis = withProperties(element("p.muted"), { id: "flame-basis" });
+  const all = button("Show all", { id: "flame-all", onclick: () => {
+    choose({});
+    tabs[ids.indexOf(shownId)].focus();
+  } });
+  const chosen = element("div.subject", subject, all, basis);
+  const stage = element("div.stage");
   const tabs = ids.map((id) =>
-    withProperties(element("button", FLAME_TITLES[id]), { id: `tab-${id}` }));
-  const show = (id) => {
-    shown = (hasWeight(flames[id]) ? flameGraph : emptyGraph)(flames[id], details);
-    stage.replaceChildren(shown.node);
-    shown.search(box.value);
+    button(FLAME_TITLES[id], { id: `tab-${id}`, onclick: () => show(id) }));
+  const box = withProperties(element("input"), {
+    id: "flame-search",
+    type: "search",
+    placeholder: "Search",
+    ariaLabel: "Search frames",
+    oninput: () => view.search(box.value.trim()),
+    onkeydown: (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      view.enter();
+    },
+  });
+  const hide = withProperties(element("input"),
+    { id: "flame-runtime", type: "checkbox", onchange: () => show(shownId) });
+  const hasRuntime = ids.some((id) =>
+    flames[id].whole.nodes.some(([, , origin]) => origin === "runtime"));
+
+  function show(id) {
+    const tree = chosenTree(flames[id], choice, hide.checked);
+    const { weight } = tree.root;
+    shownId = id;
+    view = weight > 0 ? flameView(tree, flames[id].unit) :
+      emptyView(choice.range && noTimes || whyEmpty(id, flames[id], choice));
+    view.search(box.value.trim());
+    stage.replaceChildren(...view.nodes.filter(Boolean));
+    basis.textContent = choice.range && weight > 0 ?
+      rangeBasis(id, flames[id], choice.range, weight, samplesIn(weight, profile, extras)) : "";
     tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", ids[at] === id));
+  }
+
+  // It opens the graph `first`, if that has stacks. A range without one opens its heavier graph.
+  function choose(next, first) {
+    choice = next;
+    const weight = (id) => chosenTree(flames[id], choice, false).root.weight;
+    const wanted = choice.range ? first || d3.greatest(["cpu", "waits"], weight) :
+      choice.name && first || preferred;
+    subject.textContent = choice.name || "";
+    chosen.hidden = !choice.name;
+    show([wanted, ...ids].find((id) => weight(id) > 0) || wanted);
+    listeners.forEach((listener) => listener(choice));
+  }
+
+  choose({});
+  chosen.setAttribute("aria-live", "polite");
+  const node = card("flames", "Stacks", chosen, element("div.controls",
+    element("div.tabs", tabs),
+    hasRuntime && element("label", hide, "Hide the runtime's frames"),
+    box, button("Reset zoom", { id: "flame-reset", onclick: () => view.reset() })), stage);
+  return {
+    node,
+    noTimes,
+    choose,
+    onChoice: (listener) => listeners.push(listener),
+    visit() {
+      tabs[ids.indexOf(shownId)].focus({ preventScroll: true });
+      node.scrollIntoView();
+    },
+    // The graph of that name, of everything, with these frames marked.
+    find(id, term) {
+      box.value = term;
+      choose({});
+      show(id);
+      this.visit();
+    },
   };
-  tabs.forEach((tab, at) => tab.addEventListener("click", () => show(ids[at])));
-  box.addEventListener("input", () => shown.search(box.value));
-  const reset = withProperties(element("button", "Reset zoom"),
-    { id: "flame-reset", onclick: () => shown.reset() });
-  const narrow = (endpoint, name, first = preferred) => {
-    flames = Object.fromEntries(ids.map((id) => [id, narrowedFlame(whole[id], endpoint)]));
-    withProperties(subject, { textContent: name, hidden: endpoint === null });
-    show([first, ...ids].find((id) => hasWeight(flames[id])) || first);
-  };
-  narrow(null, "");
-  const key = Object.entries(FRAME_KINDS).map(([kind, name]) =>
-    element(`span.key.frame-${kind}`, name));
-  const controls = element("div.controls", element("div.tabs", tabs), box, reset);
-  const keys = element("p.keys", key);
-  return { node: card("flames", "Flame graphs", subject, controls, details, stage, keys), narrow };
 }

@@ -10,6 +10,7 @@
 #include "render/text/endpoints.h"
 
 #define MAX_ROWS 50
+#define DIGITS 12
 
 /* What scripts/html-template prints. */
 extern const char html_template[];
@@ -44,6 +45,35 @@ void write_html(FILE *out, const char *id, const struct shape *shape, const void
 	write_data(out, id, must(json));
 }
 
+/* The leaks, fastest first, and then the sites that hold most. */
+static int leaks_first(const void *left, const void *right)
+{
+	const struct heap_site *a = left, *b = right;
+
+	return DESCENDING(a->leak, b->leak)
+		       ?: (a->leak ? DESCENDING(a->growth_bytes_per_s, b->growth_bytes_per_s) : 0)
+		       ?: DESCENDING(a->live_bytes, b->live_bytes);
+}
+
+/* The first of those that hold any block. They borrow what is kept of them. */
+static heap_site_list unfreed_sites(const struct heap *heap)
+{
+	heap_site_list sites = { 0 };
+
+	vec_for_each(site, &heap->sites) {
+		if (site->live_count <= 0 && !site->leak)
+			continue;
+
+		struct heap_site *shown = vec_push(&sites);
+
+		*shown = *site;
+		shown->stacks.len = shown->size_classes.len = 0;
+	}
+	vec_sort(&sites, leaks_first);
+	sites.len = MIN(sites.len, MAX_ROWS);
+	return sites;
+}
+
 /* Leaves out what grows with the target and is not shown. The copy borrows everything. */
 static void write_trimmed(FILE *out, const struct profile *profile)
 {
@@ -51,10 +81,13 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 	AUTO_FREE struct wait *waits = xcalloc(MAX_ROWS, sizeof(*waits));
 	AUTO_FREE struct endpoint *endpoints =
 		xcalloc(profile->requests.endpoints.len + 1, sizeof(*endpoints));
+	AUTO_VEC heap_site_list unfreed = unfreed_sites(&profile->heap);
 	struct profile shown = *profile;
 
 	shown.stacks.len = shown.frames.len = shown.cpu_profile.samples.len = 0;
-	shown.cpu_profile.functions.len = shown.heap.sites.len = shown.heap.mmaps.len = 0;
+	shown.cpu_profile.functions.len = shown.timed_stacks.len = 0;
+	shown.heap.leaks.len = shown.heap.mmaps.len = 0;
+	shown.heap.sites = unfreed;
 	shown.requests.waits.len = shown.requests.slowest.len = shown.syscalls.len = 0;
 	shown.groups.len = MIN(profile->groups.len, MAX_ROWS);
 	shown.processes.len = MIN(profile->processes.len, MAX_ROWS);
@@ -109,25 +142,46 @@ static json_t *phase_labels(void)
 	return labels;
 }
 
-static json_t *flame(const struct profile *profile, const struct stack_source *source)
+/* `in_time` is NULL for stacks that have no times. */
+static json_t *flame(const struct profile *profile, const struct stack_source *source,
+		     json_t *in_time)
 {
-	return json_pack("{s:s?, s:s?, s:o}", "unit", source->weight_unit, "why_empty",
-			 source->why_empty(profile), "nodes", flame_tree(profile, source));
+	return json_pack("{s:s?, s:s?, s:o, s:o?}", "unit", source->weight_unit, "why_empty",
+			 source->why_empty(profile), "whole", flame_tree(profile, source),
+			 "in_time", in_time);
+}
+
+static json_t *flames(const struct profile *profile)
+{
+	const struct stack_source sampled = sampled_source(profile);
+
+	return json_pack("{s:o, s:o, s:o, s:o}", "cpu",
+			 flame(profile, &sampled, flame_tree_in_time(profile, false)), "waits",
+			 flame(profile, &offcpu_source, flame_tree_in_time(profile, true)), "heap",
+			 flame(profile, &heap_source, NULL), "live",
+			 flame(profile, &live_source, NULL));
+}
+
+/* Of the lists that are trimmed. */
+static json_t *totals(const struct profile *profile)
+{
+	return json_pack("{s:I, s:I, s:f, s:I}", "processes", (json_int_t)profile->processes.len,
+			 "groups", (json_int_t)profile->groups.len, "unfreed_sites",
+			 vec_sum(site, &profile->heap.sites, site->live_count > 0 || site->leak),
+			 "leaks", (json_int_t)profile->heap.leaks.len);
 }
 
 /* What the page needs beyond the trimmed profile. */
 static char *extras_of(const struct profile *profile)
 {
-	const struct stack_source sampled = sampled_source(profile);
-	json_t *extras = must(json_pack(
-		"{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}, s:o, s:o, s:{s:I, s:I}}", "flames", "cpu",
-		flame(profile, &sampled), "waits", flame(profile, &offcpu_source), "heap",
-		flame(profile, &heap_source), "live", flame(profile, &live_source), "parts", "mean",
-		part_labels(profile, &profile->requests.path.mean), "tail",
-		part_labels(profile, &profile->requests.path.tail), "phases", phase_labels(),
-		"endpoints", endpoint_labels(profile), "totals", "processes",
-		(json_int_t)profile->processes.len, "groups", (json_int_t)profile->groups.len));
-	char *json = must(json_dumps(extras, JSON_COMPACT));
+	json_t *extras = must(
+		json_pack("{s:o, s:{s:o, s:o}, s:o, s:o, s:o, s:s, s:b}", "flames", flames(profile),
+			  "parts", "mean", part_labels(profile, &profile->requests.path.mean),
+			  "tail", part_labels(profile, &profile->requests.path.tail), "phases",
+			  phase_labels(), "endpoints", endpoint_labels(profile), "totals",
+			  totals(profile), "health", health_name(profile, &profile->verdict),
+			  "thinned", profile->cpu_profile.count > TIMED_LOG_ROWS));
+	char *json = must(json_dumps(extras, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)));
 
 	json_decref(extras);
 	return json;

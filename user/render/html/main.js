@@ -6,6 +6,10 @@ function pageData(id) {
   return node && JSON.parse(node.textContent, revive);
 }
 
+// The first of all listeners: the charts then draw themselves at the width of the paper.
+window.addEventListener("beforeprint", () => document.body.classList.add("printing"));
+window.addEventListener("afterprint", () => document.body.classList.remove("printing"));
+
 document.addEventListener("DOMContentLoaded", () => {
   const pages = { profile: profilePage, diff: diffPage, curve: curvePage };
   for (const [id, page] of Object.entries(pages)) {

@@ -9,6 +9,7 @@ const CEILING_REMARKS = {
   quota: "projected; set by the CPU quota",
   wait: "projected; set by the wait",
 };
+const HEALTH_TONES = { healthy: "good", saturated: "warn", overloaded: "bad", hung: "bad" };
 const RESOURCES = {
   cpu: ["CPU", (cores) => counted(cores, "core")],
   memory: ["memory", bytes],
@@ -21,9 +22,10 @@ function verdictTone(kind) {
   return lookUp({ busy: "good", idle: "plain", "": "plain" }, kind, "bad");
 }
 
-function healthBanner({ kind, health, text }) {
-  const tone = health && health !== "healthy" ? "bad" : verdictTone(kind);
-  return banner([kind || "verdict", health].filter(Boolean).join(", "), tone, text || UNAVAILABLE);
+// A program without requests has no health, and neither has an older profile.
+function healthBanner({ kind, text }, health) {
+  if (!health) return banner(kind || "verdict", verdictTone(kind), text || UNAVAILABLE);
+  return banner(health, lookUp(HEALTH_TONES, health, "plain"), text || UNAVAILABLE, kind);
 }
 
 function requestUnit({ requests }) {
@@ -70,14 +72,16 @@ function lawTiles(profile) {
     known(cpu.cores) && `of ${counted(cpu.cores, "core")}; CPU ${seconds(cpu.seconds)}`);
   if (!requests) {
     return tiles(utilization, tile("X R D", "throughput, response time, CPU per request",
-      UNAVAILABLE, "No requests were seen."));
+      UNAVAILABLE, `No requests were ${profile.traffic.open_at_end > 0 ? "answered" : "seen"}.`));
   }
   const [mean, p50, p99] = ["mean", "p50", "p99"].map((name) => responseTime(requests, name));
   return tiles(
-    tile("X", "throughput", perSecond(requests.per_second), counted(requests.count, unit)),
-    tile("R", "response time", mean, `p50 ${p50} · p99 ${p99}`),
-    tile("D", `CPU per ${unit}`, ms(requests.demand_ms),
-      `${number(requests.in_flight)} in flight, on average`),
+    tile("X", "throughput", (requests.count_error > 0 ? "~" : "") + perSecond(requests.per_second),
+      counted(requests.count, unit)),
+    tile("R", "response time", mean,
+      [`p50 ${p50}`, `p99 ${p99}`].map((text) => text.replace(/ /g, "\u00a0")).join(" · ")),
+    tile("D", `CPU per ${unit}`, ms(requests.demand_ms)),
+    tile("N", "in flight", number(requests.in_flight), "on average"),
     utilization,
     ceilingTile(profile)
   );
@@ -110,17 +114,6 @@ function requestCards(profile, extras) {
   );
 }
 
-function stallsCard({ stalls }, { phases }) {
-  const cause = (stall) => [lookUp(phases, stall.reason, "waiting"), site(stall)].filter(Boolean);
-  return stalls.length > 0 && card("stalls", "Stalls", table([
-    ["cause", (stall) => stall.by_perfbpf ? "perfbpf's own probes" : cause(stall).join(" in "),
-      "text"],
-    ["at", (stall) => seconds(stall.at_s)],
-    ["for", (stall) => (stall.open ? "> " : "") + ms(stall.ms)],
-    ["requests", (stall) => number(stall.requests)],
-  ], stalls));
-}
-
 function threadsCard({ time }, extras) {
   const split = { running: time.on_cpu_s, runnable: time.runnable_s, throttled: time.throttled_s };
   const parts = phaseParts({ ...split, ...time.blocked_by_s }, extras.phases, 1e3);
@@ -140,24 +133,6 @@ function adviceCard({ findings, unavailable }) {
   const none = lookUp(unavailable, "findings", "This profile lists nothing to fix.");
   return card("advice", "Advice",
     findings.length ? element("ol.findings", limited(findings, draw)) : muted(none));
-}
-
-function timelineCard({ intervals, memory, window }) {
-  const series = (name, value) => ({
-    name,
-    points: intervals.map((each) => [each.start_s + each.seconds / 2, value(each)]),
-  });
-  const ofRequests = (name, value) => series(name, ({ requests }) => requests && value(requests));
-  const resident = { points: memory.samples.map((sample) => [sample.at_s, sample.rss_bytes]) };
-  const charts = [
-    ["Throughput", perSecond, [ofRequests("", (each) => each.per_second)]],
-    ["Response time", ms, ["mean", "p99"].map((name) =>
-      ofRequests(name, (each) => each.response_ms[name]))],
-    ["Utilization", share, [series("", (each) => each.cpu.utilization)]],
-    ["Resident memory", bytes, [resident]],
-  ].map(([title, figure, all]) => timeChart(title, figure, window.seconds, all)).filter(Boolean);
-  return card("timeline", "Timeline",
-    charts.length ? element("div.multiples", charts) : muted("This profile holds no timeline."));
 }
 
 function waitEntry(wait, blockedSeconds, unit) {
@@ -210,13 +185,19 @@ function limitsCard({ budgets }) {
   return budgets.length > 0 && card("budgets", "Limits", limited(budgets, draw));
 }
 
+// For one column: the health where that is the news, and else the kind.
+function verdictBadge({ kind, health, text }) {
+  const node = health && health !== "healthy" ?
+    badge(health, lookUp(HEALTH_TONES, health, "plain")) : badge(kind, verdictTone(kind));
+  return withProperties(node, { title: text });
+}
+
 function membersCard(id, title, identity, rows, total) {
   const ofRequests = (figure) => ({ requests }) => requests ? figure(requests) : "–";
   return total > 1 && card(id, title, table([
     ["name", (row) => row.name, "text"],
     identity,
-    ["verdict", ({ verdict }) => verdict.kind && withProperties(
-      badge(verdict.kind, verdictTone(verdict.kind)), { title: verdict.text }), "text"],
+    ["verdict", ({ verdict }) => verdict.kind && verdictBadge(verdict), "text"],
     ["CPU time", (row) => seconds(row.cpu.seconds)],
     ["blocked", (row) => seconds(row.time.blocked_s)],
     ["X", ofRequests((requests) => perSecond(requests.per_second))],
@@ -232,7 +213,16 @@ function lossRemark(lost) {
   return remark("lost", "plain", Object.keys(lost).length ? "Nothing was lost." : UNAVAILABLE);
 }
 
-function checksCard({ checks, notes, lost, unavailable, self_cost: cost }) {
+// The check quotes N as its tile does. An older profile's adjusted N, and not the timer's count.
+function withOneInFlight(check, requests) {
+  if (check.name !== "littles_law" || !requests || !known(requests.in_flight)) return check;
+  const figures = [check.ours, check.independent]
+    .map((value) => number(Math.max(value + requests.in_flight - check.ours, 0)));
+  return { ...check, text: check.text.replace(/\([\d.]+\)/g, (old) =>
+    figures.length ? `(${figures.shift()})` : old) };
+}
+
+function checksCard({ notes, lost, unavailable, self_cost: cost }, checks) {
   const reasons = Object.entries(unavailable);
   return card("checks", "Checks and losses",
     limited(checks, ({ ok, text }) => remark(ok ? "ok" : "failed", ok ? "good" : "bad", text)),
@@ -246,27 +236,34 @@ function checksCard({ checks, notes, lost, unavailable, self_cost: cost }) {
       limited(reasons, ([path, why]) => element("p", element("code", path), ` ${why}`))));
 }
 
+function firstFlame({ heap, verdict }) {
+  if (heap.mode === "live") return "live";
+  return verdict.kind === "blocked" ? "waits" : "cpu";
+}
+
 function profilePage(profile, extras) {
-  const { verdict, requests, checks } = profile;
+  const { verdict, requests } = profile;
+  const checks = profile.checks.map((check) => withOneInFlight(check, requests));
   const doubts = [...checks.filter((check) => !check.ok), ...requests ? requests.caveats : []];
-  const flames = flamesCard(extras.flames, verdict.kind === "blocked" ? "waits" : "cpu");
+  const flames = flamesCard(profile, extras, firstFlame(profile));
+  const answers = [healthBanner(verdict, extras.health), leaksCard(profile, extras, flames)];
+  const leaksLead = extras.totals.leaks > 0 && HEALTH_TONES[extras.health] !== "bad";
   return [
     profileHeading(profile),
-    healthBanner(verdict),
+    leaksLead ? answers.reverse() : answers,
+    endpointsCard(profile, extras, flames),
     lawTiles(profile),
     warnings(doubts.map((doubt) => doubt.text)),
-    requests ? requestCards(profile, extras) : threadsCard(profile, extras),
-    stallsCard(profile, extras),
     adviceCard(profile),
-    endpointsCard(profile, extras, flames),
+    requests ? requestCards(profile, extras) : threadsCard(profile, extras),
+    timelineCard(profile, extras, flames),
     flames.node,
-    timelineCard(profile),
     waitsCard(profile),
     membersCard("groups", "Groups", ["kind", (row) => row.kind, "text"], profile.groups,
       extras.totals.groups),
     membersCard("processes", "Processes", ["pid", (row) => String(row.pid || "exited")],
       profile.processes, extras.totals.processes),
     columns(requests && threadsCard(profile, extras), limitsCard(profile)),
-    checksCard(profile),
+    checksCard(profile, checks),
   ];
 }

@@ -6,9 +6,18 @@
 #include "render/stacks/weighted.h"
 
 /*
- * A new array of [parent, kind, name, weight, pruned, parts], the root first and parents before
- * their children. `pruned` is the weight of the children that were left out, and `parts` has pairs
- * of an endpoint's index and its weight. The kinds are "own", "library", "kernel", "cause" (of a
- * wait) and "label".
+ * A new object of two arrays.
+ *
+ * "nodes" has [parent, kind, origin, name], the root first and parents before their children. A
+ * kind is a language, "cause" (of a wait) or "label". An origin is "own", "library", "runtime" or
+ * "".
+ *
+ * "ends" has [node, pruned, weight, tag] for the stacks that end at a node, or that go on below it
+ * in frames that were pruned. The tag is the index of their endpoint, or -1.
  */
 json_t *flame_tree(const struct profile *profile, const struct stack_source *source);
+/*
+ * The same of profile->timed_stacks, in nanoseconds: those that waited, or those that computed. A
+ * tag is an index into a third array, "stretches", of [from_s, to_s].
+ */
+json_t *flame_tree_in_time(const struct profile *profile, bool waits);

@@ -3,6 +3,7 @@
 
 #include "profile/file/bounds.h"
 #include "profile/stacks.h"
+#include "profile/waits.h"
 #include "render/stacks/weighted.h"
 #include "util/units.h"
 
@@ -42,10 +43,7 @@ static struct weighted_stack of_target(const struct adder *adder, const struct s
 
 static void add_wait(struct adder *adder, const struct wait *wait)
 {
-	const char *object = text_or_empty(wait->object);
-	const char *leaf =
-		profile_textf(&adder->stacks->labels, "[%s%s%s%.1024s]", wait->idle ? "idle " : "",
-			      enum_name(phase_names, wait->reason), *object ? " " : "", object);
+	const char *leaf = wait_label(&adder->stacks->labels, wait);
 	struct weighted_stack row = of_target(adder, &lost_frames, leaf);
 	double sampled_s = vec_sum(part, &wait->stacks, fmax(part->seconds, 0));
 
