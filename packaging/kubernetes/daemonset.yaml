@@ -1,4 +1,5 @@
-# perfbpf serve on every node. Set `image` to where you pushed the one from the Containerfile.
+# perfbpf serve on every node. kustomization.yaml sets the image. The pods wait for their token:
+#   openssl rand -hex 32 | kubectl -n perfbpf create secret generic perfbpf --from-file=token=/dev/stdin
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -6,7 +7,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: privileged # for hostPID and the capabilities
 ---
-# The port has no password, and gives profiles of everything on the node.
+# The port gives profiles of everything on the node, and its token travels in plain HTTP.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -36,11 +37,8 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: perfbpf
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "9477"
     spec:
-      hostPID: true
+      hostPID: true # also shows the runtime's files, under /proc/1/root, for the pods' names
       automountServiceAccountToken: false
       nodeSelector:
         kubernetes.io/os: linux
@@ -59,13 +57,15 @@ spec:
             - --bounding-set=-sys_admin,-setpcap
             - --inh-caps=-all
             - perfbpf
-          args: [serve, --all, --listen, "0.0.0.0:9477"]
+          args: [serve, --all, --listen, "0.0.0.0:9477", --token-file, /etc/perfbpf/token]
           ports:
             - name: metrics
               containerPort: 9477
           readinessProbe:
-            tcpSocket:
+            httpGet:
+              path: /
               port: metrics
+            timeoutSeconds: 5
           resources:
             requests:
               cpu: 10m
@@ -86,15 +86,15 @@ spec:
             - name: cgroups
               mountPath: /sys/fs/cgroup
               readOnly: true
-            - name: container-names
-              mountPath: /run/containerd/io.containerd.runtime.v2.task
+            - name: token
+              mountPath: /etc/perfbpf
               readOnly: true
       volumes:
         - name: cgroups
           hostPath:
             path: /sys/fs/cgroup
             type: Directory
-        - name: container-names # containerd's; docs/targets.md has the other runtimes'
-          hostPath:
-            path: /run/containerd/io.containerd.runtime.v2.task
-            type: DirectoryOrCreate
+        - name: token
+          secret:
+            secretName: perfbpf
+            defaultMode: 0400

@@ -83,10 +83,16 @@ def _remove_tree(folder):
 
 
 @contextmanager
-def cgroup(controller=None, name=None):
-    """At the top of the controller's hierarchy. Its processes must end before the block does."""
-    top = Cgroup(mount_point(controller), "/" + (name or f"perfbpf-test-{secrets.token_hex(4)}"))
+def cgroup_in(mount, path):
+    """Its processes must end before the block does."""
+    top = Cgroup(mount, path)
     try:
         yield top
     finally:
         _remove_tree(top.folder)
+
+
+def cgroup(controller=None, name=None):
+    """At the top of the controller's hierarchy."""
+    name = name or f"perfbpf-test-{secrets.token_hex(4)}"
+    return cgroup_in(mount_point(controller), f"/{name}")

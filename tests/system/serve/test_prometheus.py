@@ -189,7 +189,8 @@ def as_the_daemonset(binary):
     (container,) = daemonset["spec"]["template"]["spec"]["containers"]
     held = "".join(f",+{name}" for name in container["securityContext"]["capabilities"]["add"])
     runtime = ["unshare", "--cgroup", "setpriv", f"--bounding-set=-all{held.lower()}"]
-    arguments = [word.replace("0.0.0.0", HOST) for word in container["args"]]
+    words = container["args"]
+    arguments = [word.replace("0.0.0.0", HOST) for word in words[: words.index("--token-file")]]
     return [*runtime, *container["command"][:-1], binary, *arguments]
 
 
