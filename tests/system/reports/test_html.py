@@ -167,7 +167,8 @@ def test_a_live_heap_leads_with_its_leaks_and_lists_what_is_not_freed(show, leak
 
 def test_a_heap_whose_growth_is_unknown_is_not_called_free_of_leaks(show, leaky):
     why = {"heap.sites.growth_bytes_per_s": "the window was too short"}
-    page = show("report", {**leaky, "heap": {**leaky["heap"], "leaks": []}, "unavailable": why})
+    heap = {**leaky["heap"], "sites": [{**row, "leak": False} for row in leaky["heap"]["sites"]]}
+    page = show("report", {**leaky, "heap": heap, "unavailable": why})
     assert page.text(".answer p") == "Leaks are unavailable: the window was too short."
 
 

@@ -132,9 +132,10 @@ def test_a_huge_graph_is_pruned_and_says_so_but_a_stall_keeps_its_frames(show, o
         *times,
         {"from_s": 1, "to_s": 1.2, "stack": stacks[0], "seconds": 0.2},
     ]
-    profile["stalls"] = [{"at_s": 1, "ms": 200, "reason": "running"}]
+    profile["stalls"] = [{"at_s": 1, "ms": 200, "reason": "runnable"}]
     page = show("report", profile)
     assert "stacks with 25% of the weight end early" in page.text("#flames")
     assert width_of(page, "hot") == approx(0.5, abs=0.002)
     page.find("#stalls button").click()
     assert page.texts(".frame")[2:] == ["main", "leaf0"]
+    assert "waiting for a CPU is in no graph" in page.text("#flame-basis")

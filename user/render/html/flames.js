@@ -50,8 +50,12 @@ function samplesIn(weight, profile, { thinned }) {
   return Math.max(Math.round(weight / 1e9 / cpu.seconds * sampled.count), 1);
 }
 
+function lacksCpu(stall) {
+  return ["runnable", "throttled"].includes(stall.reason);
+}
+
 // What the stacks of a range rest on.
-function rangeBasis(id, flame, range, weight, samples) {
+function rangeBasis(id, flame, { range, stall }, weight, samples) {
   const { ends, stretches } = flame.in_time;
   const straddling = d3.sum(ends, ([, , whole, tag]) => {
     const part = overlapShare(stretches[tag], range);
@@ -64,6 +68,7 @@ function rangeBasis(id, flame, range, weight, samples) {
     id === "cpu" ? ofCpu : "An estimate: the waits were timed, and their stacks sampled.",
     straddling >= 0.05 && `${share(straddling)} of it is a share of longer stretches of time, ` +
       "and may lie just before or after.",
+    stall && lacksCpu(stall) && "The time spent waiting for a CPU is in no graph.",
   ].filter(Boolean).join(" ");
 }
 
@@ -150,7 +155,7 @@ function flamesCard(profile, extras, preferred) {
     view.search(box.value.trim());
     stage.replaceChildren(...view.nodes.filter(Boolean));
     basis.textContent = choice.range && weight > 0 ?
-      rangeBasis(id, flames[id], choice.range, weight, samplesIn(weight, profile, extras)) : "";
+      rangeBasis(id, flames[id], choice, weight, samplesIn(weight, profile, extras)) : "";
     tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", ids[at] === id));
   }
 

@@ -165,10 +165,10 @@ static json_t *flames(const struct profile *profile)
 /* Of the lists that are trimmed. */
 static json_t *totals(const struct profile *profile)
 {
-	return json_pack("{s:I, s:I, s:f, s:I}", "processes", (json_int_t)profile->processes.len,
+	return json_pack("{s:I, s:I, s:f, s:f}", "processes", (json_int_t)profile->processes.len,
 			 "groups", (json_int_t)profile->groups.len, "unfreed_sites",
 			 vec_sum(site, &profile->heap.sites, site->live_count > 0 || site->leak),
-			 "leaks", (json_int_t)profile->heap.leaks.len);
+			 "leaks", vec_sum(site, &profile->heap.sites, site->leak));
 }
 
 /* What the page needs beyond the trimmed profile. */

@@ -212,7 +212,8 @@ function timelineCard(profile, { phases }, flames) {
   const chooseStall = (stall) => {
     const range = stallRange(stall);
     const name = `The stall from ${rangeName(range)}: ${stallCause(stall, phases)}`;
-    flames.choose({ range, stall, name }, stall.reason === "running" ? "cpu" : "waits");
+    const computes = stall.reason === "running" || lacksCpu(stall);
+    flames.choose({ range, stall, name }, computes ? "cpu" : "waits");
   };
   const mark = (range) => lanes.forEach((lane) => lane.mark(range));
   const on = {
