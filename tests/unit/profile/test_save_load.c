@@ -170,6 +170,16 @@ static void mend_endpoints(struct profile *profile)
 	}
 }
 
+static void mend_timed_stacks(struct profile *profile)
+{
+	if (!profile->stacks.len)
+		vec_free(&profile->timed_stacks);
+	vec_for_each(timed, &profile->timed_stacks) {
+		timed->stack = (int64_t)((uint64_t)timed->stack % profile->stacks.len);
+		mend_index(profile, &timed->wait);
+	}
+}
+
 static char *random_json(unsigned int seed)
 {
 	struct profile profile = { 0 };
@@ -181,6 +191,7 @@ static char *random_json(unsigned int seed)
 	mend_waits(&profile);
 	mend_heap(&profile);
 	mend_endpoints(&profile);
+	mend_timed_stacks(&profile);
 	json = saved(&profile);
 	profile_free(&profile);
 	return json;
