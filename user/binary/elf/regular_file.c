@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "binary/elf/in_root.h"
 #include "util/alloc.h"
 
 /* `handle` is an O_PATH descriptor, so the file that is checked is the file that is opened. */
@@ -34,10 +33,9 @@ int regular_file_open(const char *path)
 
 int regular_file_open_under(int root_fd, const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	AUTO_CLOSE int handle = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	AUTO_CLOSE int handle = path_open_in_root(root_fd, path);
 
-	return handle < 0 ? -errno : reopen(handle);
+	return handle < 0 ? handle : reopen(handle);
 }
 
 int regular_file_open_in_root(pid_t pid, const char *path)
