@@ -1,11 +1,15 @@
 #include "serve/follower.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "collect/cgroups/search.h"
 #include "util/clock.h"
 
-#define LOOKS_A_CORE 200 /* a look walks every cgroup, and may take this part of a core */
+/* Of a core, since a look walks every cgroup. */
+#define SHARE 0.005
+#define EAGER_SHARE 0.1
+#define EAGER_NS (15 * NS_PER_S) /* most restarts take less */
 #define FIRST_REST_NS (250 * NS_PER_MS)
 #define LONGEST_REST_NS (30 * NS_PER_S)
 
@@ -14,10 +18,11 @@ enum sighting follower_look(struct follower *follower, struct error *err)
 	uint64_t cpu_ns = thread_cpu_ns();
 	struct cgroup_target found;
 	int result = cgroup_target_find(follower->target, &found, err);
+	double share = monotonic_ns() < follower->eager_until_ns ? EAGER_SHARE : SHARE;
+	double wait_ns =
+		fmax(FOLLOWER_EVERY_S * NS_PER_S, (double)(thread_cpu_ns() - cpu_ns) / share);
 
-	cpu_ns = thread_cpu_ns() - cpu_ns;
-	follower->next_look_ns = monotonic_ns() + MAX((uint64_t)(FOLLOWER_EVERY_S * NS_PER_S),
-						      cpu_ns * LOOKS_A_CORE);
+	follower->next_look_ns = monotonic_ns() + (uint64_t)wait_ns;
 	if (result < 0) {
 		follower->rest_ns = 0;
 		return found.absent ? SIGHTING_ABSENT : SIGHTING_FAILED;
@@ -28,6 +33,12 @@ enum sighting follower_look(struct follower *follower, struct error *err)
 	follower->id = found.id;
 	follower->hierarchy = found.hierarchy;
 	return SIGHTING_NEW;
+}
+
+void follower_expect(struct follower *follower)
+{
+	follower->id = follower->next_look_ns = 0;
+	follower->eager_until_ns = monotonic_ns() + EAGER_NS;
 }
 
 void follower_retry(struct follower *follower)

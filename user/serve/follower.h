@@ -12,7 +12,7 @@ struct follower {
 	const struct target_settings *target; /* NULL if it is not followed */
 	uint32_t hierarchy;		      /* of the cgroup that was found last */
 	uint64_t id;
-	uint64_t next_look_ns, rest_ns;
+	uint64_t next_look_ns, rest_ns, eager_until_ns;
 };
 
 enum sighting {
@@ -24,5 +24,7 @@ enum sighting {
 
 /* Also sets next_look_ns. */
 enum sighting follower_look(struct follower *follower, struct error *err);
+/* There is no cgroup now. It looks again at once, and often for a while. */
+void follower_expect(struct follower *follower);
 /* The new cgroup could not be measured. It will count as new again, after ever longer rests. */
 void follower_retry(struct follower *follower);

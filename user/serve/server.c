@@ -166,7 +166,7 @@ static void look_for_target(struct server *server)
 static void lose_target(struct server *server)
 {
 	change_source(server, NULL);
-	server->follower.id = 0;
+	follower_expect(&server->follower);
 	server->told = TOLD_ABSENT;
 	server->options.record.say("the target is gone; waiting for it to come back");
 }
@@ -273,8 +273,12 @@ static int start_measuring(struct server *server, struct error *err)
 
 		enum sighting sighting = follower_look(&server->follower, err);
 
-		if (sighting != SIGHTING_NEW)
-			return sighting == SIGHTING_ABSENT ? source_check(err) : -1;
+		if (sighting == SIGHTING_FAILED)
+			return -1;
+		if (sighting == SIGHTING_ABSENT) {
+			follower_expect(&server->follower);
+			return source_check(err);
+		}
 	}
 	server->source = source_open(&server->collect, err);
 	server->next_read_ns = monotonic_ns() + NS_PER_S;
