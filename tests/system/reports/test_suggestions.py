@@ -60,6 +60,7 @@ COMMANDS = {
     "features": "",
 }
 COMPANIONS = {
+    "--follow": "--listen :0 --unit none",
     "--line-marker": "high.json --source-dir . --original server.c",
     "--original": "high.json --source-dir . --line-marker CLR",
 }
