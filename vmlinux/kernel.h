@@ -243,8 +243,12 @@ struct files_struct {
 };
 
 struct mm_struct {
-	unsigned long start_code, end_code, start_stack;
+	unsigned long start_code, end_code, start_stack, arg_start, arg_end;
 	struct file *exe_file;
+};
+
+struct linux_binprm {
+	const char *filename;
 };
 
 struct sched_info {

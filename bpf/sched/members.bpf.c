@@ -1,4 +1,5 @@
 /* Which tasks are the target, the edges of the window, and each thread's final report. */
+#include "bpf/job/job.h"
 #include "bpf/offcpu/counting.h"
 #include "bpf/offcpu/queue.h"
 #include "bpf/request/sampling.h"
@@ -110,6 +111,8 @@ static __always_inline int take_birth(struct task_struct *parent, struct task_st
 	birth->woken_ns = now_ns;
 	birth->helper = (__u64)parent;
 	thread->state = THREAD_RUNNABLE;
+	if (follows_job)
+		send_job_fork(thread_of(parent), thread, now_ns);
 	return 0;
 }
 
@@ -267,6 +270,8 @@ __hidden __noinline int retire_thread(struct task_struct *task, struct thread *t
 			fill_report(report, task, thread, now_ns);
 			report->left_target = left_target;
 			count_last_waits(thread, report);
+			if (follows_job)
+				send_job_end(thread, report, now_ns);
 			bpf_ringbuf_submit(report,
 					   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 		} else {
@@ -387,6 +392,8 @@ int visit_tasks(struct bpf_iter__task *ctx)
 		thread->cgroups_key = report->cgroups_key;
 	} else if (task_control.pass == PASS_CLOSE) {
 		count_last_waits(thread, report);
+		if (follows_job)
+			send_job_end(thread, report, window.end_ns);
 		atomic_add(&task_control.live_threads, -1);
 	}
 	return 0;

@@ -1,4 +1,5 @@
 /* Gives every moment of a thread one state, from the scheduler's tracepoints. */
+#include "bpf/job/job.h"
 #include "bpf/offcpu/counting.h"
 #include "bpf/offcpu/queue.h"
 #include "bpf/offcpu/uring.h"
@@ -442,6 +443,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 
 	__u64 now_ns = bpf_ktime_get_ns(), run = begin_run_by_chance(now_ns);
 
+	if (follows_job && thread->wait.reason == WAIT_PIPE)
+		note_pipe_peer(thread, now_ns);
 	if (now_ns - thread->since_ns < thread->brief_ns) {
 		struct thread *waker = deliberate_waker();
 

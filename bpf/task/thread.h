@@ -172,6 +172,12 @@ struct thread_trace {
 	struct goroutine_layout goroutine;
 };
 
+/* See job/job.bpf.c. */
+struct thread_job {
+	__u64 pipe_peer, lead_ns;
+	__u64 exit_ns;
+};
+
 /* What most events touch comes first, in few cache lines. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is by use */
 struct thread {
@@ -231,6 +237,7 @@ struct thread {
 	__u64 heap_run; /* tells one stretch of allocations without a wait from the next */
 	struct wait_memo memos[WAIT_MEMOS];
 	struct offcpu_interval history[OFFCPU_HISTORY];
+	struct thread_job job;
 };
 
 #define TRACKED_UPSTREAMS 4

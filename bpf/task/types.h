@@ -110,6 +110,7 @@ struct thread_totals {
 	__u64 replied_jiffy; /* 0 until it has answered a request */
 	bool serves, runs_go;
 	__u64 wait_ns[WAIT_ROLES][WAIT_REASONS];
+	__u64 allocations, allocated_bytes; /* that a probe counted */
 };
 
 /* What the kernel itself counts for a thread. */

@@ -13,6 +13,9 @@ static void render_all(const struct profile *profile)
 {
 	static const struct render_options choices[] = {
 		{ .view = "summary" },
+		{ .view = "timeline" },
+		{ .view = "processes" },
+		{ .format = "trace" },
 		{ .view = "cpu" },
 		{ .view = "syscalls" },
 		{ .format = "folded" },

@@ -8,7 +8,9 @@
 #include "analyze/derive/queues.h"
 #include "analyze/derive/split.h"
 #include "analyze/findings/findings.h"
+#include "analyze/job/job.h"
 #include "analyze/laws.h"
+#include "analyze/verdict/batch.h"
 #include "analyze/verdict/judge.h"
 #include "profile/backlog.h"
 
@@ -26,8 +28,10 @@ static void explain_no_requests(struct profile *profile)
 	} else if (source == SOURCE_NONE || source == SOURCE_SOCKETS) {
 		reason = "no round trip was seen on an accepted socket; --request says what else "
 			 "a request is";
-		profile_note(profile, "If the target's work does not come through sockets, say "
-				      "what a request is with --request uprobe:FUNCTION.");
+		if (!job_is_batch(profile))
+			profile_note(profile,
+				     "If the target's work does not come through sockets, "
+				     "say what a request is with --request uprobe:FUNCTION.");
 	}
 	profile_unavailable(profile, "requests", reason);
 }
@@ -73,6 +77,15 @@ static void derive_limits(struct profile *profile)
 	}
 }
 
+static void derive_job(struct profile *profile)
+{
+	if (!profile->job.seen)
+		return;
+	derive_job_chain(profile);
+	derive_job_phases(profile);
+	derive_job_cores(profile);
+}
+
 void analyze_profile(struct profile *profile)
 {
 	profile->cpu.utilization =
@@ -102,6 +115,7 @@ void analyze_profile(struct profile *profile)
 	derive_heap(profile);
 	derive_forecast(profile);
 	derive_fragmentation(profile);
+	derive_job(profile);
 	if (profile->target.kind == TARGET_SYSTEM) {
 		derive_machine_verdict(profile);
 	} else {
@@ -116,4 +130,5 @@ void analyze_profile(struct profile *profile)
 	derive_response_errors(profile);
 	note_syscalls_mode(profile);
 	derive_findings(profile);
+	judge_batch(profile);
 }

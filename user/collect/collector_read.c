@@ -26,6 +26,7 @@ static const char *const loss_names[LOSSES] = {
 	[LOSS_COUNTER_READINGS] = "counter_readings",
 	[LOSS_SURVEY_RECORDS] = "survey_records",
 	[LOSS_TRACE_EVENTS] = "trace_events",
+	[LOSS_JOB_EVENTS] = "job_events",
 };
 
 static void report_losses(const struct window *window, const struct reading *reading)

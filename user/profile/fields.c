@@ -16,6 +16,8 @@ static const struct shape health_or_null =
 	{ .kind = SHAPE_ENUM, .size = sizeof(int), .names = health_names, .nullable = true };
 static const struct shape by_reason =
 	{ .kind = SHAPE_PHASES, .size = sizeof(double[WAIT_REASONS]) };
+static const struct shape by_reason_sparse =
+	{ .kind = SHAPE_PHASES, .size = sizeof(double[WAIT_REASONS]), .sparse = true };
 static const struct shape by_phase = { .kind = SHAPE_PHASES, .size = sizeof(double[PHASES]) };
 static const struct shape by_phase_sparse =
 	{ .kind = SHAPE_PHASES, .size = sizeof(double[PHASES]), .sparse = true };
@@ -289,8 +291,12 @@ static const struct shape group = OBJECT(struct group,
 	ROW(backlog, backlog),
 );
 
+static const struct shape process_heap = OBJECT(struct process_heap,
+	SCALARS(count, bytes, count_error, bytes_error, observed, live_count, live_bytes),
+);
+
 static const struct shape process = OBJECT(struct process,
-	SCALARS(pid, inner_pid, name, cgroup, group),
+	SCALARS(pid, inner_pid, name, cgroup, group, command, start_s, end_s),
 	ROW(language, ENUM(language)),
 	SCALARS(interpreter_lock_s),
 	ROW(cpu, cpu_use),
@@ -301,7 +307,44 @@ static const struct shape process = OBJECT(struct process,
 	ROW(counters, counters),
 	ROW(functions, LIST(top_function)),
 	ROW(memory, process_memory),
+	ROW(heap, process_heap),
 	ROW(threads, LIST(thread)),
+);
+
+static const struct shape job_process = OBJECT(struct job_process,
+	SCALARS(pid, parent, program, command, forked, replaces),
+	SCALARS(start_s, end_s, cpu_s, runnable_s),
+	ROW(waits_s, by_reason_sparse),
+	SCALARS(pipe_peer, brief_count, brief_cpu_s, brief_runnable_s, chain_s),
+	ROW_AS("chain_reason", chain_phase, ENUM(phase)),
+);
+
+static const struct shape job_program = OBJECT(struct job_program,
+	SCALARS(name, count, cpu_s, chain_s),
+);
+
+static const struct shape job_slot = OBJECT(struct job_slot,
+	SCALARS(start_s, seconds, cpu_s, runnable_s, program, program_cpu_s),
+);
+
+static const struct shape job_phase = OBJECT(struct job_phase,
+	SCALARS(start_s, seconds, cores, ready_cores),
+	ROW(kind, ENUM(job_phase_kind)),
+	SCALARS(program, process, process_share),
+);
+
+static const struct shape job_step = OBJECT(struct job_step,
+	SCALARS(start_s, seconds, process),
+);
+
+static const struct shape job = OBJECT_OR_NULL(struct batch_job,
+	SCALARS(count, seconds, cores_text),
+	ROW(chain_split_s, by_phase),
+	ROW(programs, LIST(job_program)),
+	ROW(phases, LIST(job_phase)),
+	ROW(chain, LIST(job_step)),
+	ROW(slots, LIST(job_slot)),
+	ROW(processes, LIST(job_process)),
 );
 
 static const struct shape syscall_total = OBJECT(struct syscall_total,
@@ -550,6 +593,7 @@ const struct shape profile_shape = OBJECT(struct profile,
 	ROW(memory, memory),
 	ROW(pauses, pause_summary),
 	ROW(runtimes, LIST(runtime_use)),
+	ROW(job, job),
 	ROW(cpu_profile, cpu_profile),
 	ROW(timed_stacks, LIST(timed_stack)),
 	ROW(stacks, LIST(stack)),

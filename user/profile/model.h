@@ -525,11 +525,20 @@ struct thread {
 	top_function_list functions;
 };
 
+/* Unknown, with the reason under "processes.heap", where the probes did not see enough of it. */
+struct process_heap {
+	int64_t count, bytes, count_error, bytes_error; /* as in struct heap */
+	int64_t observed;
+	int64_t live_count, live_bytes;
+};
+
 struct process {
 	int64_t pid;	   /* 0 when the row sums several exited processes */
 	int64_t inner_pid; /* in its own PID namespace; unknown if that is perfbpf's */
 	const char *name, *cgroup;
-	const char *group;	/* the name of its row in profile.groups */
+	const char *group;   /* the name of its row in profile.groups */
+	const char *command; /* these three as in job_process; only of a launched command's */
+	double start_s, end_s;
 	enum language language; /* of its runtime, if one was recognized */
 	/* Derived: for how long it held its GIL or GVL. NAN without one. */
 	double interpreter_lock_s;
@@ -544,6 +553,7 @@ struct process {
 		/* Its own, shared pages included; unknown if never read. */
 		int64_t rss_bytes, peak_bytes;
 	} memory;
+	struct process_heap heap;
 	VEC(struct thread) threads; /* most CPU first */
 };
 
@@ -576,6 +586,81 @@ struct interval {
 	struct cpu_use cpu;
 	struct process_requests requests;
 	struct time_split time;
+};
+
+#define NO_JOB_PROCESS UNKNOWN_COUNT /* in place of an index into job.processes */
+
+/* One process of a launched command, or one of several programs that it ran in turn. */
+struct job_process {
+	int64_t pid;
+	int64_t parent; /* an earlier one, or NO_JOB_PROCESS */
+	const char *program, *command;
+	bool forked;	       /* it never called exec, so the command is its parent's */
+	bool replaces;	       /* its parent became it, by exec */
+	double start_s, end_s; /* the second is NAN if it outlived the window */
+	double cpu_s, runnable_s;
+	double waits_s[WAIT_REASONS];
+	int64_t pipe_peer; /* that it mostly waited for at a pipe, or NO_JOB_PROCESS */
+	/* Its descendants that have no row of their own. */
+	int64_t brief_count;
+	double brief_cpu_s, brief_runnable_s;
+	double chain_s;	 /* derived: of its steps */
+	int chain_phase; /* derived: what it mostly did in them; PATH_NONE if it has none */
+};
+
+/* All processes that ran one program, with or without a row of their own. */
+struct job_program {
+	const char *name;
+	int64_t count;
+	double cpu_s;
+	double chain_s; /* derived */
+};
+
+/* One of the equal parts of a job's length. */
+struct job_slot {
+	double start_s, seconds;
+	double cpu_s, runnable_s;
+	const char *program; /* that used most of that CPU time */
+	double program_cpu_s;
+};
+
+enum job_phase_kind {
+	JOB_WAITING,
+	JOB_SERIAL,
+	JOB_PARALLEL,
+	JOB_FULL, /* parallel, on all its cores */
+	JOB_PHASE_KINDS
+};
+ENUM_NAMES(job_phase_kind, "waiting", "serial", "parallel", "full");
+
+/* Derived: a stretch with one level of CPU use, and one mix of programs. */
+struct job_phase {
+	double start_s, seconds;
+	double cores, ready_cores; /* threads that ran, and that ran or were ready to, on average */
+	enum job_phase_kind kind;
+	const char *program; /* that used most CPU time */
+	int64_t process;     /* that has most of the chain in it, or NO_JOB_PROCESS */
+	double process_share;
+};
+
+/* Derived: a stretch in which the job's end waited for one process. */
+struct job_step {
+	double start_s, seconds;
+	int64_t process;
+};
+
+/* What a launched command ran. */
+struct batch_job {
+	bool seen;     /* false: saved as null */
+	int64_t count; /* of processes */
+	double seconds;
+	const char *cores_text;		  /* derived: whether more cores would help */
+	double chain_split_s[PHASES];	  /* derived: sums to `seconds` */
+	VEC(struct job_program) programs; /* most CPU first */
+	VEC(struct job_phase) phases;	  /* these four are in the order of time */
+	VEC(struct job_step) chain;
+	VEC(struct job_slot) slots;
+	VEC(struct job_process) processes;
 };
 
 /* Derived: one thing to change. */
@@ -1026,6 +1111,7 @@ struct profile {
 	struct memory memory;
 	struct pause_summary pauses;
 	VEC(struct runtime_use) runtimes; /* most processes first */
+	struct batch_job job;
 	struct cpu_profile cpu_profile;
 	VEC(struct timed_stack) timed_stacks; /* oldest first */
 	VEC(struct stack) stacks;

@@ -8,7 +8,7 @@
 
 /* clang-format off */
 
-/* The shape of a struct, from its type and up to 40 members. */
+/* The shape of a struct, from its type and up to 60 members. */
 #define OBJECT(type, ...) { .kind = SHAPE_OBJECT, FIELDS(type, __VA_ARGS__) }
 #define OBJECT_OR_NULL(type, ...) \
 	{ .kind = SHAPE_OBJECT, .nullable = true, FIELDS(type, __VA_ARGS__) }
@@ -45,7 +45,7 @@ static const struct shape text = { .kind = SHAPE_TEXT, .size = sizeof(char *) };
 #define CALL(macro, ...) macro(__VA_ARGS__)
 
 /* macro(with, a), macro(with, b), ... A macro cannot call itself, so each rescan takes one step. */
-#define EACH(macro, with, ...) SCAN16(SCAN16(STEP(macro, with, __VA_ARGS__)))
+#define EACH(macro, with, ...) SCAN16(SCAN16(SCAN16(STEP(macro, with, __VA_ARGS__))))
 #define STEP(macro, with, first, ...) \
 	macro(with, first) __VA_OPT__(, NEXT_STEP PARENS (macro, with, __VA_ARGS__))
 #define NEXT_STEP() STEP

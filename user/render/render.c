@@ -5,6 +5,7 @@
 
 #include "profile/file/save.h"
 #include "render/html/html.h"
+#include "render/trace/trace.h"
 #include "render/views/views.h"
 #include "util/alloc.h"
 
@@ -37,6 +38,7 @@ static const struct format formats[] = {
 	[FORMAT_FOLDED] = { "folded", "cpu", .write_stacks = write_folded },
 	[FORMAT_PPROF] = { "pprof", "cpu", .write_stacks = write_pprof, .binary = true },
 	[FORMAT_HTML] = { "html", "summary", .write_all = write_html_profile },
+	[FORMAT_TRACE] = { "trace", "timeline", .write_all = write_trace },
 };
 
 static struct figure with_name(struct figure names, const char *name)
@@ -121,7 +123,8 @@ bool render_is_for_programs(const struct render_options *options)
 
 bool render_can_narrow(const struct render_options *options)
 {
-	static const char *const whole[] = { "stalls", "syscalls", "processes", "counters" };
+	static const char *const whole[] = { "stalls", "timeline", "syscalls", "processes",
+					     "counters" };
 
 	return render_format(options) != FORMAT_TEXT ||
 	       !array_find(each, whole, text_is(*each, options->view));
@@ -137,6 +140,8 @@ const char *render_why_empty(const struct profile *profile, const struct render_
 	struct error err;
 	struct choice choice = choose(options, &err);
 
+	if (render_format(options) == FORMAT_TRACE)
+		return trace_why_empty(profile);
 	if (!choice.view || !choice.format->write_stacks)
 		return NULL;
 	return source_of(choice.view, profile).why_empty(profile);

@@ -13,6 +13,7 @@ enum output_format {
 	FORMAT_FOLDED,
 	FORMAT_PPROF,
 	FORMAT_HTML,
+	FORMAT_TRACE,
 	FORMAT_UNKNOWN,
 };
 
@@ -32,7 +33,7 @@ bool render_is_for_programs(const struct render_options *options);
 /* False for a view whose figures are only known of the whole target. */
 bool render_can_narrow(const struct render_options *options);
 
-/* Why a format that can hold only stacks will hold none, as a sentence; otherwise NULL. */
+/* Why a format that holds only stacks or times will lack them, as a sentence; otherwise NULL. */
 const char *render_why_empty(const struct profile *profile, const struct render_options *options);
 int render_profile(FILE *out, const struct profile *profile, const struct render_options *options,
 		   struct error *err);

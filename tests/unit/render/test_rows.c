@@ -76,8 +76,8 @@ static void test_a_machine_has_a_ranking_and_no_demand_or_ceiling(void **state)
 	assert_true(isnan(p.requests.demand_ms) && isnan(p.capacity.ceiling));
 	assert_contains(p.verdict.text, "capped is throttled, nice is starved, db is blocked");
 	expect_text(&p, "details",
-		    "104       1       1 s  2.5%      200   500 µs     4 ms blocked");
-	expect_text(&p, "summary", "2.5%     200  500 µs    4 ms blocked");
+		    "104      1       1 s  2.5%      200   500 µs     4 ms  blocked");
+	expect_text(&p, "summary", "2.5%     200  500 µs    4 ms  blocked");
 	expect_text(&p, "summary", "sudo perfbpf -a --view processes");
 	profile_free(&p);
 }

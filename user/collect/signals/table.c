@@ -6,7 +6,8 @@
 extern const struct signal snapshots_signal, requests_signal, syscalls_signal, counters_signal,
 	threads_signal, timeline_signal, resident_signal, memory_signal, limits_signal,
 	offcpu_signal, cpu_signal, survey_signal, stalls_signal, loops_signal, polling_signal,
-	heap_signal, gc_signal, own_stalls_signal, runtimes_signal, endpoints_signal, tls_signal;
+	heap_signal, gc_signal, own_stalls_signal, runtimes_signal, endpoints_signal, tls_signal,
+	job_signal;
 
 #define SETTINGS(member)                                                                           \
 	.has_settings = true, .settings_offset = offsetof(struct collect_options, member)
@@ -20,6 +21,7 @@ const struct signal_row signal_table[] = {
 	{ .signal = &counters_signal },
 	{ .signal = &threads_signal, .in_totals = true },
 	{ .signal = &timeline_signal },
+	{ .signal = &job_signal },
 	{ .signal = &resident_signal, .in_totals = true },
 	/* Before the slow first steps below, which a brief command might not outlive. */
 	{ .signal = &memory_signal, SETTINGS(memory_limit_bytes) },

@@ -35,6 +35,13 @@ struct member *thread_table_member(struct thread_table *threads, __u64 process_i
 	return member;
 }
 
+struct process *member_row(const struct member *member, struct profile *profile)
+{
+	return member->threads.len && member->row < profile->processes.len
+		       ? &profile->processes.items[member->row]
+		       : NULL;
+}
+
 const struct thread_row *thread_table_thread(const struct thread_table *threads, __u64 process_id,
 					     __u32 tid)
 {
@@ -100,6 +107,8 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
 	sum->totals.switches += row->totals.switches;
 	sum->totals.requests_read += row->totals.requests_read;
 	sum->totals.cpu_samples += row->totals.cpu_samples;
+	sum->totals.allocations += row->totals.allocations;
+	sum->totals.allocated_bytes += row->totals.allocated_bytes;
 	sum->totals.replied_jiffy = MAX(sum->totals.replied_jiffy, row->totals.replied_jiffy);
 	sum->totals.serves |= row->totals.serves;
 	for (int role = 0; role < WAIT_ROLES; role++)
@@ -166,16 +175,41 @@ static void remove_member(struct thread_table *threads, struct member *member)
 	free(member);
 }
 
+struct exited {
+	struct member *member;
+	__u64 life_ns;
+};
+
+COMPARISON(longest_first, struct exited,
+	   DESCENDING(a->life_ns, b->life_ns) ?: ASCENDING(a->member->id, b->member->id))
+
+/* That of its longest thread. */
+static __u64 life_ns(const struct member *member)
+{
+	__u64 longest_ns = 0;
+
+	vec_for_each(row, &member->threads) {
+		__u64 ns = row->totals.running_ns + row->totals.runnable_ns;
+
+		for (int role = 0; role < WAIT_ROLES; role++)
+			for (int reason = 0; reason < WAIT_REASONS; reason++)
+				ns += row->totals.wait_ns[role][reason];
+		longest_ns = MAX(longest_ns, ns / MAX(row->count, 1));
+	}
+	return longest_ns;
+}
+
 void thread_table_fold(struct thread_table *threads)
 {
-	struct member *member, *next;
-	size_t listed = 0;
+	AUTO_VEC VEC(struct exited) exited = { 0 };
 
 	threads->exited_since_fold = 0;
-	HASH_ITER(hh, threads->members, member, next) {
-		if (!member->exited || ++listed <= MAX_LISTED_PROCESSES)
-			continue;
-
+	thread_table_for_each(member, threads)
+		if (member->exited)
+			*vec_push(&exited) = (struct exited){ member, life_ns(member) };
+	vec_sort(&exited, longest_first);
+	for (size_t i = MAX_LISTED_PROCESSES; i < exited.len; i++) {
+		struct member *member = exited.items[i].member;
 		struct member *sum = sum_member(threads, member);
 
 		vec_for_each(row, &member->threads)

@@ -30,6 +30,7 @@ struct member {
 	struct response_histogram histogram;
 	struct counter_sums counter_sums;
 	struct counters counters; /* the hardware's */
+	size_t row;		  /* see member_row() */
 	UT_hash_handle hh;
 };
 
@@ -45,6 +46,8 @@ struct thread_table {
 
 struct member *thread_table_find(const struct thread_table *threads, __u64 process_id);
 struct member *thread_table_member(struct thread_table *threads, __u64 process_id);
+/* Its row, once the signal of threads has filled that profile; NULL if it has none. */
+struct process *member_row(const struct member *member, struct profile *profile);
 /* NULL if the thread is not listed by itself. */
 const struct thread_row *thread_table_thread(const struct thread_table *threads, __u64 process_id,
 					     __u32 tid);
@@ -61,7 +64,7 @@ void thread_table_meet(struct thread_table *threads, const struct thread_report 
 /* Takes a thread's final report. */
 void thread_table_add(struct thread_table *threads, const struct thread_report *report,
 		      bool exited);
-/* Sums exited processes by name, once there are too many to list. */
+/* Sums the briefest exited processes by name, once there are too many to list. */
 void thread_table_fold(struct thread_table *threads);
 void thread_table_forget_exited(struct thread_table *threads);
 void thread_table_free(struct thread_table *threads);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "profile/endpoints.h"
+#include "profile/job.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
@@ -42,6 +43,10 @@ static const char *next_view(const struct profile *profile, bool *saved)
 	    (profile->findings.len && text_is(profile->findings.items->id, "stall"))) {
 		*saved = true;
 		return "stalls";
+	}
+	if (job_is_batch(profile)) {
+		*saved = true;
+		return "timeline";
 	}
 	if (endpoints_differ(profile) && !profile->narrowed.seen && kind != VERDICT_STARVED) {
 		*saved = true;

@@ -41,11 +41,21 @@ void section_reliability(const struct page *page);
 void section_trust(const struct page *page);
 void section_next(const struct page *page);
 
+/* Each of these needs a job that was seen. */
+void section_phases(const struct page *page);
+void section_chain(const struct page *page);
+void section_program_table(const struct page *page);
+/* Of a profile that has intervals. Its stalls stand among them. */
+void section_intervals(const struct page *page);
+
 /* The critical paths of the mean request and of the slowest 1%. */
 void section_paths(const struct page *page);
 void section_slowest(const struct page *page);
 
 /* Each of these prints nothing if the profile has nothing for it. */
+/* The processes that have most of a job's chain. */
+void section_longest_steps(const struct page *page);
+void section_programs(const struct page *page);
 void section_backlog(const struct page *page);
 void section_stalls(const struct page *page);
 void section_request_time(const struct page *page);

@@ -20,6 +20,8 @@ void view_details(const struct page *page)
 			section_endpoints(page, DETAILED_ENDPOINTS, true);
 			fputc('\n', page->out);
 		}
+		section_longest_steps(page);
+		section_programs(page);
 		section_contrasts(page);
 		section_backlog(page);
 		section_stalls(page);

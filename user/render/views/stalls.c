@@ -4,46 +4,24 @@
 #include <inttypes.h>
 
 #include "profile/stacks.h"
-#include "profile/waits.h"
-#include "render/text/bars.h"
+#include "render/text/stalls.h"
 
 #define VERDICT_LINES 8
 #define MAX_STALLS 30
 #define MAX_THREADS 20
 #define CAUSE_AT 33
 #define THREAD_COLUMNS 26
-
-static struct figure describe(const struct profile *profile, int phase, int64_t index,
-			      struct figure site)
-{
-	const struct wait *wait = wait_at(profile, index);
-	const char *object = wait ? path_tail(wait->object) : "";
-
-	return figure_format("%s%s%s%s%s%s",
-			     phase >= 0 && phase < PHASES ? label_of_phase(phase) : "waiting",
-			     *object ? " (" : "", *object ? figure_name(object).text : "",
-			     *object ? ")" : "", *site.text ? " in " : "", site.text);
-}
-
-static struct figure site_of(const char *function, const char *file, int64_t line)
-{
-	return *text_or_empty(function) ? label_of_site(function, file, line)
-					: (struct figure){ "" };
-}
+#define PLACE_AT (THREAD_COLUMNS + 10)
 
 static void print_stall(const struct page *page, const struct stall *stall)
 {
-	struct figure cause = describe(page->profile, stall->phase, stall->wait,
-				       site_of(stall->function, stall->file, stall->line));
-
-	if (stall->by_perfbpf)
-		cause = (struct figure){ "perfbpf's own probes" };
 	page_cells(page, (const int[]){ 9, 10, 9 },
 		   CELLS(figure_format("%.2f s", stall->at_s).text,
 			 figure_format("%s%s", stall->open ? "> " : "", figure_ms(stall->ms).text)
 				 .text,
 			 figure_count(stall->requests).text));
-	fprintf(page->out, "  %s\n", figure_clip(cause.text, PAGE_COLUMNS - CAUSE_AT).text);
+	fputs("  ", page->out);
+	page_wrap(page, label_of_stall(page->profile, stall).text, CAUSE_AT, CAUSE_AT);
 }
 
 COMPARISON(earliest_first, struct stall, ASCENDING(a->at_s, b->at_s))
@@ -82,16 +60,14 @@ static void print_threads(const struct page *page)
 	fputs("  where it is\n", page->out);
 	for (size_t i = 0; i < hang->threads.len && i < MAX_THREADS; i++) {
 		const struct thread_place *place = &hang->threads.items[i];
-		struct figure where = describe(page->profile, place->phase, place->wait,
-					       site_of(place->function, place->file, place->line));
 
 		page_row(page,
 			 figure_format("%" PRId64 " %.64s", place->tid, text_or_empty(place->name))
 				 .text,
 			 THREAD_COLUMNS, (const int[]){ 7 },
 			 CELLS(figure_if(true, place->seconds, figure_s).text));
-		fprintf(page->out, "  %s\n",
-			figure_clip(where.text, PAGE_COLUMNS - THREAD_COLUMNS - 12).text);
+		fputs("  ", page->out);
+		page_wrap(page, label_of_place(page->profile, place).text, PLACE_AT, PLACE_AT);
 	}
 	page_left_out(page, hang->threads.len, MAX_THREADS, " threads");
 }

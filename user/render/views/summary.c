@@ -5,6 +5,7 @@
 
 #include "util/alloc.h"
 #include "profile/endpoints.h"
+#include "profile/job.h"
 #include "profile/stacks.h"
 #include "util/prefix.h"
 
@@ -54,13 +55,33 @@ static void print_figures(const struct page *page)
 		section_ranking(page);
 		return;
 	}
-	if (endpoints_differ(page->profile) && !page->profile->hang.seen) {
+	if (job_is_batch(page->profile)) {
+		section_longest_steps(page);
+		section_programs(page);
+	} else if (endpoints_differ(page->profile) && !page->profile->hang.seen) {
 		section_endpoints(page, SUMMARY_ENDPOINTS, false);
 		section_capacity(page);
 	} else {
 		section_laws(page);
 	}
 	fputc('\n', page->out);
+}
+
+/* A test suite, or a build with a daemon, also serves requests. */
+static void print_steps(const struct page *page)
+{
+	if (!job_is_batch(page->profile) && page->profile->window.ended_by == ENDED_BY_EXIT)
+		section_longest_steps(page);
+}
+
+/* One process can still have phases. */
+static void print_cores(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+
+	if (profile->job.phases.len && !job_is_batch(profile) && !profile->requests.seen &&
+	    !profile->backlog.seen && profile->verdict.kind == VERDICT_BUSY)
+		page_paragraph(page, "Cores", 3, "%s", text_or_empty(profile->job.cores_text));
 }
 
 static void print_calls(const struct page *page)
@@ -77,6 +98,15 @@ static void print_nameless(const struct page *page)
 	if (vec_find(each, &page->profile->requests.endpoints,
 		     each->kind == ENDPOINT_UNNAMED && *text_or_empty(each->protocol)))
 		section_nameless(page, NAMELESS_SHARE);
+}
+
+/* A batch job's verdict can be of a wait that was idle time beside its other processes. */
+static void print_top_wait(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+
+	if (!job_is_batch(profile) || profile->time.blocked_s >= profile->job.seconds / 2)
+		section_top_wait(page);
 }
 
 static void print_functions(const struct page *page)
@@ -153,8 +183,10 @@ static const struct part {
 	{ section_backlog, EXPLAINING, ONE_TARGET, true },
 	{ section_stalls, ALARMING, ONE_TARGET, false },
 	{ section_request_time, EXPLAINING, ANSWERING, false },
-	{ section_top_wait, FURTHER, ANSWERING, false },
+	{ print_top_wait, FURTHER, ANSWERING, false },
 	{ print_functions, EXPLAINING, ANSWERING, false },
+	{ print_cores, EXPLAINING, ANSWERING, true },
+	{ print_steps, FURTHER, ANSWERING, true },
 	{ section_threads, FURTHER, ONE_TARGET, true },
 	{ section_ports, FURTHER, ONE_TARGET, false },
 	{ section_busiest, FURTHER, ANSWERING, true },

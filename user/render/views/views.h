@@ -10,6 +10,7 @@
 	VIEW(summary, NULL) \
 	VIEW(details, NULL) \
 	VIEW(endpoints, NULL) \
+	VIEW(timeline, NULL) \
 	VIEW(stalls, NULL) \
 	VIEW(cpu, &cpu_source) \
 	VIEW(offcpu, &offcpu_source) \

@@ -1,21 +1,9 @@
 #include "collect/signals/heap/choice.h"
 
-#include <time.h>
-
+#include "collect/kernel/clock.h"
 #include "util/random.h"
-#include "util/units.h"
 
 #define EVEN_SHARE 0.2 /* of the chances, so that a process that wakes up can be chosen too */
-
-uint64_t process_cpu_ns(pid_t pid)
-{
-	struct timespec used;
-	clockid_t clock;
-
-	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
-		return 0;
-	return (uint64_t)used.tv_sec * NS_PER_S + used.tv_nsec;
-}
 
 COMPARISON(by_pid, struct process_cpu, ASCENDING(a->pid, b->pid))
 

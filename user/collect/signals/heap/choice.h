@@ -17,5 +17,3 @@ struct choice {
 
 /* `last` has what each had used at the last choice, and is brought up to date. */
 struct choice choose_process(const struct spaces *spaces, process_cpu_vec *last);
-/* Of all its threads; 0 if it is gone. */
-uint64_t process_cpu_ns(pid_t pid);

@@ -42,8 +42,14 @@ static struct time_split time_of(const struct wait_rules *rules, const struct th
 COMPARISON(threads_by_cpu, struct thread,
 	   DESCENDING(a->time.on_cpu_s, b->time.on_cpu_s) ?: ASCENDING(a->tid, b->tid))
 
-COMPARISON(processes_by_cpu, struct process,
-	   DESCENDING(a->cpu.seconds, b->cpu.seconds) ?: ASCENDING(a->pid, b->pid))
+struct listed {
+	struct process process;
+	struct member *member;
+};
+
+COMPARISON(processes_by_cpu, struct listed,
+	   DESCENDING(a->process.cpu.seconds, b->process.cpu.seconds)
+		   ?: ASCENDING(a->process.pid, b->process.pid))
 
 static void add_counts(struct counters *counters, const struct thread_row *row)
 {
@@ -73,12 +79,14 @@ static void add_thread(struct profile *profile, struct process *process,
 	add_counts(&process->counters, row);
 }
 
-static struct process *add_process(struct profile *profile, const struct wait_rules *rules,
-				   const struct member *member)
+static void fill_process(struct profile *profile, const struct wait_rules *rules,
+			 const struct member *member, struct process *process)
 {
-	struct process *process = vec_push(&profile->processes);
-
 	process->pid = member->pid;
+	process->start_s = process->end_s = NAN;
+	process->heap =
+		(struct process_heap){ UNKNOWN_COUNT, UNKNOWN_COUNT, UNKNOWN_COUNT, UNKNOWN_COUNT,
+				       UNKNOWN_COUNT, UNKNOWN_COUNT, UNKNOWN_COUNT };
 	process->counters = member->counters;
 	process->name = profile_text(profile, member->name);
 	process->inner_pid = member->threads.items[0].totals.inner_pid ?: UNKNOWN_COUNT;
@@ -92,7 +100,6 @@ static struct process *add_process(struct profile *profile, const struct wait_ru
 			     member->place ? member->place->cpu.tightest : profile->quota_cores);
 	process->requests = requests_of_histogram(&member->histogram);
 	time_split_add(&profile->time, &process->time);
-	return process;
 }
 
 static void add_responses(struct profile *profile, const struct process *process,
@@ -109,6 +116,7 @@ static void report(const struct thread_table *threads, struct profile *profile)
 	struct wait_rules rules = wait_rules_of(threads, profile);
 	struct cpu_allowance allowance = { 0 };
 	group_drafts groups = { 0 };
+	AUTO_VEC VEC(struct listed) rows = { 0 };
 
 	thread_table_for_each(member, threads)
 		cpu_allowance_add(&allowance, member);
@@ -119,13 +127,19 @@ static void report(const struct thread_table *threads, struct profile *profile)
 		if (!member->threads.len)
 			continue;
 
-		struct process *process = add_process(profile, &rules, member);
+		struct listed *row = vec_push(&rows);
 
-		groups_add(&groups, member, process, profile);
-		add_responses(profile, process, &member->histogram);
+		row->member = member;
+		fill_process(profile, &rules, member, &row->process);
+		groups_add(&groups, member, &row->process, profile);
+		add_responses(profile, &row->process, &member->histogram);
 	}
 	groups_report(&groups, profile);
-	vec_sort(&profile->processes, processes_by_cpu);
+	vec_sort(&rows, processes_by_cpu);
+	vec_for_each(row, &rows) {
+		row->member->row = profile->processes.len;
+		*vec_push(&profile->processes) = row->process;
+	}
 	profile->cpu.seconds = profile->time.on_cpu_s;
 }
 
