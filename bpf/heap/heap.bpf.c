@@ -63,7 +63,7 @@ static __always_inline void keep_block(struct thread *thread, const struct pt_re
 	if (call->result_at)
 		address = (__u32)address ? 0 : user_word(call->result_at);
 
-	struct live_block block = { call->site, call->bytes, bpf_ktime_get_ns(),
+	struct live_block block = { call->site, call->bytes, bpf_ktime_get_ns(), process_id,
 				    address ^ (__u64)thread->totals.pid << ADDRESS_BITS };
 	struct site_counts *site = bpf_map_lookup_elem(&heap_sites, &block.site);
 	__u64 key = mix(mix(0, process_id), address);
@@ -208,6 +208,11 @@ int on_heap_call(struct pt_regs *regs)
 					     cookie.function, track_blocks };
 
 	__u64 count = count_call(site, bytes, is_mmap, caller.library_path);
+
+	if (!is_mmap) {
+		thread->totals.allocations++;
+		thread->totals.allocated_bytes += bytes;
+	}
 
 	/* Several for each doubling where that is affordable, since endpoints can share a site. */
 	__u32 step_bits = heap_burst.pid == HEAP_EVERY_PROCESS && trace_control.serves ? 3 : 0;

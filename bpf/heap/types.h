@@ -65,6 +65,6 @@ struct site_counts {
 };
 
 struct live_block {
-	__u64 site, bytes, born_ns;
+	__u64 site, bytes, born_ns, process_id;
 	__u64 place; /* its address, with the low bits of its pid above that */
 };

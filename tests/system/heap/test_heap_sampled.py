@@ -65,6 +65,12 @@ def test_sampled_is_the_default_and_sees_a_small_part(sampled):
     assert 0 < sampled["heap"]["observed"] < sampled["heap"]["count"] / 50
 
 
+def test_lone_process_has_the_whole_estimate(redis, sampled):
+    own = sampled.process(redis.pid)["heap"]
+    for member in "count", "bytes", "count_error", "observed":
+        assert own[member] == approx(sampled["heap"][member], rel=0.01), member
+
+
 def test_sampled_finds_the_same_sites(exact, sampled):
     assert len(main_sites(exact)) >= 3
     assert main_sites(sampled) == main_sites(exact)

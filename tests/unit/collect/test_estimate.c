@@ -64,7 +64,7 @@ static double try_once(const struct workload *workload, unsigned int *seed, bool
 		struct burst burst = { PERIOD_MS / 1000.0,
 				       is_chosen ? workload->chance : 1 - workload->chance,
 				       { seconds, seconds, seconds },
-				       0 };
+				       .requests = 0 };
 
 		for (int ms = from; is_chosen && ms < from + length_ms; ms++) {
 			seen += calls[ms];
@@ -112,7 +112,7 @@ static void test_estimates_are_unbiased_and_hold_the_truth_95_times_in_100(void 
 /* Four periods of a second, each with a burst of `seconds` that sees 1,000 calls. */
 static double error_of(double seconds, double least_work_s, double *value)
 {
-	const struct burst burst = { 1, 1, { seconds, seconds, least_work_s }, 0 };
+	const struct burst burst = { 1, 1, { seconds, seconds, least_work_s }, .requests = 0 };
 	struct burst_sums bursts = { 0 };
 	struct quantity_sums sums = { 0 };
 	const struct scaling scaling = { &bursts, BY_TIME, 4 };

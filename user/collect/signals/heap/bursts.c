@@ -84,6 +84,7 @@ static bool begin_burst(struct heap_bursts *bursts)
 		remove_probes(bursts);
 		return false;
 	}
+	bursts->pid = chosen->pid;
 	bursts->chance = choice.chance;
 	bursts->is_open = true;
 	probes->bpf->bss->heap_burst.number++;
@@ -122,6 +123,7 @@ static struct burst describe_burst(const struct heap_bursts *bursts, const struc
 			    [WEIGHT_LEAST] = ns / NS_PER_S,
 			    [WEIGHT_MOST] = least_work_s },
 		.requests = end->requests - began->requests,
+		.pid = bursts->pid,
 	};
 }
 

@@ -33,7 +33,8 @@ struct heap_bursts {
 	uint64_t changes_paid_ns;
 	struct keeper keeper;
 	process_cpu_vec processes;
-	double chance;			 /* of the one being probed */
+	pid_t pid;			 /* that is being probed */
+	double chance;			 /* that it had */
 	struct burst_mark began, looked; /* the second is the last look that let it go on */
 	/* Sums over all bursts. */
 	double hits, pace_setting_hits;

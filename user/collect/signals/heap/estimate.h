@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 /* Requests are the better measure, since the probes slow the target down while they are there. */
 enum exposure {
 	BY_REQUESTS,
@@ -26,6 +28,7 @@ struct burst {
 	/* Without probes, the target would have done in this time what the burst saw. */
 	double work_s[WEIGHTINGS];
 	double requests;
+	int32_t pid;
 };
 
 struct burst_sums {

@@ -5,8 +5,7 @@
 #include "collect/kernel/clock.h"
 #include "collect/probes/cost.h"
 #include "collect/signals/heap/bursts.h"
-#include "collect/signals/heap/table.h"
-#include "collect/signals/heap/unprobed.h"
+#include "collect/signals/heap/processes.h"
 #include "collect/window/signal.h"
 #include "util/clock.h"
 
@@ -100,13 +99,14 @@ static void attach_everywhere(struct heap_state *heap)
 
 	heap->mappings_seen = spaces->target_events;
 	spaces_for_each_living(process, spaces) {
-		if (!heap_probes_attach(&heap->probes, process) || !heap->window->opened_ns)
+		if (!heap_probes_attach(&heap->probes, process))
 			continue;
 
 		uint64_t cpu_ns = process_cpu_ns(process->pid) ?: NEVER_NS;
+		uint64_t late_ns = MIN(cpu_ns, monotonic_ns() - heap->looked_ns);
 
-		unprobed_add(&heap->unprobed, process->pid,
-			     MIN(cpu_ns, monotonic_ns() - heap->looked_ns));
+		unprobed_add_attached(&heap->unprobed, process->pid,
+				      heap->window->opened_ns ? late_ns : 0);
 	}
 }
 
@@ -141,11 +141,11 @@ static int attach(struct signal_instance *self, struct error *err)
 	if (window_lease_probes(window, "--heap", err))
 		return -1;
 	window->bpf->bss->heap_burst.pid = HEAP_EVERY_PROCESS;
-	if (target->program)
-		heap_probes_attach_ahead(&heap->probes, target_command_pid(target),
-					 target->program);
-	else
+	if (!target->program)
 		attach_everywhere(heap);
+	else if (heap_probes_attach_ahead(&heap->probes, target_command_pid(target),
+					  target->program))
+		unprobed_add_attached(&heap->unprobed, target_command_pid(target), 0);
 	if (heap->probes.obstacle)
 		return fail(err, ERROR_CANNOT_PROFILE,
 			    "cannot take a heap profile in %s mode: %s. Try --heap %s.",
@@ -355,6 +355,9 @@ static void read_heap(struct signal_instance *self, struct reading *reading)
 	heap_sites_label(&heap->sites, self->window);
 	heap_table_report(&heap->sites, bpf, &scaling, reading->threads, reading->names,
 			  MIN(kernel_clock_ns(), bpf->bss->window.end_ns), profile);
+	heap_processes_report(&(struct heap_coverage){ &heap->sites, &heap->unprobed, &scaling,
+						       unknown, heap->throughout },
+			      bpf, reading->threads, profile);
 	if (unknown)
 		profile_unavailable(profile, "heap.count", unknown);
 	profile->heap.older_freed = UNKNOWN_COUNT;

@@ -3,6 +3,7 @@
 #include "collect/kernel/map_walk.h"
 
 #define MAX_SITES 32768
+#define MAX_PROCESSES 16384
 
 void heap_sites_init(struct heap_sites *sites)
 {
@@ -82,6 +83,25 @@ static bool read_site(const void *key, const void *value, void *context)
 	return false;
 }
 
+struct process_bursts *heap_sites_of_process(const struct heap_sites *sites, pid_t pid)
+{
+	return vec_find(each, &sites->processes, each->pid == pid);
+}
+
+static void add_to_process(const struct reading *reading)
+{
+	struct heap_sites *sites = reading->sites;
+	struct process_bursts *own = heap_sites_of_process(sites, reading->burst->pid);
+
+	if (!own && sites->processes.len == MAX_PROCESSES)
+		return;
+	own = own ?: vec_push(&sites->processes);
+	own->pid = reading->burst->pid;
+	own->bursts++;
+	quantity_sums_add(&own->count_sums, reading->count, reading->burst);
+	quantity_sums_add(&own->bytes_sums, reading->bytes, reading->burst);
+}
+
 void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 		     const struct burst *burst)
 {
@@ -93,6 +113,7 @@ void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 	burst_sums_add(&sites->bursts, burst);
 	quantity_sums_add(&sites->count_sums, reading.count, burst);
 	quantity_sums_add(&sites->bytes_sums, reading.bytes, burst);
+	add_to_process(&reading);
 }
 
 bool heap_sites_note_history(struct heap_sites *sites)
@@ -122,6 +143,7 @@ void heap_sites_free(struct heap_sites *sites)
 		vec_free(&site->history);
 	}
 	vec_free(&sites->sites);
+	vec_free(&sites->processes);
 	vec_free(&sites->unlabelled);
 	key_table_free(&sites->keys);
 }

@@ -23,11 +23,19 @@ struct site {
 	VEC(int64_t) history; /* of live bytes; the points before the site was known are left out */
 };
 
+/* What the bursts on one process saw, of all but mappings. */
+struct process_bursts {
+	pid_t pid;
+	int bursts;
+	struct quantity_sums count_sums, bytes_sums;
+};
+
 struct heap_sites {
 	struct key_table keys;
 	VEC(struct site) sites; /* by index in `keys` */
 	struct burst_sums bursts;
 	struct quantity_sums count_sums, bytes_sums; /* of all but mappings */
+	VEC(struct process_bursts) processes;
 	size_t history_points;
 	VEC(uint32_t) unlabelled; /* sites with such a stack */
 	const struct marks *marks;
@@ -43,6 +51,8 @@ void heap_sites_label(struct heap_sites *sites, const struct window *window);
 /* Reads the kernel's counts. With `burst`, what is new in them is what it saw. */
 void heap_sites_read(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 		     const struct burst *burst);
+/* NULL if no burst probed it. */
+struct process_bursts *heap_sites_of_process(const struct heap_sites *sites, pid_t pid);
 /* Adds a point to every history. Returns true if it had to drop every other one to make room. */
 bool heap_sites_note_history(struct heap_sites *sites);
 /* NULL if the table is full. */

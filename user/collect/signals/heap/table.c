@@ -166,8 +166,8 @@ static void add_estimates(const struct table *table, struct draft *draft,
 	estimate_add(&draft->bytes, scaling, bytes_sums, bytes / fmax(count, 1));
 }
 
-static void report_estimate(const struct heap_scaling *scaling, const struct estimate *estimate,
-			    int64_t *value, int64_t *error)
+void heap_report_estimate(const struct heap_scaling *scaling, const struct estimate *estimate,
+			  int64_t *value, int64_t *error)
 {
 	*value = scaling->kind == HEAP_UNSCALABLE ? UNKNOWN_COUNT : llround(estimate->value);
 	*error = scaling->kind == HEAP_AS_SEEN ? 0 : UNKNOWN_COUNT;
@@ -321,8 +321,8 @@ static struct heap_site finish(struct draft *draft, const struct draft *all,
 	double calls = vec_sum(each, &row->stacks, each->share);
 	double bytes = vec_sum(each, &row->stacks, each->bytes_share);
 
-	report_estimate(scaling, &draft->count, &row->count, &row->count_error);
-	report_estimate(scaling, &draft->bytes, &row->bytes, &row->bytes_error);
+	heap_report_estimate(scaling, &draft->count, &row->count, &row->count_error);
+	heap_report_estimate(scaling, &draft->bytes, &row->bytes, &row->bytes_error);
 	if (!row->bytes && row->bytes_error > 0)
 		row->bytes_error = 0; /* its calls ask for none */
 	row->count_share = fmin(draft->count.value / fmax(all->count.value, 1), 1);
@@ -378,8 +378,8 @@ static void report_totals(const struct table *table, const struct draft *all, st
 		      all->seen_count, all->seen_bytes);
 	if (scaling.kind == HEAP_AT_LEAST)
 		scaling.kind = HEAP_UNSCALABLE;
-	report_estimate(&scaling, &total.count, &heap->count, &heap->count_error);
-	report_estimate(&scaling, &total.bytes, &heap->bytes, &heap->bytes_error);
+	heap_report_estimate(&scaling, &total.count, &heap->count, &heap->count_error);
+	heap_report_estimate(&scaling, &total.bytes, &heap->bytes, &heap->bytes_error);
 	if (scaling.kind == HEAP_ESTIMATED && !heap->bytes) {
 		heap->bytes_error = UNKNOWN_COUNT;
 		profile_unavailable(table->profile, "heap.bytes_error",

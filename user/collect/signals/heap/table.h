@@ -17,6 +17,8 @@ struct heap_scaling {
 	double added_error; /* a share of each estimate, for what no burst could have seen */
 };
 
+void heap_report_estimate(const struct heap_scaling *scaling, const struct estimate *estimate,
+			  int64_t *value, int64_t *error);
 /* `now_ns`, on the kernel's clock, is what live blocks' ages count up to. */
 void heap_table_report(struct heap_sites *sites, const struct perfbpf_bpf *bpf,
 		       const struct heap_scaling *scaling, const struct thread_table *threads,

@@ -24,6 +24,22 @@ void unprobed_add(struct unprobed *unprobed, pid_t pid, uint64_t late_ns)
 	process->late_ns += late_ns;
 }
 
+void unprobed_add_attached(struct unprobed *unprobed, pid_t pid, uint64_t late_ns)
+{
+	unprobed_add(unprobed, pid, late_ns);
+	find(unprobed, pid)->has_probes = true;
+}
+
+double unprobed_share_of(const struct unprobed *unprobed, const struct member *member)
+{
+	const struct probed_process *known = find(unprobed, member->pid);
+
+	if (!known || !known->has_probes)
+		return 1;
+	return (double)known->late_ns /
+	       fmax(vec_sum(row, &member->threads, (double)row->kernel.cpu_ns), 1);
+}
+
 bool unprobed_knows(const struct unprobed *unprobed, pid_t pid)
 {
 	return find(unprobed, pid);

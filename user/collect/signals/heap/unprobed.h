@@ -11,6 +11,7 @@
 struct probed_process {
 	pid_t pid;
 	uint64_t late_ns; /* the most CPU time that it used without all its probes */
+	bool has_probes;
 	UT_hash_handle hh;
 };
 
@@ -20,6 +21,10 @@ struct unprobed {
 
 /* Adds the process if it is new. */
 void unprobed_add(struct unprobed *unprobed, pid_t pid, uint64_t late_ns);
+/* The same, for one that has just been given probes. */
+void unprobed_add_attached(struct unprobed *unprobed, pid_t pid, uint64_t late_ns);
+/* Of its CPU time: 1 if it never had a probe. */
+double unprobed_share_of(const struct unprobed *unprobed, const struct member *member);
 bool unprobed_knows(const struct unprobed *unprobed, pid_t pid);
 /* In CPU time. A process that was never added misses its first `newcomer_ns`. */
 double unprobed_s(const struct unprobed *unprobed, const struct thread_table *threads,
