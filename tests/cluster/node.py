@@ -1,4 +1,4 @@
-"""A machine of the tests' own: a Debian root in new namespaces, with images that were built there."""
+"""A machine of the tests' own: a Debian root in new namespaces, with its container images."""
 
 import json
 import os

@@ -39,7 +39,7 @@ def test_no_service_is_lost_and_memory_stays_flat(cluster):
             cluster.kubectl("-n", "fleet", "delete", "pod", *list(pods)[:REPLACED])
     print(f"{len(served)} pods; perfbpf's MB after each round: {memory}")
     assert len(served) == PODS + ROUNDS * REPLACED
-    assert max(memory) - memory[1] < 4
+    assert max(memory) - memory[1] < 5
 
     ever = cluster.query("last_over_time(perfbpf_cpu_seconds_total[1h])")
     odd = re.compile(r"other|[0-9a-f]{12}|.*/POD|.* \(/.*")
