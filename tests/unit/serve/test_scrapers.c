@@ -285,6 +285,20 @@ static void test_a_slow_start_leaves_no_gap_and_breaks_no_timeout(void **state)
 	restart(0);
 }
 
+static void test_a_start_that_is_suddenly_slow_costs_alloy_nothing(void **state)
+{
+	struct http_client client = alloy_cpu;
+
+	(void)state;
+	restart(0.5);
+	for (int round = 0; round < 60; round++) {
+		startup_s = round % 2 ? 5 : 0.5;
+		play(&client, 1, 15);
+	}
+	assert_covers(client.sum_s, 900);
+	restart(0);
+}
+
 static void test_a_long_request_gets_its_seconds_between_short_ones(void **state)
 {
 	struct http_client clients[] = { { "curl", "profile", "60", INFINITY, .timeout_s = 66 },
@@ -345,6 +359,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_scraper_gets_all_of_the_time_within_its_timeout),
 		cmocka_unit_test(test_a_slow_start_leaves_no_gap_and_breaks_no_timeout),
+		cmocka_unit_test(test_a_start_that_is_suddenly_slow_costs_alloy_nothing),
 		cmocka_unit_test(test_a_long_request_gets_its_seconds_between_short_ones),
 		cmocka_unit_test(test_collecting_ends_when_nobody_asks_any_more),
 		cmocka_unit_test(test_totals_that_stop_growing_are_an_error_until_they_grow_again),

@@ -30,8 +30,9 @@ static const struct profile_kind kinds[] = {
 static const struct scraper {
 	const char *user_agent; /* how it starts */
 	bool always_subtracts;	/* its last scrape, also where it gives `seconds` */
+	double patience_s; /* how long a window may run over, well inside the default timeout */
 } scrapers[] = {
-	{ "Alloy", true }, { "GrafanaAgent/", true }, { "conprof/", false }, /* Parca */
+	{ "Alloy", true, 5 }, { "GrafanaAgent/", true, 5 }, { "conprof/", false, 0 }, /* Parca */
 };
 
 struct query {
@@ -98,5 +99,7 @@ enum http_status pprof_request_read(const struct http_client *client, const char
 		query.cumulative = scraper && (scraper->always_subtracts || !query.seconds);
 	request->cumulative = kind->totals_types && query.cumulative;
 	request->order = order_for(kind, query.seconds, request->from_scraper);
+	if (scraper && query.seconds)
+		request->order.at_most_s += scraper->patience_s;
 	return *err->text ? STATUS_BAD_REQUEST : STATUS_OK;
 }
