@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
+#include "collect/readiness.h"
 #include "render/prometheus/metrics.h"
 #include "render/prometheus/target.h"
 #include "serve/follower.h"
@@ -277,7 +278,7 @@ static int start_measuring(struct server *server, struct error *err)
 			return -1;
 		if (sighting == SIGHTING_ABSENT) {
 			follower_expect(&server->follower);
-			return source_check(err);
+			return collector_check_readiness(err);
 		}
 	}
 	server->source = source_open(&server->collect, err);

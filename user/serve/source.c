@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 
-#include "collect/kernel/loader.h"
 #include "util/alloc.h"
 
 struct source *source_open(const struct collect_options *collect, struct error *err)
@@ -26,11 +25,4 @@ void source_close(struct source *source)
 	profile_free(&source->profile);
 	free(source);
 	malloc_trim(0);
-}
-
-int source_check(struct error *err)
-{
-	struct kernel_features features;
-
-	return kernel_features_probe(&features, err);
 }

@@ -11,5 +11,3 @@ struct source {
 /* Its window is open. `collect` must outlive it. */
 struct source *source_open(const struct collect_options *collect, struct error *err);
 void source_close(struct source *source);
-/* Whether one could be opened, given a target: perfbpf has the privileges and the kernel. */
-int source_check(struct error *err);
