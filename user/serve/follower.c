@@ -37,7 +37,7 @@ enum sighting follower_look(struct follower *follower, struct error *err)
 
 void follower_expect(struct follower *follower)
 {
-	follower->id = follower->next_look_ns = 0;
+	follower->next_look_ns = 0;
 	follower->eager_until_ns = monotonic_ns() + EAGER_NS;
 }
 

@@ -24,7 +24,7 @@ enum sighting {
 
 /* Also sets next_look_ns. */
 enum sighting follower_look(struct follower *follower, struct error *err);
-/* There is no cgroup now. It looks again at once, and often for a while. */
+/* The cgroup has gone, or emptied. It looks again at once, and often for a while. */
 void follower_expect(struct follower *follower);
 /* The new cgroup could not be measured. It will count as new again, after ever longer rests. */
 void follower_retry(struct follower *follower);

@@ -79,6 +79,8 @@ static int read_interval(struct server *server, struct error *err)
 		services_add(&server->services, &interval, server->options.grace_s);
 		profiler_observe(&server->pprof.profiler, &interval);
 	}
+	if (!interval.processes.len && !server->is_vacant)
+		follower_expect(&server->follower);
 	server->is_vacant = !interval.processes.len;
 	profile_free(&interval);
 	cpu_ns = thread_cpu_ns() - cpu_ns;
@@ -167,6 +169,7 @@ static void look_for_target(struct server *server)
 static void lose_target(struct server *server)
 {
 	change_source(server, NULL);
+	server->follower.id = 0;
 	follower_expect(&server->follower);
 	server->told = TOLD_ABSENT;
 	server->options.record.say("the target is gone; waiting for it to come back");
