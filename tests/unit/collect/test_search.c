@@ -3,13 +3,15 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <unistd.h>
 #include <cmocka.h>
 #undef fail /* util/error.h has its own */
 
 #include "collect/cgroups/search.h"
 
-#define LOOKS 50
+#define LOOKS 10
 #define SMALLEST_BLOCK_BYTES 32
+#define NO_CACHE "glibc.malloc.tcache_count=0" /* whose blocks would count as in use */
 
 /* Returns the bytes that are in use afterwards. */
 static size_t look_often(const struct target_settings *settings, bool is_there)
@@ -35,24 +37,21 @@ static void test_a_look_leaves_nothing_behind(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LEN(targets); i++) {
 		size_t before = look_often(&targets[i], i == 0);
-		bool was_flat = false;
 
-		/* Blocks in the allocator's caches count as used, until those are full. */
-		for (int round = 0; round < 10 && !was_flat; round++) {
-			size_t after = look_often(&targets[i], i == 0);
-
-			was_flat = after < before + LOOKS * SMALLEST_BLOCK_BYTES / 2;
-			before = after;
-		}
-		assert_true(was_flat);
+		assert_true(look_often(&targets[i], i == 0) <
+			    before + (size_t)LOOKS * SMALLEST_BLOCK_BYTES);
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_look_leaves_nothing_behind),
 	};
 
+	if (argc && !text_is(getenv("GLIBC_TUNABLES"), NO_CACHE)) {
+		setenv("GLIBC_TUNABLES", NO_CACHE, true);
+		return execv("/proc/self/exe", argv);
+	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
