@@ -163,6 +163,18 @@ def test_a_range_by_keyboard_or_by_dragging_has_its_phase(show, in_turn):
     assert width_of(page, "sleeps_long") > 0.75
 
 
+def test_a_phase_of_a_batch_job_can_be_chosen(show, in_turn):
+    profile, times = in_turn
+    rows = [
+        {"start_s": start, "seconds": end - start, "kind": "serial"}
+        for start, end in times.values()
+    ]
+    page = show("report", {**profile, "job": {**profile["job"], "phases": rows}})
+    assert page.text("#lane-u figcaption") == "Cores in use"
+    page.find("#phases button").send_keys(Keys.ENTER)
+    assert width_of(page, "computes_first") > 0.5 and not width_of(page, "computes_last")
+
+
 def test_a_profile_without_times_says_so(show, stalled):
     older = {key: value for key, value in stalled.items() if key != "timed_stacks"}
     page = show("report", older)

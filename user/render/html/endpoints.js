@@ -40,7 +40,8 @@ function endpointsCard(profile, extras, flames) {
   });
   const choose = (row, chosen) => {
     const waits = row.split_ms.running < row.response_ms.mean / 2 && !(row.cpu_share > 0.2);
-    flames.choose(chosen ? { endpoint: row.index, name: row.name } : {}, waits ? "waits" : "cpu");
+    const first = waits ? "waits" : "cpu";
+    flames.choose(chosen ? { endpoint: row.index, name: row.name, first } : {});
     details.scrollIntoView({ block: "nearest" });
   };
   const name = (row) => {

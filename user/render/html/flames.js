@@ -159,12 +159,12 @@ function flamesCard(profile, extras, preferred) {
     tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", ids[at] === id));
   }
 
-  // It opens the graph `first`, if that has stacks. A range without one opens its heavier graph.
-  function choose(next, first) {
+  // It opens the choice's `first` graph, if that has stacks. Else a range opens its heavier one.
+  function choose(next) {
     choice = next;
     const weight = (id) => chosenTree(flames[id], choice, false).root.weight;
-    const wanted = choice.range ? first || d3.greatest(["cpu", "waits"], weight) :
-      choice.name && first || preferred;
+    const wanted = choice.first ||
+      (choice.range ? d3.greatest(["cpu", "waits"], weight) : preferred);
     subject.textContent = choice.name || "";
     chosen.hidden = !choice.name;
     show([wanted, ...ids].find((id) => weight(id) > 0) || wanted);

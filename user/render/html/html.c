@@ -88,6 +88,7 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 	shown.cpu_profile.functions.len = shown.timed_stacks.len = 0;
 	shown.heap.leaks.len = shown.heap.mmaps.len = 0;
 	shown.heap.sites = unfreed;
+	shown.job.processes.len = shown.job.chain.len = shown.job.programs.len = 0;
 	shown.requests.waits.len = shown.requests.slowest.len = shown.syscalls.len = 0;
 	shown.groups.len = MIN(profile->groups.len, MAX_ROWS);
 	shown.processes.len = MIN(profile->processes.len, MAX_ROWS);

@@ -38,11 +38,14 @@ function timelineSteps({ intervals, requests }) {
 function timelineLanes(profile, steps) {
   const level = (key) => steps.flatMap((step) => [[step.from, step[key]], [step.to, step[key]]]);
   const resident = profile.memory.samples.map((sample) => [sample.at_s, sample.rss_bytes]);
+  const cores = (profile.job && !profile.requests ? profile.job.slots : []).flatMap((slot) =>
+    [slot.start_s, slot.start_s + slot.seconds].map((at) => [at, slot.cpu_s / slot.seconds]));
   return [
     { id: "x", title: "X, throughput", figure: perSecond, series: { X: level("perSecond") } },
     { id: "r", title: "R, response time", figure: ms,
       series: { mean: level("mean"), p99: level("p99") } },
-    { id: "u", title: "U, utilization", figure: share, series: { U: level("utilization") } },
+    cores.length ? { id: "u", title: "Cores in use", figure: number, series: { cores } } :
+      { id: "u", title: "U, utilization", figure: share, series: { U: level("utilization") } },
     { id: "memory", title: "Resident memory", figure: bytes, series: { resident } },
   ].map((lane) => ({
     ...lane,
@@ -147,26 +150,56 @@ function stallCause(stall, phases) {
   return [lookUp(phases, stall.reason, "waiting"), site(stall)].filter(Boolean).join(" in ");
 }
 
-function stallsTable(stalls, phases, choose, flames) {
-  const buttons = [];
-  flames.onChoice((choice) =>
-    buttons.forEach((each, at) => each.setAttribute("aria-pressed", stalls[at] === choice.stall)));
-  const cause = (stall) => {
-    const node = element("button.name", stallCause(stall, phases));
-    node.setAttribute("aria-pressed", false);
-    node.setAttribute("aria-label", `${node.textContent}, at ${toMilliseconds(stall.at_s)} s`);
-    buttons.push(node);
-    return withProperties(node, { onclick() {
-      if (node.getAttribute("aria-pressed") === "true") flames.choose({});
-      else choose(stall);
-    } });
+function stallChoice(stall, phases) {
+  const range = stallRange(stall);
+  return {
+    range,
+    stall,
+    row: stall,
+    name: `The stall from ${rangeName(range)}: ${stallCause(stall, phases)}`,
+    first: stall.reason === "running" || lacksCpu(stall) ? "cpu" : "waits",
   };
+}
+
+// Returns a maker of buttons, each of which chooses its row's time, and again the whole window.
+function choiceButtons(flames, choiceOf) {
+  return (row, text, at) => {
+    const node = element("button.name", text);
+    node.setAttribute("aria-pressed", false);
+    node.setAttribute("aria-label", `${text}, at ${toMilliseconds(at)} s`);
+    flames.onChoice((choice) => node.setAttribute("aria-pressed", choice.row === row));
+    node.addEventListener("click", () =>
+      flames.choose(node.getAttribute("aria-pressed") === "true" ? {} : { ...choiceOf(row), row }));
+    return node;
+  };
+}
+
+function stallsTable(stalls, phases, flames) {
+  const name = choiceButtons(flames, (stall) => stallChoice(stall, phases));
+  const cause = (stall) => name(stall, stallCause(stall, phases), stall.at_s);
   return stalls.length > 0 && withProperties(element("div", table([
     ["stall", cause, "text"],
     ["at", (stall) => `${toMilliseconds(stall.at_s)} s`],
     ["for", (stall) => (stall.open ? "> " : "") + ms(stall.ms)],
     ["requests", (stall) => number(stall.requests)],
   ], stalls)), { id: "stalls" });
+}
+
+// Of a launched command that serves nothing.
+function phasesTable({ job, requests }, flames) {
+  const phases = (job && !requests ? job.phases : [])
+    .filter((phase) => known(phase.start_s) && phase.seconds > 0);
+  const name = choiceButtons(flames, (phase) => {
+    const range = { from: phase.start_s, to: phase.start_s + phase.seconds };
+    return { range, name: `The phase from ${rangeName(range)}: ${phase.kind}` };
+  });
+  return phases.length > 1 && withProperties(element("div", table([
+    ["phase", (phase) => name(phase, phase.kind, phase.start_s), "text"],
+    ["at", (phase) => `${toMilliseconds(phase.start_s)} s`],
+    ["for", (phase) => seconds(phase.seconds)],
+    ["cores", (phase) => number(phase.cores)],
+    ["most CPU", (phase) => phase.program, "text"],
+  ], phases)), { id: "phases" });
 }
 
 // The keyboard's way to a range.
@@ -209,12 +242,6 @@ function timelineCard(profile, { phases }, flames) {
     const range = { from: toMilliseconds(from), to: toMilliseconds(to) };
     flames.choose({ range, name: rangeName(range) });
   };
-  const chooseStall = (stall) => {
-    const range = stallRange(stall);
-    const name = `The stall from ${rangeName(range)}: ${stallCause(stall, phases)}`;
-    const computes = stall.reason === "running" || lacksCpu(stall);
-    flames.choose({ range, stall, name }, computes ? "cpu" : "waits");
-  };
   const mark = (range) => lanes.forEach((lane) => lane.mark(range));
   const on = {
     range: chooseRange,
@@ -228,7 +255,7 @@ function timelineCard(profile, { phases }, flames) {
     click(at, slack) {
       const stall = stalls.find((each) =>
         at >= each.at_s - slack && at <= stallRange(each).to + slack);
-      if (stall) chooseStall(stall);
+      if (stall) flames.choose(stallChoice(stall, phases));
       else if (stepAt(at)) chooseRange(stepAt(at));
     },
     leave() {
@@ -243,5 +270,5 @@ function timelineCard(profile, { phases }, flames) {
   return card("timeline", "Timeline",
     lanes.length ? nodes : muted("This profile holds no timeline."), readout,
     !flames.noTimes && rangeControls(end, chooseRange, flames),
-    stallsTable(stalls, phases, chooseStall, flames));
+    stallsTable(stalls, phases, flames), phasesTable(profile, flames));
 }
