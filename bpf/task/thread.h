@@ -383,8 +383,12 @@ static __always_inline __u32 is_frozen(struct task_struct *task)
 	return bpf_core_field_exists(task->frozen) ? bit_of(task, frozen) : 0;
 }
 
-/* By a signal, a debugger, or the freezer of either version of cgroups. */
+/*
+ * By a signal, a debugger, or the freezer of either version of cgroups. A parent in vfork also
+ * counts as frozen, but its sleep is uninterruptible.
+ */
 static __always_inline bool is_stopped(struct task_struct *task, __u32 state)
 {
-	return state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) || is_frozen(task);
+	return state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) ||
+	       (is_frozen(task) && !(state & TASK_UNINTERRUPTIBLE));
 }

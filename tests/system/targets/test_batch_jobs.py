@@ -68,6 +68,12 @@ def test_summary_names_the_longest_step_and_points_to_the_view(build):
     assert re.findall(r"sleep (\S+) \(", chain) == ["0.2", "0.8", "0.25"]
 
 
+def test_wait_in_vfork_is_for_the_child_and_no_stop(build):
+    assert "(stopped)" not in [wait["object"] for wait in build["waits"]]
+    spawns = [wait for wait in build["waits"] if wait["syscall"] in ("vfork", "clone", "clone3")]
+    assert "child" in [wait["reason"] for wait in spawns]
+
+
 def test_trace_has_a_slice_for_each_process(perfbpf, build):
     trace = run(perfbpf, "report", "-", "--format", "trace", input=build.text, stdin=None).stdout
     events = json.loads(trace)["traceEvents"]
