@@ -7,6 +7,7 @@
 #include "bpf/task/types.h"
 #include "profile/command.h"
 #include "profile/stacks.h"
+#include "util/prefix.h"
 #include "util/secrets.h"
 #include "util/units.h"
 
@@ -192,13 +193,16 @@ static void take_exec(struct tree *tree, struct run *run, const struct job_exec 
 		      double at_s)
 {
 	AUTO_FREE char *path = must(strndup(exec->path, sizeof(exec->path)));
-	const char *name = path_tail(path);
+	size_t length = size - offsetof(struct job_exec, arguments);
+	AUTO_FREE char *first = must(strndup(exec->arguments, length));
+	/* Such a path, as in BusyBox's /proc/self/exe, does not name the program. */
+	bool is_link = after_prefix(path, "/proc/") || after_prefix(path, "/dev/fd/");
+	const char *name = path_tail(is_link && *first && !strchr(first, ' ') ? first : path);
 
 	run = run_after_exec(tree, run, &exec->event.times, at_s);
 	run->row.forked = false;
 	set_text(&run->program, name, strlen(name), false, PROGRAM_COLUMNS);
-	set_text(&run->command, exec->arguments, size - offsetof(struct job_exec, arguments),
-		 exec->is_cut, COMMAND_COLUMNS);
+	set_text(&run->command, exec->arguments, length, exec->is_cut, COMMAND_COLUMNS);
 }
 
 static void take_thread_end(struct run *run, const struct job_event *event, double at_s)
