@@ -94,3 +94,11 @@ groups:
           severity: warning
         annotations:
           summary: perfbpf on {{ $labels.instance }} does not answer, so no other alert can fire there.
+
+      - alert: PerfbpfTargetGone
+        expr: perfbpf_target_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The unit or container that perfbpf on {{ $labels.instance }} follows is not running.

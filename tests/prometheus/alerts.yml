@@ -102,3 +102,21 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, service: full, state: saturated}
             exp_annotations: {summary: full on a is at its ceiling.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'perfbpf_target_up{instance="gone"}', values: 1x9 0x20}
+      - {series: 'perfbpf_target_up{instance="restarted"}', values: 1x27 0 0 0}
+      - {series: 'perfbpf_health{instance="a",service="db-0/db",namespace="prod",state="saturated"}', values: 1x30}
+    alert_rule_test:
+      - alertname: PerfbpfTargetGone
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: gone}
+            exp_annotations:
+              summary: The unit or container that perfbpf on gone follows is not running.
+      - alertname: PerfbpfSaturated
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: db-0/db, namespace: prod, state: saturated}
+            exp_annotations: {summary: prod/db-0/db on a is at its ceiling.}

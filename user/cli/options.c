@@ -84,8 +84,8 @@ static const struct option_row rows[] = {
 	{ OPTIONS_TARGET, 0, "request", "MARKER", KEEP(collect.requests.marker),
 	  "what a request is, when sockets don't tell: uprobe:[FILE:]FUNCTION, syscall:NAME or "
 	  "usdt:[FILE:]PROVIDER:START,DONE" },
-	{ OPTIONS_COLLECT, 'o', "output", "FILE", READ(read_output, output),
-	  "also save the profile; gzipped if FILE ends in .gz" },
+	{ OPTIONS_COLLECT, 'o', "output", "FILE", KEEP(output),
+	  "also save the profile; gzipped if FILE ends in .gz, and - is stdout" },
 	{ OPTIONS_COLLECT, 0, "note", "TEXT", KEEP(note),
 	  "a sentence for the reader, kept in the profile" },
 	{ OPTIONS_TARGET, 'v', "verbose", NULL, KEEP(collect.verbose),

@@ -204,11 +204,3 @@ int read_size(const char *option, const char *text, void *size, struct error *er
 	*(int64_t *)size = (int64_t)bytes;
 	return 0;
 }
-
-int read_output(const char *option, const char *text, void *path, struct error *err)
-{
-	(void)option;
-	(void)err;
-	*(const char **)path = text;
-	return 0;
-}

@@ -12,4 +12,3 @@ value_reader read_timing, read_syscalls, read_endpoints, read_heap; /* the enum 
 value_reader read_pids;						    /* pid_list */
 value_reader read_frequency;					    /* unsigned int */
 value_reader read_size;						    /* int64_t, in bytes */
-value_reader read_output;					    /* const char * */
