@@ -64,7 +64,7 @@ def test_summary_names_the_longest_step_and_points_to_the_view(build):
     assert build["verdict"]["kind"] == "blocked"
     assert re.search(r"^Chain .* sleep 0.8 \(sleeping\)$", build.stdout, re.M)
     assert re.search(r"^Next .* --view timeline", build.stdout, re.M)
-    chain = build.view("timeline").partition("\nChain ")[2]
+    chain = build.view("timeline").partition("\nChain ")[2].partition("\nCostliest ")[0]
     assert re.findall(r"sleep (\S+) \(", chain) == ["0.2", "0.8", "0.25"]
 
 

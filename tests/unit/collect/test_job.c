@@ -142,6 +142,7 @@ static void test_a_build_has_its_chain_its_phases_and_its_words(void **state)
 	assert_contains(p.verdict.text, "More cores help only if it can run more at once");
 	expect_text(&p, "summary", "curl (waiting for the network)");
 	expect_text(&p, "summary", "--view timeline");
+	expect_text(&p, "timeline", "3.00 s   2.99 s   2.99 s  cc b.c");
 	expect_text(&p, "timeline", "80% computing, 20% waiting for the network");
 }
 

@@ -15,10 +15,12 @@
 #define LISTED_STEPS 12
 #define LEAST_LISTED_SHARE 0.01
 #define LISTED_PROGRAMS 8
+#define LISTED_PROCESSES 5
 #define PROGRAM_COLUMNS 24
 #define SHARE_AT 14 /* after the label, in a line of the summary */
 #define STEP_TEXT_AT 26
 #define PHASE_TEXT_AT 32
+#define COSTLY_TEXT_AT 29
 #define MOSTLY 0.5
 
 /* Computing goes without saying, and so does waiting for a CPU where all do. */
@@ -53,6 +55,13 @@ static struct figure share_of_job(const struct batch_job *job, double seconds)
 	return figure_if(true, seconds / job->seconds, figure_share);
 }
 
+/* In a large build none has a large share, and its longest are still the ones to look at. */
+static bool stands_out(const struct batch_job *job, const struct job_process *process,
+		       const struct job_process *longest)
+{
+	return process->chain_s >= fmin(LEAST_SUMMARY_SHARE * job->seconds, longest->chain_s / 10);
+}
+
 void section_longest_steps(const struct page *page)
 {
 	const struct batch_job *job = &page->profile->job;
@@ -62,9 +71,7 @@ void section_longest_steps(const struct page *page)
 	double others = vec_sum(process, &job->processes, process->chain_s > 0);
 	double others_s = job->seconds;
 
-	for (;
-	     shown < count && (!shown || top[shown]->chain_s >= LEAST_SUMMARY_SHARE * job->seconds);
-	     shown++) {
+	for (; shown < count && stands_out(job, top[shown], top[0]); shown++) {
 		page_label(page, shown ? "" : "Chain", STYLE_BOLD);
 		page_cell(page, figure_s(top[shown]->chain_s).text, 7);
 		page_cells(page, (const int[]){ 4 },
@@ -248,6 +255,37 @@ void section_chain(const struct page *page)
 	}
 	print_short_steps(page, unlisted, job->chain.items + job->chain.len);
 	print_split(page);
+}
+
+COMPARISON(most_cpu_first, struct job_process,
+	   DESCENDING(a->cpu_s, b->cpu_s) ?: ASCENDING(a->pid, b->pid))
+
+void section_costliest(const struct page *page)
+{
+	static const int widths[] = { 8, 8, 8 };
+	const struct batch_job *job = &page->profile->job;
+	AUTO_VEC VEC(struct job_process) all = { 0 };
+
+	vec_for_each(process, &job->processes)
+		if (process->cpu_s > 0)
+			*vec_push(&all) = *process;
+	vec_sort(&all, most_cpu_first);
+	page_line(page, "Costliest", "By CPU time, on the chain or beside it.");
+	page_cells(page, widths, CELLS("from", "for", "CPU time"));
+	fputs("  command\n", page->out);
+	for (size_t i = 0; i < MIN(all.len, LISTED_PROCESSES); i++) {
+		const struct job_process *process = &all.items[i];
+		double seconds = job_process_end_s(page->profile, process) - process->start_s;
+		AUTO_FREE char *label =
+			job_process_label(process, page_columns(page) - COSTLY_TEXT_AT);
+
+		page_cells(page, widths,
+			   CELLS(figure_if(true, process->start_s, at_s).text,
+				 figure_if(true, seconds, figure_s).text,
+				 figure_s(process->cpu_s).text));
+		fprintf(page->out, "  %s\n",
+			figure_clip(label, page_columns(page) - COSTLY_TEXT_AT).text);
+	}
 }
 
 void section_program_table(const struct page *page)

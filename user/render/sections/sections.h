@@ -44,6 +44,7 @@ void section_next(const struct page *page);
 /* Each of these needs a job that was seen. */
 void section_phases(const struct page *page);
 void section_chain(const struct page *page);
+void section_costliest(const struct page *page);
 void section_program_table(const struct page *page);
 /* Of a profile that has intervals. Its stalls stand among them. */
 void section_intervals(const struct page *page);

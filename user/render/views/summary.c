@@ -109,6 +109,13 @@ static void print_top_wait(const struct page *page)
 		section_top_wait(page);
 }
 
+/* A batch job has its chain and its programs instead. */
+static void print_busiest(const struct page *page)
+{
+	if (!job_is_batch(page->profile))
+		section_busiest(page);
+}
+
 static void print_functions(const struct page *page)
 {
 	enum verdict_kind kind = page->profile->verdict.kind;
@@ -189,7 +196,7 @@ static const struct part {
 	{ print_steps, FURTHER, ANSWERING, true },
 	{ section_threads, FURTHER, ONE_TARGET, true },
 	{ section_ports, FURTHER, ONE_TARGET, false },
-	{ section_busiest, FURTHER, ANSWERING, true },
+	{ print_busiest, FURTHER, ANSWERING, true },
 	{ print_leak, ALARMING, ONE_TARGET, false },
 	{ print_growth, ALARMING, ONE_TARGET, true },
 	{ print_allocations, QUALIFYING, ONE_TARGET, false },

@@ -13,6 +13,8 @@ static void print_job(const struct page *page)
 	fputc('\n', page->out);
 	section_chain(page);
 	fputc('\n', page->out);
+	section_costliest(page);
+	fputc('\n', page->out);
 	section_program_table(page);
 }
 
