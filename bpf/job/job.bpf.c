@@ -2,6 +2,7 @@
 #include "bpf/job/job.h"
 
 #define WAKE_READER_BYTES (256 * 1024)
+#define BUSY_NS (20 * NS_PER_MS)
 
 const volatile bool follows_job = false;
 
@@ -52,7 +53,8 @@ int send_job_end(struct thread *thread, struct thread_report *report, __u64 now_
 				   .process_id = thread->totals.process_id,
 				   .other_id = thread->job.pipe_peer,
 				   .kind = JOB_THREAD_END,
-				   .process_exited = report->process_exited };
+				   .process_exited = report->process_exited,
+				   .parent_busy = thread->job.parent_busy };
 
 	fill_times(&event.times, &report->totals, report->kernel.cpu_ns);
 	return send(&event, sizeof(event));
@@ -106,13 +108,39 @@ int BPF_PROG(on_job_exec, struct task_struct *task, int old_pid, struct linux_bi
 		    offsetof(struct job_exec, arguments) + bounded(size, JOB_ARGUMENTS_BYTES + 1));
 }
 
+/* On a CPU, since its last wait that was no preemption, as far as its history reaches. */
+__global __u64 run_without_waiting_ns(struct thread *thread, __u64 now_ns)
+{
+	if (!thread || thread->state == THREAD_WAITING)
+		return 0;
+
+	__u64 ns = thread->state == THREAD_RUNNING ? in_window_ns(thread->since_ns, now_ns) : 0;
+
+	for (__u32 age = 0; age < OFFCPU_HISTORY - 1; age++) {
+		const struct offcpu_interval *later =
+			interval_at(thread, thread->newest_interval - age);
+		__u64 on_ns = interval_at(thread, thread->newest_interval - age - 1)->on_ns;
+
+		if (later->woken_ns != later->off_ns || !on_ns || on_ns > later->off_ns)
+			break;
+		ns += later->off_ns - on_ns;
+	}
+	return ns;
+}
+
 /* Its last switch can come long after its parent has reaped it and gone on. This comes before. */
 SEC("?tp_btf/sched_process_exit")
 int BPF_PROG(on_job_exit, struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
 
-	if (thread)
-		thread->job.exit_ns = bpf_ktime_get_ns();
+	if (!thread)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	thread->job.exit_ns = now_ns;
+	thread->job.parent_busy =
+		run_without_waiting_ns(thread_of(task->real_parent), now_ns) >= BUSY_NS;
 	return 0;
 }

@@ -27,6 +27,7 @@ struct job_event {
 	struct job_times times;
 	__u32 kind;
 	bool process_exited;
+	bool parent_busy; /* it had been computing for a while when this thread exited */
 };
 
 /* Only the used part of `arguments` is sent. */

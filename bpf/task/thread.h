@@ -176,6 +176,7 @@ struct thread_trace {
 struct thread_job {
 	__u64 pipe_peer, lead_ns;
 	__u64 exit_ns;
+	bool parent_busy;
 };
 
 /* What most events touch comes first, in few cache lines. */

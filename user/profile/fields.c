@@ -312,7 +312,7 @@ static const struct shape process = OBJECT(struct process,
 );
 
 static const struct shape job_process = OBJECT(struct job_process,
-	SCALARS(pid, parent, program, command, forked, replaces),
+	SCALARS(pid, parent, program, command, forked, replaces, parent_busy),
 	SCALARS(start_s, end_s, cpu_s, runnable_s),
 	ROW(waits_s, by_reason_sparse),
 	SCALARS(pipe_peer, brief_count, brief_cpu_s, brief_runnable_s, chain_s),

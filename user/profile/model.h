@@ -595,8 +595,9 @@ struct job_process {
 	int64_t pid;
 	int64_t parent; /* an earlier one, or NO_JOB_PROCESS */
 	const char *program, *command;
-	bool forked;	       /* it never called exec, so the command is its parent's */
-	bool replaces;	       /* its parent became it, by exec */
+	bool forked;	  /* it never called exec, so the command is its parent's */
+	bool replaces;	  /* its parent became it, by exec */
+	bool parent_busy; /* its parent was computing when it exited, and so not waiting for it */
 	double start_s, end_s; /* the second is NAN if it outlived the window */
 	double cpu_s, runnable_s;
 	double waits_s[WAIT_REASONS];

@@ -113,6 +113,18 @@ def test_pipeline_is_as_long_as_the_stage_that_the_others_wait_for():
     assert longest_step(profile)["chain_s"] > 0.3
 
 
+def test_child_that_ends_while_its_parent_computes_is_beside_the_chain():
+    """The parent's earlier wait is long enough to pass for a wait for that child."""
+    script = (
+        "import subprocess, time; subprocess.run(['sleep', '0.3']);"
+        "child = subprocess.Popen(['sleep', '0.25']); until = time.process_time() + 0.6\n"
+        "while time.process_time() < until: pass"
+    )
+    profile = profile_of("--", "/usr/bin/python3", "-c", script)
+    sleeps = [command for command, _ in steps_of(profile, 0) if command.startswith("sleep")]
+    assert sleeps == ["sleep 0.3"]
+
+
 def test_secrets_are_in_no_output(perfbpf):
     secret = "hunter2"
     script = (

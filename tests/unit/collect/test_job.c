@@ -56,7 +56,7 @@ static void begin(struct tree *tree, int parent, int pid, double at_s, const cha
 static void end(struct tree *tree, int pid, double at_s, struct life life)
 {
 	struct job_event event = { NS(at_s),	   ID(pid),	   ID(life.pipe_peer),
-				   times_of(life), JOB_THREAD_END, true };
+				   times_of(life), JOB_THREAD_END, .process_exited = true };
 
 	tree_take(tree, &event, sizeof(event));
 }

@@ -70,7 +70,9 @@ static bool was_awaited(const struct walk *walk, const struct node *parent,
 	double seconds = life_s(walk, child);
 	bool is_prompt = until_s - job_process_end_s(walk->profile, child) < POLL_S;
 
-	return child->replaces || (seconds < BRIEF_S && is_prompt) ||
+	if (child->replaces || child->parent_busy)
+		return child->replaces;
+	return (seconds < BRIEF_S && is_prompt) ||
 	       parent->waited_s - (is_prompt ? 0 : parent->slept_s) >= MOSTLY * seconds;
 }
 

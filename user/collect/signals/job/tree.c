@@ -217,6 +217,7 @@ static void take_thread_end(struct run *run, const struct job_event *event, doub
 		return;
 	for (struct run *each = run; each && each->id == run->id; each = each->parent) {
 		each->exited = true;
+		each->row.parent_busy = event->parent_busy;
 		each->row.end_s = run->until_s;
 	}
 }
