@@ -77,6 +77,17 @@ static __always_inline struct thread *adopt(struct task_struct *task, __u64 now_
 	return thread;
 }
 
+/* User space can read a process's cgroups only while it lives. */
+static __always_inline void announce_move(void)
+{
+	__u64 doorbell = 0;
+
+	if (task_control.tasks_moved)
+		return;
+	task_control.tasks_moved = true;
+	bpf_ringbuf_output(&exits, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
+}
+
 static __always_inline bool joins_at_birth(struct task_struct *parent, struct task_struct *child)
 {
 	if (task_settings.scope != SCOPE_PROCESSES)
@@ -111,6 +122,8 @@ static __always_inline int take_birth(struct task_struct *parent, struct task_st
 	birth->woken_ns = now_ns;
 	birth->helper = (__u64)parent;
 	thread->state = THREAD_RUNNABLE;
+	if (child->cgroups != parent->cgroups || !thread_of(parent))
+		announce_move();
 	if (follows_job)
 		send_job_fork(thread_of(parent), thread, now_ns);
 	return 0;
@@ -292,7 +305,6 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 {
 	struct thread *thread = thread_of(task);
 	bool outside = task_settings.scope == SCOPE_CGROUP && !in_target_cgroup(address_of(task));
-	__u64 doorbell = 0;
 
 	if (!thread && (outside || task_settings.scope != SCOPE_CGROUP))
 		return 0;
@@ -302,10 +314,7 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 		adopt_if_in_target(task);
 	else if (window_is_open() && thread && outside)
 		retire_thread(task, thread, bpf_ktime_get_ns(), true);
-	if (task_control.tasks_moved)
-		return 0;
-	task_control.tasks_moved = true;
-	bpf_ringbuf_output(&exits, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
+	announce_move();
 	return 0;
 }
 

@@ -205,6 +205,18 @@ def test_members_are_those_below_the_cgroup_while_they_are_there(controller):
     )
 
 
+def test_a_brief_process_that_is_born_in_a_new_unit_counts_under_it():
+    """As systemd starts a service since version 255: no task ever moves."""
+    with cgroup() as top:
+        script = 'exec "$0" 3<"$1"'
+        command = "sh", "-c", script, workload("batch"), top.child("brief.service").folder
+        with spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as manager:
+            manager = Batch(manager)
+            with profiling(("--cgroup", top.folder)) as profile:
+                manager.do("fork_into", 3)
+    assert [row["name"] for row in profile["groups"]] == ["brief.service"]
+
+
 def test_a_path_without_its_mount_point_is_taken_where_it_has_tasks():
     with ExitStack() as stack:
         used = stack.enter_context(cgroup("cpu"))

@@ -108,6 +108,16 @@ static void reuse_pid(long wanted)
 	spin_in_child(syscall(SYS_clone3, &args, sizeof(args)), 300);
 }
 
+/* A child that is born in the cgroup of that descriptor spins for 300 ms. */
+static void fork_into(long fd)
+{
+	struct clone_args args = { .flags = CLONE_INTO_CGROUP,
+				   .exit_signal = SIGCHLD,
+				   .cgroup = (uint64_t)fd };
+
+	spin_in_child(syscall(SYS_clone3, &args, sizeof(args)), 300);
+}
+
 static void print_rusage(long unused)
 {
 	struct rusage usage;
@@ -172,6 +182,7 @@ static const struct {
 	{ "threads", churn_threads },
 	{ "exec", exec_from_thread },
 	{ "fork", fork_and_spin },
+	{ "fork_into", fork_into },
 	{ "reuse_pid", reuse_pid },
 	{ "rusage", print_rusage },
 	{ "turns", take_turns },
