@@ -91,8 +91,8 @@ static const struct option_row rows[] = {
 	{ OPTIONS_TARGET, 'v', "verbose", NULL, KEEP(collect.verbose),
 	  "show libbpf's messages on stderr" },
 	{ OPTIONS_RENDER, 0, "format", "FORMAT", KEEP(render.format),
-	  "text (default) or json; html for a profile, a diff or a curve; folded or pprof for a "
-	  "profile" },
+	  "text (default) or json; html for a profile, a diff or a curve; folded, pprof or "
+	  "trace (for Perfetto) for a profile" },
 	{ OPTIONS_RENDER, 0, "json", NULL, KEEP(render.format), "short for --format json" },
 	{ OPTIONS_VIEW, 0, "view", "VIEW", KEEP(render.view),
 	  &(VIEWS(COMMA_AND_NAME) " (default: summary, and cpu for folded and pprof)")[2] },

@@ -1,7 +1,6 @@
 /* The command that is worth running next. */
 #include "render/sections/sections.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,25 +9,10 @@
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/shell.h"
 
 #define MAX_NEXT_PIDS 4
 #define MAX_NEXT_NAME 20
-
-static void print_shell_path(FILE *out, const char *path)
-{
-	AUTO_FREE char *shown = escaped_clip(path, SIZE_MAX);
-	bool plain = true;
-
-	for (const char *c = shown; *c; c++)
-		plain &= isalnum((unsigned char)*c) || strchr("/._-+", *c);
-	fprintf(out, "%s%s", plain ? "" : "'", *shown == '-' ? "./" : "");
-	for (const char *c = shown; *c; c++) {
-		if (*c == '\'')
-			fputs("'\\'", out);
-		fputc(*c, out);
-	}
-	fputs(plain ? "" : "'", out);
-}
 
 /* Sets `saved` if the profile already has what that view shows. */
 static const char *next_view(const struct profile *profile, bool *saved)
@@ -64,22 +48,23 @@ static const char *next_view(const struct profile *profile, bool *saved)
 	return "syscalls";
 }
 
-/* A command is never wrapped, so that it can be pasted. The user knows a path that does not fit. */
+/* A command is never wrapped, so that it can be pasted. */
 static void print_command(const struct page *page, const char *label, const char *before,
-			  const char *path, const char *name, const char *after)
+			  const char *operand, const char *after)
 {
-	AUTO_FREE char *quoted = NULL;
-	size_t size;
-	FILE *out = must(open_memstream(&quoted, &size));
+	page_label(page, label, STYLE_BOLD);
+	fprintf(page->out, "%s%s%s\n", before, operand, after);
+}
 
-	print_shell_path(out, path);
-	fclose(out);
-
+/* The user knows a path that does not fit. */
+static void print_with_path(const struct page *page, const char *label, const char *before,
+			    const char *path, const char *name, const char *after)
+{
+	AUTO_FREE char *quoted = shell_path(path);
 	bool fits = LABEL_COLUMNS + strlen(before) + escaped_width(quoted) + strlen(after) <=
 		    page_columns(page);
 
-	page_label(page, label, STYLE_BOLD);
-	fprintf(page->out, "%s%s%s\n", before, fits || !page->columns ? quoted : name, after);
+	print_command(page, label, before, fits || !page->columns ? quoted : name, after);
 }
 
 static struct figure pids_of(const struct profile *profile)
@@ -124,23 +109,23 @@ void section_next(const struct page *page)
 	struct figure view = options_for(profile, next_view(profile, &saved));
 
 	if (page->file && saved)
-		print_command(page, "Next", "perfbpf report ", page->file, "FILE", view.text);
+		print_with_path(page, "Next", "perfbpf report ", page->file, "FILE", view.text);
 	else if (profile->target.kind == TARGET_COMMAND)
-		page_line(page, "Next", "sudo perfbpf%s -- COMMAND", view.text);
+		print_command(page, "Next", "sudo perfbpf", view.text, " -- COMMAND");
 	else if (page_is_machine(page))
-		page_line(page, "Next", "sudo perfbpf -a%s", view.text);
+		print_command(page, "Next", "sudo perfbpf -a", "", view.text);
 	else if (profile->target.kind == TARGET_CGROUP)
-		print_command(page, "Next", "sudo perfbpf --cgroup ", profile->target.cgroup,
-			      "PATH", view.text);
+		print_with_path(page, "Next", "sudo perfbpf --cgroup ", profile->target.cgroup,
+				"PATH", view.text);
 	else
-		page_line(page, "Next", "sudo perfbpf -p %s%s", pids_of(profile).text, view.text);
+		print_command(page, "Next", "sudo perfbpf -p ", pids_of(profile).text, view.text);
 }
 
 /* Doctor reads a saved profile. */
 void section_doctor_step(const struct page *page)
 {
 	if (page->profile->findings.len && page->file)
-		print_command(page, "", "perfbpf doctor ", page->file, "FILE", "");
+		print_with_path(page, "", "perfbpf doctor ", page->file, "FILE", "");
 	else if (page->profile->findings.len)
 		page_line(page, "", "For advice, add -o FILE, then run perfbpf doctor FILE.");
 }
