@@ -39,7 +39,6 @@ static void configure_scope(struct perfbpf_bpf *bpf, const struct target *target
 	settings->cgroup_hierarchy = target->cgroup.hierarchy;
 	settings->cgroup_id = target->cgroup.id;
 	settings->follow_children = !target->no_children;
-	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->scope != SCOPE_PROCESSES);
 }
 
 static int load_programs(struct collector *collector, bool verbose, struct error *err)

@@ -39,6 +39,22 @@ bool job_is_batch(const struct profile *profile)
 	       !profile->hang.seen;
 }
 
+const struct job_process *job_likely_worker(const struct batch_job *job)
+{
+	const double *split_s = job->chain_split_s;
+	double waited_s = job->seconds - split_s[PHASE_RUNNING] - split_s[PHASE_RUNNABLE] -
+			  split_s[WAIT_SLEEP] - split_s[WAIT_DISK];
+	const struct job_process *worker = NULL;
+
+	vec_for_each(process, &job->processes)
+		if (!(process->chain_s > 0) && (!worker || process->cpu_s > worker->cpu_s))
+			worker = process;
+	return worker && waited_s > job->seconds / 2 &&
+			       worker->cpu_s + worker->runnable_s > waited_s / 2
+		       ? worker
+		       : NULL;
+}
+
 typedef const struct job_process *process_ref;
 
 COMPARISON(most_of_the_chain_first, process_ref,

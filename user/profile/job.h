@@ -13,5 +13,10 @@ char *job_process_label(const struct job_process *process, size_t columns);
 bool job_has_steps(const struct batch_job *job);
 /* Such a job, that serves no requests: its length is what matters. */
 bool job_is_batch(const struct profile *profile);
+/*
+ * The process that computed beside the chain for most of the time that the chain waited for someone
+ * unknown, as a client waits for a daemon that it started. NULL if there is none.
+ */
+const struct job_process *job_likely_worker(const struct batch_job *job);
 /* Fills `top` with up to `most` processes that have most of the chain. Returns how many. */
 size_t job_longest_steps(const struct batch_job *job, const struct job_process **top, size_t most);

@@ -7,6 +7,7 @@ import re
 import pytest
 from pytest import approx
 
+from harness.cgroups import cgroup
 from harness.paths import ROOT, workload
 from harness.processes import run
 from harness.profiler import assert_fits_a_small_screen, profile_of
@@ -113,6 +114,51 @@ def test_pipeline_is_as_long_as_the_stage_that_the_others_wait_for():
     assert longest_step(profile)["chain_s"] > 0.3
 
 
+def test_a_script_that_is_piped_to_a_log_is_not_blamed_on_the_reader():
+    step = f"{workload('batch')} spin 100 </dev/null"
+    profile = profile_of("--", "sh", "-c", f"(for i in 1 2 3 4 5; do {step}; done) | cat")
+    on_chain = {row["name"]: row["chain_s"] for row in profile["job"]["programs"]}
+    assert on_chain["batch"] > 0.45 and on_chain["batch"] > 4 * on_chain["cat"]
+
+
+def client_and_its_daemon(prepare, wait, wake):
+    script = (
+        f"import os, time; {prepare}\n"
+        f"if os.fork(): os.system('true'); {wait}; os._exit(0)\n"
+        "while time.process_time() < 0.6: pass\n"
+        f"{wake}; time.sleep(0.5)"
+    )
+    return profile_of("--", "/usr/bin/python3", "-c", script)
+
+
+def test_a_wait_at_a_pipe_that_follows_a_child_leads_to_the_writer():
+    profile = client_and_its_daemon("r, w = os.pipe()", "os.read(r, 1)", "os.write(w, b'x')")
+    assert longest_step(profile)["forked"] and profile["verdict"]["kind"] != "blocked"
+
+
+def test_a_client_that_may_be_waiting_for_its_own_daemon_is_not_called_blocked():
+    verdict = client_and_its_daemon(
+        "import multiprocessing; done = multiprocessing.Semaphore(0)",
+        "done.acquire()",
+        "done.release()",
+    )["verdict"]
+    assert verdict["kind"] != "blocked" and "cannot tell if the wait" in verdict["text"]
+
+
+def test_under_half_a_core_a_serial_job_would_gain_from_more():
+    with cgroup("cpu") as group:
+        group.set_quota(0.25, period_us=20_000)
+        script = f"sleep 0; {workload('batch')} spin 200; true"
+        profile = profile_of("--", *group.enter, "sh", "-c", script)
+    assert profile["job"]["cores_text"].startswith("More cores would help")
+
+
+def test_an_idle_worker_behind_a_script_is_idle():
+    worker = "/usr/bin/python3 -Sc 'import select; select.select([], [], [], 4)'"
+    script = f"dirname . >/dev/null; exec {worker}"
+    assert profile_of("-d", 3, "--", "sh", "-c", script)["verdict"]["kind"] == "idle"
+
+
 def test_child_that_ends_while_its_parent_computes_is_beside_the_chain():
     """The parent's earlier wait is long enough to pass for a wait for that child."""
     script = (
@@ -129,15 +175,18 @@ def test_secrets_are_in_no_output(perfbpf):
     secret = "hunter2"
     script = (
         f"env API_TOKEN={secret} true --password {secret} https://me:{secret}@db/;"
-        f" env true $(seq 1500) --token={secret}; env true \033[2J"
+        f" env true 1 2 3 --token={secret} $(seq 1500); env true \033[2J"
     )
     profile = profile_of("--", "sh", "-c", script)
     commands = [row["command"] for row in profile["job"]["processes"]]
     assert "true --password *** https://***@db/" in commands
     assert any(each.startswith("true 1 2 3") and each.endswith("...") for each in commands)
     assert max(map(len, commands)) <= 240
-    trace = run(perfbpf, "report", "-", "--format", "trace", input=profile.text, stdin=None).stdout
-    for text in profile.text, profile.stdout, profile.stderr, profile.view("processes"), trace:
+    shown = [profile.view("processes"), profile.view("timeline")] + [
+        run(perfbpf, "report", "-", "--format", format, input=profile.text, stdin=None).stdout
+        for format in ("trace", "html")
+    ]
+    for text in profile.text, profile.stdout, profile.stderr, *shown:
         assert secret not in text and "\033" not in text
 
 

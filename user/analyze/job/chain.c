@@ -96,6 +96,19 @@ static int64_t last_child(struct walk *walk, int64_t index, double from_s, doubl
 	return NO_JOB_PROCESS;
 }
 
+/* A stage can be a script, whose children each write in their turn. */
+static int64_t stage_of(const struct walk *walk, int64_t index)
+{
+	for (int depth = 0; depth < MOST_DEPTH; depth++) {
+		int64_t parent = walk->job->processes.items[index].parent;
+
+		if (parent < 0 || parent >= index || walk->nodes[parent].is_entered)
+			break;
+		index = parent;
+	}
+	return index;
+}
+
 /* The stage of a pipeline that this one mostly waited for while both ran. */
 static int64_t slower_stage(const struct walk *walk, int64_t index, double from_s, double to_s)
 {
@@ -105,13 +118,14 @@ static int64_t slower_stage(const struct walk *walk, int64_t index, double from_
 	if (!peer || walk->nodes[process->pipe_peer].is_entered)
 		return NO_JOB_PROCESS;
 
+	int64_t next = stage_of(walk, process->pipe_peer);
+	const struct job_process *stage = &walk->job->processes.items[next];
 	double both_s =
-		fmin(job_process_end_s(walk->profile, peer), to_s) - fmax(peer->start_s, from_s);
+		fmin(job_process_end_s(walk->profile, stage), to_s) - fmax(stage->start_s, from_s);
 	double piped_s = process->waits_s[WAIT_PIPE];
 	bool is_faster = peer->pipe_peer == index && peer->waits_s[WAIT_PIPE] > piped_s;
 
-	return both_s > 0 && piped_s >= MOSTLY * both_s && !is_faster ? process->pipe_peer
-								      : NO_JOB_PROCESS;
+	return both_s > 0 && piped_s >= MOSTLY * both_s && !is_faster ? next : NO_JOB_PROCESS;
 }
 
 static void add_step(struct walk *walk, int64_t index, double from_s, double to_s)
@@ -122,31 +136,46 @@ static void add_step(struct walk *walk, int64_t index, double from_s, double to_
 	walk->job->processes.items[index].chain_s += to_s - from_s;
 }
 
+static void walk_back(struct walk *walk, int64_t index, double from_s, double to_s, int depth);
+
+/* Gives `next` the time up to `to_s` in which it lived, and `index` the rest. Returns its start. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most MOST_DEPTH deep */
+static double hand_over(struct walk *walk, int64_t index, int64_t next, double from_s, double to_s,
+			int depth)
+{
+	const struct job_process *other = &walk->job->processes.items[next];
+	double start_s = fmax(other->start_s, from_s);
+	double end_s = fmin(job_process_end_s(walk->profile, other), to_s);
+
+	add_step(walk, index, end_s, to_s);
+	walk_back(walk, next, start_s, end_s, depth + 1);
+	walk->nodes[index].others_s += end_s - start_s;
+	walk->nodes[index].waited_s -= end_s - start_s;
+	return start_s;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most MOST_DEPTH deep */
 static void walk_back(struct walk *walk, int64_t index, double from_s, double to_s, int depth)
 {
-	struct node *node = &walk->nodes[index];
-
-	node->is_entered = true;
+	walk->nodes[index].is_entered = true;
 	while (to_s > from_s && depth < MOST_DEPTH) {
-		int64_t next = last_child(walk, index, from_s, to_s);
+		int64_t child = last_child(walk, index, from_s, to_s);
+		const struct job_process *process = job_process_at(walk->job, child);
+		double since_s = process ? job_process_end_s(walk->profile, process) : from_s;
+		/* Once that child had ended, it may have gone on to wait at a pipe. */
+		int64_t stage = !process || to_s - since_s > POLL_S
+					? slower_stage(walk, index, since_s, to_s)
+					: NO_JOB_PROCESS;
 
-		next = next == NO_JOB_PROCESS ? slower_stage(walk, index, from_s, to_s) : next;
-		if (next == NO_JOB_PROCESS)
+		if (stage != NO_JOB_PROCESS)
+			to_s = hand_over(walk, index, stage, since_s, to_s, depth);
+		if (process)
+			to_s = hand_over(walk, index, child, from_s, to_s, depth);
+		else if (stage == NO_JOB_PROCESS)
 			break;
-
-		const struct job_process *other = &walk->job->processes.items[next];
-		double start_s = fmax(other->start_s, from_s);
-		double end_s = fmin(job_process_end_s(walk->profile, other), to_s);
-
-		add_step(walk, index, end_s, to_s);
-		walk_back(walk, next, start_s, end_s, depth + 1);
-		node->others_s += end_s - start_s;
-		node->waited_s -= end_s - start_s;
-		to_s = start_s;
 	}
 	add_step(walk, index, from_s, to_s);
-	node->is_entered = false;
+	walk->nodes[index].is_entered = false;
 }
 
 /* The reason for `seconds` of waiting, once its waits for others of the chain are set aside. */

@@ -4,12 +4,14 @@
 #include <math.h>
 
 #include "analyze/words.h"
+#include "profile/job.h"
 
 #define QUEUE_FROM 1.25 /* ready threads for each core */
 #define MUCH 0.3	/* these three are shares of the job's length */
 #define SOME 0.1
 #define MOST 0.5
 #define MANY_PROCESSES 4
+#define WORKER_COLUMNS 32
 #define SHORT_OF_CPU 0.8 /* of what it was ready to use */
 
 struct part {
@@ -68,6 +70,16 @@ static const char *say_how(const struct batch_job *job)
 	return " If its steps are independent, run more at once, as with make -j8.";
 }
 
+static const char *say_worker(struct profile *profile, const struct job_process *worker)
+{
+	AUTO_FREE char *label = job_process_label(worker, WORKER_COLUMNS);
+
+	return profile_textf(profile,
+			     "Meanwhile `%s` computed for %s. perfbpf cannot tell if the wait was "
+			     "for that; if it was, --view cpu shows where the time goes.",
+			     label, words_s(profile, worker->cpu_s));
+}
+
 static const char *say_cores(struct profile *profile)
 {
 	const struct batch_job *job = &profile->job;
@@ -76,7 +88,10 @@ static const char *say_cores(struct profile *profile)
 	struct part others = part_of(job, JOB_WAITING, JOB_PARALLEL);
 	const char *help = full.seconds >= SOME * job->seconds ? "help little" : "not help";
 	double awake_s = job->chain_split_s[PHASE_RUNNING] + job->chain_split_s[PHASE_RUNNABLE];
+	const struct job_process *worker = job_likely_worker(job);
 
+	if (worker)
+		return say_worker(profile, worker);
 	/* What computes beside a chain that waits can be as quick as it likes. */
 	if (awake_s < MUCH * job->seconds)
 		return profile_textf(

@@ -89,8 +89,9 @@ static struct stretch stretch_of(const struct batch_job *job, const struct job_s
 
 static enum job_phase_kind kind_of(const struct profile *profile, double ready)
 {
-	if (ready < SEVERAL_CORES)
-		return ready < FEW_CORES ? JOB_WAITING : JOB_SERIAL;
+	/* Under a quota, one thread can be more than it has room for. */
+	if (ready < SEVERAL_CORES * fmin(profile->cpu.cores, 1))
+		return ready < FEW_CORES * fmin(profile->cpu.cores, 1) ? JOB_WAITING : JOB_SERIAL;
 	return ready < FULL_UTILIZATION * profile->cpu.cores ? JOB_PARALLEL : JOB_FULL;
 }
 

@@ -73,18 +73,21 @@ void judge_batch(struct profile *profile)
 
 	if (!job_is_batch(profile) || !job_longest_steps(job, &top, 1))
 		return;
+	/* A worker that a script has started, and that has nothing to do yet. */
+	if (verdict->kind == VERDICT_IDLE && isnan(job->processes.items->end_s))
+		return;
 	for (int phase = 0; phase < PHASES; phase++)
 		chain_ms[phase] = job->chain_split_s[phase] * MS_PER_S;
 
 	const struct subject target = subject_of_target(profile);
 	const struct breakdown threads = breakdown_of_threads(&target);
 	const struct breakdown chain = breakdown_of_request(&target, chain_ms);
-	bool waits = chain.blocked_ms > chain.total_ms / 2;
+	bool waits = chain.blocked_ms > chain.total_ms / 2 && !job_likely_worker(job);
 	bool lacks_cpu = verdict->kind == VERDICT_STARVED || verdict->kind == VERDICT_THROTTLED;
 	/* Those words know the cause of the wait, or who has the CPU. */
 	bool agree = waits ? verdict->kind == VERDICT_BLOCKED &&
 				     threads.longest_wait == chain.longest_wait
-			   : lacks_cpu;
+			   : lacks_cpu && !job_likely_worker(job);
 	const char *rest = job->cores_text;
 
 	if (agree)
