@@ -26,7 +26,8 @@
 static const char *const secret_names[] = {
 	"*password*", "*passwd*", "*passphrase*", "*passcode*", "*secret*", "*credential*",
 	"*authorization*", "*cookie", "*cookies", "*signature", "*token", "*token-*", "*key",
-	"*key-*", "*pass", "*passin", "*passout", "*pwd", "pw", "*-pw", "*auth", "sig", "pin",
+	"*key-*", "*keys", "*key[0-9]*", "*token[0-9]*", "*-pass-*", "pass-*",
+	"*pass", "*passin", "*passout", "*pwd", "pw", "*-pw", "*auth", "sig", "pin",
 	"*-pin", "otp", "*-otp", "*jwt", "*bearer", "*-pat", "*creds", "*salt", "*dsn", "*session",
 	"*sessionid", "*session-id", "*webhook", "*webhook-url", NULL
 };
@@ -263,8 +264,14 @@ static bool apply_rule(const struct line *line, const struct program_rule *rule,
 /* As in --token X, or config set password X. A file's name introduces nothing. */
 static bool introduces_secret(struct word word)
 {
-	if (word.start < word.end && word.end[-1] == ':')
-		word.end--;
+	/* A header's name, or a key of JSON or YAML. */
+	if (word.start < word.end && word.end[-1] == ':') {
+		const char *first = word.start;
+
+		word = unquoted((struct word){ first, word.end - 1 });
+		for (word.start = word.end; word.start > first && is_of_name(word.start[-1]);)
+			word.start--;
+	}
 	if (word.start == word.end || find_among(c, word.start, length_of(word), !is_of_name(*c)))
 		return false;
 	if (*word.start != '-' && length_of(word) > 3 && memchr(word.end - 4, '.', 3))
@@ -281,6 +288,11 @@ static word_list split_script(struct word script)
 		const char *start = at;
 
 		for (char quote = 0; at < script.end && (quote || !is_in(*at, SEPARATORS)); at++) {
+			/* A line that is continued between two words, as in a makefile's recipes.
+			 */
+			if (!quote && at + 1 < script.end && after_prefix(at, "\\\n") &&
+			    (at == start || is_in(at[2], BLANKS)))
+				break;
 			if (*at == '\\' && quote != '\'' && at + 1 < script.end)
 				at++;
 			else if (quote ? *at == quote : is_in(*at, QUOTES))
@@ -320,8 +332,9 @@ static void take_word(const struct line *line, struct word word, struct context 
 	struct name program = program_of(word);
 	bool is_option = word.start < word.end && *word.start == '-';
 
-	/* IDENTIFIED BY 'x', IDENTIFIED WITH plugin BY 'x', and Authorization: Bearer x. */
-	if (context->secret_is_next && text_matches(program.text, PATTERNS("by", "with")))
+	/* IDENTIFIED BY 'x', IDENTIFIED WITH plugin BY 'x', and password = x. */
+	if (context->secret_is_next &&
+	    text_matches(program.text, PATTERNS("by", "with", "=", ":", "=>", ":=")))
 		return;
 	context->secret_is_next = introduces_secret(word);
 	for (size_t i = 0; i < ARRAY_LEN(program_rules); i++) {

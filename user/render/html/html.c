@@ -96,6 +96,7 @@ static void write_trimmed(FILE *out, const struct profile *profile)
 	for (size_t i = 0; i < shown.processes.len; i++) {
 		processes[i] = profile->processes.items[i];
 		processes[i].threads.len = 0;
+		processes[i].command = ""; /* a page gets passed around */
 	}
 	shown.waits.len = MIN(profile->waits.len, MAX_ROWS);
 	shown.waits.items = waits;
