@@ -95,7 +95,7 @@ static char *cut(const char *command, size_t columns, bool with_options)
 	}
 	if (!fits(&words, head, subject, columns))
 		words.items[subject] = path_tail(words.items[subject]);
-	while (head < words.len && (with_options || *words.items[head] != '-') &&
+	while (head < MIN(words.len, columns) && (with_options || *words.items[head] != '-') &&
 	       fits(&words, head + 1, subject, columns))
 		head++;
 

@@ -1,5 +1,6 @@
 /* Indexes let a small file stand for a huge one, so the limits apply to stacks written out. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "profile/file/bounds.h"
 #include "util/alloc.h"
@@ -161,6 +162,18 @@ static int check_timed_stacks(struct walk *walk)
 	return 0;
 }
 
+/* Each step of the chain and each phase is shown with its process's command. */
+static void add_job(struct walk *walk)
+{
+	const struct batch_job *job = &walk->profile->job;
+	size_t longest = 0;
+
+	vec_for_each(process, &job->processes)
+		longest = MAX(longest, strlen(process->command ?: ""));
+	walk->all.bytes +=
+		(double)longest * (double)(job->chain.len + job->phases.len + job->processes.len);
+}
+
 int profile_check_stacks(const char *name, const struct profile *profile, struct error *err)
 {
 	AUTO_FREE struct expansion *sizes = xcalloc(profile->stacks.len + 1, sizeof(*sizes));
@@ -179,6 +192,7 @@ int profile_check_stacks(const char *name, const struct profile *profile, struct
 			return invalid(&walk, "cpu_profile.samples", i,
 				       "should have a count from 0 to 10^12");
 	}
+	add_job(&walk);
 	if (walk.all.frames > PROFILE_MAX_SAMPLED_FRAMES ||
 	    walk.all.bytes > PROFILE_MAX_SAMPLED_MB * BYTES_PER_MB)
 		return fail(err, ERROR_USAGE,
