@@ -186,7 +186,7 @@ static void render_answer(struct server *server)
 	server->services.saved_recordings = server->recorder.saved;
 	server->services.failed_recordings = server->recorder.failed;
 	render_metrics(out, &server->services, server->options.version);
-	render_target_up(out, server->source);
+	render_target_up(out, !seeks_target(server));
 	fclose(out);
 	must(server->metrics);
 	server->stale_ns = monotonic_ns() + FRESH_NS;

@@ -63,6 +63,15 @@ def test_a_new_cgroup_is_taken_when_the_old_one_is_left_empty(slice_):
         assert sample(serve, f'perfbpf_cpu_cores{{service="{unit}"}}') > 0
 
 
+def test_a_target_whose_cgroup_stands_empty_is_not_up(slice_):
+    group = slice_.child("job")
+    with serving("--cgroup", group.folder, "--follow") as serve:
+        with servers.known() as server:
+            group.add(server.pid)
+            wait_until(lambda: sample(serve, UP) == 1, "the target")
+        wait_until(lambda: sample(serve, UP) == 0, "its absence")
+
+
 def test_a_cgroup_is_followed_only_when_that_is_asked_for(slice_):
     folder = slice_.folder / "job"
     result = run(PERFBPF, "serve", "--listen", ":0", "--cgroup", folder, check=False)

@@ -176,6 +176,24 @@ static void test_a_pods_container_is_one_service_through_a_restart(void **state)
 	services_free(&services);
 }
 
+static void test_a_sandbox_that_does_its_pods_work_has_series(void **state)
+{
+	struct services services = { 0 };
+
+	(void)state;
+	for (int round = 0; round < 2; round++) {
+		struct profile interval = interval_of(1, GROUP_CGROUP, 1);
+
+		add_container(&interval, "prod", "web", "");
+		interval.groups.items[1].cpu.seconds = round ? 0.01 : 1;
+		take(&services, &interval);
+	}
+	assert_true(has_line(
+		&services,
+		"cpu_seconds_total{service=\"web/POD\",namespace=\"prod\",pod=\"web\"} 2\n"));
+	services_free(&services);
+}
+
 static void test_dead_pods_make_room_for_living_ones(void **state)
 {
 	const int pods = MAX_SERVICES / 2 - 1;
@@ -306,6 +324,7 @@ int main(void)
 		cmocka_unit_test(test_intervals_add_up_and_buckets_are_cumulative),
 		cmocka_unit_test(test_a_dead_service_loses_its_gauges_and_then_its_counters),
 		cmocka_unit_test(test_a_pods_container_is_one_service_through_a_restart),
+		cmocka_unit_test(test_a_sandbox_that_does_its_pods_work_has_series),
 		cmocka_unit_test(test_dead_pods_make_room_for_living_ones),
 		cmocka_unit_test(test_random_names_are_bounded_and_their_time_is_kept),
 		cmocka_unit_test(test_a_scrape_just_after_a_reading_still_finds_the_overload),

@@ -9,6 +9,7 @@
 #include "util/alloc.h"
 #include "util/units.h"
 
+#define MOST_PAUSE_CPU_S 0.25 /* which runc uses to start it */
 #define SHORTEST_CPU_USE_S 1.0
 #define SHORTEST_JUDGED_S 3.0 /* a scrape can come a moment after another reading */
 
@@ -50,10 +51,11 @@ static void add_process(struct service *service, const struct process *process)
 	*vec_push(&service->pids) = (int)process->pid;
 }
 
-/* A pod's pause container does nothing, and a node has one for each pod. */
-static bool is_sandbox(const struct group *group)
+/* A node has one for each pod. But under gVisor or Kata, the sandbox may do the pod's work. */
+static bool is_pause_container(const struct services *services, const struct group *group)
 {
-	return !text_is(group->pod, "") && text_is(group->container, "");
+	return !text_is(group->pod, "") && text_is(group->container, "") &&
+	       group->cpu.seconds < MOST_PAUSE_CPU_S && !service_is_known(services, group);
 }
 
 /* `sums` has one for each service. */
@@ -149,7 +151,7 @@ void services_add(struct services *services, const struct profile *interval, dou
 		service->pids.len = 0;
 	}
 	vec_for_each(group, &interval->groups)
-		if (!is_sandbox(group))
+		if (!is_pause_container(services, group))
 			add_group(services, interval, group, sums, start_s);
 	for (size_t i = 0; i < services->all.len; i++)
 		judge(&services->all.items[i], &sums[i], interval->window.seconds);

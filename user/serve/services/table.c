@@ -36,7 +36,8 @@ static char *name_of(const struct group *group, const char *process)
 	const char *name = group->kind == GROUP_CGROUP ? process : group->name;
 
 	if (!text_is(group->pod, ""))
-		return xasprintf("%s/%s", group->pod, group->container);
+		return xasprintf("%s/%s", group->pod,
+				 text_is(group->container, "") ? "POD" : group->container);
 	if (!text_is(group->container, ""))
 		return xstrdup(group->container);
 	return xstrdup(text_is(name, "") ? "(unnamed)" : name);
@@ -104,6 +105,13 @@ static struct service *longest_dead(const struct services *services, const struc
 		if (service != spared && service->seen_s < (dead ? dead->seen_s : start_s))
 			dead = service;
 	return dead;
+}
+
+bool service_is_known(const struct services *services, const struct group *group)
+{
+	__attribute__((cleanup(labels_free))) struct labels labels = labels_of(group, "");
+
+	return find(services, &labels);
 }
 
 struct service *service_of(struct services *services, const struct group *group,

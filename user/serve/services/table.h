@@ -12,5 +12,7 @@
  */
 struct service *service_of(struct services *services, const struct group *group,
 			   const char *process, double start_s);
+/* Whether a container has a service yet. */
+bool service_is_known(const struct services *services, const struct group *group);
 /* Forgets the services, and the endpoints, that were last seen before `since_s`. */
 void services_forget(struct services *services, double since_s);
