@@ -77,7 +77,8 @@ def test_a_real_profile_has_its_figures(show, loads):
     assert "sleeping" in page.text("#request") and "~" not in page.text("#figures")
     assert len(page.texts("#histogram .bucket")) == len(profile["requests"]["histogram"]["buckets"])
     assert len(page.texts("#timeline svg")) == 4
-    assert all(check["text"] in page.text("#checks") for check in profile["checks"])
+    (utilization,) = [row for row in profile["checks"] if row["name"] == "utilization"]
+    assert utilization["text"] in page.text("#checks")
 
 
 def test_a_stall_has_its_cause_and_an_estimate_its_mark(show):

@@ -50,7 +50,12 @@ int saving_open(struct saving *saving, const char *path, const struct render_opt
 	*saving = (struct saving){ 0 };
 	if (!path)
 		return 0;
-	if (!names_stdout(path)) {
+
+	bool has_stdout_to_itself =
+		render_format(render) == FORMAT_TEXT || render_format(render) == FORMAT_JSON;
+
+	/* Beside another format, a path such as /dev/stdout is a device like any other. */
+	if (has_stdout_to_itself ? !names_stdout(path) : strcmp(path, "-") != 0) {
 		saving->path = path;
 		return output_check(path, err);
 	}
