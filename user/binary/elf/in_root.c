@@ -47,9 +47,10 @@ static int take_step(struct walk *walk, const char *name)
 		return -ELOOP;
 	go_back(walk, *target == '/' ? walk->steps.len : 0);
 
-	AUTO_FREE char *before = walk->path;
+	char *before = walk->path;
 
 	walk->path = walk->rest = xasprintf("%s/%s", target, walk->rest ?: "");
+	free(before);
 	return 0;
 }
 

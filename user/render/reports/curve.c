@@ -129,14 +129,14 @@ static void print_plot(const struct page *page, const struct curve *curve)
 static void print_points(const struct page *page, const struct curve *curve)
 {
 	size_t count = curve->points.len, rows = count < MOST_TABLE_ROWS ? count : MOST_TABLE_ROWS;
-	struct table table = { .columns = { { "", POINT_COLUMNS, COLUMN_PATH },
-					    { "X", 9 },
-					    { "R", 9 },
-					    { "p99", 9 },
-					    { "D", 9 },
-					    { "U", 9 },
-					    { "ceiling", 9 },
-					    { "", 9, COLUMN_TEXT, .spare = true } } };
+	struct table table = { .columns = { { .title = "", POINT_COLUMNS, COLUMN_PATH },
+					    { .title = "X", 9 },
+					    { .title = "R", 9 },
+					    { .title = "p99", 9 },
+					    { .title = "D", 9 },
+					    { .title = "U", 9 },
+					    { .title = "ceiling", 9 },
+					    { .title = "", 9, COLUMN_TEXT, .spare = true } } };
 
 	for (size_t row = 0; row < rows; row++) {
 		const struct curve_point *point =

@@ -69,15 +69,16 @@ size_t section_endpoints(const struct page *page, size_t most, bool whole)
 {
 	int name_columns = (int)(page->columns ?: PAGE_COLUMNS) - FIGURES_COLUMNS -
 			   (whole ? SHARES_COLUMNS : 0);
-	struct table table = { .columns = {
-				       { "", name_columns, whole ? COLUMN_WHOLE : COLUMN_TEXT },
-				       { "X req/s", FIGURE_COLUMNS },
-				       { "R", FIGURE_COLUMNS },
-				       { "p99", FIGURE_COLUMNS, .spare = !whole },
-				       { "D", FIGURE_COLUMNS },
-				       { "CPU", whole ? SHARE_COLUMNS : 0 },
-				       { "errors", whole ? SHARE_COLUMNS + 1 : 0 },
-				       { "mostly", MOSTLY_COLUMNS, COLUMN_TEXT } } };
+	struct table table = {
+		.columns = { { .title = "", name_columns, whole ? COLUMN_WHOLE : COLUMN_TEXT },
+			     { .title = "X req/s", FIGURE_COLUMNS },
+			     { .title = "R", FIGURE_COLUMNS },
+			     { .title = "p99", FIGURE_COLUMNS, .spare = !whole },
+			     { .title = "D", FIGURE_COLUMNS },
+			     { .title = "CPU", whole ? SHARE_COLUMNS : 0 },
+			     { .title = "errors", whole ? SHARE_COLUMNS + 1 : 0 },
+			     { .title = "mostly", MOSTLY_COLUMNS, COLUMN_TEXT } }
+	};
 	size_t count = 0;
 
 	if (!page->profile->narrowed.seen || page->profile->requests.endpoints.len > 1)

@@ -78,12 +78,12 @@ void section_pauses(const struct page *page)
 
 void section_pause_table(const struct page *page)
 {
-	struct table table = { .columns = { { "count", 10 },
-					    { "total", 9 },
-					    { "p50", 9 },
-					    { "p95", 9 },
-					    { "max", 9 },
-					    { "kind", REST_OF_LINE, COLUMN_TEXT } } };
+	struct table table = { .columns = { { .title = "count", 10 },
+					    { .title = "total", 9 },
+					    { .title = "p50", 9 },
+					    { .title = "p95", 9 },
+					    { .title = "max", 9 },
+					    { .title = "kind", REST_OF_LINE, COLUMN_TEXT } } };
 	const struct pause_summary *pauses = &page->profile->pauses;
 
 	if (!pauses->seen)

@@ -18,18 +18,21 @@ static struct table new_table(const struct page *page)
 {
 	bool brief = page->columns, unserved = !page->profile->requests.seen;
 
-	return (struct table){
-		.columns = { { page->profile->groups.len ? "group, and its processes" : "process",
-			       NAME_COLUMNS, .kind = COLUMN_TEXT },
-			     { "pid", .width = 7 },
-			     { "inside", brief ? 0 : 6, .spare = true },
-			     { "CPU time", brief ? 0 : 9, .spare = true },
-			     { "U", .width = 5 },
-			     { "X/s", brief ? 7 : 8, .spare = unserved },
-			     { "D", brief ? 7 : 8, .spare = true },
-			     { "R", brief ? 7 : 8, .spare = unserved },
-			     { "verdict", (int)strlen("overloaded"), .kind = COLUMN_TEXT } }
-	};
+	return (struct table){ .columns = { { .title = page->profile->groups.len
+							       ? "group, and its processes"
+							       : "process",
+					      NAME_COLUMNS,
+					      .kind = COLUMN_TEXT },
+					    { .title = "pid", .width = 7 },
+					    { .title = "inside", brief ? 0 : 6, .spare = true },
+					    { .title = "CPU time", brief ? 0 : 9, .spare = true },
+					    { .title = "U", .width = 5 },
+					    { .title = "X/s", brief ? 7 : 8, .spare = unserved },
+					    { .title = "D", brief ? 7 : 8, .spare = true },
+					    { .title = "R", brief ? 7 : 8, .spare = unserved },
+					    { .title = "verdict",
+					      (int)strlen("overloaded"),
+					      .kind = COLUMN_TEXT } } };
 }
 
 static void add_row(struct table *table, const char *name, const struct figure ids[2],

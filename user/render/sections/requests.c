@@ -99,12 +99,13 @@ void section_slowest(const struct page *page)
 {
 	const struct requests *requests = &page->profile->requests;
 	bool narrow = page_columns(page) < PEER_PAGE_COLUMNS;
-	struct table table = { .columns = {
-				       { "Slowest  ", 9 },
-				       { "came at", 10 },
-				       { "from", narrow ? 0 : PEER_COLUMNS, COLUMN_TEXT },
-				       { "queued", 6 },
-				       { "where its time went", SPLIT_COLUMNS, COLUMN_TEXT } } };
+	struct table table = {
+		.columns = { { .title = "Slowest  ", 9 },
+			     { .title = "came at", 10 },
+			     { .title = "from", narrow ? 0 : PEER_COLUMNS, COLUMN_TEXT },
+			     { .title = "queued", 6 },
+			     { .title = "where its time went", SPLIT_COLUMNS, COLUMN_TEXT } }
+	};
 
 	if (!requests->slowest.len)
 		return;

@@ -86,15 +86,16 @@ static void add_process(struct table *table, const struct process *process)
 static void print_processes(const struct page *page)
 {
 	const struct profile *profile = page->profile;
-	struct table table = { .columns = { { "process; rates are of misses", NAME_COLUMNS,
+	struct table table = { .columns = { { .title = "process; rates are of misses",
+					      NAME_COLUMNS,
 					      COLUMN_WHOLE },
-					    { "IPC", 5 },
-					    { "cache", 6 },
-					    { "L1d", 6 },
-					    { "branch", 7 },
-					    { "page faults", 12 },
-					    { "switches", 12 },
-					    { "migrations", 11 } } };
+					    { .title = "IPC", 5 },
+					    { .title = "cache", 6 },
+					    { .title = "L1d", 6 },
+					    { .title = "branch", 7 },
+					    { .title = "page faults", 12 },
+					    { .title = "switches", 12 },
+					    { .title = "migrations", 11 } } };
 
 	for (size_t i = 0; i < profile->processes.len && i < MAX_PROCESSES; i++)
 		add_process(&table, &profile->processes.items[i]);

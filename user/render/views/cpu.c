@@ -46,13 +46,14 @@ static struct figure print_heading(const struct page *page, const char *order, c
 
 static struct table function_table(const char *cost)
 {
-	return (struct table){ .columns = {
-				       { "self", 6 },
-				       { "kernel", 6 },
-				       { "total", 6 },
-				       { cost, 14 },
-				       { "function", FUNCTION_COLUMNS, COLUMN_FUNCTION },
-				       { "module", MODULE_COLUMNS, COLUMN_TEXT, .spare = true } } };
+	return (struct table){
+		.columns = { { .title = "self", 6 },
+			     { .title = "kernel", 6 },
+			     { .title = "total", 6 },
+			     { .title = cost, 14 },
+			     { .title = "function", FUNCTION_COLUMNS, COLUMN_FUNCTION },
+			     { .title = "module", MODULE_COLUMNS, COLUMN_TEXT, .spare = true } }
+	};
 }
 
 static void add_function(const struct page *page, struct table *table,

@@ -25,12 +25,12 @@ static void print_table(const struct page *page, const char *title, const heap_s
 	bool counted = ranking.len && ranking.items[0]->count != UNKNOWN_COUNT;
 	struct figure per_unit = page_per_unit(page);
 	struct table table = {
-		.columns = { { "share", 7 },
-			     { "bytes", counted ? 15 : 0 },
-			     { "calls", counted ? 18 : 0 },
-			     { per_unit.text,
+		.columns = { { .title = "share", 7 },
+			     { .title = "bytes", counted ? 15 : 0 },
+			     { .title = "calls", counted ? 18 : 0 },
+			     { .title = per_unit.text,
 			       counted && isfinite(ranking.items[0]->per_request) ? 14 : 0 },
-			     { "site", REST_OF_LINE, COLUMN_TEXT } }
+			     { .title = "site", REST_OF_LINE, COLUMN_TEXT } }
 	};
 
 	if (!ranking.len)
@@ -61,9 +61,10 @@ static double calls_in(const size_class_list *classes)
 static void print_classes(const struct page *page)
 {
 	const struct heap *heap = &page->profile->heap;
-	struct table table = { .columns = { { "share", 7 },
-					    { "up to", 14 },
-					    { "calls", heap->count == UNKNOWN_COUNT ? 0 : 17 } } };
+	struct table table = { .columns = { { .title = "share", 7 },
+					    { .title = "up to", 14 },
+					    { .title = "calls",
+					      heap->count == UNKNOWN_COUNT ? 0 : 17 } } };
 	double calls = calls_in(&heap->size_classes);
 	size_t rows = 0;
 

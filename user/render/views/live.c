@@ -61,12 +61,12 @@ static struct figure age_of(const struct heap_site *site, double age_s)
 
 static void print_sites(const struct page *page, const site_ranking *ranking)
 {
-	struct table table = { .columns = { { "live", 10 },
-					    { "blocks", 11 },
-					    { "peak", 9 },
-					    { "mean age", 9 },
-					    { "oldest", 9 },
-					    { "site", REST_OF_LINE, COLUMN_TEXT } } };
+	struct table table = { .columns = { { .title = "live", 10 },
+					    { .title = "blocks", 11 },
+					    { .title = "peak", 9 },
+					    { .title = "mean age", 9 },
+					    { .title = "oldest", 9 },
+					    { .title = "site", REST_OF_LINE, COLUMN_TEXT } } };
 
 	if (!ranking->len)
 		return;
@@ -86,7 +86,9 @@ static void print_sites(const struct page *page, const site_ranking *ranking)
 
 static void print_classes(const struct page *page)
 {
-	struct table table = { .columns = { { "live", 10 }, { "blocks", 11 }, { "up to", 9 } } };
+	struct table table = { .columns = { { .title = "live", 10 },
+					    { .title = "blocks", 11 },
+					    { .title = "up to", 9 } } };
 	size_t rows = 0;
 
 	vec_for_each(size, &page->profile->heap.size_classes)

@@ -18,10 +18,12 @@ COMPARISON(earliest_first, struct process,
 
 static void print_commands(const struct page *page)
 {
-	struct table table = { .columns = { { "pid", .width = 7 },
-					    { "start", .width = 9 },
-					    { "end", .width = 9 },
-					    { "command", REST_OF_LINE, .kind = COLUMN_TEXT } } };
+	struct table table = {
+		.columns = { { .title = "pid", .width = 7 },
+			     { .title = "start", .width = 9 },
+			     { .title = "end", .width = 9 },
+			     { .title = "command", REST_OF_LINE, .kind = COLUMN_TEXT } }
+	};
 	AUTO_VEC VEC(struct process) known = { 0 };
 
 	vec_for_each(process, &page->profile->processes)
@@ -47,11 +49,12 @@ static void print_allocations(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct table table = {
-		.columns = { { "process", 20, .kind = COLUMN_TEXT },
-			     { "pid", .width = 7 },
-			     { "allocations", .width = 12 },
-			     { "bytes", .width = 10 },
-			     { "live", .width = profile->heap.mode == HEAP_MODE_LIVE ? 10 : 0 } }
+		.columns = { { .title = "process", 20, .kind = COLUMN_TEXT },
+			     { .title = "pid", .width = 7 },
+			     { .title = "allocations", .width = 12 },
+			     { .title = "bytes", .width = 10 },
+			     { .title = "live",
+			       .width = profile->heap.mode == HEAP_MODE_LIVE ? 10 : 0 } }
 	};
 	size_t unknown = 0;
 

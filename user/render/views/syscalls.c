@@ -53,13 +53,13 @@ void view_syscalls(const struct page *page)
 	bool sampled = profile->syscalls_mode == SYSCALLS_SAMPLED;
 	const char *reason = profile_why_unavailable(page->profile, "syscalls");
 	struct figure per_unit = page_per_unit(page);
-	struct table table = { .columns = { { "syscall", 20, COLUMN_TEXT },
-					    { "calls", 18 },
-					    { "per second", 10 },
-					    { per_unit.text, 12 },
-					    { "errors", 10 },
-					    { "total time", 10 },
-					    { "mean time", 10 } } };
+	struct table table = { .columns = { { .title = "syscall", 20, COLUMN_TEXT },
+					    { .title = "calls", 18 },
+					    { .title = "per second", 10 },
+					    { .title = per_unit.text, 12 },
+					    { .title = "errors", 10 },
+					    { .title = "total time", 10 },
+					    { .title = "mean time", 10 } } };
 
 	page_title(page);
 	if (reason) {
