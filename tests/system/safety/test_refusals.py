@@ -55,7 +55,8 @@ def test_unwritable_output_is_found_before_the_window_opens(perfbpf, tmp_path):
 
 
 def with_descriptors(soft, hard):
-    return ["prlimit", f"--nofile={soft}:{hard}"]
+    """LeakSanitizer, in a build that has it, would need descriptors of its own."""
+    return ["env", "ASAN_OPTIONS=detect_leaks=0", "prlimit", f"--nofile={soft}:{hard}"]
 
 
 def names_the_limit(text, limit):
