@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("guests")
 
 from guests import SUPPORTED, Played, boot  # noqa: E402
 
-GUESTS_AT_ONCE = len(SUPPORTED)  # one that is left for last would run with idle CPUs beside it
+GUESTS_AT_ONCE = 2
 
 
 def pytest_configure(config):

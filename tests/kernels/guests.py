@@ -11,7 +11,7 @@ from harness.profiler import parse_profile
 
 HERE = Path(__file__).parent
 ARM64_BUILD = Path(os.environ.get("PERFBPF_ARM64", PERFBPF.parent / "arm64"))
-BOOT_LIMIT_S = 1500
+BOOT_LIMIT_S = 900
 
 
 @dataclass(frozen=True)
