@@ -6,7 +6,6 @@
 
 #include "collect/readiness.h"
 #include "render/prometheus/metrics.h"
-#include "render/prometheus/target.h"
 #include "serve/follower.h"
 #include "serve/http/address.h"
 #include "serve/http/http.h"
@@ -185,8 +184,8 @@ static void render_answer(struct server *server)
 	server->services.waiting_clients = server->pprof.clients.len;
 	server->services.saved_recordings = server->recorder.saved;
 	server->services.failed_recordings = server->recorder.failed;
+	server->services.target_up = !seeks_target(server);
 	render_metrics(out, &server->services, server->options.version);
-	render_target_up(out, !seeks_target(server));
 	fclose(out);
 	must(server->metrics);
 	server->stale_ns = monotonic_ns() + FRESH_NS;

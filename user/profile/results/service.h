@@ -76,6 +76,7 @@ struct services {
 	double seconds; /* the sum of the intervals */
 	double self_cpu_s, self_bytes;
 	bool keeps_recent, keeps_endpoints;
+	bool target_up; /* false while it is awaited */
 	/* Of full profiles. */
 	uint64_t collections, waiting_clients, saved_recordings, failed_recordings;
 };

@@ -266,6 +266,9 @@ static void print_own(FILE *out, const struct services *services, const char *ve
 	print_plain(&series, services->self_bytes);
 	series = begin_family(out, "perfbpf_build_info", "gauge", "The version of perfbpf.");
 	print_sample(&series, "", "version", version, 1);
+	series = begin_family(out, "perfbpf_target_up", "gauge",
+			      "1 while the target is measured, and 0 while it is awaited.");
+	print_plain(&series, services->target_up);
 }
 
 static void print_profiles(FILE *out, const struct services *services)
