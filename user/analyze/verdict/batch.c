@@ -82,12 +82,13 @@ void judge_batch(struct profile *profile)
 	const struct subject target = subject_of_target(profile);
 	const struct breakdown threads = breakdown_of_threads(&target);
 	const struct breakdown chain = breakdown_of_request(&target, chain_ms);
-	bool waits = chain.blocked_ms > chain.total_ms / 2 && !job_likely_worker(job);
+	bool has_worker = job_likely_worker(job);
+	bool waits = chain.blocked_ms > chain.total_ms / 2 && !has_worker;
 	bool lacks_cpu = verdict->kind == VERDICT_STARVED || verdict->kind == VERDICT_THROTTLED;
 	/* Those words know the cause of the wait, or who has the CPU. */
 	bool agree = waits ? verdict->kind == VERDICT_BLOCKED &&
 				     threads.longest_wait == chain.longest_wait
-			   : lacks_cpu && !job_likely_worker(job);
+			   : lacks_cpu && !has_worker;
 	const char *rest = job->cores_text;
 
 	if (agree)

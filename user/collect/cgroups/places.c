@@ -37,7 +37,6 @@ static void settle_owner(struct places *places, struct place *place)
 		place->owner = keep_owner(places, owner);
 	else
 		cgroup_owner_free(&owner);
-	place->owner_settled = true;
 }
 
 static void read_quotas(const struct places *places, struct place *place)
@@ -51,12 +50,9 @@ static void refresh(struct places *places, struct place *place)
 	if (monotonic_ns() - place->read_ns < (place->owner_settled ? QUOTA_LIFE_NS : SETTLING_NS))
 		return;
 	read_quotas(places, place);
-	if (place->owner_settled)
-		return;
-	if (place->owner->container || place->owner->pod)
-		place->owner_settled = true;
-	else
+	if (!place->owner_settled && !place->owner->container && !place->owner->pod)
 		settle_owner(places, place);
+	place->owner_settled = true;
 }
 
 static struct place *add_place(struct places *places, __u64 key, pid_t pid)
