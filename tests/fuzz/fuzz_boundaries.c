@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "protocols/resp/boundary.h"
 #include "tests/unit/bpf/bodies.h"
 #include "util/alloc.h"
