@@ -1,5 +1,6 @@
 """The Debian package, and the licence notices that go with the static program."""
 
+import json
 import re
 import shutil
 
@@ -35,6 +36,12 @@ def test_it_installs_and_profiles_in_a_bare_debian(package, suite, release, tmp_
         redis_benchmark(redis, 1000)
     assert profile["requests"]["count"] == 1002
     shutil.rmtree(root.folder / "usr")  # pytest keeps its folders
+
+
+def test_the_stripped_program_does_not_report_its_own_want_of_names(package, tmp_path):
+    run("dpkg-deb", "--extract", package, tmp_path)
+    profile = json.loads(run(tmp_path / "usr/bin/perfbpf", "--json", "--", "sleep", 0.1).stdout)
+    assert [note for note in profile["notes"] if str(tmp_path) in note] == []
 
 
 def test_it_enables_nothing_and_is_removed_whole(package, tmp_path):

@@ -40,6 +40,13 @@ struct origin {
 	bool inlined; /* even the last */
 };
 
+/* A file of which no address has a name. */
+struct nameless_file {
+	const char *path;
+	bool was_read;
+	size_t addresses;
+};
+
 struct stack_names {
 	const struct stack_store *store;
 	const run_name_list *run_names; /* only while it is created */
@@ -50,7 +57,8 @@ struct stack_names {
 	struct key_table paths;	 /* a tree of frames, as the store's is of addresses */
 	struct key_table stacks; /* of the paths that are in the profile */
 	size_t stack_entries;
-	int unreadable_notes, packed_notes, jit_notes;
+	VEC(struct nameless_file) nameless_files;
+	int packed_notes, jit_notes;
 };
 
 static const enum stack_end ends[] = {
@@ -149,20 +157,41 @@ static void name_in_module(struct stack_names *names, const uint32_t *locations,
 			     "takes elfutils 0.189. objcopy --compress-debug-sections=zlib "
 			     "converts them.",
 			     path);
-	if (named || path[0] != '/' || names->unreadable_notes++ >= MAX_NOTES_OF_A_KIND)
-		return;
+	if (!named && path[0] == '/')
+		*vec_push(&names->nameless_files) =
+			(struct nameless_file){ profile_text(names->profile, path), module->file,
+						count };
+}
 
-	AUTO_FREE char *lacking = module->file ? NULL : privileges_lacking(CAPABILITIES_FOR_FILES);
+static void note_nameless_file(struct profile *profile, const struct nameless_file *file)
+{
+	AUTO_FREE char *lacking =
+		file->was_read ? NULL : privileges_lacking(CAPABILITIES_FOR_FILES);
 
 	if (lacking)
-		profile_note(names->profile,
+		profile_note(profile,
 			     "%s could not be opened, so its frames are raw addresses. It may take "
 			     "%s.",
-			     path, lacking);
+			     file->path, lacking);
 	else
-		profile_note(names->profile, "%s %s, so its frames are raw addresses.", path,
-			     module->file ? "is stripped or damaged, and no debug file was found"
-					  : "could not be read as an ELF file");
+		profile_note(profile, "%s %s, so its frames are raw addresses.", file->path,
+			     file->was_read ? "is stripped or damaged, and no debug file was found"
+					    : "could not be read as an ELF file");
+}
+
+COMPARISON(most_addresses_first, struct nameless_file,
+	   DESCENDING(a->addresses, b->addresses) ?: strcmp(a->path, b->path))
+
+static void note_nameless_files(struct stack_names *names)
+{
+	/* A command is a fork of perfbpf until it starts, and nobody misses those names. */
+	AUTO_FREE char *own_path = realpath("/proc/self/exe", NULL);
+
+	vec_keep(file, &names->nameless_files, !own_path || !text_is(file->path, own_path));
+	vec_sort(&names->nameless_files, most_addresses_first);
+	for (size_t i = 0; i < names->nameless_files.len && i < MAX_NOTES_OF_A_KIND; i++)
+		note_nameless_file(names->profile, &names->nameless_files.items[i]);
+	vec_free(&names->nameless_files);
 }
 
 static void name_from_perf_map(struct stack_names *names, struct jit *jit,
@@ -275,6 +304,7 @@ struct stack_names *stack_names_create(const struct stack_store *store,
 		else
 			name_from_text(names, order + first, end - first);
 	}
+	note_nameless_files(names);
 	return names;
 }
 
