@@ -278,6 +278,24 @@ static void test_without_requests_a_window_is_compared_per_second(void **state)
 	finish(&run);
 }
 
+static void test_a_small_part_of_a_shorter_run_is_not_named_as_its_cause(void **state)
+{
+	(void)state;
+	for (int seconds = 6; seconds <= 60; seconds *= 10) {
+		struct run run = { .before = batch(2), .after = batch(1) };
+
+		run.before.target.kind = run.after.target.kind = TARGET_COMMAND;
+		run.before.window.seconds = seconds;
+		run.after.window.seconds = 2;
+		add_samples(&run.before, "hash", 2000);
+		add_samples(&run.after, "hash", 1000);
+		compare(&run);
+		assert_int_equal(run.diff.outcome, DIFF_BETTER);
+		assert_int_equal(!!strstr(run.diff.summary, "in hash"), seconds == 6);
+		finish(&run);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -291,6 +309,7 @@ int main(void)
 		cmocka_unit_test(test_what_a_side_did_not_measure_is_not_zero),
 		cmocka_unit_test(test_unlike_runs_get_warnings),
 		cmocka_unit_test(test_without_requests_a_window_is_compared_per_second),
+		cmocka_unit_test(test_a_small_part_of_a_shorter_run_is_not_named_as_its_cause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

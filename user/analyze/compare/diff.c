@@ -9,6 +9,7 @@
 #include "util/alloc.h"
 
 #define LOAD_RATIO 1.25
+#define LEAST_PART 0.1 /* of a run's change, to be named beside it */
 
 static bool has_requests(const struct profile *profile)
 {
@@ -137,7 +138,9 @@ static const char *say_cause(const struct comparison *comparison, const struct d
 			    (!largest || fabs(row->change) > fabs(largest->change)))
 				largest = row;
 	}
-	if (!largest)
+	/* No queue magnifies a run's small change, as one can a request's. */
+	if (!largest || (comparison->basis == PER_RUN &&
+			 fabs(largest->change) < LEAST_PART * fabs(lead->change)))
 		return "";
 	return profile_textf(comparison->texts, "; the largest %s is in %s (%s to %s)",
 			     lead->change > 0 ? "rise" : "fall",
