@@ -121,8 +121,8 @@ static const char *say_shortage(struct profile *profile)
 	    job->chain_split_s[PHASE_RUNNABLE] < SOME * job->seconds)
 		return "";
 	return profile_textf(profile,
-			     " It got only %s of the CPU time that it could have used, so cores of "
-			     "its own would help.",
+			     " It got only %s of the CPU time that it could have used, so taking "
+			     "other work off its cores would help.",
 			     words_share(profile, got_s / wanted_s));
 }
 

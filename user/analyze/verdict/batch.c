@@ -52,8 +52,8 @@ static const char *say_what_took_the_time(struct profile *profile, const struct 
 			words_name(profile, job->programs.items->name, "a program"),
 			words_share(profile, job->programs.items->cpu_s /
 						     vec_sum(each, &job->programs, each->cpu_s)));
-	if (!program || top->chain_s >= LEADING_SHARE * job->seconds ||
-	    top->chain_s >= program->chain_s)
+	if (!program || top->chain_s >= program->chain_s ||
+	    (text_is(top->program, program->name) && top->chain_s >= LEADING_SHARE * job->seconds))
 		return profile_textf(profile, "%s took %s, %s", say_command(profile, top),
 				     say_part(profile, top->chain_s),
 				     say_doing(profile, top->chain_phase));

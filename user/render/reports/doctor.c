@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "profile/job.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"
 #include "render/sections/sections.h"
@@ -50,10 +51,17 @@ static void print_finding(const struct page *page, size_t index, const struct qu
 
 void doctor_text(const struct page *page, const struct diagnosis *diagnosis)
 {
+	bool is_batch = job_is_batch(page->profile);
+
 	page_title(page);
+	/* No rule looks at the order of a job's steps, which is the first thing to change. */
+	if (is_batch) {
+		print_part(page, "Job", page->profile->verdict.text);
+		fputc('\n', page->out);
+	}
 	for (size_t i = 0; i < diagnosis->quotes.len; i++)
 		print_finding(page, i, &diagnosis->quotes.items[i]);
-	if (!diagnosis->quotes.len) {
+	if (!diagnosis->quotes.len && !is_batch) {
 		page_styled(page, "Findings", STYLE_GOOD, 1,
 			    "None: there is nothing to fix in what this profile measured.");
 		fputc('\n', page->out);

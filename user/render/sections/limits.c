@@ -1,6 +1,7 @@
 /* Each resource beside its limit. */
 #include "render/sections/sections.h"
 
+#include "profile/job.h"
 #include "util/alloc.h"
 
 #define OWNER_COLUMNS 40
@@ -21,14 +22,21 @@ static const struct resource_limit *limit_of(const struct page *page, enum resou
 	return vec_find(use, &page->profile->limits, use->resource == resource);
 }
 
+/* A batch job is meant to fill its cores. */
+static bool is_alarming(const struct page *page, const struct resource_limit *use)
+{
+	return use && use->alert && !(use->resource == RESOURCE_CPU && job_is_batch(page->profile));
+}
+
 static void print_limit(const struct page *page, const struct resource_limit *use)
 {
 	const struct resource_words *resource = &resources[use->resource];
 	AUTO_FREE char *owner =
 		page_tail(use->owner, OWNER_COLUMNS - (PAGE_COLUMNS - page_columns(page)) / 2);
+	bool alarming = is_alarming(page, use);
 
-	page_styled(page, use->alert ? "ALERT" : "Limit", use->alert ? STYLE_WARNING : STYLE_BOLD,
-		    1, "%s at %s: %s of %s%s, in %s", resource->label,
+	page_styled(page, alarming ? "ALERT" : "Limit", alarming ? STYLE_WARNING : STYLE_BOLD, 1,
+		    "%s at %s: %s of %s%s, in %s", resource->label,
 		    figure_share(use->utilization).text, resource->figure(use->used).text,
 		    resource->figure(use->limit).text, resource->unit, owner);
 }
@@ -36,7 +44,7 @@ static void print_limit(const struct page *page, const struct resource_limit *us
 void section_alerts(const struct page *page)
 {
 	for (enum resource i = 0; i < RESOURCES; i++)
-		if (limit_of(page, i) && limit_of(page, i)->alert)
+		if (is_alarming(page, limit_of(page, i)))
 			print_limit(page, limit_of(page, i));
 }
 
@@ -50,7 +58,7 @@ void section_limits(const struct page *page)
 
 		if (!use)
 			continue;
-		alerted |= use->alert;
+		alerted |= is_alarming(page, use);
 		list_add(&list, "%s %s%s", resources[i].label, figure_share(use->utilization).text,
 			 list.shown ? "" : " used");
 	}

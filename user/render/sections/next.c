@@ -18,19 +18,23 @@
 static const char *next_view(const struct profile *profile, bool *saved)
 {
 	enum verdict_kind kind = profile->verdict.kind;
+	const char *finding = profile->findings.len ? profile->findings.items->id : "";
 
 	if (profile->target.kind == TARGET_SYSTEM) {
 		*saved = true;
 		return "processes";
 	}
-	if (profile->hang.seen ||
-	    (profile->findings.len && text_is(profile->findings.items->id, "stall"))) {
+	if (profile->hang.seen || text_is(finding, "stall")) {
 		*saved = true;
 		return "stalls";
 	}
 	if (job_is_batch(profile)) {
 		*saved = true;
 		return "timeline";
+	}
+	if (text_is(finding, "leak") && profile->heap.count > 0) {
+		*saved = profile->heap.mode == HEAP_MODE_LIVE;
+		return "live";
 	}
 	if (endpoints_differ(profile) && !profile->narrowed.seen && kind != VERDICT_STARVED) {
 		*saved = true;
