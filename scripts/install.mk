@@ -17,7 +17,8 @@ INSTALLED_DATA := \
 	$(BUILD)/perfbpf.zsh:$(ZSH_COMPLETIONS)/_perfbpf \
 	$(BUILD)/perfbpf.fish:share/fish/vendor_completions.d/perfbpf.fish \
 	packaging/debian/copyright:share/doc/perfbpf/copyright \
-	$(foreach file,README.md LICENSE $(wildcard docs/*.*),$(file):share/doc/perfbpf/$(file)) \
+	$(foreach file,README.md CONTRIBUTING.md LICENSE $(wildcard docs/*.* examples/*.c demo/*.*),\
+		$(file):share/doc/perfbpf/$(file)) \
 	$(foreach file,$(wildcard $(patsubst %,packaging/%/*,prometheus grafana kubernetes)),\
 		$(file):$(file:packaging/%=share/perfbpf/%))
 INSTALLED_UNIT := lib/systemd/system/perfbpf.service

@@ -15,6 +15,7 @@ from harness.loads import closed_loop
 from harness.paths import ROOT, files_in
 from harness.processes import run
 from harness.users import profiling_by
+from test_links import PAGES, links
 
 BUILD_TIMEOUT_S = 600
 UNIT = "lib/systemd/system/perfbpf.service"
@@ -70,6 +71,12 @@ def test_the_schemas_are_installed(built):
     installed = (built.prefix / "share/doc/perfbpf/docs").glob("*.schema.json")
     names = {file.name.partition(".")[0] for file in installed}
     assert names == {"profile", "diff", "curve", "check", "doctor"}
+
+
+def test_the_installed_manual_has_what_it_links_to(built):
+    pages = list((built.prefix / "share/doc/perfbpf").rglob("*.md"))
+    assert len(pages) == len(PAGES)
+    assert [target for page in pages for target, _ in links(page) if not target.exists()] == []
 
 
 def test_destdir_is_not_in_the_files_and_uninstall_removes_only_them(built):
