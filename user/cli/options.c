@@ -10,7 +10,7 @@
 
 #define DEFAULT_SAMPLE_HZ 99
 #define HELP_COLUMN 29
-#define HELP_WIDTH 55
+#define HELP_WIDTH 51
 #define OPERAND 1	      /* what getopt returns for one when its letters start with '-' */
 #define FIRST_LONG_CODE 0x100 /* plus the row */
 

@@ -143,7 +143,9 @@ def test_a_closed_stdout_is_an_error(perfbpf):
 
 
 def help_of(perfbpf, *command):
-    return run(perfbpf, *command, "--help", check=True).stdout.decode()
+    text = run(perfbpf, *command, "--help", check=True).stdout.decode()
+    assert max(map(len, text.splitlines())) <= 80
+    return text
 
 
 def test_the_reference_and_the_help_of_every_command_have_the_same_options(perfbpf):
