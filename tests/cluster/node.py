@@ -7,13 +7,12 @@ import secrets
 import shutil
 import signal
 import subprocess
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from harness.cgroups import cgroup_in
 from harness.paths import PERFBPF
-from harness.processes import command_line, read_line, spawn
+from harness.processes import command_line, read_line, spawn, wait_until
 
 HERE = Path(__file__).parent
 PACKAGING = HERE.parents[1] / "packaging"
@@ -24,12 +23,7 @@ REDIS_OPTIONS = ["--protected-mode", "no", "--save", "", "--enable-debug-command
 
 
 def eventually(question, what):
-    """The first answer that is true."""
-    deadline = time.monotonic() + PATIENCE_S
-    while not (answer := question()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.5)
-    return answer
+    return wait_until(question, what, every_s=0.5, timeout_s=PATIENCE_S)
 
 
 def _hierarchies():

@@ -6,12 +6,11 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .paths import workload
-from .processes import TIMEOUT_S, read_line, run, spawn
+from .processes import read_line, run, spawn, wait_until
 from .truth import descendants
 
 COLLECTING = """
@@ -101,12 +100,8 @@ class Patient:
 
 
 def spin_until(condition, what):
-    """Like wait_until, for what lasts a few milliseconds. Returns the condition's value."""
-    deadline = time.monotonic() + TIMEOUT_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.0002)
-    return value
+    """For what lasts a few milliseconds."""
+    return wait_until(condition, what, every_s=0.0002)
 
 
 @contextmanager

@@ -56,11 +56,13 @@ def _stop_group(pid, stop):
             os.killpg(pid, signal.SIGKILL)
 
 
-def wait_until(condition, what):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
+def wait_until(condition, what, every_s=0.01, timeout_s=TIMEOUT_S):
+    """Returns the condition's first value that is true."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(every_s)
+    return value
 
 
 def read_line(pipe):
