@@ -25,6 +25,16 @@ def test_json_that_is_also_saved_to_stdout_comes_once(perfbpf):
     parse_profile(run(perfbpf, *QUICK, "-o", "/dev/stdout", "--json", "--", "true").stdout)
 
 
+def test_beside_another_format_only_a_named_device_gets_the_profile(perfbpf):
+    folded = [perfbpf, *QUICK, "--format", "folded", "--view", "wall", "-o"]
+    output = run(*folded, "/dev/stdout", "--", "sleep", 0.1).stdout
+    profile, end = json.JSONDecoder().raw_decode(output)
+    assert profile["target"]["name"] == "sleep"
+    assert re.search(r"^sleep;.* \d+$", output[end:], re.M)
+    refused = run(*folded, "-", "--", "true", check=False)
+    assert refused.returncode == 2 and "cannot both go to stdout" in refused.stderr
+
+
 def test_a_stream_is_not_offered_for_a_second_reading(perfbpf):
     profile = run(perfbpf, *QUICK, "--json", "--", "true").stdout
     report = run(perfbpf, "report", "/dev/stdin", input=profile, stdin=None).stdout

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from harness.cgroups import cgroup
-from harness.paths import ROOT, workload
+from harness.paths import PERFBPF, ROOT, workload
 from harness.processes import run
 from harness.profiler import assert_fits_a_small_screen, profile_of
 
@@ -46,6 +46,11 @@ def test_chain_is_the_makefiles_critical_path(build):
     assert [command for command, _ in sleeps] == ["sleep 0.2", "sleep 0.8", "sleep 0.25"]
     assert all(seconds >= float(command.split()[1]) for command, seconds in sleeps)
     assert sum(seconds for _, seconds in steps_of(build, 0)) == approx(build["job"]["seconds"])
+
+
+def test_a_page_which_gets_passed_around_lists_no_command(build):
+    page = run(PERFBPF, "report", "-", "--format", "html", input=build.text, stdin=None).stdout
+    assert "make -sj2" in build.text and "make -sj2" not in page
 
 
 def test_each_process_has_its_command_its_start_and_its_end(build):

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "profile/file/bounds.h"
 #include "profile/file/load.h"
 #include "profile/stacks.h"
 #include "util/alloc.h"
@@ -282,6 +283,19 @@ static void test_wild_indexes_and_counts_are_refused(void **state)
 	expect_refusal(&p, "pass the limit");
 }
 
+static void test_a_long_command_that_many_steps_would_repeat_is_refused(void **state)
+{
+	struct profile p = sampled();
+
+	(void)state;
+	p.job.seen = true;
+	*vec_push(&p.job.processes) =
+		(struct job_process){ .command = profile_textf(&p, "%*s", 1 << 20, "make") };
+	for (int i = 0; i < PROFILE_MAX_SAMPLED_MB; i++)
+		*vec_push(&p.job.chain) = (struct job_step){ .seconds = 1 };
+	expect_refusal(&p, "pass the limit");
+}
+
 static void test_equal_shares_keep_their_order_through_rounding(void **state)
 {
 	struct cpu_function functions[] = {
@@ -308,6 +322,7 @@ int main(void)
 		cmocka_unit_test(test_pprof_is_gzipped_and_never_goes_to_a_terminal),
 		cmocka_unit_test(test_text_views_name_functions_within_their_columns),
 		cmocka_unit_test(test_a_profile_without_stacks_says_why),
+		cmocka_unit_test(test_a_long_command_that_many_steps_would_repeat_is_refused),
 		cmocka_unit_test(test_equal_shares_keep_their_order_through_rounding),
 		cmocka_unit_test(test_wild_indexes_and_counts_are_refused),
 	};

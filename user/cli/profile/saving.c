@@ -51,17 +51,17 @@ int saving_open(struct saving *saving, const char *path, const struct render_opt
 	if (!path)
 		return 0;
 
-	bool has_stdout_to_itself =
-		render_format(render) == FORMAT_TEXT || render_format(render) == FORMAT_JSON;
+	enum output_format format = render_format(render);
+	bool can_share_stdout = format == FORMAT_TEXT || format == FORMAT_JSON;
 
 	/* Beside another format, a path such as /dev/stdout is a device like any other. */
-	if (has_stdout_to_itself ? !names_stdout(path) : strcmp(path, "-") != 0) {
+	if (can_share_stdout ? !names_stdout(path) : strcmp(path, "-") != 0) {
 		saving->path = path;
 		return output_check(path, err);
 	}
-	if (render_format(render) == FORMAT_TEXT)
+	if (format == FORMAT_TEXT)
 		return take_stdout(saving, err);
-	if (render_format(render) != FORMAT_JSON)
+	if (!can_share_stdout)
 		return fail(
 			err, ERROR_USAGE,
 			"the profile and the %s output cannot both go to stdout. Give -o a file, "
