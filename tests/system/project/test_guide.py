@@ -61,8 +61,14 @@ def test_the_runs_of_gzip_outweigh_the_longer_sleep_and_diff_shows_the_gain(foll
     assert [note for note in notes if "raw addresses" in note][0].split()[0].endswith("/gzip")
 
 
-def test_growth_leads_to_the_line_that_leaks_and_the_fix_ends_it(follow):
+def test_growth_leads_to_the_line_that_leaks_and_the_fix_ends_it(follow, tmp_path):
     growing, site, fixed = follow("Memory that keeps growing")
-    assert re.search(r"^Next +sudo perfbpf -p \d+ --view live$", growing, re.M)
+    assert re.search(r"^Memory .* grows [\d,]+ MB/h", growing, re.M)
     assert "Leak in handle" in site and "| char *reply = malloc(REPLY_BYTES);" in site
     assert "No site grows steadily" in fixed
+
+    # Where the example's pause counts as a wait, that is the first finding.
+    profile = json.loads((tmp_path / "leak.json").read_text())
+    profile["findings"] = [row for row in profile["findings"] if row["id"] == "leak"]
+    summary = run(PERFBPF, "report", "-", input=json.dumps(profile), stdin=None).stdout
+    assert re.search(r"^Next .* --view live$", summary, re.M)
