@@ -30,10 +30,11 @@ struct number_stream {
 	bool skips_zero; /* as newer releases do */
 };
 
+/* Bytes that could not be read give an empty stream. */
 static inline struct number_stream number_stream(const struct vm *vm, const uint8_t *bytes,
 						 size_t size)
 {
-	return (struct number_stream){ bytes, bytes + size,
+	return (struct number_stream){ bytes, bytes ? bytes + size : NULL,
 				       ((const struct hotspot *)vm->state)->major >=
 					       FIRST_WITH_NEW_NUMBERS };
 }

@@ -38,7 +38,7 @@ static uint32_t field_offset(struct vm *vm, uint64_t class, const char *name)
 	size_t size = memory_u32(&vm->memory, array) * (is_stream ? 1 : sizeof(uint16_t));
 	AUTO_FREE uint8_t *bytes =
 		memory_copy(&vm->memory, array + at->array_data, size, MOST_FIELD_BYTES);
-	struct number_stream stream = number_stream(vm, bytes, bytes ? size : 0);
+	struct number_stream stream = number_stream(vm, bytes, size);
 	uint32_t count = is_stream ? next_number(&stream)
 				   : memory_u16(&vm->memory, class + at->class_field_count);
 	uint16_t field[FIELD_NUMBERS];
