@@ -273,7 +273,7 @@ static void run_opcode(struct program *program, unsigned int opcode)
 	}
 }
 
-void line_table_read(struct line_table *table, Dwarf_Die *unit,
+void line_table_read(struct line_table *table, Dwarf_Die *unit, const char *compile_folder,
 		     const struct line_sections *sections, struct work_limit *limit)
 {
 	struct program program = {
@@ -285,7 +285,7 @@ void line_table_read(struct line_table *table, Dwarf_Die *unit,
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 
-	table->compile_folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	table->compile_folder = compile_folder;
 	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) ||
 	    !read_header(&program, section_from(sections->lines, offset)))
 		return;

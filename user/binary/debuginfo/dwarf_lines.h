@@ -36,7 +36,7 @@ struct line_sections {
 };
 
 /* `table` is all zeroes. Of a damaged table, the whole sequences before the damage are kept. */
-void line_table_read(struct line_table *table, Dwarf_Die *unit,
+void line_table_read(struct line_table *table, Dwarf_Die *unit, const char *compile_folder,
 		     const struct line_sections *sections, struct work_limit *limit);
 const struct line_row *line_table_row(const struct line_table *table, uint64_t address);
 /* NULL if there is no such file. The table owns the text. */

@@ -44,10 +44,11 @@ static bool take_room(Elf_Scn *section, const GElf_Shdr *header, uint64_t *bytes
  * libdw unpacks every section that it knows, whatever its size, and opens any path that
  * .gnu_debugaltlink names. It passes over a section whose header, in memory, says SHT_NOBITS.
  */
-static Dwarf *begin_dwarf(const struct elf_file *file)
+static Dwarf *begin_dwarf(const struct elf_file *file, dwarf_strings *strings)
 {
 	uint64_t bytes_left = DWARF_LIMIT_BYTES;
 	GElf_Shdr header;
+	Dwarf *dwarf;
 
 	if (!file || file->header.e_shstrndx == SHN_XINDEX ||
 	    !elf_file_string(file, file->header.e_shstrndx, 0))
@@ -62,7 +63,10 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
 		if (!gelf_update_shdr(section, &header))
 			return NULL;
 	}
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (dwarf)
+		dwarf_strings_add(strings, file);
+	return dwarf;
 }
 
 static void close_file(void *file)
@@ -98,6 +102,7 @@ struct elf_file *module_mini_debug_file(struct module *module)
 struct open_dwarf {
 	struct elf_file *shared_file;
 	Dwarf *own, *shared;
+	dwarf_strings strings;
 };
 
 static void *open_dwarf(struct module *module)
@@ -106,8 +111,8 @@ static void *open_dwarf(struct module *module)
 	struct open_dwarf *dwarf = xcalloc(1, sizeof(*dwarf));
 
 	dwarf->shared_file = debug_file_search_shared(module, file);
-	dwarf->own = begin_dwarf(file);
-	dwarf->shared = dwarf->own ? begin_dwarf(dwarf->shared_file) : NULL;
+	dwarf->own = begin_dwarf(file, &dwarf->strings);
+	dwarf->shared = dwarf->own ? begin_dwarf(dwarf->shared_file, &dwarf->strings) : NULL;
 	if (dwarf->shared)
 		dwarf_setalt(dwarf->own, dwarf->shared);
 	return dwarf;
@@ -117,6 +122,7 @@ static void close_dwarf(void *data)
 {
 	AUTO_FREE struct open_dwarf *dwarf = data;
 
+	vec_free(&dwarf->strings);
 	dwarf_end(dwarf->own);
 	dwarf_end(dwarf->shared);
 	elf_file_close(dwarf->shared_file);
@@ -127,6 +133,13 @@ Dwarf *module_dwarf(struct module *module)
 	const struct open_dwarf *dwarf = module_part(module, open_dwarf, close_dwarf);
 
 	return dwarf ? dwarf->own : NULL;
+}
+
+const dwarf_strings *module_dwarf_strings(struct module *module)
+{
+	const struct open_dwarf *dwarf = module_part(module, open_dwarf, close_dwarf);
+
+	return &dwarf->strings;
 }
 
 bool module_dwarf_is_packed(struct module *module)

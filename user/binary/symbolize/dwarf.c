@@ -30,6 +30,7 @@ struct dwarf_names {
 	range_index ranges;	  /* of roots */
 	struct known_unit *units; /* indexed on first use */
 	struct line_sections sections;
+	const dwarf_strings *strings;
 	struct work_limit limit;
 	uint64_t spent_ns;
 };
@@ -75,6 +76,7 @@ static void *read_names(struct module *module)
 		return NULL;
 	names = xcalloc(1, sizeof(*names));
 	names->limit = (struct work_limit){ .code = module->file, .records = RECORD_LIMIT };
+	names->strings = module_dwarf_strings(module);
 	/* libdw has unpacked these in place. */
 	names->sections.lines = elf_file_section_named(file, ".debug_line", NULL);
 	names->sections.line_strings = elf_file_section_named(file, ".debug_line_str", NULL);
@@ -99,6 +101,13 @@ static void free_names(void *data)
 	}
 	vec_free(&names->roots);
 	vec_free(&names->ranges);
+}
+
+static const char *text_of(const struct dwarf_names *names, Dwarf_Die *entry, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_strings_text(names->strings, dwarf_attr_integrate(entry, name, &attribute));
 }
 
 static struct known_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry)
@@ -127,9 +136,11 @@ static struct known_unit *unit_at(struct dwarf_names *names, uint64_t address)
 		return NULL;
 	unit = unit_of(names, &names->roots.items[index]);
 	if (!unit->has_lines) {
+		Dwarf_Die *root = &names->roots.items[index];
+
 		start_clock(names);
-		line_table_read(&unit->lines, &names->roots.items[index], &names->sections,
-				&names->limit);
+		line_table_read(&unit->lines, root, text_of(names, root, DW_AT_comp_dir),
+				&names->sections, &names->limit);
 		stop_clock(names);
 		unit->has_lines = true;
 	}
@@ -151,17 +162,10 @@ static Dwarf_Die declaration_of(Dwarf_Die entry)
 	return entry;
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
-}
-
 /* NULL if the name is in a dwz file that was not found. */
-static const char *own_name(Dwarf_Die *entry)
+static const char *own_name(const struct dwarf_names *names, Dwarf_Die *entry)
 {
-	const char *name = text_of(entry, DW_AT_name);
+	const char *name = text_of(names, entry, DW_AT_name);
 
 	if (dwarf_hasattr_integrate(entry, DW_AT_name))
 		return name;
@@ -171,7 +175,7 @@ static const char *own_name(Dwarf_Die *entry)
 /* GCC gives no linkage name to what other units cannot call, such as a lambda. */
 static char *qualified_name(struct dwarf_names *names, Dwarf_Die entry)
 {
-	char *name = xasprintf("%.*s", NAME_LIMIT_BYTES, own_name(&entry) ?: "");
+	char *name = xasprintf("%.*s", NAME_LIMIT_BYTES, own_name(names, &entry) ?: "");
 
 	for (int i = 0; i < QUALIFIER_LIMIT && strlen(name) < NAME_LIMIT_BYTES; i++) {
 		Dwarf_Die declaration = declaration_of(entry);
@@ -183,7 +187,7 @@ static char *qualified_name(struct dwarf_names *names, Dwarf_Die entry)
 		if (around == NO_PARENT)
 			break;
 		entry = dwarf_unit_entry(unit, unit->name_scopes.items[around].entry);
-		outer = own_name(&entry);
+		outer = own_name(names, &entry);
 		if (!outer)
 			break;
 		name = xasprintf("%.*s::%s", NAME_LIMIT_BYTES, outer, inner);
@@ -200,10 +204,11 @@ static const char *scope_name(struct dwarf_names *names, struct dwarf_unit *unit
 
 	if (scope->name)
 		return scope->name;
-	symbol = text_of(&entry, DW_AT_linkage_name) ?: text_of(&entry, DW_AT_MIPS_linkage_name);
+	symbol = text_of(names, &entry, DW_AT_linkage_name)
+			 ?: text_of(names, &entry, DW_AT_MIPS_linkage_name);
 	if (symbol && is_mangled(symbol))
 		scope->name = demangle(symbol);
-	else if (text_of(&entry, DW_AT_name))
+	else if (text_of(names, &entry, DW_AT_name))
 		scope->name = qualified_name(names, entry);
 	return scope->name;
 }
