@@ -25,11 +25,11 @@ def narrowed(profile, *options):
     return parse_profile(result.stdout)
 
 
-def profile_of_mix(model, paths, each, *options, clients=4):
+def profile_of_mix(model, paths, each, *options, clients=4, keep_alive=True):
     with serving(model) as server:
         mixed_load(server, paths, 15 if model == "java" else 3, clients)
         with profiling(server.pid, *options) as profile:
-            times_ms = mixed_load(server, paths, each, clients)
+            times_ms = mixed_load(server, paths, each, clients, keep_alive=keep_alive)
     return profile, times_ms
 
 
@@ -62,6 +62,13 @@ def assert_light_has_its_own_stacks(profile):
 @pytest.mark.parametrize("model", MODELS)
 def test_an_endpoint_s_stacks_are_its_own(model):
     profile, _ = profile_of_mix(model, ["/light", "/heavy"], 25, "-F", 499)
+    assert_light_has_its_own_stacks(profile)
+
+
+@pytest.mark.parametrize("model", sorted(BY_SAMPLES))
+def test_they_are_its_own_where_tasks_come_and_go_with_their_connections(model):
+    paths = ["/light", "/heavy"]
+    profile, _ = profile_of_mix(model, paths, 15, "-F", 499, clients=8, keep_alive=False)
     assert_light_has_its_own_stacks(profile)
 
 

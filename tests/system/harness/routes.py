@@ -57,7 +57,7 @@ def serving(model):
         yield server
 
 
-def mixed_load(server, paths, each, clients=4, think_ms=0):
+def mixed_load(server, paths, each, clients=4, think_ms=0, keep_alive=True):
     """Each client sends every path `each` times, in its own order. Returns their times in ms."""
 
     def client(seed):
@@ -68,7 +68,7 @@ def mixed_load(server, paths, each, clients=4, think_ms=0):
             sent = time.monotonic()
             reply = round_trip(connection, http_get(path))
             times_ms.append((path, (time.monotonic() - sent) * 1000))
-            if b"Connection: close" in reply:
+            if not keep_alive or b"Connection: close" in reply:
                 connection.close()
                 connection = connect(server.address)
         connection.close()

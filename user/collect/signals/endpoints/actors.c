@@ -80,6 +80,11 @@ static bool is_of_pool(const struct trace_event *event)
 	return event->flags & TRACE_OF_POOL && !has_tasks(event);
 }
 
+static bool has_ended(const struct work *work)
+{
+	return work && work->span && !work->span->is_open;
+}
+
 /* What a goroutine's parent works for, which a reply may yet tell. */
 static struct work *parents_work(struct actors *actors, struct title_book *service,
 				 const struct trace_event *event)
@@ -88,7 +93,7 @@ static struct work *parents_work(struct actors *actors, struct title_book *servi
 		actors, (struct actor_key){ event->process_id, event->parent }, event->time_ns);
 	struct work *work = work_root(parent->work);
 
-	if (!work || (work->span && !work->span->is_open))
+	if (!work || has_ended(work))
 		return begin_work(actors, parent, service, event, NULL);
 	return work;
 }
@@ -98,8 +103,8 @@ static struct work *work_of(struct actors *actors, struct actor *actor, struct t
 {
 	struct work *work = work_root(actor->work), *hint = work ? work_root(work->hint) : NULL;
 
-	/* A task that lives on has gone on to something else. */
-	if (has_tasks(event) && hint && hint->span && !hint->span->is_open)
+	/* The task has gone on to something else, or a new one has the address of its context. */
+	if (has_tasks(event) && (has_ended(work) || has_ended(hint)))
 		work = NULL;
 	if (work && !work->span && work->stacks.len >= STACKS_OF_BACKGROUND_WORK)
 		work = NULL;
@@ -290,7 +295,7 @@ static uint64_t patience_ns(const struct actor *actor)
 		work = work_root(work->hint);
 	if (!work)
 		return actor->key.process_id ? DONE_NS : QUIET_NS;
-	return work->span && !work->span->is_open ? DONE_NS : QUIET_NS;
+	return has_ended(work) ? DONE_NS : QUIET_NS;
 }
 
 void actors_sweep(struct actors *actors, uint64_t now_ns)
