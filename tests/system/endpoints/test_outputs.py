@@ -49,6 +49,18 @@ def test_the_summary_has_the_top_rows_and_its_next_command_works(even):
     assert b"GET /heavy" in report(even, "--endpoint", "GET /heavy", "--view", "wall")
 
 
+@pytest.mark.parametrize(
+    "process, labels",
+    [("", ["GET /heavy", "GET /light"]), ("cart", ["routes: GET /heavy", "cart: GET /light"])],
+)
+def test_rows_name_their_programs_only_if_there_are_several(even, tmp_path, process, labels):
+    document = json.loads(even.read_text())
+    endpoints(document)["GET /light"]["process"] = process  # "(not traced)" has none
+    (tmp_path / "changed.json").write_text(json.dumps(document))
+    summary = report(tmp_path / "changed.json").decode()
+    assert [label for label in labels if f"\n{label} " in summary] == labels
+
+
 @pytest.mark.parametrize("typed", ["GET /heavy", "get /heavy", "/heavy", " heavy\r\n"])
 def test_a_name_as_users_type_it(even, typed):
     document = json.loads(report(even, "--endpoint", typed, "--json"))

@@ -32,16 +32,20 @@ static void add_all(struct table *table, const struct profile *profile)
 			       label_of_all_time(profile).text));
 }
 
+static bool has_process(const struct endpoint *endpoint)
+{
+	return *text_or_empty(endpoint->process);
+}
+
 static void add_endpoint(struct table *table, const struct profile *profile,
 			 const struct endpoint *endpoint)
 {
 	bool sampled = endpoint->count_error > 0, counts = endpoint_has_requests(endpoint);
-	bool shared =
-		vec_find(each, &profile->requests.endpoints,
-			 endpoint_has_requests(each) && !text_is(each->process, endpoint->process));
-	AUTO_FREE char *name =
-		xasprintf("%s%s%s", shared && counts ? text_or_empty(endpoint->process) : "",
-			  shared && counts ? ": " : "", text_or_empty(endpoint->name));
+	bool shared = has_process(endpoint) &&
+		      vec_find(each, &profile->requests.endpoints,
+			       has_process(each) && !text_is(each->process, endpoint->process));
+	AUTO_FREE char *name = xasprintf("%s%s%s", shared ? endpoint->process : "",
+					 shared ? ": " : "", text_or_empty(endpoint->name));
 
 	table_add(
 		table,
