@@ -10,7 +10,7 @@ from pytest import approx
 from harness.paths import PERFBPF
 from harness.processes import run, spawn
 from harness.profiler import parse_profile, profiling
-from harness.routes import COSTS_MS, MODELS, counts, endpoints, mixed_load, serving
+from harness.routes import COSTS_MS, MODELS, counts, endpoints, mixed_load, serving, uvicorn
 from harness.stacks import marked_line, samples, share
 
 # Samples give D where tasks take turns on threads.
@@ -79,6 +79,23 @@ def test_they_are_its_own_on_a_loop_that_was_saturated_before_the_profile(model)
         with profiling(server.pid, "-F", 499) as profile:
             load.result()
     assert_light_has_its_own_stacks(profile)
+
+
+def profile_of_uvicorn(loop):
+    with uvicorn(loop) as server, profiling(server.pid, "-F", 499) as profile:
+        mixed_load(server, ["/light", "/heavy"], 25)
+    assert counts(profile) == {"GET /light": 100, "GET /heavy": 100}
+    return profile
+
+
+def test_they_are_its_own_on_uvicorn_with_asyncio_s_loop():
+    assert_light_has_its_own_stacks(profile_of_uvicorn("asyncio"))
+
+
+def test_uvloop_replies_outside_its_tasks_so_their_work_is_for_an_unknown_request():
+    profile = profile_of_uvicorn("uvloop")
+    assert endpoints(profile)["(request unknown)"]["cpu_share"] > 0.75
+    assert "unattributed" in profile.caveats
 
 
 @pytest.mark.parametrize("model", ["threads", "pool", "flask", "go"])

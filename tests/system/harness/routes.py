@@ -49,6 +49,12 @@ MODELS = {
 }
 
 
+def uvicorn(loop):
+    """It has /light and /heavy, and no upstream."""
+    options = f"--port $port --loop {loop} --lifespan off --no-access-log"
+    return _python("routes_asgi.py", f"{sys.executable} -m uvicorn {options} routes_asgi:app")
+
+
 @contextmanager
 def serving(model):
     """The Server, whose ports["redis"] is its upstream's."""

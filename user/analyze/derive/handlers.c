@@ -11,7 +11,10 @@
 /* clang-format off */
 static const char *const handlers[] = {
 	"net/http.serverHandler.ServeHTTP", "*http*serverConn).runHandler",
-	"*/grpc.(\\*Server).handleStream", "task_step*", "Task.__step*", NULL,
+	"*/grpc.(\\*Server).handleStream", "task_step*", "Task.__step*",
+	/* uvicorn's and aiohttp's, for a stripped _asyncio. Before 3.11, a name has no class. */
+	"RequestResponseCycle.run_asgi", "run_asgi", "RequestHandler._handle_request",
+	"_handle_request", NULL,
 };
 /* clang-format on */
 
