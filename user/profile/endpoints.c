@@ -63,6 +63,11 @@ double endpoints_unknown_ratio(const struct profile *profile)
 	return unknown > 0 ? unknown / known : 0;
 }
 
+bool endpoints_are_mostly_unknown(const struct profile *profile)
+{
+	return endpoints_unknown_ratio(profile) > 1;
+}
+
 bool upstream_calls_overlap(const struct endpoint *endpoint, const struct upstream *upstream)
 {
 	return upstream->ms_per_request > OVERLAP_RATIO * endpoint->response_ms.mean;

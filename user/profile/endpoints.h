@@ -22,6 +22,8 @@ bool endpoints_differ(const struct profile *profile);
 
 /* The CPU time that was for requests, without it being known for which, over that which was. */
 double endpoints_unknown_ratio(const struct profile *profile);
+/* The endpoints' own CPU time and stacks then say little. */
+bool endpoints_are_mostly_unknown(const struct profile *profile);
 
 /* They take far longer in all than the request does, so they run side by side. */
 bool upstream_calls_overlap(const struct endpoint *endpoint, const struct upstream *upstream);

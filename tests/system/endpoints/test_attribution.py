@@ -95,7 +95,9 @@ def test_they_are_its_own_on_uvicorn_with_asyncio_s_loop():
 def test_uvloop_replies_outside_its_tasks_so_their_work_is_for_an_unknown_request():
     profile = profile_of_uvicorn("uvloop")
     assert endpoints(profile)["(request unknown)"]["cpu_share"] > 0.75
-    assert "unattributed" in profile.caveats
+    assert "unattributed" in profile.caveats and "asyncio's" in profile.stdout
+    assert "--endpoint" not in profile.stdout
+    assert not (endpoints(profile)["GET /heavy"]["doubled"] or {}).get("ceiling")
 
 
 @pytest.mark.parametrize("model", ["threads", "pool", "flask", "go"])

@@ -165,10 +165,11 @@ void derive_doubling(struct profile *profile)
 	double used = vec_sum(each, &requests->endpoints, use_of_limit(profile, each));
 	double known =
 		profile->capacity.limited_by == CEILING_WAIT ? 1 : used / profile->cpu.seconds;
+	bool knows_cpu = !endpoints_are_mostly_unknown(profile);
 
 	vec_for_each(endpoint, &requests->endpoints) {
 		double more = endpoint_has_requests(endpoint) && endpoint->count > 0 &&
-					      (isfinite(endpoint->demand_ms) ||
+					      ((knows_cpu && isfinite(endpoint->demand_ms)) ||
 					       profile->capacity.limited_by == CEILING_WAIT)
 				      ? endpoint->per_second / requests->per_second
 				      : NAN;

@@ -1,6 +1,7 @@
 #include "analyze/verdict/judge.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyze/words.h"
 #include "profile/backlog.h"
@@ -25,6 +26,13 @@ static void add_open_requests(struct profile *profile)
 			      open.count, open.count == 1 ? " that is" : "s that are",
 			      words_s(profile, open.oldest_s)),
 	};
+}
+
+static const char *remedy_for_unknown(const struct profile *profile)
+{
+	return vec_find(frame, &profile->frames, strstr(text_or_empty(frame->module), "/uvloop/"))
+		       ? " uvloop hides this; a worker on asyncio's own loop would show it."
+		       : "";
 }
 
 static void add_doubts_of_endpoints(struct profile *profile)
@@ -52,8 +60,9 @@ static void add_doubts_of_endpoints(struct profile *profile)
 			profile_textf(
 				profile,
 				"%s of the requests' CPU time could not be tied to one, so each "
-				"endpoint's D is a lower bound.",
-				words_share(profile, 1 - 1 / (1 + unknown))),
+				"endpoint's D is a lower bound, and it lacks some stacks.%s",
+				words_share(profile, 1 - 1 / (1 + unknown)),
+				remedy_for_unknown(profile)),
 		};
 }
 

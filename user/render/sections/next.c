@@ -36,7 +36,8 @@ static const char *next_view(const struct profile *profile, bool *saved)
 		*saved = profile->heap.mode == HEAP_MODE_LIVE;
 		return "live";
 	}
-	if (endpoints_differ(profile) && !profile->narrowed.seen && kind != VERDICT_STARVED) {
+	if (endpoints_differ(profile) && !profile->narrowed.seen && kind != VERDICT_STARVED &&
+	    !endpoints_are_mostly_unknown(profile)) {
 		*saved = true;
 		return "endpoints";
 	}
