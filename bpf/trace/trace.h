@@ -67,13 +67,20 @@ static __always_inline __u64 cpu_clock_ns(const struct thread *thread, __u64 now
 	       (thread->state == THREAD_RUNNING ? now_ns - min_u64(thread->since_ns, now_ns) : 0);
 }
 
-/* User space reads at its own pace, unless the ring is filling. */
+/*
+ * User space reads at its own pace, unless the ring is filling. A wake-up costs the target an
+ * interrupt, and brings no sooner a reader that is waiting for a CPU, so one in a jiffy is enough.
+ */
 static __always_inline __u64 trace_wakeup(void)
 {
-	return bpf_ringbuf_query(&trace_events, BPF_RB_AVAIL_DATA) >
-			       bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE) / 16
-		       ? BPF_RB_FORCE_WAKEUP
-		       : BPF_RB_NO_WAKEUP;
+	__u32 jiffy = this_jiffy();
+
+	if (bpf_ringbuf_query(&trace_events, BPF_RB_AVAIL_DATA) <=
+		    bpf_ringbuf_query(&trace_events, BPF_RB_RING_SIZE) / 16 ||
+	    trace_control.woken_jiffy == jiffy)
+		return BPF_RB_NO_WAKEUP;
+	trace_control.woken_jiffy = jiffy;
+	return BPF_RB_FORCE_WAKEUP;
 }
 
 /* A record that is too short for an event only wakes user space. */

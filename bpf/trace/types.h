@@ -101,7 +101,8 @@ struct trace_control {
 	bool saw_splice; /* to a socket; its reads then need a hook of their own */
 	bool serves;	 /* the target has used an accepted socket */
 	__u64 next_call_stack_ns __own_cache_line;
-	__u32 marks; /* numbered so far */
+	__u32 marks;	   /* numbered so far */
+	__u32 woken_jiffy; /* when user space was last woken */
 };
 
 struct trace_settings {
