@@ -147,6 +147,7 @@ def test_redis_without_clients_is_idle():
     assert profile["requests"] is None
 
 
+@pytest.mark.alone  # another profiler that attaches meanwhile would be taken for its own cost
 def test_own_cost_is_reported():
     with servers.redis() as redis, profiling(redis.pid) as profile:
         redis_benchmark(redis, 5000)

@@ -11,6 +11,8 @@
 #include "util/clock.h"
 
 #define LOOKS_SHARE 0.001 /* of a core */
+/* Or one look that took a millisecond would leave a second of the timeline without any. */
+#define HEAD_START_NS (5 * NS_PER_MS)
 #define LEAST_GAP_NS ((int64_t)(25 * NS_PER_MS))
 #define CAUSES_AT_ONCE 64
 #define LONG_NS (20.0 * NS_PER_MS)
@@ -44,7 +46,7 @@ struct known_end {
 void wait_times_init(struct wait_times *times, const struct window *window)
 {
 	times->window = window;
-	times->allowance = CPU_ALLOWANCE(LOOKS_SHARE, 0);
+	times->allowance = CPU_ALLOWANCE(LOOKS_SHARE, HEAD_START_NS);
 	times->on_path.stalls = times->off_path.stalls = &window->stacks.stalls;
 }
 
