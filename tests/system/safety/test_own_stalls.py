@@ -25,7 +25,7 @@ def test_a_wait_for_a_lock_that_perfbpf_holds_is_its_own_stall(profile):
 
     assert stalls["count"] > 0
     assert 0 < stalls["max_ms"] <= stalls["total_ms"]
-    assert not [name for name in wakers if name.startswith("perfbpf")]
+    assert not [name for name in wakers if name.startswith("perfbpf")], str(profile["waits"])
 
 
 def test_each_change_of_probes_is_listed_with_its_time(profile):
