@@ -105,7 +105,7 @@ def test_uvloop_replies_outside_its_tasks_so_their_work_is_for_an_unknown_reques
     assert endpoints(profile)["(request unknown)"]["cpu_share"] > 0.75
     assert "unattributed" in profile.caveats and "asyncio's" in profile.stdout
     assert "--endpoint" not in profile.stdout
-    assert not (endpoints(profile)["GET /heavy"]["doubled"] or {}).get("ceiling")
+    assert endpoints(profile)["GET /heavy"]["doubled"]["ceiling"] is None
 
 
 @pytest.mark.parametrize("model", ["threads", "pool", "flask", "go"])
